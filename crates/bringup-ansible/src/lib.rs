@@ -1,0 +1,3 @@
+//! Internal to bringup: playbook analysis.
+//!
+//! This crate is internal to bringup. Its interface changes without notice.
