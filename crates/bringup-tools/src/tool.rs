@@ -1,0 +1,91 @@
+//! The programs, and which versions of them will do.
+
+use std::fmt;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use crate::package::{self, Package};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Tool {
+    Helm,
+    Kustomize,
+    Kubectl,
+    Helmfile,
+    Etcd,
+    ApiServer,
+    ControllerManager,
+    Scheduler,
+}
+
+impl Tool {
+    /// The name of the executable file.
+    pub fn program(self) -> &'static str {
+        match self {
+            Self::Helm => "helm",
+            Self::Kustomize => "kustomize",
+            Self::Kubectl => "kubectl",
+            Self::Helmfile => "helmfile",
+            Self::Etcd => "etcd",
+            Self::ApiServer => "kube-apiserver",
+            Self::ControllerManager => "kube-controller-manager",
+            Self::Scheduler => "kube-scheduler",
+        }
+    }
+
+    /// The oldest major and minor version that bringup works with.
+    pub(crate) fn oldest(self) -> (u32, u32) {
+        match self {
+            // `template --dry-run=server`, which `lookup` needs.
+            Self::Helm => (3, 13),
+            Self::Kustomize => (5, 0),
+            Self::Helmfile => (1, 0),
+            Self::Etcd => (3, 4),
+            Self::Kubectl | Self::ApiServer | Self::ControllerManager | Self::Scheduler => (1, 30),
+        }
+    }
+
+    /// A build that names no version, such as one from source, gets the benefit of the doubt.
+    pub(crate) fn is_too_old(self, program: &Path) -> bool {
+        let arguments: &[&str] = match self {
+            Self::Helm => &["version", "--short"],
+            Self::Kustomize => &["version"],
+            Self::Kubectl => &["version", "--client"],
+            _ => &["--version"],
+        };
+        let Ok(output) = Command::new(program).args(arguments).stdin(Stdio::null()).output() else { return false };
+        version_in(&String::from_utf8_lossy(&output.stdout))
+            .is_some_and(|found| found != (0, 0) && found < self.oldest())
+    }
+
+    pub(crate) fn package(self) -> Option<&'static Package> {
+        package::for_this_machine().iter().find(|package| package.programs.contains(&self.program()))
+    }
+}
+
+impl fmt::Display for Tool {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(self.program())
+    }
+}
+
+fn version_in(text: &str) -> Option<(u32, u32)> {
+    text.lines().next()?.split(|c: char| !c.is_ascii_digit() && c != '.').find_map(|word| {
+        let mut numbers = word.split('.').map(str::parse);
+        Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn versions_are_read_as_each_program_prints_them() {
+        assert_eq!(version_in("v3.17.2+gcc0bbbd\n"), Some((3, 17)));
+        assert_eq!(version_in("etcd Version: 3.4.16\nGo Version: go1.16.4\n"), Some((3, 4)));
+        assert_eq!(version_in("Kubernetes v1.34.3\n"), Some((1, 34)));
+        assert_eq!(version_in("{Version:kustomize/v4.5.7 GitCommit:56d82a8}"), Some((4, 5)));
+        assert_eq!(version_in("(devel)\n"), None);
+    }
+}
