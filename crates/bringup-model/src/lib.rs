@@ -1,3 +1,39 @@
-//! Internal to bringup: objects with source spans, YAML dialects and findings.
+//! The plain data that every other crate speaks: objects with source spans, the YAML dialects, and findings.
 //!
 //! This crate is internal to bringup. Its interface changes without notice.
+
+mod apis;
+mod finding;
+mod hook;
+mod json;
+mod key;
+mod manifest;
+mod object;
+mod origin;
+mod path;
+mod quantity;
+pub mod rules;
+mod schema;
+mod selector;
+mod source;
+mod stack;
+mod version;
+mod words;
+pub mod yaml;
+
+pub use apis::{ApiResource, Apis};
+pub use finding::{Fault, Finding, Label, Rule, Severity};
+pub use hook::{DeletePolicy, Hook, HookEvent};
+pub use json::Json;
+pub use key::{GroupKind, ObjectKey, ObjectPattern, kinds};
+pub use manifest::read_objects;
+pub use object::{Object, Role};
+pub use origin::{Origin, Rendering};
+pub use path::{FieldPath, Segment};
+pub use quantity::Quantity;
+pub use schema::Schema;
+pub use selector::{Operator, Requirement, Selector};
+pub use source::{MAX_FILE_BYTES, Source, Span};
+pub use stack::{Allowance, ClusterPin, Component, Deferral, Provided, ReadinessRule, Release, Spanned, Stack};
+pub use version::Version;
+pub use words::{closest, count, did_you_mean, quoted_list};

@@ -1,0 +1,124 @@
+//! Input text, and places in it.
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::{Fault, rules};
+
+pub const MAX_FILE_BYTES: usize = 64 << 20;
+
+/// A named text: a file, standard input, or what a template rendered.
+pub struct Source {
+    pub name: String,
+    pub text: String,
+}
+
+impl Source {
+    pub fn new(name: impl Into<String>, text: impl Into<String>) -> Arc<Self> {
+        Arc::new(Self { name: name.into(), text: text.into() })
+    }
+
+    /// Reads UTF-8, or UTF-16 that has a byte-order mark, with any line ending.
+    pub fn decode(name: impl Into<String>, bytes: &[u8]) -> Result<Arc<Self>, Fault> {
+        let name = name.into();
+        if bytes.len() > MAX_FILE_BYTES {
+            let message = format!("`{name}` is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20);
+            return Err(rules::INPUT_TOO_LARGE.error(message).help("split it into several files").into());
+        }
+        let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+        let source = Self::new(name, text.replace("\r\n", "\n"));
+        if malformed {
+            let start = source.text.find(char::REPLACEMENT_CHARACTER).unwrap_or_default();
+            let finding = rules::INVALID_YAML.error(format!("`{}` is not UTF-8 text", source.name));
+            return Err(finding.label(source.span(start..start), "").help("save the file as UTF-8").into());
+        }
+        Ok(source)
+    }
+
+    pub fn span(self: &Arc<Self>, range: Range<usize>) -> Span {
+        let end = self.text.floor_char_boundary(range.end);
+        Span { source: Arc::clone(self), range: self.text.floor_char_boundary(range.start).min(end)..end }
+    }
+}
+
+impl fmt::Debug for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Span {
+    pub source: Arc<Source>,
+    pub range: Range<usize>,
+}
+
+impl Span {
+    pub fn text(&self) -> &str {
+        &self.source.text[self.range.clone()]
+    }
+
+    /// Counted from 1.
+    pub fn line(&self) -> usize {
+        self.source.text[..self.range.start].matches('\n').count() + 1
+    }
+
+    /// Counted from 1, in characters.
+    pub fn column(&self) -> usize {
+        self.source.text[self.first_line().start..self.range.start].chars().count() + 1
+    }
+
+    /// The whole line on which the span starts, without its line break.
+    pub fn first_line(&self) -> Range<usize> {
+        let (before, after) = self.source.text.split_at(self.range.start);
+        before.rfind('\n').map_or(0, |at| at + 1)..self.range.start + after.find('\n').unwrap_or(after.len())
+    }
+
+    /// Whether the text here must not be shown, since its YAML document is or holds a Secret.
+    ///
+    /// This reads the text and not the objects, so that it also holds for a document that doesn't parse.
+    pub fn is_confidential(&self) -> bool {
+        let (before, after) = self.source.text.split_at(self.range.start);
+        let start = before.rfind("\n---").unwrap_or_default();
+        let end = self.range.start + after.find("\n---").unwrap_or(after.len());
+        let is_padding = |c: char| c.is_whitespace() || "\"':".contains(c);
+        let document = &self.source.text[start..end];
+        document.match_indices("kind").any(|(at, word)| {
+            let value = document[at + word.len()..].trim_start_matches(is_padding);
+            value.strip_prefix("Secret").is_some_and(|rest| !rest.starts_with(char::is_alphabetic))
+        })
+    }
+}
+
+impl fmt::Display for Span {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.source.name, self.line())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn files_as_windows_saves_them_read_as_clean_ones() {
+        let utf16: Vec<u8> = "\u{feff}a: é\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for bytes in [&utf16, "\u{feff}a: é\r\n".as_bytes()] {
+            assert_eq!(Source::decode("a.yaml", bytes).unwrap().text, "a: é\n");
+        }
+    }
+
+    #[test]
+    fn another_encoding_is_refused_at_its_line() {
+        let fault = Source::decode("a.yaml", b"a: 1\nb: caf\xe9\n").unwrap_err();
+        assert_eq!(fault.labels[0].span.to_string(), "a.yaml:2");
+    }
+
+    #[test]
+    fn only_the_documents_of_secrets_are_confidential() {
+        let source = Source::new("a", "kind: SecretStore\nx: 1\n---\ndata: [hunter2\nkind: 'Secret'\n---\ny: 2\n");
+        let at = |word| source.span(source.text.find(word).unwrap()..source.text.len()).is_confidential();
+        assert_eq!([at("x:"), at("hunter2"), at("y:")], [false, true, false]);
+    }
+}

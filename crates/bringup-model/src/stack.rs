@@ -1,0 +1,133 @@
+//! A stack once its sources are rendered: what loading gives, and planning takes.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde_json::Value;
+
+use crate::{Finding, GroupKind, Object, ObjectPattern, Span};
+
+#[derive(Clone, Debug)]
+pub struct Spanned<T> {
+    pub value: T,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Stack {
+    /// Without a name, nothing is recorded in the cluster and nothing is pruned.
+    pub name: Option<String>,
+    /// The enabled components.
+    pub components: Vec<Component>,
+    pub cluster: Option<Spanned<ClusterPin>>,
+    /// What the cluster must be like, as constraints by their keys: `kubernetes` may be `>= 1.32`.
+    pub requires: BTreeMap<String, Spanned<String>>,
+    pub readiness: Vec<Spanned<ReadinessRule>>,
+    pub allow: Vec<Spanned<Allowance>>,
+    /// Remedies switched on or off, by the names of their findings. The name `all` sets the default.
+    pub remedies: BTreeMap<String, Spanned<bool>>,
+    /// The user's additions to the built-in knowledge of operators and platforms.
+    pub knowledge: Vec<Spanned<Value>>,
+    /// The values of secret variables, which all output masks.
+    pub secrets: Vec<String>,
+    /// What loading had to say.
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Component {
+    pub name: String,
+    /// Its entry in the stack file.
+    pub declared: Option<Span>,
+    /// Created if absent, and the default for objects without one.
+    pub namespace: Option<String>,
+    /// In the order of their source, with patches applied. Those without a namespace don't have the default yet.
+    pub objects: Vec<Object>,
+    pub release: Option<Release>,
+    /// Whether its files are ordered by run levels, as an OpenShift payload's are.
+    pub is_payload: bool,
+    /// Set while the objects are provisional, or still unknown, and must be made at the component's turn.
+    pub deferral: Option<Deferral>,
+    /// Components that must be ready first: those of `needs`, and those whose outputs it reads.
+    pub needs: Vec<Spanned<String>>,
+    pub provides: Vec<Spanned<Provided>>,
+    /// Objects of which its copy wins over other components' and other tools'.
+    pub owns: Vec<Spanned<ObjectPattern>>,
+    /// Objects that go before all others that could start. `critical: true` is the pattern `*`.
+    pub critical: Vec<Spanned<ObjectPattern>>,
+    /// How soon after the start of the run the objects must be ready. A bare duration has the pattern `*`.
+    pub deadlines: Vec<Spanned<(ObjectPattern, Duration)>>,
+    /// How long each of its objects may take to become ready.
+    pub timeout: Option<Duration>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Deferral {
+    /// The chart calls `lookup`, for these objects as far as its templates spell them out.
+    Lookup(Vec<ObjectPattern>),
+    /// It reads outputs that exist only once another component has run.
+    Outputs,
+    /// It is a playbook, which runs at its turn.
+    Playbook,
+}
+
+/// What a component brings about at run time, with no manifest to show it.
+#[derive(Clone, Debug)]
+pub enum Provided {
+    /// Written `Kind.group`.
+    Kind(GroupKind),
+    /// Written `Kind/name` or `Kind/namespace/name`.
+    Object(ObjectPattern),
+}
+
+/// What a Helm release record needs beside the component's objects.
+#[derive(Clone, Debug, Default)]
+pub struct Release {
+    pub name: String,
+    pub namespace: String,
+    /// `Chart.yaml`.
+    pub metadata: Value,
+    /// The chart's own `values.yaml`.
+    pub default_values: Value,
+    /// The user's values, merged.
+    pub values: Value,
+    /// The chart's own files outside `charts/`, by path, which Helm itself would store in the record.
+    pub files: std::sync::Arc<BTreeMap<String, Vec<u8>>>,
+}
+
+/// The only cluster that a stack may touch. All that is given must match.
+#[derive(Clone, Debug, Default)]
+pub struct ClusterPin {
+    pub context: Option<String>,
+    pub server: Option<String>,
+    /// The UID of the `kube-system` namespace.
+    pub uid: Option<String>,
+}
+
+/// CEL expressions in the shape of Flux's `healthCheckExprs`.
+#[derive(Clone, Debug)]
+pub struct ReadinessRule {
+    pub kind: GroupKind,
+    pub in_progress: Option<String>,
+    pub failed: Option<String>,
+    pub current: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Allowance {
+    pub finding: String,
+    pub reason: String,
+    pub component: Option<String>,
+    pub object: Option<ObjectPattern>,
+}
+
+impl Allowance {
+    pub fn covers(&self, finding: &Finding) -> bool {
+        self.finding == finding.rule.name
+            && (self.component.is_none() || self.component == finding.component)
+            && self
+                .object
+                .as_ref()
+                .is_none_or(|pattern| finding.object.as_ref().is_some_and(|key| pattern.matches(key)))
+    }
+}
