@@ -116,7 +116,7 @@ mod tests {
         thread::scope(|scope| {
             for _ in 0..4 {
                 scope.spawn(|| {
-                    assert_eq!(names_in(&ensure(root.path(), &package, &channel, &Quiet).unwrap()), ["tool"])
+                    assert_eq!(names_in(&ensure(root.path(), &package, &channel, &Quiet).unwrap()), ["tool"]);
                 });
             }
         });

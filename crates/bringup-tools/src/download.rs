@@ -13,7 +13,7 @@ use ureq::tls::{RootCerts, TlsConfig};
 use crate::package::Package;
 use crate::{FetchError, Reporter};
 
-const PATIENCE: Option<Duration> = Some(Duration::from_secs(60));
+const PATIENCE: Option<Duration> = Some(Duration::from_mins(1));
 
 /// The address of the folder that holds the channel's `linux-64` and its siblings.
 pub(crate) fn channel_url() -> String {

@@ -41,7 +41,9 @@ impl Tool {
             Self::Kustomize => (5, 0),
             Self::Helmfile => (1, 0),
             Self::Etcd => (3, 4),
-            Self::Kubectl | Self::ApiServer | Self::ControllerManager | Self::Scheduler => (1, 30),
+            Self::Kubectl => (1, 30),
+            // Older servers look for an aggregated API in Endpoints, which can't hold the sandbox's loopback addresses.
+            Self::ApiServer | Self::ControllerManager | Self::Scheduler => (1, 34),
         }
     }
 
