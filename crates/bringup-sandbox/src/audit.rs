@@ -1,0 +1,62 @@
+//! Reads the API server's audit log.
+
+use serde_json::Value;
+
+/// One request by the installer or the visitor. What doesn't apply to it is empty.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Request {
+    pub user: String,
+    /// As in RBAC: `get`, `list`, `watch`, `create`, `update`, `patch`, `delete` or `deletecollection`.
+    pub verb: String,
+    pub group: String,
+    /// The plural, such as `configmaps`. Empty for discovery.
+    pub resource: String,
+    pub subresource: String,
+    pub namespace: String,
+    pub name: String,
+    pub uri: String,
+    /// Whether the query asks for a dry run. A delete can also ask in its body, which isn't logged.
+    pub dry_run: bool,
+    pub code: u16,
+}
+
+impl Request {
+    /// Whether it asked for a change to be stored, which a dry run or an access review does not.
+    pub fn is_write(&self) -> bool {
+        let changes = matches!(&*self.verb, "create" | "update" | "patch" | "delete" | "deletecollection");
+        changes && !self.dry_run && !self.resource.ends_with("reviews")
+    }
+
+    /// A write that failed. Deleting what is already gone doesn't count.
+    pub fn is_rejected_write(&self) -> bool {
+        self.is_write() && self.code >= 400 && !(self.verb == "delete" && self.code == 404)
+    }
+}
+
+/// The requests in the order of their arrival. A watch is listed once it has started, and the others when answered.
+pub(crate) fn parse(log: &str) -> Vec<Request> {
+    // The last line may be half written.
+    let mut events: Vec<Value> = log.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
+    events.retain(|event| {
+        event["stage"] == if event["verb"] == "watch" { "ResponseStarted" } else { "ResponseComplete" }
+    });
+    events.sort_by_cached_key(|event| event["requestReceivedTimestamp"].to_string());
+    events.iter().map(request).collect()
+}
+
+fn request(event: &Value) -> Request {
+    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    let (object, uri) = (&event["objectRef"], text(&event["requestURI"]));
+    Request {
+        user: text(&event["user"]["username"]),
+        verb: text(&event["verb"]),
+        group: text(&object["apiGroup"]),
+        resource: text(&object["resource"]),
+        subresource: text(&object["subresource"]),
+        namespace: text(&object["namespace"]),
+        name: text(&object["name"]),
+        dry_run: uri.contains("dryRun="),
+        uri,
+        code: event["responseStatus"]["code"].as_u64().and_then(|code| code.try_into().ok()).unwrap_or_default(),
+    }
+}

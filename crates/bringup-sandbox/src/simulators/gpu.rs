@@ -1,0 +1,159 @@
+//! How a node comes to offer its GPUs: NFD labels it, the GPU operator starts a driver there, and a plugin counts them.
+
+use bringup_model::Json;
+use serde_json::{Map, Value, json};
+
+use super::turn::{Turn, condition, identity, is_rolled_out, workload};
+use super::{image_names, operators};
+use crate::cluster::{DAEMON_SETS, NODES, RUNTIME_CLASSES, Verb};
+
+pub(crate) const GPU: &str = "nvidia.com/gpu";
+const POLICIES: &str = "clusterpolicies.nvidia.com";
+const MANAGER: &str = "gpu-operator";
+const NFD: &str = "feature.node.kubernetes.io/";
+const PRESENT: &str = "nvidia.com/gpu.present";
+const DRIVER: &str = "nvidia-driver-daemonset";
+const PLUGIN: &str = "nvidia-device-plugin-daemonset";
+/// NFD puts the device class in the name unless it is told not to. The GPU operator takes either.
+const PCI_LABELS: [&str; 2] =
+    ["feature.node.kubernetes.io/pci-10de.present", "feature.node.kubernetes.io/pci-0302_10de.present"];
+/// Labels by which a snapshot's node shows that it has GPUs, before it offers any.
+const PLATFORM_LABELS: [&str; 4] =
+    [PRESENT, "cloud.google.com/gke-accelerator", "kubernetes.azure.com/accelerator", "k8s.amazonaws.com/accelerator"];
+
+pub(crate) fn gpu_features() -> Map<String, Value> {
+    PCI_LABELS.iter().map(|label| ((*label).to_owned(), "true".into())).collect()
+}
+
+pub(crate) fn nvidia_runtime_class() -> Value {
+    json!({"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", "metadata": {"name": "nvidia"}, "handler": "nvidia"})
+}
+
+/// Takes a pod or a pod template.
+pub(crate) fn is_nfd_worker(pod: &Value) -> bool {
+    pod.items("spec.containers")
+        .iter()
+        .flat_map(|container| container.texts("command"))
+        .any(|word| word.ends_with("nfd-worker"))
+}
+
+pub(super) fn run(turn: &mut Turn) {
+    let world = turn.world;
+    turn.memory.gpu_nodes.extend(world.all(NODES).filter(|node| has_gpus(node)).map(|node| node.name().to_owned()));
+    for pod in world.ready_pods() {
+        let Some(node) = world.find(NODES, None, pod.text_or_empty("spec.nodeName")) else { continue };
+        let has_gpus = turn.memory.gpu_nodes.contains(node.name());
+        if is_nfd_worker(pod) {
+            let mut labels = if has_gpus { gpu_features() } else { Map::new() };
+            labels.insert(
+                format!("{NFD}kernel-version.full"),
+                node.text_or_empty("status.nodeInfo.kernelVersion").replace('+', "_").into(),
+            );
+            label(turn, "nfd-master", node, labels.into());
+        } else if has_gpus && !offers_gpus(node) && is_device_plugin(pod) {
+            let gpus = json!({GPU: node.label("nvidia.com/gpu.count").unwrap_or("8")});
+            turn.set_status("kubelet", NODES, node, json!({"capacity": gpus, "allocatable": gpus}));
+        }
+    }
+
+    let mut policies: Vec<_> = world.all(POLICIES).filter(|policy| !policy.is_terminating()).collect();
+    policies.sort_by_key(|policy| turn.reached(policy, "created"));
+    if let Some((policy, extra)) = policies.split_first()
+        && let Some(namespace) = operators::namespace_of_operator(turn, POLICIES)
+    {
+        reconcile(turn, policy, namespace);
+        for policy in extra {
+            turn.set_status(MANAGER, POLICIES, policy, json!({"state": "ignored"}));
+        }
+    }
+}
+
+fn reconcile(turn: &Turn, policy: &Value, namespace: &str) {
+    let world = turn.world;
+    let nodes: Vec<_> =
+        world.all(NODES).filter(|node| PCI_LABELS.iter().any(|label| node.label(label).is_some())).collect();
+    for node in &nodes {
+        label(turn, MANAGER, node, json!({PRESENT: "true"}));
+    }
+    let operand = if policy.at("spec.driver.enabled") == false { PLUGIN } else { DRIVER };
+    let mut rolled_out = true;
+    if !nodes.is_empty() {
+        turn.write(MANAGER, Verb::Apply, DAEMON_SETS, daemon_set(turn, policy, namespace, operand));
+        // The DaemonSet is briefly content with no pods, if it is there before the nodes' new label.
+        let has_pods = |set: &&Value| set.number("status.desiredNumberScheduled") > Some(0);
+        rolled_out = world.find(DAEMON_SETS, Some(namespace), operand).filter(has_pods).is_some_and(is_rolled_out);
+    }
+    if rolled_out {
+        turn.write(MANAGER, Verb::Create, RUNTIME_CLASSES, nvidia_runtime_class());
+    }
+    let mut served = world
+        .ready_pods()
+        .filter(|pod| pod.label("app") == Some(operand))
+        .filter_map(|pod| world.find(NODES, None, pod.text_or_empty("spec.nodeName")));
+    let ready = rolled_out && world.find(RUNTIME_CLASSES, None, "nvidia").is_some() && served.all(offers_gpus);
+
+    let has_nfd =
+        world.all(NODES).flat_map(|node| node.entries("metadata.labels")).any(|(label, _)| label.starts_with(NFD));
+    let conditions = if ready {
+        let (reason, message) = match (nodes.is_empty(), has_nfd) {
+            (false, _) => ("Reconciled", "ClusterPolicy is ready as all resources have been successfully reconciled"),
+            (true, true) => ("NoGPUNodes", "No GPU node found, watching for new nodes to join the cluster."),
+            (true, false) => ("NFDLabelsMissing", "No NFD labels found"),
+        };
+        [condition("Ready", true, reason, message), condition("Error", false, "Ready", "")]
+    } else {
+        let state = if operand == DRIVER { "state-driver" } else { "state-device-plugin" };
+        let message = format!("ClusterPolicy is not ready, states not ready: [{state}]");
+        [condition("Ready", false, "Error", ""), condition("Error", true, "OperandNotReady", &message)]
+    };
+    let state = if ready { "ready" } else { "notReady" };
+    turn.set_status(
+        MANAGER,
+        POLICIES,
+        policy,
+        json!({"state": state, "namespace": namespace, "conditions": conditions}),
+    );
+}
+
+/// One DaemonSet stands for all operands, which share their priority class and tolerations, and are privileged.
+fn daemon_set(turn: &Turn, policy: &Value, namespace: &str, name: &str) -> Value {
+    let settings = policy.at(if name == DRIVER { "spec.driver" } else { "spec.devicePlugin" });
+    let image = match ["repository", "image", "version"].map(|field| settings.text(field)) {
+        [Some(repository), Some(image), Some(version)] => {
+            format!("{repository}/{image}{}{version}", if version.starts_with("sha256:") { '@' } else { ':' })
+        }
+        [_, image, _] => image.unwrap_or(name).to_owned(),
+    };
+    let tolerations = match policy.items("spec.daemonsets.tolerations") {
+        [] => json!([{"key": GPU, "operator": "Exists", "effect": "NoSchedule"}]),
+        given => given.into(),
+    };
+    let pod = json!({
+        "priorityClassName": policy.text("spec.daemonsets.priorityClassName").unwrap_or("system-node-critical"),
+        "nodeSelector": {PRESENT: "true"},
+        "tolerations": tolerations,
+        "containers": [{"name": "operand", "image": image, "securityContext": {"privileged": true}}],
+    });
+    workload(&turn.owned_by(POLICIES, policy, Some(namespace), name), &pod)
+}
+
+fn label(turn: &Turn, manager: &'static str, node: &Value, labels: Value) {
+    let mut patch = identity(node);
+    patch["metadata"]["labels"] = labels;
+    turn.write(manager, Verb::Merge, NODES, patch);
+}
+
+fn has_gpus(node: &Value) -> bool {
+    offers_gpus(node)
+        || node.items("spec.taints").iter().any(|taint| taint["key"] == GPU)
+        || PCI_LABELS.iter().chain(&PLATFORM_LABELS).any(|label| node.label(label).is_some())
+}
+
+fn offers_gpus(node: &Value) -> bool {
+    node.at("status.allocatable")[GPU].as_str().is_some_and(|count| count != "0")
+}
+
+fn is_device_plugin(pod: &Value) -> bool {
+    matches!(pod.label("app"), Some(DRIVER | PLUGIN))
+        || image_names(pod).any(|name| matches!(name, "k8s-device-plugin" | "nvidia-gpu-device-plugin"))
+}

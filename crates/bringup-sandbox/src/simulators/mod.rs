@@ -1,0 +1,71 @@
+//! Everything in a cluster that needs a container to run.
+//!
+//! Each simulator is a function that looks at the [`World`] and says what should be written. All of them take a turn
+//! whenever something has changed, or a time has come that one of them asked for.
+
+mod ca_injector;
+mod gpu;
+mod kubelet;
+mod network;
+mod olm;
+mod operators;
+mod storage;
+mod supplier;
+mod turn;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bringup_model::Json;
+use serde_json::Value;
+use tokio::time::{sleep, timeout};
+
+use crate::cluster::{Watches, Writer};
+use crate::{Admin, Shared, Target, lock};
+pub(crate) use gpu::{GPU, gpu_features, is_nfd_worker, nvidia_runtime_class};
+pub(crate) use operators::unknown_kinds;
+use turn::{Memory, Turn};
+
+/// Lets a burst of changes be handled in one turn.
+const REST: Duration = Duration::from_millis(15);
+
+pub(crate) async fn run(admin: Admin, shared: Arc<Shared>) {
+    let mut watches = Watches::start(admin.clone(), &shared);
+    let writer = Writer::new(admin, shared.clone());
+    let mut memory = Memory::default();
+    loop {
+        let pause = take_turns(&shared, &mut watches, &writer, &mut memory);
+        sleep(REST).await;
+        timeout(pause.saturating_sub(REST), shared.changed.notified()).await.ok();
+    }
+}
+
+/// Returns how long the next turn can wait if nothing changes.
+fn take_turns(shared: &Shared, watches: &mut Watches, writer: &Writer, memory: &mut Memory) -> Duration {
+    let mut world = lock(&shared.world);
+    let has_olm = shared.options.target == Target::OpenShift;
+    watches.follow_served(&mut world, operators::collections().chain(olm::COLLECTIONS.into_iter().filter(|_| has_olm)));
+    if !watches.have_listed_built_ins(&world) {
+        return Duration::from_secs(1);
+    }
+    let mut turn = Turn::new(&world, shared, writer, memory);
+    kubelet::run(&mut turn);
+    network::run(&mut turn);
+    storage::run(&mut turn);
+    ca_injector::run(&mut turn);
+    operators::run(&mut turn);
+    gpu::run(&mut turn);
+    if has_olm {
+        olm::run(&mut turn);
+        supplier::issue_service_certificates(&mut turn);
+    }
+    turn.pause()
+}
+
+/// The last part of each image's repository, which survives mirroring: `kueue` for `mirror.example/k8s/kueue:v1`.
+fn image_names(pod: &Value) -> impl Iterator<Item = &str> {
+    pod.items("spec.containers").iter().filter_map(|container| {
+        let repository = container.text("image")?.split('@').next()?;
+        repository.rsplit('/').next()?.split(':').next()
+    })
+}

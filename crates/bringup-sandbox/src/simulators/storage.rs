@@ -1,0 +1,41 @@
+//! Plays every volume provisioner. Binding is left to the real controller.
+
+use bringup_model::Json;
+use serde_json::json;
+
+use super::turn::Turn;
+use crate::Assumed;
+use crate::cluster::{CLAIMS, VOLUMES, Verb, describe, uid};
+
+const DRIVER: &str = "bringup-sandbox";
+
+pub(super) fn run(turn: &mut Turn) {
+    for claim in turn.world.all(CLAIMS).filter(|claim| !claim.has("spec.volumeName") && !claim.is_terminating()) {
+        // The controller sets this once it is time: under `WaitForFirstConsumer`, when a node has been chosen.
+        let Some(provisioner) = claim.annotation("volume.kubernetes.io/storage-provisioner") else { continue };
+        turn.shared.assume(
+            Assumed::PlatformProvides,
+            describe("PersistentVolumeClaim", claim),
+            format!("gets a volume from `{provisioner}`"),
+        );
+        let volume = json!({
+            "metadata": {"name": format!("pvc-{}", uid(claim)), "annotations": {"pv.kubernetes.io/provisioned-by": provisioner}},
+            "spec": {
+                "accessModes": claim.at("spec.accessModes"),
+                "capacity": {"storage": claim.at("spec.resources.requests.storage")},
+                "volumeMode": claim.at("spec.volumeMode"),
+                "storageClassName": claim.at("spec.storageClassName"),
+                "persistentVolumeReclaimPolicy": "Delete",
+                "claimRef": {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "namespace": claim.namespace(), "name": claim.name(), "uid": uid(claim)},
+                "csi": {"driver": DRIVER, "volumeHandle": uid(claim)},
+            },
+        });
+        turn.write(DRIVER, Verb::Create, VOLUMES, volume);
+    }
+    for volume in turn.world.all(VOLUMES) {
+        if volume.at("status.phase") == "Released" && volume.at("spec.csi.driver") == DRIVER && !volume.is_terminating()
+        {
+            turn.delete(DRIVER, VOLUMES, volume);
+        }
+    }
+}
