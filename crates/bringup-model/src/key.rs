@@ -118,7 +118,8 @@ impl fmt::Display for ObjectPattern {
     }
 }
 
-fn glob(pattern: &str, text: &str) -> bool {
+/// Whether the text fits a pattern in which `*` stands for any text.
+pub fn glob(pattern: &str, text: &str) -> bool {
     let Some((head, pattern)) = pattern.split_once('*') else { return pattern == text };
     let (middle, tail) = pattern.rsplit_once('*').unwrap_or(("", pattern));
     let inside = text.strip_prefix(head).and_then(|text| text.strip_suffix(tail));

@@ -25,7 +25,7 @@ pub use apis::{ApiResource, Apis};
 pub use finding::{Fault, Finding, Label, Rule, Severity};
 pub use hook::{DeletePolicy, Hook, HookEvent};
 pub use json::Json;
-pub use key::{GroupKind, ObjectKey, ObjectPattern, kinds};
+pub use key::{GroupKind, ObjectKey, ObjectPattern, glob, kinds};
 pub use manifest::read_objects;
 pub use object::{Object, Role};
 pub use origin::{Origin, Rendering};

@@ -32,6 +32,11 @@ pub struct Rendering {
 }
 
 impl Origin {
+    /// Whether a user or a chart wrote the object, and not bringup.
+    pub fn is_written(&self) -> bool {
+        matches!(self, Self::Document { .. })
+    }
+
     /// Records what the document was rendered from.
     pub fn rendered_from(&mut self, from: Rendering) {
         if let Self::Document { rendering, .. } = self {

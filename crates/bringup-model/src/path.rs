@@ -57,6 +57,12 @@ impl FieldPath {
         }
     }
 
+    pub fn remove_all(paths: &[Self], root: &mut Value) {
+        // Later fields go first, so that taking one out doesn't shift the index of another.
+        let ordered: std::collections::BTreeSet<&Self> = paths.iter().collect();
+        ordered.into_iter().rev().for_each(|path| drop(path.remove(root)));
+    }
+
     /// The fields that are present under this path, where `*` stands for every item of a list or value of a map.
     pub fn expand<'a>(&self, root: &'a Value) -> Vec<(Self, &'a Value)> {
         let mut found = vec![(Self::default(), root)];

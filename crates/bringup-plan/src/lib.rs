@@ -1,3 +1,41 @@
-//! Internal to bringup: the graph, findings, remedies, readiness and causes.
+//! Objects and cluster facts in; the graph, findings, remedies, readiness and causes out. Nothing here does I/O.
 //!
 //! This crate is internal to bringup. Its interface changes without notice.
+
+mod assemble;
+mod cel;
+mod change;
+mod facts;
+pub mod fields;
+mod grants;
+mod graph;
+mod item;
+pub mod knowledge;
+mod order;
+mod plan;
+mod providers;
+pub mod readiness;
+mod reference;
+pub mod release;
+mod remedies;
+pub mod rules;
+mod store;
+mod wanted;
+pub mod webhook;
+mod workload;
+
+pub use assemble::settle_namespaces;
+pub use cel::Expression;
+pub use change::{Assessment, FORMER_MANAGERS};
+pub use facts::{FactSource, Facts};
+pub use grants::{Grants, rule_allows};
+pub use graph::{Action, Because, Edge, Gate, Graph, Milestone, Step, StepId, Strength};
+pub use item::{Change, Item, ItemId, Items, RELEASE_NAME, RELEASE_NAMESPACE};
+pub use knowledge::Knowledge;
+pub use plan::{Options, Plan};
+pub use providers::{KindSource, NodeSupply, Provider, SUBSCRIPTION};
+pub use reference::{Reference, is_always_there, products, references};
+pub use remedies::critical_pod_without_quota::{CRITICAL_CLASSES, critical_quota};
+pub use store::{Presence, Query, Store};
+pub use wanted::{wanted_first, wanted_next, wants_critical_pod_probe};
+pub use workload::PodTemplate;

@@ -1,0 +1,47 @@
+# docs/knowledge.md describes this format.
+platforms:
+  generic: {}
+  gke:
+    versionMarks: [-gke.]
+    nodeLabels: [cloud.google.com/gke-nodepool]
+    criticalPodsNeedQuota: true
+    namespacesWithCriticalQuota: [kube-system]
+  eks:
+    versionMarks: [-eks-]
+    nodeLabels: [eks.amazonaws.com/nodegroup]
+  aks:
+    nodeLabels: [kubernetes.azure.com/cluster]
+  k3s:
+    versionMarks: [+k3s]
+  openshift:
+    nodeLabels: [node.openshift.io/os_id]
+    apiGroups: [security.openshift.io]
+
+# The API server's admission stalls or refuses namespaced requests until these are served.
+admissionCrds:
+  - clusterresourcequotas.quota.openshift.io
+  - rolebindingrestrictions.authorization.openshift.io
+  - securitycontextconstraints.security.openshift.io
+  - rangeallocations.security.internal.openshift.io
+admissionCrdAnnotations: [release.openshift.io/bootstrap-required]
+
+# Field managers that stand for a person. What they changed is drift, and is repaired.
+manualManagers: [kubectl*, oc, k9s, Mozilla, node-fetch, headlamp, dashboard, before-first-apply, helm, bringup]
+
+# Labels and annotations by which other deployers mark their objects.
+ownerMarks:
+  argocd.argoproj.io/tracking-id: Argo CD
+  argocd.argoproj.io/instance: Argo CD
+  kustomize.toolkit.fluxcd.io/name: Flux
+  helm.toolkit.fluxcd.io/name: Flux
+  kapp.k14s.io/app: kapp
+  olm.managed: OLM
+  addonmanager.kubernetes.io/mode: the platform's add-on manager
+
+# Labels that say no more than that a node has a GPU.
+gpuNodeLabels:
+  - nvidia.com/gpu
+  - nvidia.com/gpu.present
+  - feature.node.kubernetes.io/pci-*10de.present
+  - feature.node.kubernetes.io/cpu-model.vendor_id
+  - cloud.google.com/gke-accelerator

@@ -1,0 +1,139 @@
+//! Turns the objects of all components into one set.
+
+use std::collections::BTreeMap;
+
+use bringup_model::{
+    Apis, Component, FieldPath, Finding, HookEvent, Json, Object, ObjectKey, Origin, Role, Stack, kinds,
+};
+use serde_json::json;
+
+use crate::rules::conflicting_copies;
+use crate::{Change, Facts, Item, Items, Plan, is_always_there};
+
+/// What a server adds to an object, and refuses or ignores when it gets that back from an export.
+const SERVER_FIELDS: [&str; 6] =
+    ["uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink"];
+
+pub(crate) fn apis_after(stack: &Stack, facts: &Facts) -> Apis {
+    let mut apis = facts.apis.clone();
+    let objects = stack.components.iter().flat_map(|component| &component.objects);
+    objects
+        .filter(|object| object.is(&kinds::CRD) && object.role != Role::Tombstone)
+        .for_each(|crd| apis.define(&crd.body));
+    apis
+}
+
+/// Gives namespaced objects their default namespace, and takes it from cluster-wide ones, where the server ignores it.
+///
+/// An object of an unknown kind is left as it is. Its scope is settled when its kind is served.
+pub fn settle_namespaces(stack: &mut Stack, facts: &Facts) {
+    let apis = apis_after(stack, facts);
+    for component in &mut stack.components {
+        let default = default_namespace(component, facts).to_owned();
+        for object in &mut component.objects {
+            match apis.preferred(&object.key.kind).map(|resource| resource.namespaced) {
+                Some(true) if object.namespace().is_none() => object.set_namespace(Some(&default)),
+                Some(false) => object.set_namespace(None),
+                _ => {}
+            }
+        }
+    }
+}
+
+fn default_namespace<'a>(component: &'a Component, facts: &'a Facts) -> &'a str {
+    let of_release = component.release.as_ref().map(|release| release.namespace.as_str());
+    component.namespace.as_deref().or(of_release).unwrap_or(&facts.default_namespace)
+}
+
+impl Plan {
+    pub fn default_namespace(&self, item: &Item) -> &str {
+        default_namespace(&self.stack.components[item.owner()], &self.facts)
+    }
+}
+
+pub(crate) fn gather(stack: &mut Stack, facts: &Facts, apis: &Apis, findings: &mut Vec<Finding>) -> Items {
+    let mut all: Vec<Item> = Vec::new();
+    let mut positions: BTreeMap<ObjectKey, usize> = BTreeMap::new();
+    // The order of components means nothing, so it mustn't decide who owns a shared object.
+    let mut by_name: Vec<usize> = (0..stack.components.len()).collect();
+    by_name.sort_by_key(|index| &stack.components[*index].name);
+    let mut disputed: BTreeMap<usize, Vec<Item>> = BTreeMap::new();
+    for index in &by_name {
+        for mut object in std::mem::take(&mut stack.components[*index].objects) {
+            drop_server_fields(&mut object);
+            let item = Item::new(object, *index);
+            if let Some(position) = positions.get(&item.key).filter(|_| item.hook().is_none()) {
+                disputed.entry(*position).or_default().push(item)
+            } else {
+                positions.extend(item.hook().is_none().then(|| (item.key.clone(), all.len())));
+                all.push(item);
+            }
+        }
+    }
+    for (position, others) in disputed {
+        findings.extend(conflicting_copies::merge(&mut all[position], others, stack, facts));
+    }
+    for index in by_name {
+        let component = &stack.components[index];
+        let Some(key) = component.namespace.as_ref().map(|name| kinds::NAMESPACE.named(None, name)) else { continue };
+        match positions.get(&key).map(|position| &mut all[*position]) {
+            Some(made) if !made.origin.is_written() => made.components.push(index),
+            None if !is_always_there(&key) => {
+                positions.insert(key.clone(), all.len());
+                all.push(Item::new(namespace_for(component, &key.name), index));
+            }
+            _ => {}
+        }
+    }
+    for item in &mut all {
+        item.resource = apis.find(&item.key.kind, item.version()).cloned();
+        let release = stack.components[item.owner()].release.as_ref().filter(|_| item.origin.is_written());
+        item.release = release.map(|release| (release.name.clone(), release.namespace.clone()));
+    }
+    all.into_iter().collect()
+}
+
+pub(crate) fn drop_server_fields(object: &mut Object) {
+    let metadata = FieldPath::from("metadata");
+    SERVER_FIELDS.iter().for_each(|field| drop(metadata.key(field).remove(&mut object.body)));
+    if Apis::is_builtin(&object.key.kind) {
+        FieldPath::from("status").remove(&mut object.body);
+    }
+}
+
+fn namespace_for(component: &Component, name: &str) -> Object {
+    let body = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
+    let origin = component.declared.clone().map_or(Origin::Generated, Origin::Declared);
+    Object { role: Role::CreateOnly, component: component.name.clone(), ..Object::new(body, origin) }
+}
+
+/// Install hooks run on a first install, and upgrade hooks only when their component changes.
+pub(crate) fn schedule_hooks(plan: &mut Plan) {
+    let mut is_present = vec![None; plan.stack.components.len()];
+    let mut is_changed = vec![false; plan.stack.components.len()];
+    for (_, item) in plan.items.iter().filter(|(_, item)| item.role == Role::Ordinary && item.components.len() == 1) {
+        is_changed[item.owner()] |= item.change != Change::None;
+        if !item.is(&kinds::NAMESPACE) && !item.is(&kinds::CRD) {
+            *is_present[item.owner()].get_or_insert(false) |= item.change != Change::Create;
+        }
+    }
+    let mut replaced = Vec::new();
+    for item in plan.items.iter_mut() {
+        let Some(hook) = item.hook() else { continue };
+        let (is_installed, is_changed) = match plan.releases.get(&item.owner()) {
+            Some(release) => (release.is_installed, release.is_changed),
+            None => (is_present[item.owner()] == Some(true), is_changed[item.owner()]),
+        };
+        let happening: &[HookEvent] = match (is_installed, is_changed) {
+            (false, _) => &[HookEvent::PreInstall, HookEvent::PostInstall],
+            (true, true) => &[HookEvent::PreUpgrade, HookEvent::PostUpgrade],
+            (true, false) => &[],
+        };
+        item.events = happening.iter().filter(|event| hook.events.contains(event)).copied().collect();
+        replaced.extend(item.takes_part().then(|| item.key.clone()));
+    }
+    // A hook deletes an ordinary object of the same name, which must then be written again.
+    for item in plan.items.iter_mut().filter(|item| item.change == Change::None && replaced.contains(&item.key)) {
+        item.change = Change::Update;
+    }
+}

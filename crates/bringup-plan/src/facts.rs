@@ -1,0 +1,68 @@
+//! What is known of the target cluster before the first write.
+
+use bringup_model::{Apis, ObjectKey, Schema, Version, kinds};
+use serde_json::Value;
+
+use crate::{Presence, Query, Store};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FactSource {
+    Live,
+    Snapshot,
+    /// There is no cluster, only a platform and a version.
+    Assumed,
+}
+
+#[derive(Clone, Debug)]
+pub struct Facts {
+    pub source: FactSource,
+    /// The platform, if it was asked for and so needn't be recognised.
+    pub target: Option<String>,
+    /// As the server reports it, with any vendor suffix.
+    pub kube_version: String,
+    pub apis: Apis,
+    /// API versions whose discovery failed, so that their kinds are unknown rather than unserved.
+    pub unavailable_apis: Vec<String>,
+    pub default_namespace: String,
+    pub store: Store,
+    /// What couldn't be read, with the server's reason.
+    pub unread: Vec<(Query, String)>,
+    /// The server's own answer, where a dry run got one.
+    pub critical_pods_need_quota: Option<bool>,
+}
+
+impl Facts {
+    pub fn assumed(target: Option<String>, kube_version: Option<String>) -> Self {
+        Self {
+            source: FactSource::Assumed,
+            target,
+            kube_version: kube_version.unwrap_or_else(|| format!("v{}", Schema::BUILTIN_VERSION)),
+            apis: Apis::builtin(),
+            unavailable_apis: Vec::new(),
+            default_namespace: "default".to_owned(),
+            store: Store::default(),
+            unread: Vec::new(),
+            critical_pods_need_quota: None,
+        }
+    }
+
+    pub fn version(&self) -> Version {
+        Version::parse(&self.kube_version).unwrap_or(Schema::BUILTIN_VERSION)
+    }
+
+    pub fn nodes(&self) -> impl Iterator<Item = &Value> {
+        self.store.list(&kinds::NODE, None)
+    }
+
+    pub fn namespace(&self, name: &str) -> Presence<'_> {
+        self.store.presence(&kinds::NAMESPACE.named(None, name))
+    }
+
+    /// As the store says, and absent also where its namespace is.
+    pub fn presence(&self, key: &ObjectKey) -> Presence<'_> {
+        match key.namespace().map(|name| self.namespace(name)) {
+            Some(Presence::Absent) => Presence::Absent,
+            _ => self.store.presence(key),
+        }
+    }
+}

@@ -1,0 +1,287 @@
+//! What bringup knows of particular operators and platforms. The facts themselves are in `knowledge/*.yaml`.
+
+use std::collections::BTreeMap;
+
+use bringup_model::yaml::{self, Dialect};
+use bringup_model::{FieldPath, Finding, GroupKind, Json, Source, Stack, glob};
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+use crate::rules::INVALID_KNOWLEDGE;
+use crate::{Expression, Facts};
+
+const BUILTIN: &[&str] = &[include_str!("../knowledge/operators.yaml"), include_str!("../knowledge/platforms.yaml")];
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Knowledge {
+    pub operators: BTreeMap<String, OperatorFacts>,
+    /// By `Kind.group`.
+    pub kinds: BTreeMap<String, KindFacts>,
+    pub platforms: BTreeMap<String, Platform>,
+    pub admission_crds: Vec<String>,
+    pub admission_crd_annotations: Vec<String>,
+    pub manual_managers: Vec<String>,
+    pub owner_marks: BTreeMap<String, String>,
+    pub gpu_node_labels: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct OperatorFacts {
+    /// Endings of its images' paths, so that a mirror's prefix doesn't matter.
+    pub images: Vec<String>,
+    /// Its OLM packages.
+    pub packages: Vec<String>,
+    /// The API groups whose objects it acts on.
+    pub groups: Vec<String>,
+    /// Whether it creates the CRDs of its groups itself.
+    pub registers_crds: bool,
+    /// The annotations that ask it for a CA bundle, each with the kind of object that the annotation names.
+    pub injects_ca: BTreeMap<String, String>,
+    pub node_labels: Vec<String>,
+    pub node_resources: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct KindFacts {
+    pub ready: Option<ReadyRule>,
+    /// Objects that exist once it is ready.
+    pub produces: Vec<Link>,
+    /// Objects that it can't become ready without.
+    pub refers: Vec<Link>,
+    /// Kinds whose objects in the stack must be ready first.
+    pub after: Vec<Link>,
+    pub registers: Option<Registration>,
+    /// The priority class of the pods that its operator makes for it.
+    pub operand_priority_class: Option<Name>,
+    pub node_labels: Vec<String>,
+    pub node_resources: Vec<String>,
+    pub needs_node_labels: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct ReadyRule {
+    /// Ready as soon as the server has it.
+    pub stored: bool,
+    /// Ready once this condition is true.
+    pub condition: Option<String>,
+    pub in_progress: Option<Expression>,
+    pub failed: Option<Expression>,
+    pub current: Option<Expression>,
+    /// Ready, but running on no GPU node.
+    pub idle: Option<Expression>,
+}
+
+/// A name that an object has at `path`, or else the fixed `name`.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Name {
+    pub path: Option<String>,
+    pub name: Option<String>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Link {
+    #[serde(deserialize_with = "group_kind")]
+    pub kind: GroupKind,
+    pub path: Option<String>,
+    pub name: Option<String>,
+    pub when: Option<Expression>,
+    #[serde(default)]
+    pub optional: bool,
+}
+
+/// A kind whose CRD an operator makes from the object.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Registration {
+    pub group: String,
+    pub kind_path: String,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Platform {
+    /// Parts of the server's version, labels of nodes and API groups, any of which marks the platform.
+    pub version_marks: Vec<String>,
+    pub node_labels: Vec<String>,
+    pub api_groups: Vec<String>,
+    pub critical_pods_need_quota: bool,
+    pub namespaces_with_critical_quota: Vec<String>,
+}
+
+fn group_kind<'de, D: Deserializer<'de>>(deserializer: D) -> Result<GroupKind, D::Error> {
+    Ok(GroupKind::parse(&String::deserialize(deserializer)?))
+}
+
+impl Knowledge {
+    pub fn builtin() -> Self {
+        Self::deserialize(builtin_data()).expect("the built-in knowledge is valid")
+    }
+
+    /// The built-in knowledge with the stack's `knowledge` and `readiness` laid over it.
+    pub fn of(stack: &Stack) -> Result<Self, Vec<Finding>> {
+        let mut errors = Vec::new();
+        let mut data = builtin_data();
+        for addition in &stack.knowledge {
+            let fault =
+                Self::deserialize(&addition.value).map_or_else(|error| Some(error.to_string()), |own| own.fault());
+            errors.extend(fault.map(|fault| INVALID_KNOWLEDGE.error(fault).label(addition.span.clone(), "")));
+            overlay(&mut data, addition.value.clone(), 0);
+        }
+        let mut knowledge = Self::deserialize(data).unwrap_or_default();
+        for rule in &stack.readiness {
+            let ready = ReadyRule {
+                in_progress: rule.value.in_progress.clone().map(Into::into),
+                failed: rule.value.failed.clone().map(Into::into),
+                current: Some(rule.value.current.clone().into()),
+                ..ReadyRule::default()
+            };
+            let fault = ready.expressions().find_map(syntax_fault);
+            errors.extend(fault.map(|fault| INVALID_KNOWLEDGE.error(fault).label(rule.span.clone(), "")));
+            knowledge.kinds.entry(rule.value.kind.to_string()).or_default().ready = Some(ready);
+        }
+        if errors.is_empty() { Ok(knowledge) } else { Err(errors) }
+    }
+
+    fn fault(&self) -> Option<String> {
+        self.kinds.values().find_map(|kind| {
+            let conditions = kind.produces.iter().chain(&kind.refers).chain(&kind.after).flat_map(|link| &link.when);
+            kind.ready.iter().flat_map(ReadyRule::expressions).chain(conditions).find_map(syntax_fault)
+        })
+    }
+
+    pub fn kind(&self, kind: &GroupKind) -> Option<&KindFacts> {
+        self.kinds.get(&kind.to_string())
+    }
+
+    /// The operator that acts on objects of this kind, with its name.
+    pub fn operator_of(&self, kind: &GroupKind) -> Option<(&String, &OperatorFacts)> {
+        self.operators.iter().find(|(_, operator)| operator.groups.iter().any(|group| *group == kind.group))
+    }
+
+    /// The platform that was asked for, or else the one whose marks the cluster has.
+    pub fn platform(&self, facts: &Facts) -> Option<(&String, &Platform)> {
+        if let Some(target) = &facts.target {
+            return self.platforms.get_key_value(target);
+        }
+        self.platforms.iter().find(|(_, platform)| {
+            platform.version_marks.iter().any(|mark| facts.kube_version.contains(mark))
+                || facts.apis.iter().any(|api| platform.api_groups.iter().any(|group| *group == api.kind.group))
+                || facts.nodes().any(|node| platform.node_labels.iter().any(|label| node.label(label).is_some()))
+        })
+    }
+
+    pub fn is_admission_crd(&self, crd: &Value) -> bool {
+        self.admission_crds.iter().any(|name| name == crd.name())
+            || self.admission_crd_annotations.iter().any(|key| crd.annotation(key) == Some("true"))
+    }
+}
+
+fn syntax_fault(expression: &Expression) -> Option<String> {
+    let error = expression.syntax_error()?.lines().next().unwrap_or_default();
+    Some(format!("`{}` is not valid CEL: {error}", expression.text))
+}
+
+fn builtin_data() -> Value {
+    let mut data = Value::Null;
+    for text in BUILTIN {
+        let document = yaml::parse_one(&Source::new("built-in knowledge", *text), Dialect::Kubernetes);
+        overlay(&mut data, document.ok().flatten().expect("the built-in knowledge is YAML").root.into_value(), 0);
+    }
+    data
+}
+
+/// Lists grow, and entries merge field by field. A field's own map, such as a readiness rule, is replaced whole.
+fn overlay(base: &mut Value, addition: Value, depth: usize) {
+    match (base, addition) {
+        (Value::Array(items), Value::Array(more)) => items.extend(more),
+        (Value::Object(map), Value::Object(more)) if depth < 3 => {
+            for (key, value) in more {
+                overlay(map.entry(key).or_insert(Value::Null), value, depth + 1);
+            }
+        }
+        (base, addition) => *base = addition,
+    }
+}
+
+impl OperatorFacts {
+    pub fn runs_in(&self, pod_spec: &Value) -> bool {
+        pod_spec.items("containers").iter().any(|container| {
+            let image = container.text_or_empty("image").split('@').next().unwrap_or_default();
+            let path = image.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map_or(image, |(path, _)| path);
+            let mut endings = std::iter::successors(Some(path), |rest| Some(rest.split_once('/')?.1));
+            endings.any(|ending| self.images.iter().any(|pattern| glob(pattern, ending)))
+        })
+    }
+}
+
+impl ReadyRule {
+    fn expressions(&self) -> impl Iterator<Item = &Expression> {
+        [&self.in_progress, &self.failed, &self.current, &self.idle].into_iter().flatten()
+    }
+}
+
+impl Name {
+    pub fn read(&self, object: &Value) -> Option<String> {
+        names(self.path.as_deref(), self.name.as_deref(), object).into_iter().next().map(|(_, name)| name)
+    }
+}
+
+impl Link {
+    pub fn applies(&self, object: &Value) -> bool {
+        self.when.as_ref().is_none_or(|when| when.holds(object))
+    }
+
+    /// The names that it links to from this object, each with the field that has it.
+    pub fn names(&self, object: &Value) -> Vec<(FieldPath, String)> {
+        let found = names(self.path.as_deref(), self.name.as_deref(), object);
+        if found.is_empty() || self.applies(object) { found } else { Vec::new() }
+    }
+}
+
+fn names(path: Option<&str>, fallback: Option<&str>, object: &Value) -> Vec<(FieldPath, String)> {
+    let fields = path.into_iter().flat_map(|path| FieldPath::from(path).expand(object));
+    let found: Vec<_> = fields.filter_map(|(path, value)| Some((path, value.text("")?.to_owned()))).collect();
+    if found.is_empty() {
+        fallback.map(|name| (FieldPath::default(), name.to_owned())).into_iter().collect()
+    } else {
+        found
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use bringup_model::Spanned;
+    use serde_json::json;
+
+    use super::*;
+
+    fn extended(addition: Value) -> Result<Knowledge, Vec<Finding>> {
+        let span = Source::new("bringup.yaml", "x").span(0..1);
+        Knowledge::of(&Stack { knowledge: vec![Spanned { value: addition, span }], ..Stack::default() })
+    }
+
+    #[test]
+    fn every_built_in_expression_compiles() {
+        assert_eq!(Knowledge::builtin().fault(), None);
+    }
+
+    #[test]
+    fn a_user_can_add_an_image_to_a_known_operator() {
+        let knowledge = extended(json!({"operators": {"kueue": {"images": ["team/queue"]}}})).unwrap();
+        let runs = |image| knowledge.operators["kueue"].runs_in(&json!({"containers": [{"image": image}]}));
+        assert!(runs("mirror:5000/team/queue:1") && runs("mirror/kueue@sha256:00") && !runs("mirror/not-kueue:1"));
+    }
+
+    #[test]
+    fn a_misspelt_key_and_broken_cel_are_errors() {
+        let error = |addition| extended(addition).unwrap_err()[0].message.clone();
+        assert!(error(json!({"kinds": {"A.b": {"redy": {}}}})).contains("unknown field `redy`"));
+        assert!(error(json!({"kinds": {"A.b": {"ready": {"current": "status.a =="}}}})).contains("not valid CEL"));
+    }
+}

@@ -1,0 +1,33 @@
+//! What admission consults comes before what it admits.
+
+use std::collections::BTreeMap;
+
+use bringup_model::{Json, kinds};
+
+use super::{Order, wait};
+use crate::ItemId;
+use crate::graph::{Because, Strength};
+
+pub(super) fn order(order: &mut Order) {
+    let plan = order.plan;
+    let mut policies: BTreeMap<Option<&str>, Vec<ItemId>> = BTreeMap::new();
+    for (id, policy) in plan.items.of_kind(&kinds::RESOURCE_QUOTA).chain(plan.items.of_kind(&kinds::LIMIT_RANGE)) {
+        policies.entry(policy.namespace()).or_default().push(id);
+    }
+    let admits = wait(Because::Admission, "its pods or claims are admitted under this").with(Strength::Firm);
+    for (id, item) in plan.items.active() {
+        let own = item.namespace().filter(|_| item.template().is_some() || item.is(&kinds::CLAIM)).map(str::to_owned);
+        for namespace in own.into_iter().chain(plan.operand_namespaces(item)) {
+            for policy in policies.get(&Some(&namespace)).into_iter().flatten() {
+                order.link_items(*policy, id, &admits);
+            }
+        }
+    }
+
+    let stalls = wait(Because::Admission, "the API server's admission stalls namespaced writes until this is served");
+    for crd in plan.missing_admission_crds() {
+        for (id, _) in plan.items.active().filter(|(_, item)| item.namespace().is_some()) {
+            order.link_items(crd, id, &stalls);
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! What an object names comes before it, or whatever produces that does.
+
+use bringup_model::{Json, kinds};
+
+use super::{Order, wait};
+use crate::graph::{Because, Milestone, Strength};
+use crate::{Item, ItemId, Provider, Reference};
+
+pub(super) fn order(order: &mut Order) {
+    let plan = order.plan;
+    let is_default = |class: &Item| class.annotation("storageclass.kubernetes.io/is-default-class") == Some("true");
+    let default_classes: Vec<_> =
+        plan.items.of_kind(&kinds::STORAGE_CLASS).filter(|(_, class)| is_default(class)).collect();
+    for (id, item) in plan.items.active() {
+        if let Some(namespace) = item.namespace() {
+            let copies = plan.items.with_key(&kinds::NAMESPACE.named(None, namespace)).map(|(id, _)| id);
+            order.link_copies(copies, id, &wait(Because::Namespace, "it lives in this namespace"));
+        }
+        for reference in &item.references {
+            follow(order, id, reference);
+        }
+        let granted = wait(Because::Rights, "this grants its service account rights").with(Strength::Firm);
+        let bindings = plan.grants.bindings(&plan.items, id);
+        // A hook's binding lasts only for its event, so it is no use to what runs at another time.
+        let lasts = |binding: &&ItemId| {
+            plan.items[**binding].hook().is_none()
+                || item.events.iter().any(|event| plan.items[**binding].events.contains(event))
+        };
+        for binding in bindings.iter().filter(lasts) {
+            order.link_items(*binding, id, &granted);
+        }
+        if item.is(&kinds::CLAIM) || item.has("spec.volumeClaimTemplates") {
+            for (class, _) in &default_classes {
+                let default = wait(Because::Reference, "this is the default class for its claims");
+                order.link_items(*class, id, &default.with(Strength::Firm));
+            }
+        }
+    }
+}
+
+fn follow(order: &mut Order, id: ItemId, reference: &Reference) {
+    let Reference { target, path, is_optional } = reference;
+    let strength = if *is_optional { Strength::Firm } else { Strength::Required };
+    match order.plan.provider(reference, id) {
+        Some(Provider::Shipped(copies)) => {
+            // A claim may wait for its first pod, and so can't be ready before it.
+            let reaches = if target.kind == kinds::CLAIM { Milestone::Applied } else { Milestone::Ready };
+            let named = wait(Because::Reference, format!("it names this in `{path}`"));
+            order.link_copies(copies, id, &named.until(reaches).with(strength));
+        }
+        Some(Provider::Producer(producer)) => {
+            order.link_items(
+                producer,
+                id,
+                &wait(Because::Reference, format!("it needs {target}, which this produces")).with(strength),
+            );
+        }
+        Some(Provider::Guessed(job)) => {
+            let guessed = wait(Because::Reference, format!("it needs {target}, which this seems to create"));
+            order.link_items(job, id, &guessed.with(Strength::Firm));
+        }
+        Some(Provider::Declared(component)) => {
+            let declared = wait(Because::Reference, format!("it needs {target}, which this one's component provides"));
+            for worker in order.plan.workers_of(component) {
+                order.link_items(worker, id, &declared.clone().with(Strength::Firm));
+            }
+        }
+        None => {}
+    }
+}

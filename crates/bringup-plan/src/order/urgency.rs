@@ -1,0 +1,52 @@
+//! Priorities and deadlines.
+
+use std::time::Duration;
+
+use bringup_model::{Apis, kinds};
+
+use super::Order;
+use crate::graph::Step;
+use crate::readiness::is_ready_when_stored;
+use crate::{Change, Plan};
+
+const WRITE: Duration = Duration::from_millis(20);
+const CRD: Duration = Duration::from_millis(200);
+const POD_START: Duration = Duration::from_secs(10);
+/// Longer than any chain of guessed costs.
+const FAVOUR: Duration = Duration::from_hours(24);
+
+pub(super) fn assign(order: &mut Order) {
+    let plan = order.plan;
+    let admission_crds = plan.missing_admission_crds();
+    let mut head_starts = Vec::new();
+    for step in &mut order.graph.steps {
+        let component = &plan.stack.components[step.component];
+        let key = step.item().map(|item| &plan.items[item].key);
+        let deadlines = component.deadlines.iter().filter(|it| key.is_some_and(|key| it.value.0.matches(key)));
+        step.deadline = deadlines.map(|it| it.value.1).min();
+        let is_critical = component.critical.iter().any(|it| key.is_some_and(|key| it.value.matches(key)))
+            || step.item().is_some_and(|item| admission_crds.contains(&item));
+        let for_deadline = step.deadline.map(|deadline| FAVOUR + FAVOUR.saturating_sub(deadline));
+        head_starts.push(if is_critical { FAVOUR * 3 } else { for_deadline.unwrap_or_default() });
+    }
+    let costs: Vec<_> = order.graph.steps.iter().map(|step| cost(plan, step)).collect();
+    order.graph.prioritise(&costs, &head_starts);
+}
+
+fn cost(plan: &Plan, step: &Step) -> Duration {
+    let Some(item) = step.item().map(|item| &plan.items[item]).filter(|item| item.change != Change::None) else {
+        return WRITE;
+    };
+    let kind = &item.key.kind;
+    if item.is(&kinds::CRD) {
+        CRD
+    } else if item.template().is_some_and(|template| template.starts_pods()) {
+        POD_START
+    } else if Apis::is_builtin(kind) || is_ready_when_stored(&item.body, &plan.knowledge, plan.crd(kind)) {
+        WRITE
+    } else if plan.knowledge.kind(kind).is_some_and(|facts| facts.operand_priority_class.is_some()) {
+        POD_START
+    } else {
+        CRD
+    }
+}

@@ -1,0 +1,219 @@
+//! Who in the stack brings a thing about: a kind, an object, a webhook's answers, a node's labels.
+
+use std::collections::BTreeSet;
+
+use bringup_model::{Apis, GroupKind, Json, ObjectKey, Provided, Selector, glob, kinds};
+use serde_json::Value;
+
+use crate::knowledge::OperatorFacts;
+use crate::webhook::Webhook;
+use crate::{Item, ItemId, Plan, Reference, rule_allows};
+
+pub static SUBSCRIPTION: GroupKind = GroupKind::known("operators.coreos.com", "Subscription");
+
+#[derive(Clone, Debug)]
+pub enum KindSource {
+    Crd(ItemId),
+    ApiService(ItemId),
+    /// It is served already.
+    Cluster,
+    /// These items create its CRD when they run.
+    RunTime {
+        component: usize,
+        registrars: Vec<ItemId>,
+    },
+    Unknown,
+}
+
+#[derive(Clone, Debug)]
+pub enum Provider {
+    /// The stack has the object itself: as an ordinary one, as a hook, or as both.
+    Shipped(Vec<ItemId>),
+    /// An operator makes it for this item, as cert-manager makes a Certificate's Secret.
+    Producer(ItemId),
+    /// This component says so under `provides`.
+    Declared(usize),
+    /// This Job has the name in its command, and doesn't use the object itself.
+    Guessed(ItemId),
+}
+
+/// Labels and resources that nodes have once an item is ready.
+#[derive(Clone, Debug)]
+pub struct NodeSupply<'a> {
+    pub item: ItemId,
+    labels: &'a [String],
+    resources: &'a [String],
+}
+
+impl NodeSupply<'_> {
+    pub fn gives_label(&self, label: &str) -> bool {
+        self.labels.iter().any(|pattern| glob(pattern, label))
+    }
+
+    pub fn gives_resource(&self, resource: &str) -> bool {
+        self.resources.iter().any(|pattern| glob(pattern, resource))
+    }
+}
+
+impl Plan {
+    pub fn kind_source(&self, kind: &GroupKind, version: &str) -> KindSource {
+        if let Some(crd) = self.shipped_crd(kind) {
+            return KindSource::Crd(crd);
+        }
+        let api = kinds::API_SERVICE.named(None, &format!("{version}.{}", kind.group));
+        if let Some((service, _)) = self.items.with_key(&api).next() {
+            return KindSource::ApiService(service);
+        }
+        if self.facts.apis.find(kind, version).is_some() {
+            return KindSource::Cluster;
+        }
+        let declares = |provided: &Provided| matches!(provided, Provided::Kind(other) if other == kind);
+        if let Some((component, _)) = self.components().find(|(_, it)| it.provides.iter().any(|it| declares(&it.value)))
+        {
+            return KindSource::RunTime { component, registrars: self.workers_of(component) };
+        }
+        let registrars = self.registrars_of(kind);
+        match registrars.first() {
+            Some(first) => KindSource::RunTime { component: self.items[*first].owner(), registrars },
+            None => KindSource::Unknown,
+        }
+    }
+
+    fn registrars_of(&self, kind: &GroupKind) -> Vec<ItemId> {
+        let operator = self.knowledge.operator_of(kind).map(|(_, operator)| operator);
+        let registers = |(_, item): &(ItemId, &Item)| {
+            let registration = self.knowledge.kind(&item.key.kind).and_then(|facts| facts.registers.as_ref());
+            registration.is_some_and(|it| it.group == kind.group && item.text(&it.kind_path) == Some(&kind.kind))
+                || operator.is_some_and(|it| is_instance(it, item) && (it.registers_crds || item.is(&SUBSCRIPTION)))
+        };
+        self.items.active().filter(registers).map(|(id, _)| id).collect()
+    }
+
+    /// Who provides what `user` refers to. The cluster's own objects aren't considered.
+    pub fn provider(&self, reference: &Reference, user: ItemId) -> Option<Provider> {
+        let target = &reference.target;
+        let mut copies: Vec<ItemId> = self.items.with_key(target).map(|(id, _)| id).collect();
+        if copies.is_empty() && target.namespace.is_none() {
+            copies = self
+                .items
+                .of_kind(&target.kind)
+                .filter(|(_, it)| reference.is_met_by(&it.key))
+                .map(|(id, _)| id)
+                .collect();
+        }
+        if !copies.is_empty() {
+            return Some(Provider::Shipped(copies));
+        }
+        if let Some((_, producer)) = self.products.iter().find(|(product, _)| reference.is_met_by(&product.target)) {
+            return Some(Provider::Producer(*producer));
+        }
+        let declares = |provided: &Provided| matches!(provided, Provided::Object(pattern) if pattern.matches(target));
+        if let Some((component, _)) = self.components().find(|(_, it)| it.provides.iter().any(|it| declares(&it.value)))
+        {
+            return Some(Provider::Declared(component));
+        }
+        if target.kind != kinds::SECRET && target.kind != kinds::CONFIG_MAP {
+            return None;
+        }
+        let jobs = self.items.of_kind(&kinds::JOB).chain(self.items.of_kind(&kinds::POD)).filter(|(id, job)| {
+            *id != user
+                && job
+                    .template()
+                    .is_some_and(|template| template.runs_to_completion() && template.mentions(&target.name))
+                && !job.references.iter().any(|own| own.target == *target)
+        });
+        let earliest = |(_, job): &(ItemId, &Item)| match job.events.first() {
+            Some(event) => 2 * usize::from(event.name().starts_with("post-")),
+            None => 1,
+        };
+        jobs.min_by_key(earliest).map(|(id, _)| Provider::Guessed(id))
+    }
+
+    /// The parts of a component that do something when they run: its workloads, or else its custom resources.
+    pub fn workers_of(&self, component: usize) -> Vec<ItemId> {
+        let own = self.items.active().filter(|(_, item)| item.components.contains(&component));
+        let runs = |item: &Item| item.template().is_some() || item.is(&SUBSCRIPTION);
+        let workloads: Vec<_> = own.clone().filter(|(_, item)| runs(item)).map(|(id, _)| id).collect();
+        if !workloads.is_empty() {
+            return workloads;
+        }
+        own.filter(|(_, item)| !Apis::is_builtin(&item.key.kind)).map(|(id, _)| id).collect()
+    }
+
+    /// The stack's workloads behind a Service.
+    pub fn backends_of(&self, service: &ObjectKey) -> Vec<ItemId> {
+        let shipped = self.items.with_key(service).next().map(|(_, item)| &item.body);
+        let Some(body) = shipped.or_else(|| self.facts.store.get(service)) else { return Vec::new() };
+        let selector = Selector::of_labels(body.at("spec.selector"));
+        let serving = self.items.workloads().filter(|(_, item, template)| {
+            item.namespace() == service.namespace()
+                && !selector.0.is_empty()
+                && selector.matches(template.labels())
+                && template.starts_pods()
+                && !template.runs_to_completion()
+        });
+        serving.map(|(id, ..)| id).collect()
+    }
+
+    pub fn is_backend_of(&self, workload: ItemId, configuration: ItemId) -> bool {
+        let webhooks = Webhook::all_of(&self.items[configuration].body);
+        let services: BTreeSet<_> = webhooks.iter().filter_map(Webhook::service).collect();
+        services.iter().any(|service| self.backends_of(service).contains(&workload))
+    }
+
+    /// The stack's operators for a custom kind: those known for it, or else those that may write its status.
+    pub fn controllers_of(&self, kind: &GroupKind) -> Vec<ItemId> {
+        if Apis::is_builtin(kind) {
+            return Vec::new();
+        }
+        let lasting = self.items.active().filter(|(_, item)| item.template().is_none_or(|it| !it.runs_to_completion()));
+        let operator = self.knowledge.operator_of(kind).map(|(_, operator)| operator);
+        let known: Vec<_> =
+            lasting.clone().filter(|(_, item)| operator.is_some_and(|it| is_instance(it, item))).collect();
+        let status = self.apis.preferred(kind).map(|resource| format!("{}/status", resource.plural));
+        let writes_status = |rule: &&Value| {
+            let allows =
+                |status: &String| ["update", "patch"].iter().any(|verb| rule_allows(rule, verb, &kind.group, status));
+            rule.texts("apiGroups").any(|group| group == kind.group) && status.as_ref().is_some_and(allows)
+        };
+        let by_rights = lasting.filter(|(id, _)| self.grants.rules(&self.items, *id).iter().any(writes_status));
+        let found = if known.is_empty() { by_rights.collect() } else { known };
+        found.into_iter().map(|(id, _)| id).collect()
+    }
+
+    /// Where an operator will start pods for this item. For a cluster-wide one, that is beside the operator.
+    pub fn operand_namespaces(&self, item: &Item) -> BTreeSet<String> {
+        if self.knowledge.kind(&item.key.kind).is_none_or(|facts| facts.operand_priority_class.is_none()) {
+            return BTreeSet::new();
+        }
+        if let Some(own) = item.namespace().or_else(|| self.live(item)?.text("status.namespace")) {
+            return [own.to_owned()].into();
+        }
+        let operator = self.knowledge.operator_of(&item.key.kind).map(|(_, operator)| operator);
+        let deployments = self.facts.store.list(&kinds::DEPLOYMENT, None);
+        let live =
+            deployments.filter(|it| operator.is_some_and(|operator| operator.runs_in(it.at("spec.template.spec"))));
+        let shipped = self.controllers_of(&item.key.kind).into_iter().map(|id| &self.items[id].body);
+        shipped.chain(live).filter_map(|it| Some(it.namespace()?.to_owned())).collect()
+    }
+
+    pub fn node_supplies(&self) -> Vec<NodeSupply<'_>> {
+        let mut supplies = Vec::new();
+        for (id, item) in self.items.active().filter(|(_, item)| item.hook().is_none()) {
+            let by_kind = self.knowledge.kind(&item.key.kind).map(|facts| (&facts.node_labels, &facts.node_resources));
+            let operators = self.knowledge.operators.values().filter(|operator| is_instance(operator, item));
+            let all = by_kind.into_iter().chain(operators.map(|facts| (&facts.node_labels, &facts.node_resources)));
+            let giving = all.filter(|(labels, resources)| !labels.is_empty() || !resources.is_empty());
+            supplies.extend(giving.map(|(labels, resources)| NodeSupply { item: id, labels, resources }));
+        }
+        supplies
+    }
+}
+
+/// Whether the item runs the operator, itself or through OLM.
+fn is_instance(operator: &OperatorFacts, item: &Item) -> bool {
+    match item.template() {
+        Some(template) => operator.runs_in(template.spec),
+        None => item.is(&SUBSCRIPTION) && operator.packages.iter().any(|package| item.at("spec.name") == package),
+    }
+}

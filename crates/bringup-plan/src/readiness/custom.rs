@@ -1,0 +1,90 @@
+//! The readiness of custom resources: by a rule for the kind, or else by the usual conditions.
+
+use std::time::Duration;
+
+use bringup_model::{Json, Schema};
+use serde_json::Value;
+
+use super::{Context, Verdict, explain, is_behind};
+use crate::Expression;
+use crate::knowledge::ReadyRule;
+
+/// How long a running operator gets to react to an object, where the object can't show that it has.
+const REACTION: Duration = Duration::from_secs(5);
+
+pub(super) fn has_status(crd: &Value, object: &Value) -> bool {
+    let version = object.text_or_empty("apiVersion").rsplit('/').next().unwrap_or_default();
+    let has_subresource = |entry: &Value| entry["name"] == version && entry.has("subresources.status");
+    crd.items("spec.versions").iter().any(has_subresource)
+        || Schema::of_crd(crd, version).is_some_and(|schema| schema.node.has("properties.status"))
+}
+
+pub(super) fn by_rule(object: &Value, rule: &ReadyRule, context: &Context) -> Verdict {
+    if let Some(pending) = stale(object, context) {
+        return pending;
+    }
+    let holds = |expression: &Option<Expression>| expression.as_ref().is_some_and(|it| it.holds(object));
+    let named = rule.condition.as_ref().and_then(|kind| object.condition(kind));
+    let is_current = holds(&rule.current) || named.is_some_and(|it| it["status"] == "True" && !is_behind(object, it));
+    if holds(&rule.in_progress) {
+        Verdict::Pending(summary(object))
+    } else if holds(&rule.failed) {
+        Verdict::Failed(summary(object))
+    } else if !is_current {
+        Verdict::Pending(named.map_or_else(|| summary(object), explain))
+    } else if !holds(&rule.idle) {
+        Verdict::Ready
+    } else {
+        let words = object.condition("Ready").map_or_else(|| summary(object), explain);
+        // The nodes' labels may be a moment behind the pods that set them.
+        if context.waited < REACTION { Verdict::Pending(words) } else { Verdict::Idle(words) }
+    }
+}
+
+pub(super) fn by_convention(object: &Value, context: &Context) -> Verdict {
+    if let Some(pending) = stale(object, context) {
+        return pending;
+    }
+    let true_one = |kind| object.condition(kind).filter(|condition| condition["status"] == "True");
+    if let Some(stalled) = true_one("Stalled").filter(|condition| !is_behind(object, condition)) {
+        return Verdict::Failed(explain(stalled));
+    }
+    if let Some(reconciling) = true_one("Reconciling") {
+        return Verdict::Pending(explain(reconciling));
+    }
+    match object.condition("Ready").or_else(|| object.condition("Available")) {
+        Some(ready) if ready["status"] == "True" && !is_behind(object, ready) => Verdict::Ready,
+        Some(unready) => Verdict::Pending(explain(unready)),
+        None if !object.has("status") && context.crd.is_none_or(|crd| !has_status(crd, object)) => Verdict::Ready,
+        None if context.has_controller && context.waited < REACTION => Verdict::Pending(summary(object)),
+        None => Verdict::Unverified(summary(object)),
+    }
+}
+
+/// A status from before the change doesn't count.
+fn stale(object: &Value, context: &Context) -> Option<Verdict> {
+    let conditions = object.items("status.conditions");
+    let dated: Vec<_> = conditions.iter().filter(|condition| condition.has("observedGeneration")).collect();
+    let is_stale = if dated.is_empty() {
+        !object.has("status.observedGeneration")
+            && context.earlier_status == Some(&object["status"])
+            && context.waited < REACTION
+    } else {
+        dated.iter().all(|condition| is_behind(object, condition))
+    };
+    is_stale.then(|| Verdict::Pending("its status is from before the change".to_owned()))
+}
+
+fn summary(object: &Value) -> String {
+    let conditions = object.items("status.conditions");
+    let telling = conditions.iter().find(|it| it.text("message").is_some()).or(conditions.first()).map(explain);
+    let state = ["state", "phase"]
+        .into_iter()
+        .find_map(|field| Some(format!("its {field} is `{}`", object["status"].text(field)?)));
+    match (state, telling) {
+        (Some(state), Some(telling)) => format!("{state}; {telling}"),
+        (Some(words), None) | (None, Some(words)) => words,
+        (None, None) if object.entries("status").next().is_none() => "it has no status yet".to_owned(),
+        (None, None) => "its status has no conditions".to_owned(),
+    }
+}

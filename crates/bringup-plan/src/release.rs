@@ -1,0 +1,204 @@
+//! Helm's release records, so that a chart that bringup installs is a release like any other.
+
+use std::collections::BTreeMap;
+use std::io::{Read, Write};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use bringup_model::{DeletePolicy, FieldPath, HookEvent, Json, Origin, Role, Source, kinds, read_objects, yaml};
+use flate2::Compression;
+use flate2::read::GzDecoder;
+use flate2::write::GzEncoder;
+use serde_json::{Value, json};
+
+use crate::{Facts, Item, Plan, Query, assemble, remedies};
+
+/// How many revisions Helm keeps by default.
+pub const HISTORY: i64 = 10;
+/// What a Secret may hold.
+pub const MAX_RECORD_BYTES: usize = 1 << 20;
+const MAX_UNPACKED_BYTES: u64 = 256 << 20;
+
+#[derive(Clone, Debug)]
+pub struct ReleaseState {
+    /// Whether a revision was ever deployed.
+    pub is_installed: bool,
+    /// Whether a new revision is due.
+    pub is_changed: bool,
+    /// The newest revision, or 0.
+    pub revision: i64,
+    first_deployed: Option<String>,
+}
+
+/// Reads the revisions that still matter. The newest is never superseded.
+pub fn query(namespace: &str, name: &str) -> Query {
+    Query::all(&kinds::SECRET, Some(namespace)).with_labels(format!("owner=helm,name={name},status!=superseded"))
+}
+
+pub fn record_name(release: &str, revision: i64) -> String {
+    format!("sh.helm.release.v1.{release}.v{revision}")
+}
+
+pub fn revision_of(secret: &Value) -> i64 {
+    secret.label("version").and_then(|text| text.parse().ok()).unwrap_or_default()
+}
+
+/// The Secrets of a release that were read, oldest first.
+pub fn records<'a>(facts: &'a Facts, namespace: &str, name: &str) -> Vec<&'a Value> {
+    let secrets = facts.store.list(&kinds::SECRET, Some(namespace));
+    let mut records: Vec<_> =
+        secrets.filter(|it| it.label("owner") == Some("helm") && it.label("name") == Some(name)).collect();
+    records.sort_by_key(|secret| revision_of(secret));
+    records
+}
+
+pub fn deployed<'a>(facts: &'a Facts, namespace: &str, name: &str) -> Option<&'a Value> {
+    records(facts, namespace, name).into_iter().rfind(|secret| secret.label("status") == Some("deployed"))
+}
+
+/// The API's base64 lies over Helm's own.
+pub fn decode(secret: &Value) -> Option<Value> {
+    let packed = BASE64_STANDARD.decode(BASE64_STANDARD.decode(secret.text("data.release")?).ok()?).ok()?;
+    let mut text = Vec::new();
+    GzDecoder::new(packed.as_slice()).take(MAX_UNPACKED_BYTES).read_to_end(&mut text).ok()?;
+    serde_json::from_slice(&text).ok()
+}
+
+/// What Helm puts into the Secret, and the size limit applies to.
+pub fn pack(record: &Value, level: Compression) -> String {
+    let mut gzip = GzEncoder::new(Vec::new(), level);
+    let packed = gzip.write_all(record.to_string().as_bytes()).and_then(|()| gzip.finish());
+    BASE64_STANDARD.encode(packed.expect("writing to memory can't fail"))
+}
+
+pub fn secret_of(record: &Value) -> Value {
+    let (name, revision) = (record.text_or_empty("name"), record.number("version").unwrap_or_default());
+    let quick = pack(record, Compression::new(3));
+    let packed = if quick.len() > MAX_RECORD_BYTES { pack(record, Compression::best()) } else { quick };
+    json!({
+        "apiVersion": "v1",
+        "kind": "Secret",
+        "type": "helm.sh/release.v1",
+        "metadata": {
+            "name": record_name(name, revision),
+            "namespace": record["namespace"],
+            "labels": {"owner": "helm", "name": name, "status": record["info"]["status"], "version": revision.to_string()},
+        },
+        "data": {"release": BASE64_STANDARD.encode(packed)},
+    })
+}
+
+pub(crate) fn compare(plan: &mut Plan) {
+    let mut states = BTreeMap::new();
+    for (index, component) in plan.stack.components.iter().enumerate() {
+        let Some(release) = &component.release else { continue };
+        let revision = records(&plan.facts, &release.namespace, &release.name).last().map_or(0, |it| revision_of(it));
+        let deployed = deployed(&plan.facts, &release.namespace, &release.name);
+        let record = deployed.and_then(decode);
+        let is_same = record.as_ref().is_some_and(|record| {
+            record["version"] == revision
+                && record["chart"]["metadata"]["version"] == release.metadata["version"]
+                && (record["config"] == release.values
+                    || record.entries("config").chain(release.values.entries("")).next().is_none())
+                && has_same_objects(plan, index, record)
+        });
+        let first_deployed = record.and_then(|record| Some(record.text("info.first_deployed")?.to_owned()));
+        states.insert(
+            index,
+            ReleaseState { is_installed: deployed.is_some(), is_changed: !is_same, revision, first_deployed },
+        );
+    }
+    plan.releases = states;
+}
+
+fn has_same_objects(plan: &Plan, component: usize, record: &Value) -> bool {
+    let hooks: Vec<&str> = record.items("hooks").iter().map(|hook| hook.text_or_empty("manifest")).collect();
+    let own_hooks = plan.recorded(component).filter(|item| item.hook().is_some()).map(|item| yaml::emit(&item.body));
+    if record["manifest"] == plan.manifest(component) && own_hooks.eq(hooks.iter().copied()) {
+        return true;
+    }
+    // Helm wrote it, in the chart's own layout and without remedies.
+    let text = hooks.into_iter().chain([record.text_or_empty("manifest")]).collect::<Vec<_>>().join("\n---\n");
+    let Ok((stored, _)) = read_objects(&Source::new("release", text)) else { return false };
+    let comparable = |mut body: Value| {
+        FieldPath::from("metadata.namespace").remove(&mut body);
+        body
+    };
+    let is_in_manifest =
+        |item: &&Item| item.components.contains(&component) && item.role != Role::ChartCrd && item.origin.is_written();
+    let mut ours: Vec<Value> = plan
+        .items
+        .iter()
+        .map(|(_, item)| item)
+        .filter(is_in_manifest)
+        .map(|item| comparable(item.body.clone()))
+        .collect();
+    for mut object in stored {
+        assemble::drop_server_fields(&mut object);
+        let body = comparable(remedies::mended(plan, &object).0.unwrap_or(object.body));
+        let Some(position) = ours.iter().position(|own| *own == body) else { return false };
+        ours.swap_remove(position);
+    }
+    ours.is_empty()
+}
+
+/// The file that a rendered object came from.
+fn source_of(item: &Item) -> String {
+    match &item.origin {
+        Origin::Document { text, .. } => text.source.name.replace(char::is_control, " "),
+        _ => item.component.clone(),
+    }
+}
+
+impl Plan {
+    fn recorded(&self, component: usize) -> impl Iterator<Item = &Item> {
+        self.items.iter().map(|(_, item)| item).filter(move |item| item.owner() == component && item.release.is_some())
+    }
+
+    fn manifest(&self, component: usize) -> String {
+        let ordinary = self.recorded(component).filter(|item| item.role == Role::Ordinary);
+        ordinary.flat_map(|item| [format!("---\n# Source: {}\n", source_of(item)), yaml::emit(&item.body)]).collect()
+    }
+
+    /// The next revision of a component's release.
+    ///
+    /// The chart's templates and files are left out. No Helm command reads them back, and they are what makes a record
+    /// too large for its Secret.
+    pub fn release_record(&self, component: usize, has_succeeded: bool, now: &str) -> Option<Value> {
+        let (release, state) = (self.stack.components[component].release.as_ref()?, self.releases.get(&component)?);
+        let hook = |item: &Item| {
+            let hook = item.hook()?;
+            let last_run = if item.takes_part() && has_succeeded {
+                json!({"started_at": now, "completed_at": now, "phase": "Succeeded"})
+            } else {
+                json!({"phase": ""})
+            };
+            Some(json!({
+                "name": item.key.name,
+                "kind": item.key.kind.kind,
+                "path": source_of(item),
+                "manifest": yaml::emit(&item.body),
+                "events": hook.events.iter().copied().map(HookEvent::name).collect::<Value>(),
+                "weight": hook.weight,
+                "delete_policies": hook.delete_policies.iter().copied().map(DeletePolicy::name).collect::<Value>(),
+                "last_run": last_run,
+            }))
+        };
+        let action = if state.is_installed { "Upgrade" } else { "Install" };
+        Some(json!({
+            "name": release.name,
+            "namespace": release.namespace,
+            "version": state.revision + 1,
+            "info": {
+                "first_deployed": state.first_deployed.as_deref().unwrap_or(now),
+                "last_deployed": now,
+                "description": format!("{action} {} (bringup)", if has_succeeded { "complete" } else { "failed" }),
+                "status": if has_succeeded { "deployed" } else { "failed" },
+            },
+            "chart": {"metadata": release.metadata, "values": release.default_values},
+            "config": release.values,
+            "manifest": self.manifest(component),
+            "hooks": self.recorded(component).filter_map(hook).collect::<Value>(),
+            "apply_method": "ssa",
+        }))
+    }
+}

@@ -1,0 +1,139 @@
+//! What bringup mends. Each remedy is a rule, and is switched off by that rule's name.
+
+pub(crate) mod critical_pod_without_quota;
+pub(crate) mod placeholder_ca_bundle;
+pub(crate) mod repeated_list_item;
+pub(crate) mod rules_of_aggregated_role;
+
+use bringup_model::{FieldPath, Finding, Object, Rule, Schema, Severity, did_you_mean};
+use serde_json::Value;
+
+use crate::rules::{REMEDIES, UNKNOWN_NAME};
+use crate::{ItemId, Plan};
+
+/// A change to one object, and the finding that tells of it.
+pub(crate) struct Mend {
+    finding: Finding,
+    removed: Vec<FieldPath>,
+    replaced: Vec<(FieldPath, Value)>,
+    /// What the finding is if the remedy is switched off.
+    otherwise: Severity,
+}
+
+impl Mend {
+    fn removing(path: FieldPath, finding: Finding, otherwise: Severity) -> Self {
+        Self { finding, removed: vec![path], replaced: Vec::new(), otherwise }
+    }
+}
+
+impl Plan {
+    pub fn uses_remedy(&self, rule: &Rule) -> bool {
+        let setting = |name: &str| self.stack.remedies.get(name).map(|it| it.value);
+        let is_refused = self.options.without_remedies.iter().any(|name| name == rule.name || name == "all");
+        !is_refused && setting(rule.name).or_else(|| setting("all")).unwrap_or(true)
+    }
+}
+
+pub(crate) fn switched_off(finding: Finding, severity: Severity) -> Finding {
+    Finding { severity, help: Some("mend it in the source, or switch this remedy back on".to_owned()), ..finding }
+}
+
+pub(crate) fn mend_objects(plan: &mut Plan) {
+    check_names(plan);
+    for id in (0..plan.items.len()).map(ItemId) {
+        let (body, findings) = mended(plan, &plan.items[id]);
+        plan.findings.extend(findings);
+        if let Some(body) = body {
+            plan.items[id].object.body = body;
+        }
+    }
+}
+
+pub(crate) fn add_objects(plan: &mut Plan) {
+    critical_pod_without_quota::add(plan);
+}
+
+fn check_names(plan: &mut Plan) {
+    let known = || REMEDIES.iter().map(|rule| rule.name).chain(["all"]);
+    let in_file = plan.stack.remedies.iter().map(|(name, setting)| (name, Some(setting.span.clone())));
+    for (name, span) in in_file.chain(plan.options.without_remedies.iter().map(|name| (name, None))) {
+        if !known().any(|other| other == name) {
+            let help = did_you_mean(name, known())
+                .unwrap_or_else(|| format!("they are {}", bringup_model::quoted_list(known())));
+            plan.findings.push(UNKNOWN_NAME.error(format!("there is no remedy `{name}`")).label(span, "").help(help));
+        }
+    }
+}
+
+/// The object's body with all remedies, if they change it.
+pub(crate) fn mended(plan: &Plan, object: &Object) -> (Option<Value>, Vec<Finding>) {
+    let crd_schema = || Schema::of_crd(plan.crd(&object.key.kind)?, object.version());
+    let schema = Schema::builtin(object.api_version(), &object.key.kind.kind).or_else(crd_schema);
+    let mut mends = placeholder_ca_bundle::find(object);
+    mends.extend(rules_of_aggregated_role::find(object));
+    let mut removed = Vec::new();
+    if let Some(schema) = schema {
+        let mut visit = |path: &FieldPath, value: &Value, schema: Schema| {
+            mends.extend(repeated_list_item::find(object, path, value, schema));
+        };
+        walk(&object.body, schema, &mut FieldPath::default(), &mut visit, &mut removed);
+    }
+    let mut findings = Vec::new();
+    let mut replaced = Vec::new();
+    for mend in mends {
+        if mend.finding.severity == Severity::Remedy && !plan.uses_remedy(mend.finding.rule) {
+            findings.push(switched_off(mend.finding, mend.otherwise));
+        } else {
+            findings.push(mend.finding);
+            removed.extend(mend.removed);
+            replaced.extend(mend.replaced);
+        }
+    }
+    let body = (!removed.is_empty()).then(|| {
+        let mut body = object.body.clone();
+        for (path, value) in replaced {
+            path.find_mut(&mut body).into_iter().for_each(|field| field.clone_from(&value));
+        }
+        FieldPath::remove_all(&removed, &mut body);
+        body
+    });
+    (body, findings)
+}
+
+/// Visits each list, and collects the nulls that a create would ignore and server-side apply may refuse.
+fn walk(
+    value: &Value,
+    schema: Schema,
+    path: &mut FieldPath,
+    visit: &mut dyn FnMut(&FieldPath, &Value, Schema),
+    nulls: &mut Vec<FieldPath>,
+) {
+    use bringup_model::Segment::{Index, Key};
+
+    // A CRD's own schema has no keyed lists, and can be most of a stack's bytes.
+    if schema.type_name.is_some_and(|name| name.ends_with("JSONSchemaProps")) {
+        return;
+    }
+    match value {
+        Value::Object(map) => {
+            for (key, inner) in map {
+                let Some(field) = schema.field(key) else { continue };
+                path.0.push(Key(key.clone()));
+                if inner.is_null() && !field.is_nullable() && schema.node["properties"].get(key).is_some() {
+                    nulls.push(path.clone());
+                }
+                walk(inner, field, path, visit, nulls);
+                path.0.pop();
+            }
+        }
+        Value::Array(items) => {
+            visit(path, value, schema);
+            for (index, (inner, item)) in items.iter().zip(schema.item().into_iter().cycle()).enumerate() {
+                path.0.push(Index(index));
+                walk(inner, item, path, visit, nulls);
+                path.0.pop();
+            }
+        }
+        _ => {}
+    }
+}

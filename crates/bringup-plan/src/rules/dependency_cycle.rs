@@ -1,0 +1,38 @@
+use bringup_model::Finding;
+
+use crate::{Because, Edge, Plan};
+
+bringup_model::rule! {
+    /// Objects or components wait for each other in a circle.
+    ///
+    /// ## Why it matters
+    /// None of them could start. bringup lets conventions and guesses give way first, so each edge that is listed is a
+    /// real requirement or a `needs` entry.
+    ///
+    /// ## What to do
+    /// Remove a `needs` entry that is in the circle: the objects already say what they depend on. Otherwise move one
+    /// object to another component, or mark one reference `optional`.
+    pub DEPENDENCY_CYCLE = "dependency-cycle"
+}
+
+/// The plan has the graph's steps, and `cycle` has its edges in the order of time.
+pub(crate) fn report(plan: &Plan, cycle: &[Edge]) -> Finding {
+    let mut finding = DEPENDENCY_CYCLE.error("these wait for each other, so none can start");
+    for edge in cycle.iter().rev() {
+        finding =
+            finding.note(format!("{} waits for {}: {}", plan.describe(edge.to), plan.describe(edge.from), edge.reason));
+        let component = &plan.stack.components[plan.graph[edge.to].component];
+        let needed = &plan.stack.components[plan.graph[edge.from].component].name;
+        finding = match (edge.because, plan.graph[edge.to].item()) {
+            (Because::Needs, _) => {
+                let entry = component.needs.iter().find(|entry| entry.value == *needed);
+                finding
+                    .label(entry.map(|entry| entry.span.clone()), "")
+                    .help("remove a `needs` entry that is in the circle")
+            }
+            (_, Some(item)) => finding.at(&plan.items[item], "", ""),
+            _ => finding,
+        };
+    }
+    finding
+}

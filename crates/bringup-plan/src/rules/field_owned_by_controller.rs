@@ -1,0 +1,39 @@
+use bringup_model::{Finding, Severity};
+use serde_json::Value;
+
+use crate::fields::{Owned, covers};
+use crate::remedies::switched_off;
+use crate::{Item, Plan};
+
+bringup_model::rule! {
+    /// A controller has taken over a field to which the stack gives another value.
+    ///
+    /// ## Why it matters
+    /// Server-side apply refuses the write. Forcing it would blank a certificate that a controller filled in, or reset the
+    /// replicas that an autoscaler chose. What a person changed, with kubectl say, is drift instead, and is repaired.
+    ///
+    /// ## Remedy
+    /// bringup leaves the field to the controller. That is a warning unless the stack's value is empty, a CA bundle or a
+    /// number of replicas, since your value doesn't take effect.
+    ///
+    /// ## What to do
+    /// Remove the field from the source. To take it back instead, list the object under the component's `owns`.
+    pub FIELD_OWNED_BY_CONTROLLER = "field-owned-by-controller"
+}
+
+/// Also says whether the field is to be left out.
+pub(crate) fn report(plan: &Plan, item: &Item, field: &Owned, manager: &str) -> (bool, Finding) {
+    let path = field.path.to_string();
+    let is_expected = covers(&Value::Null, field.wanted) || path.ends_with("caBundle") || path == "spec.replicas";
+    let finding = FIELD_OWNED_BY_CONTROLLER
+        .finding(
+            if is_expected { Severity::Remedy } else { Severity::Warning },
+            format!("`{manager}` owns `{path}` of {}", item.key),
+        )
+        .at(item, &field.path, "left as it is in the cluster");
+    match plan.uses_remedy(&FIELD_OWNED_BY_CONTROLLER) {
+        true if is_expected => (true, finding),
+        true => (true, finding.help("to set it all the same, list the object under the component's `owns`")),
+        false => (false, switched_off(finding, Severity::Error)),
+    }
+}

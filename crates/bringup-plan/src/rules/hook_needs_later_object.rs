@@ -1,0 +1,49 @@
+use std::collections::BTreeMap;
+
+use bringup_model::{Finding, HookEvent, Severity, quoted_list};
+
+use crate::remedies::switched_off;
+use crate::{Action, Because, Gate, Plan, Strength};
+
+bringup_model::rule! {
+    /// A pre-install or pre-upgrade hook needs an object that Helm would create only after the hook.
+    ///
+    /// ## Why it matters
+    /// Under Helm the hook's pod never starts, for lack of its service account, its configuration or its CRD, and the
+    /// install times out.
+    ///
+    /// ## Remedy
+    /// bringup applies what the hook needs ahead of it. The rest of the chart still waits for the hook.
+    pub HOOK_NEEDS_LATER_OBJECT = "hook-needs-later-object"
+}
+
+pub(crate) fn report(plan: &Plan) -> Vec<Finding> {
+    let graph = &plan.graph;
+    let hoisted = graph
+        .yielded
+        .iter()
+        .filter(|edge| edge.because == Because::Hook && matches!(graph[edge.from].action, Action::FinishHooks(_)));
+    let hoisted: Vec<_> = hoisted.map(|edge| edge.to).collect();
+    let mut needs = BTreeMap::new();
+    for step in graph.ids().filter(|_| !hoisted.is_empty()) {
+        if let Action::Hook(hook, HookEvent::PreInstall | HookEvent::PreUpgrade) = graph[step].action {
+            let direct =
+                graph.edges_into(step).filter(|edge| edge.strength >= Strength::Firm && edge.gate == Gate::Start);
+            let later = direct.filter(|edge| hoisted.contains(&edge.from)).filter_map(|edge| graph[edge.from].item());
+            let absent = later.map(|id| &plan.items[id]).filter(|item| plan.live(item).is_none());
+            absent.for_each(|item| needs.entry(hook).or_insert_with(Vec::new).push(&item.key));
+        }
+    }
+    let finding = |(hook, keys): (_, Vec<_>)| {
+        let hook = &plan.items[hook];
+        let message =
+            format!("the hook {} needs {}, which Helm would create only afterwards", hook.key, quoted_list(keys));
+        let finding = HOOK_NEEDS_LATER_OBJECT.remedy(message).at(hook, "metadata.annotations[helm.sh/hook]", "");
+        if plan.uses_remedy(&HOOK_NEEDS_LATER_OBJECT) {
+            finding.help("bringup applies that first")
+        } else {
+            switched_off(finding, Severity::Error)
+        }
+    };
+    needs.into_iter().map(finding).collect()
+}

@@ -1,0 +1,54 @@
+//! The findings of planning, one file for each.
+
+pub(crate) mod conflicting_copies;
+pub(crate) mod dependency_cycle;
+pub(crate) mod field_owned_by_controller;
+pub(crate) mod hook_needs_later_object;
+mod installed_on_no_gpu_node;
+mod invalid_knowledge;
+pub(crate) mod owned_by_another_tool;
+mod readiness_unverified;
+mod unknown_name;
+pub(crate) mod webhook_blocks_own_backend;
+
+use bringup_model::Rule;
+
+pub use crate::remedies::critical_pod_without_quota::CRITICAL_POD_WITHOUT_QUOTA;
+pub use crate::remedies::placeholder_ca_bundle::PLACEHOLDER_CA_BUNDLE;
+pub use crate::remedies::repeated_list_item::REPEATED_LIST_ITEM;
+pub use crate::remedies::rules_of_aggregated_role::RULES_OF_AGGREGATED_ROLE;
+pub use conflicting_copies::CONFLICTING_COPIES;
+pub use dependency_cycle::DEPENDENCY_CYCLE;
+pub use field_owned_by_controller::FIELD_OWNED_BY_CONTROLLER;
+pub use hook_needs_later_object::HOOK_NEEDS_LATER_OBJECT;
+pub use installed_on_no_gpu_node::INSTALLED_ON_NO_GPU_NODE;
+pub use invalid_knowledge::INVALID_KNOWLEDGE;
+pub use owned_by_another_tool::OWNED_BY_ANOTHER_TOOL;
+pub use readiness_unverified::READINESS_UNVERIFIED;
+pub use unknown_name::UNKNOWN_NAME;
+pub use webhook_blocks_own_backend::WEBHOOK_BLOCKS_OWN_BACKEND;
+
+/// The rules that can be switched off under `remedies`.
+pub static REMEDIES: &[&Rule] = &[
+    &CRITICAL_POD_WITHOUT_QUOTA,
+    &FIELD_OWNED_BY_CONTROLLER,
+    &HOOK_NEEDS_LATER_OBJECT,
+    &PLACEHOLDER_CA_BUNDLE,
+    &REPEATED_LIST_ITEM,
+    &RULES_OF_AGGREGATED_ROLE,
+];
+
+static OTHERS: &[&Rule] = &[
+    &CONFLICTING_COPIES,
+    &DEPENDENCY_CYCLE,
+    &INSTALLED_ON_NO_GPU_NODE,
+    &INVALID_KNOWLEDGE,
+    &OWNED_BY_ANOTHER_TOOL,
+    &READINESS_UNVERIFIED,
+    &UNKNOWN_NAME,
+    &WEBHOOK_BLOCKS_OWN_BACKEND,
+];
+
+pub fn all() -> impl Iterator<Item = &'static Rule> {
+    REMEDIES.iter().chain(OTHERS).copied()
+}

@@ -1,0 +1,23 @@
+use bringup_model::Finding;
+
+use crate::Item;
+
+bringup_model::rule! {
+    /// A fail-closed webhook matches the workload that serves it.
+    ///
+    /// ## Why it matters
+    /// bringup starts the backend before it registers the webhook, so the install works. But if all of the backend's
+    /// pods are ever lost, the webhook refuses their replacements, and stays down until someone deletes it.
+    ///
+    /// ## What to do
+    /// Give the webhook a `namespaceSelector` that leaves out the backend's namespace.
+    pub WEBHOOK_BLOCKS_OWN_BACKEND = "webhook-blocks-own-backend"
+}
+
+pub(crate) fn report(configuration: &Item, backend: &Item) -> Finding {
+    WEBHOOK_BLOCKS_OWN_BACKEND
+        .warning(format!("{} would refuse {}, which serves it", configuration.key, backend.key))
+        .at(configuration, "webhooks", "")
+        .note("the backend is started first, but it couldn't come back after losing all its pods")
+        .help("leave the backend's namespace out with a `namespaceSelector`")
+}
