@@ -6,6 +6,8 @@
 #            path. `holds` is a condition that the other object must have. `blocked` is the status until then.
 #   working  the status for the time that a pod takes to start
 #   secret   the path of the name of a Secret that it makes. The object's own name is the default.
+#   spreads  it makes a ConfigMap or a Secret of its own name in any namespace that needs one
+#   defines  a kind that it registers, named at the path `kind`
 #   operand  a DaemonSet that it makes, and waits for
 #   done     the status at the end
 #
@@ -73,6 +75,20 @@
   kinds:
     - &prometheus
       resource: prometheuses.monitoring.coreos.com
+      needs:
+        - &mounted
+          resource: secrets
+          name: spec.secrets.*.
+          blocked:
+            paused: false
+            replicas: $replicas
+            updatedReplicas: $replicas
+            availableReplicas: 0
+            unavailableReplicas: $replicas
+            conditions:
+              - {type: Available, status: "False", reason: NoPodReady, message: 'its pods cannot mount "$missing"'}
+              - {type: Reconciled, status: "True", reason: ""}
+        - {<<: *mounted, resource: configmaps, name: spec.configMaps.*.}
       working:
         paused: false
         replicas: $replicas
@@ -130,6 +146,26 @@
       secret: {name: spec.target.name}
       done:
         conditions: [{type: Ready, status: "True", reason: SecretSynced, message: secret synced}]
+
+- images: [sealed-secrets-controller]
+  kinds:
+    - resource: sealedsecrets.bitnami.com
+      secret: {name: metadata.name}
+      done:
+        conditions: [{type: Synced, status: "True", reason: ""}]
+
+- images: [trust-manager]
+  kinds:
+    - resource: bundles.trust.cert-manager.io
+      spreads: true
+      done:
+        conditions: [{type: Synced, status: "True", reason: Synced, message: Successfully synced Bundle to all namespaces}]
+
+- images: [gatekeeper]
+  kinds:
+    - resource: constrainttemplates.templates.gatekeeper.sh
+      defines: {group: constraints.gatekeeper.sh, version: v1beta1, kind: spec.crd.spec.names.kind}
+      done: {created: true}
 
 - images: [cluster-nfd-operator, node-feature-discovery-operator]
   kinds:

@@ -184,7 +184,7 @@ mod tests {
             json!({"apiVersion": "apps/v1", "kind": "Deployment"}),
         ];
         let mut options = Options { target: Target::OpenShift, ..Options::default() };
-        options.prepare_for(&objects);
+        options.prepare_for(&objects).unwrap();
 
         let names = |kinds: &[CustomKind]| kinds.iter().map(|kind| kind.name.clone()).collect::<Vec<_>>().join(" ");
         let assumed: Vec<_> =

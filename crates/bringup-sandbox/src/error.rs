@@ -17,6 +17,10 @@ pub enum Error {
     Tls(#[from] rustls::Error),
     #[error("the sandbox's `{program}` stopped; its log ends:\n{log}")]
     Stopped { program: &'static str, log: String },
+    #[error(
+        "cannot rehearse {0}: the API server would call its webhook at `kubernetes.default.svc` outside the sandbox"
+    )]
+    LeavesSandbox(String),
     #[error("gave up waiting for {0} in the sandbox")]
     Timeout(String),
     #[error("could not reach the sandbox's API server: {0}")]

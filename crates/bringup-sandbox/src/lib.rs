@@ -13,6 +13,7 @@ mod error;
 mod options;
 mod pki;
 mod platform;
+mod prepare;
 mod setup;
 mod simulators;
 
@@ -32,7 +33,7 @@ pub use assumption::{Assumed, Assumption};
 pub use audit::Request;
 pub use catalog::{Channel, CustomKind, Package};
 pub use error::Error;
-pub use options::{Behaviour, Options};
+pub use options::{Behaviour, NodeExtras, Options};
 pub use platform::Target;
 
 use cluster::World;

@@ -1,11 +1,9 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use bringup_model::Json;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-use crate::simulators::is_nfd_worker;
-use crate::{CustomKind, Package, Target, catalog};
+use crate::{CustomKind, Package, Target};
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -16,6 +14,8 @@ pub struct Options {
     pub cpu_nodes: usize,
     /// Named `gpu-0` and so on, each with eight GPUs and the taint `nvidia.com/gpu=present:NoSchedule`.
     pub gpu_nodes: usize,
+    pub cpu_extras: NodeExtras,
+    pub gpu_extras: NodeExtras,
     /// The GPUs are on offer from the start, with NFD's labels and the `nvidia` RuntimeClass.
     pub gpus_ready: bool,
     /// The nodes have NFD's labels from the start. Otherwise a node gets them when an NFD worker is ready on it.
@@ -37,6 +37,13 @@ pub struct Options {
     pub bootstrap: bool,
     /// Kinds that the platform is taken to serve, with no schema.
     pub assumed_kinds: Vec<CustomKind>,
+}
+
+/// What the default nodes of one sort have, beyond what their platform gives them.
+#[derive(Clone, Debug, Default)]
+pub struct NodeExtras {
+    pub labels: Map<String, Value>,
+    pub resources: Map<String, Value>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,6 +73,8 @@ impl Default for Options {
             pod_start: Duration::from_millis(300),
             cpu_nodes: 1,
             gpu_nodes: 2,
+            cpu_extras: NodeExtras::default(),
+            gpu_extras: NodeExtras::default(),
             gpus_ready: false,
             nfd_labels: false,
             seed: Vec::new(),
@@ -81,20 +90,6 @@ impl Default for Options {
 }
 
 impl Options {
-    /// Prepares for a rehearsal of these objects, so that it doesn't fail for what the sandbox can't know.
-    ///
-    /// Without an NFD among them, the nodes come labelled. On OpenShift, the packages that they subscribe to and the
-    /// platform's kinds that they use are assumed to exist. Set `target` and `seed` first.
-    pub fn prepare_for<'a>(&mut self, objects: impl IntoIterator<Item = &'a Value>) {
-        let objects: Vec<_> = objects.into_iter().collect();
-        let brings_nfd =
-            |object: &&Value| object["kind"] == "NodeFeatureDiscovery" || is_nfd_worker(object.at("spec.template"));
-        self.nfd_labels |= !objects.iter().any(brings_nfd);
-        if self.target == Target::OpenShift {
-            catalog::assume_what_is_used(self, &objects);
-        }
-    }
-
     pub(crate) fn has_snapshot(&self) -> bool {
         self.seed.iter().any(|object| object["kind"] == "Node")
     }

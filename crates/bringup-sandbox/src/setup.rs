@@ -7,8 +7,8 @@ use serde_json::{Map, Value, json};
 
 use crate::catalog::MARKETPLACE;
 use crate::platform::{Platform, Storage};
-use crate::simulators::{GPU, gpu_features, nvidia_runtime_class};
-use crate::{Admin, Assumed, CustomKind, Error, INSTALLER, Options, Shared, Target, backends};
+use crate::simulators::{GPU, gpu_features, runtime_class};
+use crate::{Admin, Assumed, CustomKind, Error, INSTALLER, NodeExtras, Options, Shared, Target, backends};
 
 const MANAGER: &str = "platform";
 const NODES: &str = "/api/v1/nodes";
@@ -45,6 +45,18 @@ pub(crate) async fn populate(admin: &Admin, shared: &Shared) -> Result<(), Error
     if options.nfd_labels && options.gpu_nodes > 0 && !options.gpus_ready && !options.has_snapshot() {
         shared.assume(Assumed::PlatformProvides, "Node Feature Discovery", "has labelled the GPU nodes already");
     }
+    for (subject, extras) in [("Each CPU node", &options.cpu_extras), ("Each GPU node", &options.gpu_extras)] {
+        for (key, value) in &extras.labels {
+            shared.assume(
+                Assumed::PlatformProvides,
+                subject,
+                format!("has the label `{key}={}`", value.text_or_empty("")),
+            );
+        }
+        for resource in extras.resources.keys() {
+            shared.assume(Assumed::PlatformProvides, subject, format!("offers `{resource}`"));
+        }
+    }
     rebuild_seed(admin, shared).await
 }
 
@@ -80,7 +92,7 @@ fn platform_objects(options: &Options) -> Vec<Value> {
         objects.extend(platform.storage.as_ref().map(storage_class));
     }
     if options.gpus_ready {
-        objects.push(nvidia_runtime_class());
+        objects.push(runtime_class("nvidia"));
     }
     objects
 }
@@ -115,11 +127,12 @@ fn default_nodes(options: &Options) -> Vec<Value> {
         return Vec::new();
     }
     let platform = options.target.platform();
-    let cpu_nodes = (0..options.cpu_nodes).map(|index| node(&format!("cpu-{index}"), platform));
+    let cpu_nodes = (0..options.cpu_nodes).map(|index| node(&format!("cpu-{index}"), platform, &options.cpu_extras));
     let gpu_nodes = (0..options.gpu_nodes).map(|index| {
-        let mut node = node(&format!("gpu-{index}"), platform);
+        let mut node = node(&format!("gpu-{index}"), platform, &options.gpu_extras);
         node["spec"]["taints"] = json!([{"key": GPU, "value": "present", "effect": "NoSchedule"}]);
         extend(&mut node["metadata"]["labels"], &platform.gpu_labels);
+        extend(&mut node["metadata"]["labels"], &options.gpu_extras.labels);
         if options.nfd_labels || options.gpus_ready {
             extend(&mut node["metadata"]["labels"], &gpu_features());
         }
@@ -133,8 +146,9 @@ fn default_nodes(options: &Options) -> Vec<Value> {
     cpu_nodes.chain(gpu_nodes).collect()
 }
 
-fn node(name: &str, platform: &Platform) -> Value {
-    let room = json!({"cpu": "64", "memory": "512Gi", "ephemeral-storage": "1Ti", "pods": "250"});
+fn node(name: &str, platform: &Platform, extras: &NodeExtras) -> Value {
+    let mut room = json!({"cpu": "64", "memory": "512Gi", "ephemeral-storage": "1Ti", "pods": "250"});
+    extend(&mut room, &extras.resources);
     let mut node = json!({
         "apiVersion": "v1",
         "kind": "Node",
@@ -158,6 +172,7 @@ fn node(name: &str, platform: &Platform) -> Value {
         },
     });
     extend(&mut node["metadata"]["labels"], &platform.labels);
+    extend(&mut node["metadata"]["labels"], &extras.labels);
     extend(&mut node["status"]["nodeInfo"], &platform.node_info);
     node
 }

@@ -28,6 +28,7 @@ pub(crate) const PODS: &str = "pods";
 pub(crate) const RUNTIME_CLASSES: &str = "runtimeclasses";
 pub(crate) const SECRETS: &str = "secrets";
 pub(crate) const SERVICES: &str = "services";
+pub(crate) const STORAGE_CLASSES: &str = "storageclasses";
 pub(crate) const VOLUMES: &str = "persistentvolumes";
 pub(crate) const RBAC: [&str; 4] = ["roles", "rolebindings", "clusterroles", "clusterrolebindings"];
 pub(crate) const WEBHOOK_CONFIGURATIONS: [&str; 2] =
@@ -49,6 +50,7 @@ const BUILT_IN: &[(&str, &str, &str)] = &[
     (RUNTIME_CLASSES, "node.k8s.io/v1", "RuntimeClass"),
     (SECRETS, "v1", "Secret"),
     (SERVICES, "v1", "Service"),
+    (STORAGE_CLASSES, "storage.k8s.io/v1", "StorageClass"),
     (VOLUMES, "v1", "PersistentVolume"),
     (RBAC[0], "rbac.authorization.k8s.io/v1", "Role"),
     (RBAC[1], "rbac.authorization.k8s.io/v1", "RoleBinding"),

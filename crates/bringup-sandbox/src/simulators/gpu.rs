@@ -25,8 +25,8 @@ pub(crate) fn gpu_features() -> Map<String, Value> {
     PCI_LABELS.iter().map(|label| ((*label).to_owned(), "true".into())).collect()
 }
 
-pub(crate) fn nvidia_runtime_class() -> Value {
-    json!({"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", "metadata": {"name": "nvidia"}, "handler": "nvidia"})
+pub(crate) fn runtime_class(name: &str) -> Value {
+    json!({"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", "metadata": {"name": name}, "handler": name})
 }
 
 /// Takes a pod or a pod template.
@@ -83,14 +83,19 @@ fn reconcile(turn: &Turn, policy: &Value, namespace: &str) {
         let has_pods = |set: &&Value| set.number("status.desiredNumberScheduled") > Some(0);
         rolled_out = world.find(DAEMON_SETS, Some(namespace), operand).filter(has_pods).is_some_and(is_rolled_out);
     }
+    let classes = [policy.text("spec.operator.runtimeClass").unwrap_or("nvidia"), "nvidia-cdi", "nvidia-legacy"];
     if rolled_out {
-        turn.write(MANAGER, Verb::Create, RUNTIME_CLASSES, nvidia_runtime_class());
+        for class in classes {
+            turn.write(MANAGER, Verb::Create, RUNTIME_CLASSES, runtime_class(class));
+        }
     }
     let mut served = world
         .ready_pods()
         .filter(|pod| pod.label("app") == Some(operand))
         .filter_map(|pod| world.find(NODES, None, pod.text_or_empty("spec.nodeName")));
-    let ready = rolled_out && world.find(RUNTIME_CLASSES, None, "nvidia").is_some() && served.all(offers_gpus);
+    let ready = rolled_out
+        && classes.iter().all(|class| world.find(RUNTIME_CLASSES, None, class).is_some())
+        && served.all(offers_gpus);
 
     let has_nfd =
         world.all(NODES).flat_map(|node| node.entries("metadata.labels")).any(|(label, _)| label.starts_with(NFD));

@@ -22,7 +22,7 @@ use tokio::time::{sleep, timeout};
 
 use crate::cluster::{Watches, Writer};
 use crate::{Admin, Shared, Target, lock};
-pub(crate) use gpu::{GPU, gpu_features, is_nfd_worker, nvidia_runtime_class};
+pub(crate) use gpu::{GPU, gpu_features, is_nfd_worker, runtime_class};
 pub(crate) use operators::unknown_kinds;
 use turn::{Memory, Turn};
 

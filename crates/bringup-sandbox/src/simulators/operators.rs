@@ -11,7 +11,7 @@ use super::supplier::{ANY_KEY, certificate_data};
 use super::turn::{Turn, is_rolled_out, workload};
 use super::{image_names, olm};
 use crate::cluster::{CRDS, DAEMON_SETS, NOW, Resource, Rights, SECRETS, Verb, World, describe};
-use crate::{Assumed, Assumption, Request, embedded};
+use crate::{Assumed, Assumption, CustomKind, Request, embedded};
 
 pub(super) const CERTIFICATES: &str = "certificates.cert-manager.io";
 const MANAGER: &str = "operator";
@@ -34,6 +34,9 @@ struct Kind {
     needs: Vec<Need>,
     working: Option<Value>,
     secret: Option<MadeSecret>,
+    #[serde(default)]
+    spreads: bool,
+    defines: Option<Definition>,
     operand: Option<Operand>,
     done: Option<Value>,
 }
@@ -62,6 +65,14 @@ struct MadeSecret {
 struct Operand {
     name: String,
     pod: Value,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Definition {
+    group: String,
+    version: String,
+    kind: String,
 }
 
 fn kinds() -> impl Iterator<Item = &'static Kind> {
@@ -94,6 +105,9 @@ pub(super) fn namespace_of_operator<'a>(turn: &mut Turn<'a>, collection: &str) -
     if let Some(pod) = pod {
         return pod.namespace();
     }
+    if let Some(csv) = olm::installed_owner_of(world, collection) {
+        return csv.namespace();
+    }
     let in_snapshot = turn.options.has_snapshot() && turn.options.seed.iter().any(|object| object.name() == collection);
     in_snapshot.then(|| {
         turn.shared.assume(
@@ -115,6 +129,14 @@ pub(super) fn will_make_secret(world: &World, namespace: Option<&str>, name: &st
         kind.secret
             .as_ref()
             .is_some_and(|secret| world.within(&kind.resource, namespace).any(|object| secret.name_in(object) == name))
+    })
+}
+
+/// The object, such as a trust bundle, that its operator copies into every namespace under this name.
+pub(super) fn spreader_of(world: &World, name: &str) -> Option<String> {
+    kinds().filter(|kind| kind.spreads).find_map(|kind| {
+        let object = world.find(&kind.resource, None, name).filter(|object| object.has("status"))?;
+        Some(describe(&world.resource(&kind.resource)?.kind, object))
     })
 }
 
@@ -200,6 +222,13 @@ fn is_done(turn: &mut Turn, kind: &'static Kind, object: &Value, generation: Opt
         turn.write(MANAGER, Verb::Apply, DAEMON_SETS, workload(&metadata, &operand.pod));
         return turn.world.find(DAEMON_SETS, object.namespace(), &operand.name).is_some_and(is_rolled_out);
     }
+    if let Some(Definition { group, version, kind: path }) = &kind.defines {
+        let defined = object.text_or_empty(path);
+        let name = format!("{}.{group}", defined.to_lowercase());
+        let defined = CustomKind { name, kind: defined.into(), version: version.clone(), ..CustomKind::default() };
+        turn.write(MANAGER, Verb::Create, CRDS, defined.definition());
+        return turn.world.serves(&defined.name);
+    }
     if let Some(secret) = &kind.secret {
         return has_secret(turn, kind, secret, object);
     }
@@ -219,7 +248,11 @@ fn has_secret(turn: &Turn, kind: &Kind, made: &MadeSecret, object: &Value) -> bo
         secret["type"] = present.and_then(|secret| secret.text("type")).unwrap_or("kubernetes.io/tls").into();
     } else {
         secret["metadata"] = turn.owned_by(&kind.resource, object, object.namespace(), name);
-        turn.shared.assume(Assumed::ObjectMade, describe("Secret", &secret), "is found in the external store");
+        turn.shared.assume(
+            Assumed::ObjectMade,
+            describe("Secret", &secret),
+            format!("is made by its operator for {}", describe(object.text_or_empty("kind"), object)),
+        );
     }
     secret["metadata"]["annotations"] = json!({mark: object.name()});
     turn.write(MANAGER, Verb::Apply, SECRETS, secret);

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::turn::Turn;
 use crate::Assumed;
-use crate::cluster::{CLAIMS, VOLUMES, Verb, describe, uid};
+use crate::cluster::{CLAIMS, STORAGE_CLASSES, VOLUMES, Verb, describe, uid};
 
 const DRIVER: &str = "bringup-sandbox";
 
@@ -18,6 +18,7 @@ pub(super) fn run(turn: &mut Turn) {
             describe("PersistentVolumeClaim", claim),
             format!("gets a volume from `{provisioner}`"),
         );
+        let class = turn.world.find(STORAGE_CLASSES, None, claim.text_or_empty("spec.storageClassName"));
         let volume = json!({
             "metadata": {"name": format!("pvc-{}", uid(claim)), "annotations": {"pv.kubernetes.io/provisioned-by": provisioner}},
             "spec": {
@@ -25,7 +26,7 @@ pub(super) fn run(turn: &mut Turn) {
                 "capacity": {"storage": claim.at("spec.resources.requests.storage")},
                 "volumeMode": claim.at("spec.volumeMode"),
                 "storageClassName": claim.at("spec.storageClassName"),
-                "persistentVolumeReclaimPolicy": "Delete",
+                "persistentVolumeReclaimPolicy": class.map(|class| &class["reclaimPolicy"]),
                 "claimRef": {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "namespace": claim.namespace(), "name": claim.name(), "uid": uid(claim)},
                 "csi": {"driver": DRIVER, "volumeHandle": uid(claim)},
             },
@@ -33,8 +34,9 @@ pub(super) fn run(turn: &mut Turn) {
         turn.write(DRIVER, Verb::Create, VOLUMES, volume);
     }
     for volume in turn.world.all(VOLUMES) {
-        if volume.at("status.phase") == "Released" && volume.at("spec.csi.driver") == DRIVER && !volume.is_terminating()
-        {
+        let is_reclaimed =
+            volume.at("status.phase") == "Released" && volume.at("spec.persistentVolumeReclaimPolicy") == "Delete";
+        if is_reclaimed && volume.at("spec.csi.driver") == DRIVER && !volume.is_terminating() {
             turn.delete(DRIVER, VOLUMES, volume);
         }
     }

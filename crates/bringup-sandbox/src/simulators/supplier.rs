@@ -16,6 +16,8 @@ use crate::cluster::{Rights, SECRETS, SERVICES, Verb, describe, uid};
 /// Marks an object whose real keys are unknown, so that the kubelet finds every key in it.
 pub(super) const ANY_KEY: &str = "sandbox.bringup/any-key";
 const MANAGER: &str = "assumed-pod";
+const ASKS_FOR_CERTIFICATE: [&str; 2] =
+    ["service.beta.openshift.io/serving-cert-secret-name", "service.alpha.openshift.io/serving-cert-secret-name"];
 /// The installer, or a simulated operator, may be about to make it.
 const HEAD_START: Duration = Duration::from_secs(1);
 
@@ -33,7 +35,7 @@ pub(super) fn finish(turn: &mut Turn, pod: &Value) -> bool {
     if let Some(name) = secret_argument(pod).filter(|_| rights.can_create(pod.namespace().unwrap_or_default(), SECRETS))
         && turn.world.find(SECRETS, pod.namespace(), name).is_none()
     {
-        make(turn, SECRETS, pod.namespace(), name, pod);
+        make(turn, SECRETS, pod.namespace(), name, &maker(pod));
         // Admission may refuse the Secret for ever.
         done = turn.has_lasted(pod, "writing", HEAD_START);
     }
@@ -61,6 +63,9 @@ pub(super) fn supply(turn: &mut Turn, blocked: &Value, collection: &'static str,
     {
         return;
     }
+    if let Some(spreader) = operators::spreader_of(world, name) {
+        return make(turn, collection, namespace, name, &spreader);
+    }
     let running: Vec<_> = world.ready_pods().map(|pod| (pod, turn.rights(pod))).collect();
     let finished = turn.memory.finished.values().map(|finished| (&finished.pod, finished.rights.clone()));
     let able: Vec<_> = finished
@@ -74,14 +79,14 @@ pub(super) fn supply(turn: &mut Turn, blocked: &Value, collection: &'static str,
     let neighbour =
         || able.iter().find(|(pod, rights)| pod.namespace() == namespace && !operators::is_simulated(pod, rights));
     if let Some((pod, _)) = names_it.or_else(neighbour) {
-        make(turn, collection, namespace, name, pod);
+        make(turn, collection, namespace, name, &maker(pod));
     }
 }
 
 /// Plays OpenShift's service CA, which gives a Service the certificate that it asks for.
 pub(super) fn issue_service_certificates(turn: &mut Turn) {
     for service in turn.world.all(SERVICES) {
-        let Some(name) = service.annotation("service.beta.openshift.io/serving-cert-secret-name") else { continue };
+        let Some(name) = ASKS_FOR_CERTIFICATE.iter().find_map(|key| service.annotation(key)) else { continue };
         if turn.world.find(SECRETS, service.namespace(), name).is_none() {
             let host = format!("{}.{}.svc", service.name(), service.namespace().unwrap_or_default());
             let metadata = turn.owned_by(SERVICES, service, service.namespace(), name);
@@ -99,10 +104,10 @@ pub(super) fn certificate_data(turn: &Turn, hosts: &[&str]) -> Value {
     json!({"tls.crt": BASE64_STANDARD.encode(certificate), "tls.key": BASE64_STANDARD.encode(key), "ca.crt": authority.bundle()})
 }
 
-fn make(turn: &Turn, collection: &'static str, namespace: Option<&str>, name: &str, by: &Value) {
+fn make(turn: &Turn, collection: &'static str, namespace: Option<&str>, name: &str, by: &str) {
     let object = json!({"metadata": {"namespace": namespace, "name": name, "annotations": {ANY_KEY: "true"}}});
     let kind = if collection == SECRETS { "Secret" } else { "ConfigMap" };
-    turn.shared.assume(Assumed::ObjectMade, describe(kind, &object), format!("is made by {}", maker(by)));
+    turn.shared.assume(Assumed::ObjectMade, describe(kind, &object), format!("is made by {by}"));
     turn.write(MANAGER, Verb::Create, collection, object);
 }
 

@@ -24,6 +24,8 @@ async fn operators_act_in_their_real_order_on_gke() {
     gpus_appear_after_nfd_and_the_driver(admin).await;
     certificates_wait_for_their_operator_and_issuer(admin).await;
 
+    operators_make_secrets_and_kinds(admin).await;
+
     define(admin, "gadgets.example.com", "Gadget", false).await;
     apply(admin, "[{apiVersion: example.com/v1, kind: Gadget, metadata: {name: one}}]").await;
     kubectl(sandbox.kubeconfig(), "label gadget one seen=yes").unwrap();
@@ -75,6 +77,33 @@ async fn gpus_appear_after_nfd_and_the_driver(admin: &Admin) {
     assert!(
         until(admin, &pod("train"), |pod| pod.holds("Ready")).await.text_or_empty("spec.nodeName").starts_with("gpu-")
     );
+}
+
+async fn operators_make_secrets_and_kinds(admin: &Admin) {
+    define(admin, "externalsecrets.external-secrets.io", "ExternalSecret", true).await;
+    define(admin, "secretstores.external-secrets.io", "SecretStore", true).await;
+    define(admin, "bundles.trust.cert-manager.io", "Bundle", false).await;
+    define(admin, "constrainttemplates.templates.gatekeeper.sh", "ConstraintTemplate", false).await;
+    for operator in ["external-secrets", "trust-manager", "gatekeeper"] {
+        run(admin, operator, &format!("mirror.example.com/{operator}@sha256:00"), json!({})).await;
+    }
+    let env = json!([
+        {"name": "PASSWORD", "valueFrom": {"secretKeyRef": {"name": "database", "key": "password"}}},
+        {"name": "ROOTS", "valueFrom": {"configMapKeyRef": {"name": "roots", "key": "ca.crt"}}},
+    ]);
+    run(admin, "client", "app:1", json!({"env": env})).await;
+    apply(
+        admin,
+        "
+- {apiVersion: external-secrets.io/v1, kind: ExternalSecret, metadata: {name: database}, spec: {secretStoreRef: {name: vault}}}
+- {apiVersion: external-secrets.io/v1, kind: SecretStore, metadata: {name: vault}}
+- {apiVersion: trust.cert-manager.io/v1, kind: Bundle, metadata: {name: roots}}
+- {apiVersion: templates.gatekeeper.sh/v1, kind: ConstraintTemplate, metadata: {name: labels}, spec: {crd: {spec: {names: {kind: Labels}}}}}
+- {apiVersion: constraints.gatekeeper.sh/v1beta1, kind: Labels, metadata: {name: owner}}
+",
+    )
+    .await;
+    until(admin, &pod("client"), |pod| pod.holds("Ready")).await;
 }
 
 async fn certificates_wait_for_their_operator_and_issuer(admin: &Admin) {

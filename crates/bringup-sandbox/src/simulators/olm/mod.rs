@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::turn::Turn;
 use crate::catalog::{INSTALL_MODES, MARKETPLACE};
-use crate::cluster::{NOW, Verb, describe};
+use crate::cluster::{NOW, Verb, World, describe};
 use crate::{Assumed, Package};
 
 const MANAGER: &str = "olm";
@@ -37,6 +37,13 @@ pub(super) fn run(turn: &mut Turn) {
     for csv in world.all(CSVS) {
         csv::reconcile(turn, csv);
     }
+}
+
+/// The CSV that owns this CRD, once it has succeeded.
+pub(super) fn installed_owner_of<'a>(world: &'a World, crd: &str) -> Option<&'a Value> {
+    let owns =
+        |csv: &&Value| csv.items("spec.customresourcedefinitions.owned").iter().any(|owned| owned["name"] == crd);
+    world.all(CSVS).filter(owns).find(|csv| csv.at("status.phase") == "Succeeded")
 }
 
 fn serve_catalog(turn: &mut Turn, source: &Value) {
