@@ -26,7 +26,7 @@ pub use finding::{Fault, Finding, Label, Rule, Severity};
 pub use hook::{DeletePolicy, Hook, HookEvent};
 pub use json::Json;
 pub use key::{GroupKind, ObjectKey, ObjectPattern, glob, kinds};
-pub use manifest::read_objects;
+pub use manifest::{objects_of, read_objects};
 pub use object::{Object, Role};
 pub use origin::{Origin, Rendering};
 pub use path::{FieldPath, Segment};

@@ -10,16 +10,23 @@ use crate::{Fault, FieldPath, Finding, Hook, Json, Object, Origin, Source, Span,
 
 /// Reads YAML documents or a stream of JSON values as kubectl does, with Lists opened. The findings are warnings.
 pub fn read_objects(source: &Arc<Source>) -> Result<(Vec<Object>, Vec<Finding>), Fault> {
+    let Some(values) = json_stream(source) else { return objects_of(yaml::documents(source, Dialect::Kubernetes)) };
+    let mut objects = Vec::new();
+    for (text, value) in values {
+        collect(value, &text, FieldPath::default(), &mut objects)?;
+    }
+    Ok((objects, Vec::new()))
+}
+
+/// [`read_objects`] for documents that are parsed already.
+pub fn objects_of(
+    documents: impl IntoIterator<Item = Result<Document, Fault>>,
+) -> Result<(Vec<Object>, Vec<Finding>), Fault> {
     let mut objects = Vec::new();
     let mut warnings = Vec::new();
-    if let Some(values) = json_stream(source) {
-        for (text, value) in values {
-            collect(value, &text, FieldPath::default(), &mut objects)?;
-        }
-        return Ok((objects, warnings));
-    }
-    for document in yaml::documents(source, Dialect::Kubernetes) {
+    for document in documents {
         let Document { root, text, overridden } = document?;
+        let source = &text.source;
         warnings.extend(overridden.into_iter().map(|key| {
             rules::DUPLICATE_KEY
                 .warning(format!("the key `{}` has two values, and the last one wins", key.name))

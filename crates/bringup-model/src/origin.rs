@@ -29,6 +29,22 @@ pub struct Rendering {
     pub template: Option<Arc<Source>>,
     /// The user's values: whole files, or maps in the stack file. Later ones win.
     pub values: Arc<[Span]>,
+    /// For each rendered line, an offset in the template's line that wrote it. Empty if the engine doesn't tell.
+    pub lines: Arc<[usize]>,
+}
+
+impl Rendering {
+    /// The template's line that gave a rendered one, or the rendered one where that can't be told.
+    pub fn trace(&self, rendered: Span) -> Span {
+        let Some(template) = &self.template else { return rendered };
+        match self.lines.get(rendered.line() - 1) {
+            Some(&offset) => {
+                let line = template.span(template.span(offset..offset).first_line());
+                template.span(line.range.end - line.text().trim_start().len()..line.range.end)
+            }
+            None => same_line(&rendered, template).unwrap_or(rendered),
+        }
+    }
 }
 
 impl Origin {
@@ -52,8 +68,10 @@ impl Origin {
             Self::Document { text, path, rendering } => {
                 let field = if field.0.is_empty() { path.join("metadata.name") } else { path.join(field) };
                 let found = parse(text).map_or_else(|| text.clone(), |root| text.source.span(root.locate(&field)));
-                let template = rendering.as_ref().and_then(|rendering| rendering.template.as_ref());
-                Some(template.and_then(|template| same_line(&found, template)).unwrap_or(found))
+                Some(match rendering {
+                    Some(rendering) => rendering.trace(found),
+                    None => found,
+                })
             }
         }
     }
@@ -125,7 +143,7 @@ mod tests {
             Source::new("pod.yaml", "{{- if .Values.on }}\nspec:\n  runtimeClassName: {{ .Values.gpu.class }}\n");
         let values = Source::new("values.yaml", "on: true\ngpu:\n  count: 1\n  class: nvidia\n");
         let values = [values.span(0..values.text.len())].into();
-        pod.origin.rendered_from(Rendering { template: Some(template), values });
+        pod.origin.rendered_from(Rendering { template: Some(template), values, ..Rendering::default() });
 
         let finding = rules::INVALID_OBJECT.error("").at(&pod, "spec.runtimeClassName", "");
         let places: Vec<_> = finding.labels.iter().map(|label| format!("{} {}", label.span, label.text)).collect();
