@@ -1,3 +1,24 @@
-//! Internal to bringup: the stack file, variables and sources.
+//! Turns a stack file, its variables and its sources into objects.
 //!
 //! This crate is internal to bringup. Its interface changes without notice.
+
+mod assemble;
+mod error;
+mod field;
+mod files;
+mod inputs;
+mod loader;
+mod lookup;
+mod parallel;
+mod patch;
+pub mod rules;
+mod scheduling;
+mod sources;
+mod stack_file;
+mod variables;
+
+pub use error::LoadError;
+pub use inputs::{Access, Inputs, Target};
+pub use loader::Loader;
+pub use sources::playbook::Playbook;
+pub use variables::{Assignment, Layer, Variable};

@@ -1,0 +1,155 @@
+//! Makes the objects of many components at once, where what one chart renders depends on the CRDs of the others.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::thread;
+
+use bringup_model::{ApiResource, Apis, Component, Deferral, Finding, GroupKind, Object, Role, kinds};
+use bringup_tools::{Tool, Tools};
+
+use crate::scheduling::Scheduling;
+use crate::sources::helm::Job;
+use crate::sources::{Made, SourceSpec};
+use crate::stack_file::Spec;
+use crate::{LoadError, Target, parallel, patch, rules};
+
+/// Each round lets a CRD that depends on another chart's CRD show itself.
+const MAX_ROUNDS: usize = 10;
+/// Downloads wait on the network, not on a core.
+const DOWNLOADS: usize = 8;
+
+/// A component on its way to its objects.
+pub(crate) struct Part {
+    pub(crate) spec: Spec,
+    /// Where its objects go unless they say otherwise.
+    pub(crate) namespace: String,
+    pub(crate) chart: Option<Job>,
+    /// The capabilities, of those that the chart asks about, with which it was last rendered.
+    pub(crate) answers: Option<BTreeSet<String>>,
+    /// The kinds that its templates have defined. A chart may ship a CRD only while it is absent, so it isn't told of these.
+    own_kinds: BTreeSet<GroupKind>,
+    pub(crate) made: Result<Made, LoadError>,
+    pub(crate) deferral: Option<Deferral>,
+}
+
+impl Part {
+    pub(crate) fn new(spec: Spec, target: &Target) -> Self {
+        let namespace = spec.header.namespace.clone().unwrap_or_else(|| target.default_namespace.clone());
+        let deferral = match spec.source {
+            SourceSpec::Playbook(_) => Some(Deferral::Playbook),
+            _ => spec.trace.is_pending.then_some(Deferral::Outputs),
+        };
+        Self {
+            spec,
+            namespace,
+            chart: None,
+            answers: None,
+            own_kinds: BTreeSet::new(),
+            made: Ok(Made::default()),
+            deferral,
+        }
+    }
+
+    pub(crate) fn objects(&self) -> &[Object] {
+        self.made.as_ref().map_or(&[], |made| &made.objects)
+    }
+
+    /// Patches come last, so that they have the last word.
+    pub(crate) fn finish(&self, made: Result<Made, LoadError>, scheduling: &Scheduling) -> Result<Made, LoadError> {
+        let mut made = made?;
+        for object in &mut made.objects {
+            object.component.clone_from(&self.spec.header.name);
+            scheduling.apply(object, &self.spec.header.name);
+        }
+        patch::apply(&self.spec.patches, &mut made, &self.namespace)?;
+        made.mark_hooks();
+        Ok(made)
+    }
+
+    fn open(&mut self, scheduling: &Scheduling, tools: &Tools) {
+        match &self.spec.source {
+            _ if matches!(self.deferral, Some(Deferral::Outputs)) => {
+                let note = rules::RENDER_POSTPONED
+                    .note("this component reads a playbook's outputs, and is checked at its turn");
+                self.made =
+                    Ok(Made { findings: vec![note.label(self.spec.header.declared.clone(), "")], ..Made::default() });
+            }
+            SourceSpec::Helm(chart) => match Job::new(chart, &self.namespace, tools) {
+                Ok(job) => self.chart = Some(job),
+                Err(error) => self.made = Err(error),
+            },
+            source => self.made = self.finish(source.make(tools), scheduling),
+        }
+    }
+
+    fn crds(&self) -> impl Iterator<Item = &Object> {
+        self.objects().iter().filter(|object| object.is(&kinds::CRD) && object.role != Role::Tombstone)
+    }
+
+    /// What the chart should be told, if that differs from what it was told the last time.
+    fn news(&self, served: &Apis, added: &[ApiResource]) -> Option<BTreeSet<String>> {
+        let asks = &self.chart.as_ref()?.scan.asks;
+        if self.answers.is_some() && asks.is_nothing() {
+            return None;
+        }
+        let mut capabilities = served.helm_capabilities();
+        let added = added.iter().filter(|api| !self.own_kinds.contains(&api.kind));
+        capabilities.extend(added.cloned().collect::<Apis>().helm_capabilities());
+        (self.answers != Some(asks.answers(&capabilities))).then_some(capabilities)
+    }
+
+    fn render(&mut self, target: &Target, capabilities: &BTreeSet<String>, scheduling: &Scheduling) {
+        let Some(chart) = &self.chart else { return };
+        self.answers = Some(chart.scan.asks.answers(capabilities));
+        self.made = self.finish(chart.render(target, capabilities), scheduling);
+        let templated =
+            self.crds().filter(|crd| crd.role != Role::ChartCrd).map(|crd| GroupKind::defined_by(&crd.body));
+        self.own_kinds.extend(templated.collect::<Vec<_>>());
+    }
+
+    pub(crate) fn into_component(self) -> Result<(Component, Vec<Finding>), LoadError> {
+        let name = self.spec.header.name.clone();
+        let own = |finding: Finding| finding.in_component(&name);
+        let Made { objects, findings, unmatched } = self.made.map_err(|error| error.map(own))?;
+        if self.deferral.is_none() && !unmatched.is_empty() {
+            return Err(LoadError::Input(unmatched).map(own));
+        }
+        let component = Component {
+            objects,
+            release: self.chart.map(|chart| chart.release),
+            is_payload: matches!(self.spec.source, SourceSpec::Payload(_)),
+            deferral: self.deferral,
+            ..self.spec.header
+        };
+        Ok((component, findings.into_iter().map(own).collect()))
+    }
+}
+
+/// The kinds that the parts bring, whether or not the cluster has them already.
+pub(crate) fn added_apis(parts: &[Part], served: &Apis) -> Vec<ApiResource> {
+    let defined = parts.iter().flat_map(Part::crds).flat_map(|crd| ApiResource::of_crd(&crd.body));
+    let provided =
+        parts.iter().flat_map(|part| &part.spec.provided_apis).filter(|api| served.versions(&api.kind).is_empty());
+    defined.chain(provided.cloned()).collect()
+}
+
+/// Leaves each part with its objects or its error. Nothing here reads the cluster.
+pub(crate) fn assemble(parts: &mut [Part], target: &Target, scheduling: &Scheduling, tools: &Tools) {
+    thread::scope(|scope| {
+        if parts.iter().any(|part| matches!(part.spec.source, SourceSpec::Helm(_))) {
+            // Finding Helm runs it once, which takes as long as reading the charts. Its error comes again when it is needed.
+            scope.spawn(|| tools.locate(Tool::Helm).ok());
+        }
+        parallel::map(parts.iter_mut().collect(), DOWNLOADS, |part| part.open(scheduling, tools));
+    });
+    for _ in 0..MAX_ROUNDS {
+        let added = added_apis(parts, &target.apis);
+        let mut stale: Vec<_> =
+            parts.iter_mut().filter_map(|part| Some((part.news(&target.apis, &added)?, part))).collect();
+        if stale.is_empty() {
+            return;
+        }
+        stale.sort_by_cached_key(|(_, part)| Reverse(part.chart.as_ref().map(Job::size)));
+        parallel::map(stale, parallel::cores(), |(capabilities, part)| part.render(target, &capabilities, scheduling));
+    }
+}

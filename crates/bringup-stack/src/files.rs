@@ -1,0 +1,137 @@
+//! Reading the user's files, and writing private ones.
+
+use std::fs::{self, DirBuilder, File, Permissions};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::path::{Component, Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+use std::sync::Arc;
+use std::thread;
+
+use bringup_model::{Fault, MAX_FILE_BYTES, Source, Span};
+use sha2::{Digest, Sha256};
+use tempfile::{NamedTempFile, TempDir};
+
+use crate::{LoadError, rules};
+
+/// A path, and where the stack file names it.
+#[derive(Clone, Debug)]
+pub(crate) struct Place {
+    pub(crate) path: PathBuf,
+    pub(crate) span: Option<Span>,
+}
+
+impl Place {
+    pub(crate) fn new(folder: &Path, path: &str, span: Span) -> Self {
+        let path: PathBuf = folder.join(path).components().filter(|part| *part != Component::CurDir).collect();
+        Self { path: if path.as_os_str().is_empty() { ".".into() } else { path }, span: Some(span) }
+    }
+
+    pub(crate) fn with(&self, path: PathBuf) -> Self {
+        Self { path, span: self.span.clone() }
+    }
+
+    pub(crate) fn name(&self) -> String {
+        self.path.display().to_string()
+    }
+
+    pub(crate) fn has_extension(&self, extensions: &[&str]) -> bool {
+        self.path.extension().is_some_and(|found| extensions.iter().any(|wanted| found == *wanted))
+    }
+
+    pub(crate) fn is_template(&self) -> bool {
+        self.has_extension(&["j2"])
+    }
+
+    pub(crate) fn fault(&self, message: impl Into<String>) -> Fault {
+        rules::UNREADABLE_INPUT.error(message).label(self.span.clone(), "").into()
+    }
+
+    pub(crate) fn unreadable(&self, error: &io::Error) -> Fault {
+        self.fault(match error.kind() {
+            io::ErrorKind::NotFound => format!("`{}` does not exist", self.name()),
+            _ => format!("could not read `{}`: {error}", self.name()),
+        })
+    }
+
+    pub(crate) fn read(&self) -> Result<Arc<Source>, Fault> {
+        let bytes = File::open(&self.path).and_then(read_capped).map_err(|error| self.unreadable(&error))?;
+        Source::decode(self.name(), &bytes)
+    }
+
+    /// What a folder holds, by name, without what is hidden.
+    pub(crate) fn children(&self) -> Result<Vec<Self>, Fault> {
+        let entries = fs::read_dir(&self.path).and_then(Iterator::collect::<io::Result<Vec<_>>>);
+        let mut entries = entries.map_err(|error| self.unreadable(&error))?;
+        entries.retain(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+        entries.sort_by_key(fs::DirEntry::file_name);
+        let tidy = |path: PathBuf| path.strip_prefix(".").map_or_else(|_| path.clone(), Path::to_owned);
+        Ok(entries.iter().map(|entry| self.with(tidy(entry.path()))).collect())
+    }
+}
+
+/// Stops one byte past the limit on a file's size, so that the excess can be told.
+pub(crate) fn read_capped(reader: impl Read) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    reader.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+pub(crate) fn private_folder() -> Result<TempDir, LoadError> {
+    let folder = tempfile::Builder::new().prefix("bringup-").permissions(Permissions::from_mode(0o700)).tempdir();
+    folder.map_err(|error| scratch_error(&error))
+}
+
+pub(crate) fn scratch_error(error: &io::Error) -> LoadError {
+    let finding = rules::TOOL_UNAVAILABLE.error(format!("could not use the temporary folder: {error}"));
+    LoadError::CannotRun(finding.help("set `TMPDIR` to a folder that you can write to").into())
+}
+
+/// Writes a file whole or not at all, for its owner alone.
+pub(crate) fn write_private(folder: &Path, name: &str, bytes: &[u8]) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    let mut file = NamedTempFile::new_in(folder)?;
+    file.write_all(bytes)?;
+    file.persist(folder.join(name))?;
+    Ok(())
+}
+
+/// A SHA-256 in hexadecimal, in which the borders between the parts count.
+pub(crate) fn digest(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
+    let mut hasher = Sha256::new();
+    for part in parts {
+        hasher.update(part.as_ref().len().to_le_bytes());
+        hasher.update(part);
+    }
+    hex(&hasher.finalize())
+}
+
+pub(crate) fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().concat()
+}
+
+/// Runs one of bringup's tools to its end. `input` goes through a pipe, where no other user can read it.
+pub(crate) fn run(command: &mut Command, input: &str) -> Result<Output, LoadError> {
+    let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+    let output = child.and_then(|mut child| {
+        let pipe = child.stdin.take();
+        thread::scope(|scope| {
+            // A program that stops reading has failed, and its own message says why.
+            scope.spawn(move || pipe.map(|mut pipe| pipe.write_all(input.as_bytes())));
+            child.wait_with_output()
+        })
+    });
+    output.map_err(|error| {
+        let message = format!("could not run `{}`: {error}", command.get_program().display());
+        LoadError::CannotRun(rules::TOOL_UNAVAILABLE.error(message).into())
+    })
+}
+
+/// What a failed tool said, without its log lines and its advice about its own flags.
+pub(crate) fn complaint(output: &Output) -> String {
+    let text = String::from_utf8_lossy(&output.stderr);
+    let start = text.match_indices("Error: ").find(|(at, _)| *at == 0 || text[..*at].ends_with('\n'));
+    let error = start.map_or(&*text, |(at, word)| &text[at + word.len()..]);
+    let error = error.split("\nUse --debug flag").next().unwrap_or_default().trim();
+    if error.is_empty() { format!("it ended with {}", output.status) } else { error.to_owned() }
+}

@@ -1,0 +1,49 @@
+//! What to load, and for which cluster.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use bringup_model::{Apis, Schema};
+
+#[derive(Clone, Debug, Default)]
+pub struct Inputs {
+    /// None means `bringup.yaml`, and `-` is standard input.
+    pub paths: Vec<PathBuf>,
+    pub name: Option<String>,
+    /// The namespace of each component that names none.
+    pub namespace: Option<String>,
+    pub environment: Option<String>,
+    /// `NAME=VALUE`, or `COMPONENT.NAME=VALUE`.
+    pub set: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Target {
+    /// As the server reports it, such as `v1.33.4-gke.1245000`.
+    pub kube_version: String,
+    pub apis: Apis,
+    /// Given when the cluster may be read.
+    pub access: Option<Access>,
+    /// The namespaces and names of the releases that are rendered as upgrades.
+    pub installed_releases: BTreeSet<(String, String)>,
+    pub default_namespace: String,
+}
+
+/// An empty stock cluster that can't be read.
+impl Default for Target {
+    fn default() -> Self {
+        Self {
+            kube_version: format!("v{}", Schema::BUILTIN_VERSION),
+            apis: Apis::builtin(),
+            access: None,
+            installed_releases: BTreeSet::new(),
+            default_namespace: "default".to_owned(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Access {
+    pub kubeconfig: Option<PathBuf>,
+    pub context: Option<String>,
+}

@@ -1,0 +1,241 @@
+//! The steps from the command line's inputs to a stack.
+
+use std::mem;
+use std::path::{Path, PathBuf};
+
+use bringup_model::{ApiResource, ClusterPin, Finding, Spanned, Stack, kinds};
+use bringup_tools::Tools;
+use serde_json::{Map, Value};
+
+use crate::assemble::{Part, assemble};
+use crate::field::{NAME_FORM, is_name};
+use crate::sources::{SourceSpec, detect};
+use crate::stack_file::{Spec, StackFile};
+use crate::variables::Variables;
+use crate::{Inputs, LoadError, Playbook, Target, Variable, lookup, rules};
+
+pub struct Loader {
+    file: StackFile,
+    variables: Variables,
+    /// What reading the stack file had to say.
+    warnings: Vec<Finding>,
+    /// From a playbook that has run.
+    kubeconfig: Option<PathBuf>,
+    tools: Tools,
+}
+
+impl Loader {
+    /// Reads the stack file and works out the variables, secrets included. It renders nothing.
+    #[expect(clippy::needless_pass_by_value, reason = "it uses up standard input, so the inputs can't be used again")]
+    pub fn open(inputs: Inputs, tools: Tools) -> Result<Self, LoadError> {
+        let mut variables = Variables::default();
+        let file = read(&inputs, &mut variables);
+        let mut loader = Self { file: StackFile::default(), variables, warnings: Vec::new(), kubeconfig: None, tools };
+        loader.file = file.map_err(|error| loader.masked(error))?;
+        loader.warnings = loader.take_findings()?;
+        Ok(loader)
+    }
+
+    pub fn cluster_pin(&self) -> Option<&Spanned<ClusterPin>> {
+        self.file.settings.cluster.as_ref()
+    }
+
+    /// The texts that all output must mask, the longest first.
+    pub fn secrets(&self) -> Vec<String> {
+        self.variables.secrets.list()
+    }
+
+    /// Those of the stack, then the enabled components' own, then their outputs.
+    pub fn variables(&self) -> Vec<Variable> {
+        self.variables.list()
+    }
+
+    /// The namespace and the name of each Helm release.
+    pub fn releases(&self, default_namespace: &str) -> Vec<(String, String)> {
+        let release = |spec: &Spec| match &spec.source {
+            SourceSpec::Helm(chart) => {
+                Some((spec.header.namespace.as_deref().unwrap_or(default_namespace).to_owned(), chart.release.clone()))
+            }
+            _ => None,
+        };
+        self.file.components.iter().filter_map(release).collect()
+    }
+
+    /// The enabled playbooks, by the names of their components.
+    pub fn playbooks(&self) -> impl Iterator<Item = (&str, &Playbook)> {
+        self.file.components.iter().filter_map(|spec| match &spec.source {
+            SourceSpec::Playbook(playbook) => Some((spec.header.name.as_str(), playbook)),
+            _ => None,
+        })
+    }
+
+    /// The kubeconfig that a playbook has supplied.
+    pub fn kubeconfig(&self) -> Option<&Path> {
+        self.kubeconfig.as_deref()
+    }
+
+    /// Makes the objects of every enabled component.
+    pub fn load(&mut self, target: &Target) -> Result<Stack, LoadError> {
+        self.try_load(target).map_err(|error| self.masked(error))
+    }
+
+    /// Makes a deferred component's final objects, or runs its playbook. What it has to say joins `stack.findings`.
+    pub fn resolve(&mut self, stack: &mut Stack, component: &str, target: &Target) -> Result<(), LoadError> {
+        self.try_resolve(stack, component, target)
+            .map_err(|error| self.masked(error.map(|it| it.in_component(component))))
+    }
+
+    /// Takes the outputs of a playbook that has run.
+    pub fn supply_outputs(&mut self, component: &str, mut outputs: Map<String, Value>) -> Result<(), LoadError> {
+        let Some((_, playbook)) = self.playbooks().find(|(name, _)| *name == component) else { return Ok(()) };
+        let playbook = playbook.clone();
+        let path = playbook.kubeconfig.as_ref().and_then(|name| outputs.get(name)?.as_str());
+        if let Some(path) = path {
+            self.kubeconfig = Some(playbook.path.parent().unwrap_or(Path::new("")).join(path));
+        }
+        let supplied = playbook.outputs.iter().map(|name| {
+            let value = outputs.remove(name).ok_or_else(|| {
+                let finding = rules::UNDEFINED_VARIABLE.error(format!("the playbook gave no output `{name}`"));
+                finding.label(playbook.span.clone(), "").help("set it with `ansible.builtin.set_stats`")
+            })?;
+            self.variables.supply(component, name, value);
+            Ok(())
+        });
+        LoadError::gather(supplied).map(drop)
+    }
+
+    fn try_load(&mut self, target: &Target) -> Result<Stack, LoadError> {
+        self.check_releases(target)?;
+        let specs = self.file.components.clone();
+        let prepared: Vec<_> = specs.into_iter().map(|spec| self.prepare(spec, target)).collect();
+        let (mut parts, mut errors) = (Vec::new(), Vec::new());
+        for part in prepared {
+            part.map_or_else(|error| errors.push(Err(error)), |part| parts.push(part));
+        }
+        assemble(&mut parts, target, &self.file.scheduling, &self.tools);
+        lookup::consult_cluster(&mut parts, target, &self.file.scheduling);
+        let done = LoadError::gather(errors.into_iter().chain(parts.into_iter().map(Part::into_component)))?;
+        let (components, findings): (_, Vec<_>) = done.into_iter().unzip();
+        let findings =
+            [self.warnings.clone(), self.variables.unused_overrides(), findings.concat()].into_iter().flatten();
+        let findings = findings.map(|finding| self.variables.secrets.mask_finding(finding)).collect();
+        Ok(Stack { components, findings, secrets: self.secrets(), ..self.file.settings.clone() })
+    }
+
+    fn try_resolve(&mut self, stack: &mut Stack, name: &str, target: &Target) -> Result<(), LoadError> {
+        let position = stack.components.iter().position(|it| it.name == name && it.deferral.is_some());
+        let spec = self.file.components.iter().find(|spec| spec.header.name == name).cloned();
+        let (Some(position), Some(spec)) = (position, spec) else { return Ok(()) };
+        let mut part = self.prepare(spec, target)?;
+        if part.spec.trace.is_pending {
+            let finding =
+                rules::UNDEFINED_VARIABLE.error("this component reads the outputs of a playbook that has not run");
+            return Err(finding.label(part.spec.header.declared, "").into());
+        }
+        if let SourceSpec::Playbook(playbook) = &part.spec.source {
+            self.supply_outputs(name, playbook.run()?)?;
+            stack.components[position].deferral = None;
+            return Ok(());
+        }
+        let others = stack.components.iter().filter(|other| other.name != name).flat_map(|other| &other.objects);
+        let defined = others.filter(|object| object.is(&kinds::CRD)).flat_map(|crd| ApiResource::of_crd(&crd.body));
+        let provided = self.file.components.iter().flat_map(|spec| spec.provided_apis.clone());
+        let coming = provided.filter(|api| target.apis.versions(&api.kind).is_empty()).chain(defined);
+        part.spec.provided_apis = coming.collect();
+        assemble(std::slice::from_mut(&mut part), target, &self.file.scheduling, &self.tools);
+        lookup::consult_cluster_now(&mut part, target, &self.file.scheduling);
+
+        let (component, findings) = part.into_component()?;
+        let known = &mut stack.components[position];
+        (known.objects, known.release, known.deferral) = (component.objects, component.release, None);
+        stack.findings.retain(|finding| finding.component.as_deref() != Some(name));
+        stack.findings.extend(findings.into_iter().map(|finding| self.variables.secrets.mask_finding(finding)));
+        stack.secrets = self.secrets();
+        Ok(())
+    }
+
+    /// Evaluates all of a component that reads variables, and adds the components whose outputs it reads to its needs.
+    fn prepare(&mut self, mut spec: Spec, target: &Target) -> Result<Part, LoadError> {
+        if spec.trace.is_pending {
+            spec.refresh(&mut self.variables);
+        }
+        let name = spec.header.name.clone();
+        let prepared = spec.source.prepare(&name, &mut self.variables, &mut spec.trace);
+        let mut results = vec![prepared, self.take_findings().map(drop)];
+        for (other, span) in spec.trace.needs.iter().filter(|(other, _)| **other != name) {
+            if !self.file.components.iter().any(|enabled| enabled.header.name == *other) {
+                let finding =
+                    rules::UNDEFINED_VARIABLE.error(format!("`{other}` is not enabled, so it has no outputs"));
+                results.push(Err(finding.label(span.clone(), "").into()));
+            } else if !spec.header.needs.iter().any(|need| need.value == *other) {
+                spec.header.needs.push(Spanned { value: other.clone(), span: span.clone() });
+            }
+        }
+        LoadError::gather(results).map_err(|error| error.map(|finding| finding.in_component(&name)))?;
+        Ok(Part::new(spec, target))
+    }
+
+    fn check_releases(&self, target: &Target) -> Result<(), LoadError> {
+        let releases = self.releases(&target.default_namespace);
+        let charts = self.file.components.iter().filter(|spec| matches!(spec.source, SourceSpec::Helm(_)));
+        let checks = charts.zip(&releases).enumerate().map(|(position, (spec, release))| {
+            if !releases[..position].contains(release) {
+                return Ok(());
+            }
+            let message = format!("two components are the release `{}` in the namespace `{}`", release.1, release.0);
+            Err(rules::INVALID_STACK_FILE.error(message).label(spec.header.declared.clone(), "").into())
+        });
+        LoadError::gather(checks).map(drop)
+    }
+
+    /// The warnings so far, unless there are errors.
+    fn take_findings(&mut self) -> Result<Vec<Finding>, LoadError> {
+        let (mut errors, warnings): (Vec<_>, _) =
+            mem::take(&mut self.variables.findings).into_iter().partition(Finding::is_error);
+        errors.sort_by_key(|error| error.labels.first().map(|it| (it.span.source.name.clone(), it.span.range.start)));
+        if errors.is_empty() { Ok(warnings) } else { Err(self.masked(LoadError::Input(errors))) }
+    }
+
+    fn masked(&self, error: LoadError) -> LoadError {
+        error.map(|finding| self.variables.secrets.mask_finding(finding))
+    }
+}
+
+fn read(inputs: &Inputs, variables: &mut Variables) -> Result<StackFile, LoadError> {
+    let refuse = |message: String| Err(LoadError::option(rules::INVALID_OPTION.error(message)));
+    for (option, name) in [("--name", &inputs.name), ("--namespace", &inputs.namespace)] {
+        if name.as_deref().is_some_and(|name| !is_name(name)) {
+            return refuse(format!("`{option}` must be {NAME_FORM}"));
+        }
+    }
+    let (source, others) = detect::detect(inputs)?;
+    let mut file = match source {
+        Some(source) => StackFile::read(&source, inputs.environment.as_deref(), &inputs.set, variables)?,
+        None if inputs.environment.is_some() => return refuse("`--env` needs a stack file".to_owned()),
+        None => {
+            inputs.set.iter().try_for_each(|assignment| variables.set(assignment, true))?;
+            variables.settle(None);
+            StackFile::default()
+        }
+    };
+    if let Some((given, own)) =
+        inputs.name.as_ref().zip(file.settings.name.as_ref()).filter(|(given, own)| given != own)
+    {
+        return refuse(format!("`--name` is `{given}`, but the stack file names the stack `{own}`"));
+    }
+    file.settings.name = file.settings.name.or_else(|| inputs.name.clone());
+    for mut spec in others {
+        let stem = spec.header.name.clone();
+        for number in 2.. {
+            if !file.components.iter().any(|other| other.header.name == spec.header.name) {
+                break;
+            }
+            spec.header.name = format!("{stem}-{number}");
+        }
+        file.components.push(spec);
+    }
+    for spec in file.components.iter_mut().filter(|spec| spec.header.namespace.is_none()) {
+        spec.header.namespace.clone_from(&inputs.namespace);
+    }
+    Ok(file)
+}

@@ -1,0 +1,139 @@
+//! Changes to the objects of any source.
+
+mod strategic;
+
+use std::sync::Arc;
+
+use bringup_model::{Finding, Json, Object, ObjectKey, ObjectPattern, Origin, Schema, Span, Spanned};
+use serde_json::Value;
+
+use crate::error::suggest;
+use crate::field::Field;
+use crate::sources::Made;
+use crate::{LoadError, rules};
+
+const OPERATIONS: &[&str] = &["add", "remove", "replace", "move", "copy", "test"];
+
+#[derive(Clone)]
+pub(crate) struct Patch {
+    targets: Vec<Spanned<ObjectPattern>>,
+    change: Change,
+}
+
+#[derive(Clone)]
+enum Change {
+    Merge(Spanned<Value>),
+    Json(Vec<Spanned<json_patch::PatchOperation>>),
+    Remove,
+}
+
+impl Patch {
+    pub(crate) fn read(field: Field<'_>) -> Option<Self> {
+        let record = field.record(&["target", "merge", "json", "remove"]);
+        let targets = record.require("target").into_iter().flat_map(Field::items).filter_map(Field::pattern).collect();
+        let change = record.one_of(&["merge", "json", "remove"])?;
+        let change = match change.key {
+            "merge" => Change::Merge(change.spanned(change.free_map()?)),
+            "json" => Change::Json(change.items().filter_map(operation).collect()),
+            _ => change.boolean()?.then_some(Change::Remove)?,
+        };
+        Some(Self { targets, change })
+    }
+
+    /// Gives the targets that match nothing.
+    fn apply(&self, objects: &mut Vec<Object>, namespace: &str) -> Result<Vec<Finding>, LoadError> {
+        let matches = |target: &ObjectPattern, object: &Object| target.matches(&placed(object, namespace));
+        let unmatched =
+            self.targets.iter().filter(|target| !objects.iter().any(|object| matches(&target.value, object)));
+        let unmatched = unmatched.map(|target| nothing_matches(target, objects)).collect();
+        let is_target = |object: &Object| self.targets.iter().any(|target| matches(&target.value, object));
+        match &self.change {
+            Change::Remove => objects.retain(|object| !is_target(object)),
+            change => {
+                LoadError::gather(objects.iter_mut().filter(|object| is_target(object)).map(|it| change.apply(it)))?;
+            }
+        }
+        Ok(unmatched)
+    }
+}
+
+impl Change {
+    fn apply(&self, object: &mut Object) -> Result<(), LoadError> {
+        let key = object.key.clone();
+        let failure = |cause: String, span: &Span| {
+            let finding = rules::PATCH_FAILED.error(format!("the patch doesn't fit {key}: {cause}"));
+            LoadError::from(finding.label(span.clone(), "").about(key.clone()))
+        };
+        let span = match self {
+            Self::Merge(patch) => {
+                match Schema::builtin(object.api_version(), &object.key.kind.kind) {
+                    Some(schema) => strategic::merge(&mut object.body, &patch.value, Some(schema)),
+                    None => strategic::refuse_directives(&patch.value)
+                        .map(|()| json_patch::merge(&mut object.body, &patch.value)),
+                }
+                .map_err(|cause| failure(cause, &patch.span))?;
+                remember(&mut object.origin, &patch.span);
+                Some(&patch.span)
+            }
+            Self::Json(operations) => {
+                for Spanned { value, span } in operations {
+                    json_patch::patch(&mut object.body, std::slice::from_ref(value))
+                        .map_err(|error| failure(format!("{} (`{}`)", error.kind, error.path), span))?;
+                }
+                operations.last().map(|operation| &operation.span)
+            }
+            Self::Remove => None,
+        };
+        object.rekey();
+        let is_whole = !object.key.name.is_empty() && object.text("kind").and(object.text("apiVersion")).is_some();
+        if let Some(span) = span.filter(|_| !is_whole) {
+            return Err(failure("it leaves no `apiVersion`, `kind` or name".to_owned(), span));
+        }
+        Ok(())
+    }
+}
+
+/// Applies the patches in their order.
+pub(crate) fn apply(patches: &[Patch], made: &mut Made, namespace: &str) -> Result<(), LoadError> {
+    made.unmatched = LoadError::gather(patches.iter().map(|patch| patch.apply(&mut made.objects, namespace)))?.concat();
+    Ok(())
+}
+
+/// The key that an object will have if its kind is namespaced.
+pub(crate) fn placed(object: &Object, namespace: &str) -> ObjectKey {
+    object.key.kind.named(object.key.namespace().or(Some(namespace)), &object.key.name)
+}
+
+fn operation(field: Field<'_>) -> Option<Spanned<json_patch::PatchOperation>> {
+    let record = field.record(&["op", "path", "value", "from"]);
+    let (op, path) = (record.require("op"), record.require("path"));
+    op?.choice(OPERATIONS).and(path?.text())?;
+    match serde_json::from_value(field.node.to_value()) {
+        Ok(operation) => Some(field.spanned(operation)),
+        Err(error) => field.refuse(format!("this is no JSON patch operation: {error}")),
+    }
+}
+
+fn nothing_matches(target: &Spanned<ObjectPattern>, objects: &[Object]) -> Finding {
+    let finding = rules::UNMATCHED_PATCH.error(format!("`{}` matches no object of this component", target.value));
+    let of_kind = ObjectPattern { namespace: None, name: None, ..target.value.clone() };
+    let mut names: Vec<String> = objects
+        .iter()
+        .filter(|object| of_kind.matches(&object.key))
+        .map(|object| format!("{}/{}", object.key.kind.kind, object.key.name))
+        .collect();
+    if names.is_empty() {
+        names = objects.iter().map(|object| object.key.kind.kind.to_string()).collect();
+    }
+    names.sort();
+    names.dedup();
+    suggest(finding.label(target.span.clone(), ""), &target.value.to_string(), names.iter().map(String::as_str))
+}
+
+/// Lets a finding about a patched value point at the patch, as it would at a chart's value.
+fn remember(origin: &mut Origin, patch: &Span) {
+    if let Origin::Document { rendering, .. } = origin {
+        let rendering = rendering.get_or_insert_default();
+        rendering.values = rendering.values.iter().chain([patch]).cloned().collect::<Arc<[Span]>>();
+    }
+}

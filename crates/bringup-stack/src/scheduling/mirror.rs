@@ -1,0 +1,117 @@
+//! Pulls images from a mirror instead of their own registries.
+
+use bringup_model::Json;
+use serde_json::Value;
+
+use crate::field::Field;
+
+const DEFAULT_REGISTRY: &str = "docker.io";
+const ANY_REGISTRY: &str = "*";
+/// Operators learn their operands' images from variables and flags with such names.
+const IMAGE_WORDS: [&str; 2] = ["image", "config-reloader"];
+
+/// Prefixes of image names, and what replaces each.
+#[derive(Default)]
+pub(super) struct Mirror(Vec<(String, String)>);
+
+impl Mirror {
+    pub(super) fn read(field: Field<'_>) -> Self {
+        let rule = |from: &str, to: Field<'_>| match to.text()? {
+            text if text.contains("://") => to.refuse("a mirror is written as in an image's name, without `https://`"),
+            text => Some((from.trim_end_matches('/').to_owned(), text.trim_end_matches('/').to_owned())),
+        };
+        if field.is_map() {
+            Self(field.entries().filter_map(|entry| rule(entry.key, entry)).collect())
+        } else {
+            Self(rule(ANY_REGISTRY, field).into_iter().collect())
+        }
+    }
+
+    pub(super) fn apply(&self, image: &mut Value) {
+        if let Some(mirrored) = image.as_str().and_then(|image| self.rewrite(image)) {
+            *image = mirrored.into();
+        }
+    }
+
+    pub(super) fn apply_to_pod(&self, pod: &mut Value) {
+        for list in ["containers", "initContainers"] {
+            for container in items_mut(pod, list) {
+                container.get_mut("image").into_iter().for_each(|image| self.apply(image));
+                for variable in items_mut(container, "env") {
+                    if names_image(variable.text_or_empty("name"), variable.text_or_empty("value")) {
+                        self.apply(&mut variable["value"]);
+                    }
+                }
+                for argument in items_mut(container, "args") {
+                    let flag = argument.as_str().and_then(|text| text.split_once('='));
+                    let flag = flag.filter(|(name, value)| names_image(name, value));
+                    if let Some(text) = flag.and_then(|(name, value)| Some(format!("{name}={}", self.rewrite(value)?)))
+                    {
+                        *argument = text.into();
+                    }
+                }
+            }
+        }
+    }
+
+    fn rewrite(&self, image: &str) -> Option<String> {
+        let full = match image.split_once('/') {
+            _ if image.is_empty() || self.0.iter().any(|(_, to)| after(image, to).is_some()) => return None,
+            _ if has_registry(image) => image.to_owned(),
+            Some(_) => format!("{DEFAULT_REGISTRY}/{image}"),
+            None => format!("{DEFAULT_REGISTRY}/library/{image}"),
+        };
+        let registry = full.split('/').next().unwrap_or_default();
+        let fits = self.0.iter().filter_map(|(from, to)| {
+            Some((from.len(), to, after(&full, if from == ANY_REGISTRY { registry } else { from })?))
+        });
+        fits.max().map(|(_, to, rest)| format!("{to}{rest}"))
+    }
+}
+
+fn items_mut<'a>(value: &'a mut Value, key: &str) -> impl Iterator<Item = &'a mut Value> + use<'a> {
+    value.get_mut(key).and_then(Value::as_array_mut).into_iter().flatten()
+}
+
+/// The rest of a name after a prefix of whole parts.
+fn after<'a>(image: &'a str, prefix: &str) -> Option<&'a str> {
+    let is_border =
+        |rest: &&str| rest.is_empty() || rest.starts_with('/') || prefix.contains('/') && rest.starts_with([':', '@']);
+    image.strip_prefix(prefix).filter(is_border)
+}
+
+/// A custom resource may give a registry alone, while in `nginx:1.27` the dot is the tag's.
+fn has_registry(image: &str) -> bool {
+    match image.split_once('/') {
+        Some((first, _)) => first.contains(['.', ':']) || first == "localhost",
+        None => image.contains('.') && !image.contains([':', '@']),
+    }
+}
+
+fn names_image(name: &str, value: &str) -> bool {
+    let is_tagged = value.rsplit_once('/').is_some_and(|(_, last)| last.contains(':'));
+    let is_reference = is_tagged && has_registry(value) && !value.contains("://") && !value.contains([' ', ',']);
+    is_reference && IMAGE_WORDS.iter().any(|word| name.to_lowercase().contains(word))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_longest_prefix_wins_and_a_mirrored_image_stays() {
+        let rules = [("*", "m.example/all"), ("nvcr.io/nvidia", "m.example/nv")];
+        let mirror = Mirror(rules.map(|(from, to)| (from.to_owned(), to.to_owned())).into());
+        for (image, expected) in [
+            ("nginx:1.27", Some("m.example/all/library/nginx:1.27")),
+            ("grafana/grafana", Some("m.example/all/grafana/grafana")),
+            ("localhost:5000/a@sha256:00", Some("m.example/all/a@sha256:00")),
+            ("nvcr.io/nvidia/driver:580", Some("m.example/nv/driver:580")),
+            ("nvcr.io/nvidia", Some("m.example/nv")),
+            ("nvcr.io/nvidia-labs/x", Some("m.example/all/nvidia-labs/x")),
+            ("m.example/nv/driver:580", None),
+        ] {
+            assert_eq!(mirror.rewrite(image).as_deref(), expected, "{image}");
+        }
+    }
+}

@@ -1,0 +1,228 @@
+//! Node selectors, tolerations and an image mirror, given once for all components.
+
+mod mirror;
+
+use std::collections::BTreeMap;
+
+use bringup_model::yaml::{self, Dialect};
+use bringup_model::{FieldPath, GroupKind, Json, Object, Role, Segment, Source};
+use serde_json::{Map, Value, json};
+
+use self::mirror::Mirror;
+use crate::field::{Field, Reader};
+use crate::stack_file::check_component;
+
+/// Parts of the names of GPU resources, and of the labels of GPU nodes.
+const GPU_WORDS: [&str; 6] = ["nvidia.com/", "/gpu", "pci-10de", "_10de", "accelerator", "gpu.intel.com/"];
+/// Labels that say what a pod can run on, and not where it belongs.
+const PLATFORM_LABELS: [&str; 2] = ["kubernetes.io/os", "kubernetes.io/arch"];
+
+#[derive(Default)]
+pub(crate) struct Scheduling {
+    system: Pool,
+    gpu: Pool,
+    mirror: Mirror,
+    components: BTreeMap<String, Nodes>,
+    kinds: BTreeMap<GroupKind, Layout>,
+}
+
+#[derive(Default)]
+struct Pool {
+    selector: Map<String, Value>,
+    tolerations: Vec<Value>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Nodes {
+    System,
+    Gpu,
+    /// Both pools' tolerations, and no selector.
+    All,
+    Unchanged,
+}
+
+/// Where a kind keeps what is changed here.
+struct Layout {
+    pods: Vec<FieldPath>,
+    selector: Option<FieldPath>,
+    tolerations: Option<FieldPath>,
+    /// The tolerations that hold while the kind's own list is absent.
+    implied: Vec<Value>,
+    images: Vec<FieldPath>,
+    nodes: Nodes,
+}
+
+impl Scheduling {
+    pub(crate) fn read(field: Field<'_>, components: &[&str]) -> Self {
+        let record = field.record(&["system", "gpu", "imageMirror", "components", "kinds"]);
+        let pool = |key| record.get(key).map(Pool::read).unwrap_or_default();
+        let choice = |field: Field<'_>| {
+            check_component(field.key, field, components);
+            Some((field.key.to_owned(), Nodes::read(field)?))
+        };
+        Self {
+            system: pool("system"),
+            gpu: pool("gpu"),
+            mirror: record.get("imageMirror").map(Mirror::read).unwrap_or_default(),
+            components: record.entries("components").filter_map(choice).collect(),
+            kinds: built_in_kinds().into_iter().chain(record.items("kinds").filter_map(Layout::read)).collect(),
+        }
+    }
+
+    pub(crate) fn apply(&self, object: &mut Object, component: &str) {
+        let Some(layout) = self.kinds.get(&object.key.kind).filter(|_| object.role != Role::Tombstone) else { return };
+        let chosen = self.components.get(component).copied();
+        for path in present(&layout.pods, &object.body) {
+            if let Some(pod) = path.find_mut(&mut object.body).filter(|pod| pod.is_object()) {
+                let nodes = chosen.unwrap_or(if is_for_gpus(pod) { Nodes::Gpu } else { layout.nodes });
+                if chosen.is_some() || nodes == Nodes::Gpu || !picks_nodes(pod) {
+                    self.select(pod, &"nodeSelector".into(), nodes);
+                }
+                self.tolerate(pod, &"tolerations".into(), nodes, &[]);
+                self.mirror.apply_to_pod(pod);
+            }
+        }
+        // What an operator runs elsewhere doesn't follow the choice made for the operator itself.
+        let nodes =
+            chosen.filter(|nodes| *nodes == Nodes::Unchanged || layout.nodes == Nodes::System).unwrap_or(layout.nodes);
+        if let Some(path) = &layout.selector {
+            self.select(&mut object.body, path, nodes);
+        }
+        if let Some(path) = &layout.tolerations {
+            self.tolerate(&mut object.body, path, nodes, &layout.implied);
+        }
+        for path in present(&layout.images, &object.body) {
+            path.find_mut(&mut object.body).into_iter().for_each(|image| self.mirror.apply(image));
+        }
+    }
+
+    fn pools(&self, nodes: Nodes) -> Vec<&Pool> {
+        match nodes {
+            Nodes::System => vec![&self.system],
+            Nodes::Gpu => vec![&self.gpu],
+            Nodes::All => vec![&self.system, &self.gpu],
+            Nodes::Unchanged => Vec::new(),
+        }
+    }
+
+    /// A label that the object already selects by keeps its value.
+    fn select(&self, root: &mut Value, path: &FieldPath, nodes: Nodes) {
+        let [pool] = self.pools(nodes)[..] else { return };
+        for (label, value) in &pool.selector {
+            if let Some(Value::Object(selector)) = reach(root, path, json!({})) {
+                selector.entry(label).or_insert_with(|| value.clone());
+            }
+        }
+    }
+
+    fn tolerate(&self, root: &mut Value, path: &FieldPath, nodes: Nodes, implied: &[Value]) {
+        for toleration in self.pools(nodes).into_iter().flat_map(|pool| &pool.tolerations) {
+            if let Some(Value::Array(list)) = reach(root, path, json!([])) {
+                if list.is_empty() {
+                    list.extend_from_slice(implied);
+                }
+                if !list.contains(toleration) {
+                    list.push(toleration.clone());
+                }
+            }
+        }
+    }
+}
+
+impl Pool {
+    fn read(field: Field<'_>) -> Self {
+        let record = field.record(&["nodeSelector", "tolerations"]);
+        let label = |field: Field<'_>| match field.node.as_scalar() {
+            Some(Value::String(text)) if text.is_empty() => Some((field.key.to_owned(), "".into())),
+            _ => Some((field.key.to_owned(), field.text()?.into())),
+        };
+        let selector = record.entries("nodeSelector").filter_map(label).collect();
+        Self { selector, tolerations: record.items("tolerations").map(toleration).collect() }
+    }
+}
+
+fn toleration(field: Field<'_>) -> Value {
+    let record = field.record(&["key", "operator", "value", "effect", "tolerationSeconds"]);
+    record.get("operator").and_then(|field| field.choice(&["Exists", "Equal"]));
+    record.get("effect").and_then(|field| field.choice(&["NoSchedule", "PreferNoSchedule", "NoExecute"]));
+    for field in field.node.entries().iter().filter_map(|entry| record.get(&entry.key)) {
+        if field.is_pending() || field.key == "value" && field.node.as_str().is_none() {
+            field.expected::<()>("text; put it in quotes");
+        }
+    }
+    field.node.to_value()
+}
+
+impl Nodes {
+    fn read(field: Field<'_>) -> Option<Self> {
+        Some(match field.choice(&["system", "gpu", "all", "unchanged"])? {
+            "system" => Self::System,
+            "gpu" => Self::Gpu,
+            "all" => Self::All,
+            _ => Self::Unchanged,
+        })
+    }
+}
+
+impl Layout {
+    fn read(field: Field<'_>) -> Option<(GroupKind, Self)> {
+        let record = field.record(&["kind", "pods", "nodes", "nodeSelector", "tolerations", "implied", "images"]);
+        let paths = |key| record.texts(key).iter().map(|path| FieldPath::from(path.as_str())).collect::<Vec<_>>();
+        let layout = Self {
+            pods: paths("pods"),
+            selector: record.text("nodeSelector").as_deref().map(FieldPath::from),
+            tolerations: record.text("tolerations").as_deref().map(FieldPath::from),
+            implied: record.items("implied").map(toleration).collect(),
+            images: paths("images"),
+            nodes: record.get("nodes").and_then(Nodes::read).unwrap_or(Nodes::System),
+        };
+        Some((GroupKind::parse(&record.require("kind")?.text()?), layout))
+    }
+}
+
+fn built_in_kinds() -> Vec<(GroupKind, Layout)> {
+    let reader = Reader::new(&Source::new("kinds.yaml", include_str!("kinds.yaml")));
+    let table =
+        yaml::parse_one(&reader.source, Dialect::Kubernetes).ok().flatten().expect("the built-in table is valid");
+    let kinds = reader.field("kinds", &table.root).items().filter_map(Layout::read).collect();
+    debug_assert!(reader.take_findings().is_empty());
+    kinds
+}
+
+fn present(patterns: &[FieldPath], body: &Value) -> Vec<FieldPath> {
+    patterns.iter().flat_map(|pattern| pattern.expand(body)).map(|(path, _)| path).collect()
+}
+
+/// The field, made with the maps that lead to it if it is absent.
+fn reach<'a>(root: &'a mut Value, path: &FieldPath, empty: Value) -> Option<&'a mut Value> {
+    let field = path.0.iter().try_fold(root, |value, segment| match segment {
+        Segment::Key(key) => (value.is_object() || value.is_null()).then(|| &mut value[key]),
+        Segment::Index(index) => value.get_mut(index),
+    })?;
+    if field.is_null() {
+        *field = empty;
+    }
+    Some(field)
+}
+
+/// The labels that a pod's node must have, in one way or another.
+fn required_labels(pod: &Value) -> impl Iterator<Item = &str> {
+    let terms = pod.items("affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms");
+    let expressions = terms.iter().flat_map(|term| term.items("matchExpressions"));
+    let required =
+        expressions.filter(|expression| !["NotIn", "DoesNotExist"].contains(&expression.text_or_empty("operator")));
+    pod.entries("nodeSelector").map(|(label, _)| label.as_str()).chain(required.map(|it| it.text_or_empty("key")))
+}
+
+fn is_for_gpus(pod: &Value) -> bool {
+    let containers = pod.items("containers").iter().chain(pod.items("initContainers"));
+    let resources = containers.flat_map(|it| it.entries("resources.limits").chain(it.entries("resources.requests")));
+    let resources = resources.filter(|(_, amount)| **amount != 0 && *amount != "0").map(|(name, _)| name.as_str());
+    !pod.items("resourceClaims").is_empty()
+        || resources.chain(required_labels(pod)).any(|name| GPU_WORDS.iter().any(|word| name.contains(word)))
+}
+
+/// A second choice of nodes could leave such a pod with none.
+fn picks_nodes(pod: &Value) -> bool {
+    pod.has("nodeName") || required_labels(pod).any(|label| !PLATFORM_LABELS.iter().any(|it| label.ends_with(it)))
+}

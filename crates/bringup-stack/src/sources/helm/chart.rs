@@ -1,0 +1,188 @@
+//! A chart's files in memory, with its subcharts.
+
+use std::collections::BTreeMap;
+use std::io::{self, Read};
+use std::path::{Component, Path};
+use std::sync::Arc;
+use std::{fs, mem};
+
+use bringup_model::yaml::{self, Dialect};
+use bringup_model::{Fault, Json, Source};
+use flate2::read::GzDecoder;
+use serde_json::Value;
+
+use super::CHART_FILE;
+use super::ignore::Ignore;
+use crate::files::{self, Place};
+use crate::rules;
+
+/// Unpacked, with all subcharts.
+const MAX_BYTES: usize = 256 << 20;
+/// What a file counts for, beside its content.
+const FILE_BYTES: usize = 1 << 10;
+/// Of folders, and of charts within charts.
+pub(super) const MAX_DEPTH: usize = 32;
+
+type Files = BTreeMap<String, Vec<u8>>;
+
+pub(super) struct Chart {
+    /// How messages name its folder.
+    pub(super) label: String,
+    pub(super) metadata: Value,
+    /// Those outside `charts/`.
+    pub(super) files: Arc<Files>,
+    pub(super) subcharts: Vec<Chart>,
+}
+
+impl Chart {
+    /// From a folder or an archive.
+    pub(super) fn read(place: &Place) -> Result<Self, Fault> {
+        let mut budget = Budget(MAX_BYTES);
+        let files = if place.path.is_dir() {
+            let ignore = fs::read(place.path.join(Ignore::FILE)).unwrap_or_default();
+            let mut files = Files::new();
+            read_folder(&place.path, "", &Ignore::parse(&String::from_utf8_lossy(&ignore)), &mut budget, &mut files)
+                .map(|()| files)
+        } else {
+            fs::File::open(&place.path).and_then(|file| unpack(file, &mut budget))
+        };
+        let chart = Self::new(place.name(), files.map_err(|error| place.unreadable(&error))?, &mut budget, 0);
+        chart.map_err(|fault| fault.label(place.span.clone(), "").into())
+    }
+
+    fn new(label: String, all: Files, budget: &mut Budget, depth: usize) -> Result<Self, Fault> {
+        let unusable = |cause: String| rules::CHART_UNAVAILABLE.error(format!("`{label}` is no usable chart: {cause}"));
+        if depth > MAX_DEPTH {
+            return Err(unusable(format!("its subcharts are nested more than {MAX_DEPTH} deep")).into());
+        }
+        let (mut files, mut inner) = (Files::new(), BTreeMap::<String, Files>::new());
+        for (path, bytes) in all {
+            match path.strip_prefix("charts/").map(|rest| rest.split_once('/').ok_or(rest)) {
+                None => _ = files.insert(path, bytes),
+                Some(Ok((name, _)) | Err(name)) if name.starts_with(['_', '.']) => {}
+                Some(Ok((name, rest))) => _ = inner.entry(name.to_owned()).or_default().insert(rest.to_owned(), bytes),
+                Some(Err(name)) if Path::new(name).extension().is_some_and(|extension| extension == "tgz") => {
+                    let unpacked =
+                        unpack(&bytes[..], budget).map_err(|error| unusable(format!("`{path}`: {error}")))?;
+                    inner.insert(name.to_owned(), unpacked);
+                }
+                Some(Err(_)) => {}
+            }
+        }
+        if !files.contains_key(CHART_FILE) {
+            return Err(unusable(format!("it has no `{CHART_FILE}`")).into());
+        }
+        let subchart = |(name, files)| Self::new(format!("{label}/charts/{name}"), files, budget, depth + 1);
+        let subcharts = inner.into_iter().map(subchart).collect::<Result<_, _>>()?;
+        let mut chart = Self { label, metadata: Value::Null, files: files.into(), subcharts };
+        chart.metadata = chart.metadata()?;
+        Ok(chart)
+    }
+
+    /// As Helm has it: `version: 1.0` is text, and an old chart's `requirements.yaml` counts.
+    fn metadata(&self) -> Result<Value, Fault> {
+        let mut metadata = self.yaml(CHART_FILE)?;
+        if let Some(map) = metadata.as_object_mut() {
+            if let Some(dependencies) = self.yaml("requirements.yaml")?.get_mut("dependencies") {
+                map.insert("dependencies".to_owned(), mem::take(dependencies));
+            }
+            map.values_mut().filter(|value| value.is_number()).for_each(|value| *value = value.to_string().into());
+        }
+        Ok(metadata)
+    }
+
+    pub(super) fn name(&self) -> &str {
+        self.metadata.text_or_empty("name")
+    }
+
+    pub(super) fn source(&self, path: &str) -> Option<Result<Arc<Source>, Fault>> {
+        Some(Source::decode(format!("{}/{path}", self.label.trim_end_matches('/')), self.files.get(path)?))
+    }
+
+    /// Null if there is no such file.
+    pub(super) fn yaml(&self, path: &str) -> Result<Value, Fault> {
+        let Some(source) = self.source(path).transpose()? else { return Ok(Value::Null) };
+        let first = yaml::documents(&source, Dialect::Kubernetes).next().transpose()?;
+        Ok(first.map(|document| document.root.into_value()).unwrap_or_default())
+    }
+
+    /// Follows a path as Helm prints it, `parent/charts/alias/templates/a.yaml`, to its chart and the path there.
+    pub(super) fn find<'a>(&self, printed: &'a str) -> Option<(&Self, &'a str)> {
+        let (_, path) = printed.split_once('/')?;
+        let Some(inner) = path.strip_prefix("charts/") else { return Some((self, path)) };
+        let alias = inner.split('/').next()?;
+        let aliased = self.metadata.items("dependencies").iter().find(|dependency| dependency["alias"] == alias);
+        let name = aliased.map_or(alias, |dependency| dependency.text_or_empty("name"));
+        self.subcharts.iter().find(|subchart| subchart.name() == name)?.find(inner)
+    }
+
+    pub(super) fn size(&self) -> usize {
+        self.files.values().map(Vec::len).chain(self.subcharts.iter().map(Self::size)).sum()
+    }
+
+    pub(super) fn digest(&self) -> String {
+        let own = files::digest(self.files.iter().flat_map(|(path, bytes)| [path.as_bytes(), bytes]));
+        files::digest([own].into_iter().chain(self.subcharts.iter().map(Self::digest)))
+    }
+
+    pub(super) fn write_to(&self, folder: &Path) -> io::Result<()> {
+        for (path, bytes) in self.files.iter().filter(|(path, _)| *path != Ignore::FILE) {
+            let path = folder.join(path);
+            fs::create_dir_all(path.parent().unwrap_or(folder))?;
+            fs::write(path, bytes)?;
+        }
+        let mut subcharts = self.subcharts.iter().enumerate();
+        subcharts.try_for_each(|(index, subchart)| subchart.write_to(&folder.join(format!("charts/{index}"))))
+    }
+}
+
+struct Budget(usize);
+
+impl Budget {
+    fn read(&mut self, reader: impl Read) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        reader.take(self.0 as u64).read_to_end(&mut bytes)?;
+        let too_large = || io::Error::other(format!("it is larger than the limit of {} MiB", MAX_BYTES >> 20));
+        self.0 = self.0.checked_sub(bytes.len() + FILE_BYTES).ok_or_else(too_large)?;
+        Ok(bytes)
+    }
+}
+
+fn read_folder(folder: &Path, prefix: &str, ignore: &Ignore, budget: &mut Budget, files: &mut Files) -> io::Result<()> {
+    if prefix.matches('/').count() > MAX_DEPTH {
+        return Err(io::Error::other(format!("its folders are nested more than {MAX_DEPTH} deep")));
+    }
+    for entry in fs::read_dir(folder)? {
+        let path = entry?.path();
+        let name = format!("{prefix}{}", path.file_name().unwrap_or_default().display());
+        let is_folder = path.is_dir();
+        if ignore.covers(&name, is_folder) {
+            continue;
+        }
+        if is_folder {
+            read_folder(&path, &format!("{name}/"), ignore, budget, files)?;
+        } else if path.is_file() {
+            files.insert(name, budget.read(fs::File::open(path)?)?);
+        }
+    }
+    Ok(())
+}
+
+/// The archive's one top folder is left out of the paths.
+fn unpack(archive: impl Read, budget: &mut Budget) -> io::Result<Files> {
+    let mut files = Files::new();
+    for entry in tar::Archive::new(GzDecoder::new(archive).take(2 * MAX_BYTES as u64)).entries()? {
+        let entry = entry?;
+        let path = entry.path()?.into_owned();
+        let parts = path.components().filter(|part| *part != Component::CurDir);
+        if !parts.clone().all(|part| matches!(part, Component::Normal(_))) {
+            return Err(io::Error::other(format!("its entry `{}` leads out of the chart", path.display())));
+        }
+        if entry.header().entry_type().is_file() {
+            let parts: Vec<_> = parts.skip(1).map(|part| part.as_os_str().to_string_lossy()).collect();
+            files.insert(parts.join("/"), budget.read(entry)?);
+        }
+    }
+    files.remove("");
+    Ok(files)
+}

@@ -1,0 +1,105 @@
+//! Helm charts, rendered by the real `helm`.
+
+mod cache;
+mod chart;
+mod failure;
+mod fetch;
+mod ignore;
+mod output;
+mod render;
+mod scan;
+mod values;
+
+use std::path::Path;
+
+use bringup_model::{Fault, Span};
+
+use self::chart::Chart;
+use self::fetch::Remote;
+pub(crate) use self::render::Job;
+pub(crate) use self::scan::Asks;
+use self::values::Values;
+use crate::LoadError;
+use crate::field::Field;
+use crate::files::Place;
+use crate::variables::{Trace, Variables};
+
+pub(super) const CHART_FILE: &str = "Chart.yaml";
+pub(super) const OCI: &str = "oci://";
+const LONGEST_RELEASE_NAME: usize = 53;
+
+#[derive(Clone)]
+pub(crate) struct HelmSpec {
+    pub(crate) release: String,
+    location: Location,
+    values: Values,
+    /// Where the stack file names the chart.
+    span: Option<Span>,
+}
+
+#[derive(Clone)]
+enum Location {
+    /// With the version that it must have.
+    Local(Place, Option<String>),
+    Remote(Remote),
+}
+
+impl HelmSpec {
+    pub(super) fn read(field: Field<'_>, component: &str) -> Option<Self> {
+        let record = field.record(&["chart", "repo", "version", "plainHttp", "release", "values"]);
+        let values = Values::read(record.items("values"));
+        let release = record.text("release").unwrap_or_else(|| component.to_owned());
+        if release.len() > LONGEST_RELEASE_NAME || !release.split('.').all(crate::field::is_name) {
+            let form = format!("at most {LONGEST_RELEASE_NAME} lower-case letters, digits, dots and hyphens");
+            record
+                .get("release")
+                .unwrap_or(field)
+                .refuse::<()>(format!("a release's name has {form}, unlike `{release}`"));
+        }
+        let (repo, version) = (record.text("repo"), record.text("version"));
+        let plain_http = record.get("plainHttp").and_then(Field::boolean).unwrap_or_default();
+        let chart = record.require("chart")?;
+        let (name, place) = (chart.text()?, chart.place()?);
+        for url in [Some(chart), record.get("repo")].into_iter().flatten() {
+            if url.node.as_str().is_some_and(fetch::has_password) {
+                let finding = crate::rules::INVALID_STACK_FILE.error(format!("`{}` must not hold a password", url.key));
+                url.report(finding.help("log in with `helm repo add` or `helm registry login`"));
+            }
+        }
+        let location = if record.get("repo").is_some() || is_remote(&name, &place) {
+            Location::Remote(Remote::new(&name, repo.as_deref(), version, plain_http))
+        } else {
+            Location::Local(place, version)
+        };
+        Some(Self { release, location, values, span: Some(chart.span()) })
+    }
+
+    /// A chart after `-f`, whose release is named as the chart is.
+    pub(super) fn of_path(place: &Place) -> Result<Self, Fault> {
+        let name = place.name();
+        let (release, location) = if name.starts_with(OCI) {
+            let last = name.rsplit('/').next().and_then(|last| last.split([':', '@']).next());
+            (last.unwrap_or_default().to_owned(), Location::Remote(Remote::new(&name, None, None, false)))
+        } else {
+            (Chart::read(place)?.name().to_owned(), Location::Local(place.clone(), None))
+        };
+        Ok(Self { release, location, values: Values::default(), span: None })
+    }
+
+    pub(super) fn prepare(
+        &mut self,
+        scope: &str,
+        variables: &mut Variables,
+        trace: &mut Trace,
+    ) -> Result<(), LoadError> {
+        self.values.prepare(scope, variables, trace)
+    }
+}
+
+/// `name/chart` is a chart of a repository that Helm knows, unless there is a folder called `name`.
+fn is_remote(chart: &str, place: &Place) -> bool {
+    let is_named_repository = chart.split_once('/').is_some_and(|(repository, name)| {
+        !repository.is_empty() && !repository.starts_with('.') && !name.contains('/') && !place.has_extension(&["tgz"])
+    });
+    chart.contains("://") || is_named_repository && !place.path.parent().is_some_and(Path::exists)
+}

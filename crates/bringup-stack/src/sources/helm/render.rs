@@ -1,0 +1,176 @@
+//! Runs `helm template`.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+use std::sync::Arc;
+use std::{fs, path};
+
+use bringup_model::{Json, Release, Span, yaml};
+use bringup_tools::{Tool, Tools};
+use serde_json::json;
+
+use super::chart::Chart;
+use super::scan::Scan;
+use super::{HelmSpec, Location, cache, failure, fetch, output};
+use crate::sources::Made;
+use crate::{Access, LoadError, Target, files, rules};
+
+/// A chart at hand, ready to render as often as it takes.
+pub(crate) struct Job {
+    pub(crate) release: Release,
+    pub(crate) scan: Scan,
+    chart: Chart,
+    /// Where Helm can read the whole chart, if it need not be written out.
+    path: Option<PathBuf>,
+    values: String,
+    value_spans: Arc<[Span]>,
+    has_secret: bool,
+    span: Option<Span>,
+    tools: Tools,
+}
+
+impl Job {
+    pub(crate) fn new(spec: &HelmSpec, namespace: &str, tools: &Tools) -> Result<Self, LoadError> {
+        let (chart, path) = obtain(&spec.location, tools).map_err(|error| at_chart(error, spec.span.as_ref()))?;
+        let default_values = Some(chart.yaml("values.yaml")?).filter(|values| !values.is_null()).unwrap_or(json!({}));
+        Ok(Self {
+            scan: Scan::new(&chart, &spec.values.merged, &default_values, namespace),
+            release: Release {
+                name: spec.release.clone(),
+                namespace: namespace.to_owned(),
+                metadata: chart.metadata.clone(),
+                default_values,
+                values: spec.values.merged.clone(),
+                files: Arc::clone(&chart.files),
+            },
+            chart,
+            path,
+            values: yaml::emit(&spec.values.merged),
+            value_spans: spec.values.spans.as_slice().into(),
+            has_secret: spec.values.has_secret,
+            span: spec.span.clone(),
+            tools: tools.clone(),
+        })
+    }
+
+    pub(crate) fn size(&self) -> usize {
+        self.chart.size()
+    }
+
+    /// Without the cluster, so `lookup` finds nothing.
+    pub(crate) fn render(&self, target: &Target, capabilities: &BTreeSet<String>) -> Result<Made, LoadError> {
+        let helm = self.tools.locate(Tool::Helm)?;
+        let mut flags = self.flags(target);
+        flags.push(format!("--kube-version={}", target.kube_version));
+        let entry = self.cache_entry(&helm, &flags, capabilities);
+        if let Some(text) = entry.as_ref().and_then(cache::Entry::read) {
+            return self.read(&text, &[]);
+        }
+        // One argument may not pass 128 KiB, which a cluster with thousands of kinds would.
+        let all: Vec<&str> = capabilities.iter().map(String::as_str).collect();
+        flags.extend(all.chunks(200).map(|some| format!("--api-versions={}", some.join(","))));
+        let output = self.run(&helm, &flags, None)?;
+        let made = self.read(&output.stdout, &output.stderr)?;
+        if let Some(entry) =
+            entry.filter(|_| made.findings.iter().all(|it| it.rule.name != rules::UNKNOWN_HOOK_EVENT.name))
+        {
+            entry.write(&output.stdout);
+        }
+        Ok(made)
+    }
+
+    /// With `lookup` reading the cluster, whose version and APIs Helm then finds out for itself.
+    pub(crate) fn render_live(&self, target: &Target, access: &Access) -> Result<Made, LoadError> {
+        // What Helm prints, it also checks as an install would: a kind that is not served yet fails, and so does an
+        // object that exists under another owner. What it writes to a folder it doesn't check.
+        let folder = files::private_folder()?;
+        let mut flags = self.flags(target);
+        flags.extend(["--dry-run=server".to_owned(), format!("--output-dir={}", folder.path().display())]);
+        let output = self.run(&self.tools.locate(Tool::Helm)?, &flags, Some(access))?;
+        let log = String::from_utf8_lossy(&output.stdout);
+        let mut seen = BTreeSet::new();
+        let written = log.lines().filter_map(|line| line.strip_prefix("wrote ")).filter(|path| seen.insert(*path));
+        let texts: Vec<Vec<u8>> =
+            written.map(fs::read).collect::<Result<_, _>>().map_err(|error| files::scratch_error(&error))?;
+        self.read(&texts.join(&b'\n'), &output.stderr)
+    }
+
+    fn flags(&self, target: &Target) -> Vec<String> {
+        let mut flags = vec!["--include-crds".to_owned(), format!("--namespace={}", self.release.namespace)];
+        if target.installed_releases.contains(&(self.release.namespace.clone(), self.release.name.clone())) {
+            flags.push("--is-upgrade".to_owned());
+        }
+        flags
+    }
+
+    fn cache_entry(&self, helm: &Path, flags: &[String], capabilities: &BTreeSet<String>) -> Option<cache::Entry> {
+        if self.has_secret || self.scan.is_unstable || !self.scan.lookups.is_empty() {
+            return None;
+        }
+        let answers = Vec::from_iter(self.scan.asks.answers(capabilities)).join(",");
+        let inputs = [&self.chart.digest(), &self.release.name, &self.values, &flags.join(" "), &answers];
+        cache::Entry::new(&self.tools.cache_dir(), helm, &inputs.map(String::as_str))
+    }
+
+    fn run(&self, helm: &Path, flags: &[String], access: Option<&Access>) -> Result<Output, LoadError> {
+        let scratch = self.path.is_none().then(files::private_folder).transpose()?;
+        if let Some(folder) = &scratch {
+            self.chart.write_to(folder.path()).map_err(|error| files::scratch_error(&error))?;
+        }
+        let mut command = Command::new(helm);
+        command.args(["template", "--values=-", &self.release.name]);
+        command.args(self.path.as_deref().or(scratch.as_ref().map(tempfile::TempDir::path))).args(flags);
+        if let Some(access) = access {
+            command.args(access.kubeconfig.iter().map(|path| format!("--kubeconfig={}", path.display())));
+            command.args(access.context.iter().map(|context| format!("--kube-context={context}")));
+        } else {
+            command.env("KUBECONFIG", "/dev/null");
+        }
+        // These would point Helm at another cluster than the one that bringup reads, or fill its log with objects.
+        for name in ["HELM_KUBECONTEXT", "HELM_KUBEAPISERVER", "HELM_KUBETOKEN", "HELM_DEBUG"] {
+            command.env_remove(name);
+        }
+        let output = files::run(&mut command, &self.values)?;
+        if output.status.success() {
+            return Ok(output);
+        }
+        let complaint = files::complaint(&output);
+        if let Some(template) = failure::malformed_template(&complaint) {
+            let debug = files::run(command.arg("--debug"), &self.values)?;
+            let text = String::from_utf8_lossy(&debug.stdout);
+            let pieces = output::pieces(&text, &self.chart).filter(|(path, _)| *path == template);
+            output::objects(pieces, &self.chart, &self.value_spans)?;
+        }
+        Err(at_chart(failure::explain(&complaint, &self.chart).into(), self.span.as_ref()))
+    }
+
+    fn read(&self, output: &[u8], log: &[u8]) -> Result<Made, LoadError> {
+        let text = String::from_utf8_lossy(output);
+        let mut made = output::objects(output::pieces(&text, &self.chart), &self.chart, &self.value_spans)?;
+        let dropped = output::dropped_hooks(&String::from_utf8_lossy(log));
+        made.findings.extend(dropped.into_iter().map(|finding| finding.label(self.span.clone(), "")));
+        Ok(made)
+    }
+}
+
+fn obtain(location: &Location, tools: &Tools) -> Result<(Chart, Option<PathBuf>), LoadError> {
+    let (place, wanted) = match location {
+        Location::Remote(remote) => return Ok((remote.fetch(tools)?, None)),
+        Location::Local(place, version) => (place, version.as_deref()),
+    };
+    let mut chart = Chart::read(place)?;
+    let found = chart.metadata.text_or_empty("version");
+    if let Some(wanted) = wanted.filter(|wanted| wanted.trim_start_matches('v') != found.trim_start_matches('v')) {
+        let message = format!("the chart in `{}` has version `{found}`, not `{wanted}`", place.name());
+        return Err(rules::CHART_UNAVAILABLE.error(message).into());
+    }
+    let is_changed = place.path.is_dir() && fetch::complete(&mut chart, place, tools, 0)?;
+    let path = path::absolute(&place.path).map_err(|error| place.unreadable(&error))?;
+    Ok((chart, (!is_changed).then_some(path)))
+}
+
+/// Points at the chart's entry in the stack file, where nothing nearer is known.
+fn at_chart(error: LoadError, span: Option<&Span>) -> LoadError {
+    error.map(|finding| if finding.labels.is_empty() { finding.label(span.cloned(), "") } else { finding })
+}

@@ -1,0 +1,95 @@
+//! The user's values for a chart, merged as `helm -f a -f b` merges them.
+
+use bringup_model::yaml::{self, Dialect, Document};
+use bringup_model::{Fault, Span, Spanned};
+use serde_json::{Value, json};
+
+use crate::field::Field;
+use crate::files::Place;
+use crate::variables::{Trace, Variables};
+use crate::{LoadError, rules};
+
+#[derive(Clone, Default)]
+pub(super) struct Values {
+    unread: Vec<Part>,
+    pub(super) merged: Value,
+    /// The maps that were merged, where they can be parsed again.
+    pub(super) spans: Vec<Span>,
+    pub(super) has_secret: bool,
+}
+
+#[derive(Clone)]
+enum Part {
+    File(Place),
+    Map(Spanned<Value>),
+}
+
+impl Values {
+    pub(super) fn read<'a>(items: impl Iterator<Item = Field<'a>>) -> Self {
+        let part = |item: Field<'_>| {
+            if item.is_map() || item.is_pending() {
+                Some(Part::Map(item.spanned(item.free_map()?)))
+            } else {
+                item.place().map(Part::File)
+            }
+        };
+        Self { unread: items.filter_map(part).collect(), ..Self::default() }
+    }
+
+    pub(super) fn prepare(
+        &mut self,
+        scope: &str,
+        variables: &mut Variables,
+        trace: &mut Trace,
+    ) -> Result<(), LoadError> {
+        self.merged = json!({});
+        let parts = std::mem::take(&mut self.unread);
+        LoadError::gather(parts.into_iter().map(|part| Ok(self.add(part, scope, variables, trace)?)))?;
+        self.has_secret = trace.is_secret;
+        Ok(())
+    }
+
+    fn add(&mut self, part: Part, scope: &str, variables: &mut Variables, trace: &mut Trace) -> Result<(), Fault> {
+        match part {
+            Part::Map(map) => {
+                merge(&mut self.merged, map.value);
+                self.spans.push(map.span);
+            }
+            Part::File(file) if file.is_template() => {
+                let Some(template) = variables.render(&file.read()?, scope, trace) else { return Ok(()) };
+                let added = template.documents().try_for_each(|document| self.add_document(document?));
+                added.map_err(|fault| template.trace(*fault))?;
+            }
+            Part::File(file) => {
+                for document in yaml::documents(&file.read()?, Dialect::Kubernetes) {
+                    let document = document?;
+                    self.spans.push(document.text.clone());
+                    self.add_document(document)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn add_document(&mut self, document: Document) -> Result<(), Fault> {
+        let span = document.text.source.span(document.root.range.clone());
+        let values = document.root.into_value();
+        if !values.is_object() {
+            return Err(rules::INVALID_STACK_FILE.error("a chart's values must be a map").label(span, "").into());
+        }
+        merge(&mut self.merged, values);
+        Ok(())
+    }
+}
+
+/// A null is kept, since it tells Helm to drop the chart's default.
+fn merge(base: &mut Value, over: Value) {
+    match (base, over) {
+        (Value::Object(base), Value::Object(over)) => {
+            for (key, value) in over {
+                merge(base.entry(key).or_insert(Value::Null), value);
+            }
+        }
+        (base, over) => *base = over,
+    }
+}

@@ -1,0 +1,99 @@
+//! Plain manifests: files, folders, standard input and `.j2` templates.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use bringup_model::{Fault, Source, objects_of, read_objects};
+
+use super::{Made, helm, kustomize};
+use crate::files::Place;
+use crate::variables::{Rendered, Trace, Variables};
+use crate::{LoadError, parallel, rules};
+
+#[derive(Clone)]
+pub(crate) enum Manifest {
+    Path(Place),
+    Text(Arc<Source>),
+    Template(Rendered),
+}
+
+/// Opens folders, and renders templates.
+pub(super) fn prepare(
+    manifests: &mut Vec<Manifest>,
+    scope: &str,
+    variables: &mut Variables,
+    trace: &mut Trace,
+) -> Result<(), LoadError> {
+    let mut seen = BTreeSet::new();
+    let mut prepare_one = |manifest| {
+        let Manifest::Path(place) = manifest else { return Ok(vec![manifest]) };
+        let mut files = Vec::new();
+        let is_new = !place.path.canonicalize().is_ok_and(|path| seen.contains(&path));
+        walk(&place, &mut seen, &mut files)?;
+        if files.is_empty() && is_new {
+            return Err(place
+                .fault(format!("`{}` has no `.yaml`, `.yml`, `.json` or `.j2` file", place.name()))
+                .into());
+        }
+        let prepared = files.into_iter().map(|file| {
+            if file.is_template() {
+                Ok(variables.render(&file.read()?, scope, trace).map(Manifest::Template))
+            } else {
+                Ok(Some(Manifest::Path(file)))
+            }
+        });
+        Ok(LoadError::gather(prepared)?.into_iter().flatten().collect())
+    };
+    *manifests = LoadError::gather(manifests.drain(..).map(&mut prepare_one))?.concat();
+    Ok(())
+}
+
+/// `seen` keeps a link from leading in a circle, and a file from being read twice.
+fn walk(place: &Place, seen: &mut BTreeSet<PathBuf>, files: &mut Vec<Place>) -> Result<(), Fault> {
+    if !seen.insert(place.path.canonicalize().map_err(|error| place.unreadable(&error))?) {
+        return Ok(());
+    }
+    if !place.path.is_dir() {
+        files.push(place.clone());
+        return Ok(());
+    }
+    let is_chart = place.path.join(helm::CHART_FILE).exists();
+    if is_chart || kustomize::is_in(&place.path) {
+        let (what, key) = if is_chart { ("a chart", "helm") } else { ("a kustomization", "kustomize") };
+        let fault = place.fault(format!("`{}` is {what}, not plain manifests", place.name()));
+        return Err(fault.help(format!("give it a `-f` of its own, or a component with `{key}`")).into());
+    }
+    let is_wanted = |child: &Place| child.has_extension(&["yaml", "yml", "json", "j2"]) || child.path.is_dir();
+    place.children()?.iter().filter(|child| is_wanted(child)).try_for_each(|child| walk(child, seen, files))
+}
+
+pub(super) fn make(manifests: &[Manifest]) -> Result<Made, LoadError> {
+    let parts = parallel::map(manifests.iter().collect(), parallel::cores(), read);
+    let made: Made = LoadError::gather(parts)?.into_iter().collect();
+    // An empty pipe or a truncated file must not pass for a stack from which everything was removed.
+    let names = manifests.iter().map(|manifest| match manifest {
+        Manifest::Path(place) => Some(place.name()),
+        Manifest::Text(source) => Some(source.name.clone()),
+        Manifest::Template(_) => None,
+    });
+    if let Some(names) = made.objects.is_empty().then(|| names.collect::<Option<Vec<_>>>()).flatten() {
+        let names = if names.is_empty() { "`manifests`".to_owned() } else { bringup_model::quoted_list(names) };
+        return Err(rules::UNREADABLE_INPUT.error(format!("there are no objects in {names}")).into());
+    }
+    Ok(made)
+}
+
+fn read(manifest: &Manifest) -> Result<Made, LoadError> {
+    match manifest {
+        Manifest::Path(place) => Ok(read_objects(&place.read()?)?.into()),
+        Manifest::Text(source) => Ok(read_objects(source)?.into()),
+        Manifest::Template(template) => {
+            let (mut objects, findings) = objects_of(template.documents()).map_err(|fault| template.trace(*fault))?;
+            for object in &mut objects {
+                object.origin.rendered_from(template.rendering.clone());
+            }
+            Ok((objects, findings.into_iter().map(|finding| template.trace(finding)).collect()).into())
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! Where a component's objects come from. Each kind of source has a module.
+
+pub(crate) mod detect;
+mod go_template;
+pub(crate) mod helm;
+mod kustomize;
+mod manifests;
+mod operator;
+mod payload;
+pub(crate) mod playbook;
+
+use bringup_model::{Finding, Hook, Object, Role};
+use bringup_tools::Tools;
+
+use self::helm::HelmSpec;
+use self::manifests::Manifest;
+use self::payload::Payload;
+use self::playbook::Playbook;
+use crate::field::Field;
+use crate::files::Place;
+use crate::variables::{Trace, Variables};
+use crate::{LoadError, rules};
+
+#[derive(Clone)]
+pub(crate) enum SourceSpec {
+    Helm(Box<HelmSpec>),
+    Manifests(Vec<Manifest>),
+    Kustomize(Place),
+    Operator(Box<Object>),
+    Payload(Box<Payload>),
+    Playbook(Playbook),
+}
+
+/// What a source gave.
+#[derive(Clone, Default)]
+pub(crate) struct Made {
+    pub(crate) objects: Vec<Object>,
+    pub(crate) findings: Vec<Finding>,
+    /// Patches that match nothing, which is an error once the objects are final.
+    pub(crate) unmatched: Vec<Finding>,
+}
+
+impl SourceSpec {
+    pub(crate) const KEYS: &[&str] = &["helm", "manifests", "kustomize", "operator", "payload", "ansible"];
+
+    pub(crate) fn read(field: Field<'_>, component: &str) -> Option<Self> {
+        Some(match field.key {
+            "helm" => Self::Helm(HelmSpec::read(field, component)?.into()),
+            "manifests" => Self::Manifests(field.items().filter_map(Field::place).map(Manifest::Path).collect()),
+            "kustomize" => Self::Kustomize(field.place()?),
+            "operator" => Self::Operator(operator::subscription(field)?.into()),
+            "payload" => Self::Payload(Payload::read(field)?.into()),
+            _ => Self::Playbook(Playbook::read(field)?),
+        })
+    }
+
+    /// Does all that needs the variables, so that the rest can run on any thread.
+    pub(crate) fn prepare(
+        &mut self,
+        scope: &str,
+        variables: &mut Variables,
+        trace: &mut Trace,
+    ) -> Result<(), LoadError> {
+        match self {
+            Self::Helm(helm) => helm.prepare(scope, variables, trace),
+            Self::Manifests(files) => manifests::prepare(files, scope, variables, trace),
+            _ => Ok(()),
+        }
+    }
+
+    /// The objects of any source but a chart, which depend on the target and are made by [`helm::Job`].
+    pub(crate) fn make(&self, tools: &Tools) -> Result<Made, LoadError> {
+        match self {
+            Self::Helm(_) => Ok(Made::default()),
+            Self::Manifests(files) => manifests::make(files),
+            Self::Kustomize(folder) => kustomize::make(folder, tools),
+            Self::Operator(subscription) => Ok(Made { objects: vec![(**subscription).clone()], ..Made::default() }),
+            Self::Payload(payload) => payload.make(),
+            Self::Playbook(playbook) => Ok(Made { findings: playbook.check()?, ..Made::default() }),
+        }
+    }
+}
+
+impl From<(Vec<Object>, Vec<Finding>)> for Made {
+    fn from((objects, findings): (Vec<Object>, Vec<Finding>)) -> Self {
+        Self { objects, findings, unmatched: Vec::new() }
+    }
+}
+
+impl FromIterator<Self> for Made {
+    fn from_iter<I: IntoIterator<Item = Self>>(parts: I) -> Self {
+        let mut whole = Self::default();
+        for part in parts {
+            whole.objects.extend(part.objects);
+            whole.findings.extend(part.findings);
+        }
+        whole
+    }
+}
+
+impl Made {
+    /// Gives hooks their role by their annotations. Any source may hold what `helm template` once printed.
+    pub(crate) fn mark_hooks(&mut self) {
+        for object in self.objects.iter_mut().filter(|object| object.role == Role::Ordinary) {
+            let Some(hook) = Hook::of(&object.body) else { continue };
+            if hook.events.is_empty() {
+                let message = format!("{} is never installed, since its hook names an unknown event", object.key);
+                let field = format!("metadata.annotations[{}]", Hook::ANNOTATION);
+                self.findings.push(rules::UNKNOWN_HOOK_EVENT.warning(message).at(object, field.as_str(), ""));
+            }
+            object.role = Role::Hook(hook);
+        }
+    }
+}
