@@ -34,7 +34,10 @@ pub struct Options {
     /// OpenShift: how long after a CSV has succeeded its CRDs appear.
     pub crd_delay: Duration,
     /// Each namespaced create hangs for ten seconds and fails until the ClusterResourceQuota CRD is served.
+    /// There are no security context constraints yet, since the payload brings them.
     pub bootstrap: bool,
+    /// OpenShift: a payload's ClusterOperator manifests, whose operators are taken to come up.
+    pub cluster_operators: Vec<Value>,
     /// Kinds that the platform is taken to serve, with no schema.
     pub assumed_kinds: Vec<CustomKind>,
 }
@@ -84,6 +87,7 @@ impl Default for Options {
             catalog: Package::built_in(),
             crd_delay: Duration::from_secs(2),
             bootstrap: false,
+            cluster_operators: Vec::new(),
             assumed_kinds: Vec::new(),
         }
     }

@@ -3,6 +3,7 @@
 use bringup_model::Json;
 use serde_json::Value;
 
+use crate::backends::QUOTA_CRD;
 use crate::cluster::describe;
 use crate::simulators::{GPU, gpu_features, is_nfd_worker};
 use crate::{Error, Options, Target, catalog};
@@ -11,7 +12,8 @@ impl Options {
     /// Assumes that the cluster has what these objects expect of it. Set `target` and `seed` first.
     ///
     /// The default nodes get NFD's labels unless the objects bring an NFD, and the labels and devices that their pods
-    /// ask for. On OpenShift, the packages that they subscribe to and the platform's kinds that they use exist.
+    /// ask for. On OpenShift, the packages that they subscribe to and the platform's kinds that they use exist,
+    /// and objects that include the ClusterResourceQuota CRD are taken to bootstrap the cluster.
     pub fn prepare_for<'a>(&mut self, objects: impl IntoIterator<Item = &'a Value>) -> Result<(), Error> {
         let objects: Vec<_> = objects.into_iter().collect();
         if let Some(object) = objects.iter().find(|object| skips_egress_selector(object)) {
@@ -27,6 +29,9 @@ impl Options {
             }
         }
         if self.target == Target::OpenShift {
+            self.bootstrap |= objects.iter().any(|object| object.name() == QUOTA_CRD);
+            self.cluster_operators
+                .extend(objects.iter().copied().filter(|object| object["kind"] == "ClusterOperator").cloned());
             catalog::assume_what_is_used(self, &objects);
         }
         Ok(())

@@ -11,6 +11,7 @@ use crate::simulators::{GPU, gpu_features, runtime_class};
 use crate::{Admin, Assumed, CustomKind, Error, INSTALLER, NodeExtras, Options, Shared, Target, backends};
 
 const MANAGER: &str = "platform";
+const CONSTRAINTS: &str = "SecurityContextConstraints";
 const NODES: &str = "/api/v1/nodes";
 
 pub(crate) async fn populate(admin: &Admin, shared: &Shared) -> Result<(), Error> {
@@ -85,9 +86,11 @@ fn platform_objects(options: &Options) -> Vec<Value> {
     let platform = options.target.platform();
     let mut objects: Vec<_> = platform.kinds.iter().chain(&options.assumed_kinds).map(CustomKind::definition).collect();
     objects.extend(platform.objects.iter().cloned());
-    objects.extend(
-        platform.objects.iter().filter(|object| object["kind"] == "SecurityContextConstraints").map(role_to_use),
-    );
+    if options.bootstrap {
+        objects.retain(|object| object["kind"] != CONSTRAINTS && object.at("spec.names.kind") != CONSTRAINTS);
+    }
+    let roles: Vec<_> = objects.iter().filter(|object| object["kind"] == CONSTRAINTS).map(role_to_use).collect();
+    objects.extend(roles);
     if !options.has_snapshot() {
         objects.extend(platform.storage.as_ref().map(storage_class));
     }

@@ -15,7 +15,7 @@ use crate::cluster::PODS;
 use crate::{Assumed, INSTALLER, Shared, VISITOR, lock};
 
 const BOOTSTRAP_HOST: &str = "admission.openshift.invalid";
-const QUOTA_CRD: &str = "clusterresourcequotas.quota.openshift.io";
+pub(crate) const QUOTA_CRD: &str = "clusterresourcequotas.quota.openshift.io";
 
 /// Plays OpenShift's ClusterResourceQuota admission plugin, which can't judge a request before its own CRD is served.
 pub(crate) fn bootstrap_webhook() -> Value {

@@ -23,7 +23,7 @@ use tokio_rustls::LazyConfigAcceptor;
 use crate::cluster::{SECRETS, SERVICES, World, describe};
 use crate::pki::Identity;
 use crate::{Shared, lock};
-pub(crate) use answers::bootstrap_webhook;
+pub(crate) use answers::{QUOTA_CRD, bootstrap_webhook};
 
 pub(crate) async fn serve(socket: std::os::unix::net::UnixListener, shared: Arc<Shared>) -> io::Result<()> {
     let socket = UnixListener::from_std(socket)?;

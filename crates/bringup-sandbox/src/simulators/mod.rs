@@ -4,6 +4,7 @@
 //! whenever something has changed, or a time has come that one of them asked for.
 
 mod ca_injector;
+mod cluster_operators;
 mod gpu;
 mod kubelet;
 mod network;
@@ -43,8 +44,9 @@ pub(crate) async fn run(admin: Admin, shared: Arc<Shared>) {
 /// Returns how long the next turn can wait if nothing changes.
 fn take_turns(shared: &Shared, watches: &mut Watches, writer: &Writer, memory: &mut Memory) -> Duration {
     let mut world = lock(&shared.world);
-    let has_olm = shared.options.target == Target::OpenShift;
-    watches.follow_served(&mut world, operators::collections().chain(olm::COLLECTIONS.into_iter().filter(|_| has_olm)));
+    let is_openshift = shared.options.target == Target::OpenShift;
+    let openshifts = olm::COLLECTIONS.into_iter().chain([cluster_operators::COLLECTION]).filter(|_| is_openshift);
+    watches.follow_served(&mut world, operators::collections().chain(openshifts));
     if !watches.have_listed_built_ins(&world) {
         return Duration::from_secs(1);
     }
@@ -55,7 +57,8 @@ fn take_turns(shared: &Shared, watches: &mut Watches, writer: &Writer, memory: &
     ca_injector::run(&mut turn);
     operators::run(&mut turn);
     gpu::run(&mut turn);
-    if has_olm {
+    if is_openshift {
+        cluster_operators::run(&mut turn);
         olm::run(&mut turn);
         supplier::issue_service_certificates(&mut turn);
     }

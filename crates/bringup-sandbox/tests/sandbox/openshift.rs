@@ -1,10 +1,10 @@
 use std::time::Duration;
 
 use bringup_model::Json;
-use bringup_sandbox::{Admin, Options, Target};
+use bringup_sandbox::{Admin, Assumed, Options, Target};
 use serde_json::{Value, json};
 
-use crate::{apply, define, kubectl, start, until};
+use crate::{apply, assumed, define, kubectl, objects, pod, start, until};
 
 const GPU: &str = "gpu-operator-certified";
 
@@ -91,4 +91,35 @@ async fn olm_installs_late_and_bootstrap_stalls() {
     assert!(stalled.await.unwrap().unwrap_err().contains("caches not synchronized"));
     define(admin, "clusterresourcequotas.quota.openshift.io", "ClusterResourceQuota", false).await;
     kubectl(sandbox.kubeconfig(), "create serviceaccount late").unwrap();
+}
+
+#[tokio::test]
+async fn what_a_stack_expects_of_openshift_is_assumed_and_listed() {
+    let stack = "
+- apiVersion: operators.coreos.com/v1alpha1
+  kind: Subscription
+  metadata: {name: queues, namespace: openshift-operators}
+  spec: {name: kueue-operator, channel: stable-v1, source: redhat-operators, sourceNamespace: openshift-marketplace}
+- {apiVersion: kueue.x-k8s.io/v1, kind: ClusterQueue, metadata: {name: training}, spec: {}}
+- {apiVersion: route.openshift.io/v1, kind: Route, metadata: {name: web, namespace: default}}
+- {apiVersion: v1, kind: Service, metadata: {name: web, annotations: {service.beta.openshift.io/serving-cert-secret-name: web}}, spec: {ports: [{port: 443}]}}
+- {apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {nodeSelector: {pool: edge}, containers: [{name: main, image: web}]}}
+";
+    let wait = objects(
+        "[{apiVersion: config.openshift.io/v1, kind: ClusterOperator, metadata: {name: dns}, status: {versions: [{name: operator, version: '1'}]}}]",
+    );
+    let mut options = Options { target: Target::OpenShift, crd_delay: Duration::ZERO, ..Options::default() };
+    options.prepare_for(objects(stack).iter().chain(&wait)).unwrap();
+    let sandbox = start(options).await;
+    let admin = sandbox.admin();
+    apply(admin, stack).await;
+
+    until(admin, "/apis/kueue.x-k8s.io/v1/clusterqueues/training", |queue| queue.holds("Active")).await;
+    until(admin, "/api/v1/namespaces/default/secrets/web", |secret| secret["type"] == "kubernetes.io/tls").await;
+    until(admin, &pod("web"), |pod| pod.holds("Ready")).await;
+    let dns = until(admin, "/apis/config.openshift.io/v1/clusteroperators/dns", |dns| dns.holds("Available")).await;
+    assert_eq!(dns.at("status.versions"), wait[0].at("status.versions"));
+    assert!(kubectl(sandbox.kubeconfig(), "get securitycontextconstraints").unwrap().contains("restricted-v2"));
+    assert!(assumed(&sandbox, Assumed::PackageExists)[0].starts_with("Package kueue-operator is in channel stable-v1"));
+    assert!(assumed(&sandbox, Assumed::PlatformProvides).contains(&"Each CPU node has the label `pool=edge`".into()));
 }
