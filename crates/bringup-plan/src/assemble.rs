@@ -63,7 +63,7 @@ pub(crate) fn gather(stack: &mut Stack, facts: &Facts, apis: &Apis, findings: &m
             drop_server_fields(&mut object);
             let item = Item::new(object, *index);
             if let Some(position) = positions.get(&item.key).filter(|_| item.hook().is_none()) {
-                disputed.entry(*position).or_default().push(item)
+                disputed.entry(*position).or_default().push(item);
             } else {
                 positions.extend(item.hook().is_none().then(|| (item.key.clone(), all.len())));
                 all.push(item);
