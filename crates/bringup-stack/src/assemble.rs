@@ -68,17 +68,19 @@ impl Part {
 
     fn open(&mut self, scheduling: &Scheduling, tools: &Tools) {
         match &self.spec.source {
-            _ if matches!(self.deferral, Some(Deferral::Outputs)) => {
-                let note = rules::RENDER_POSTPONED
-                    .note("this component reads a playbook's outputs, and is checked at its turn");
-                self.made =
-                    Ok(Made { findings: vec![note.label(self.spec.header.declared.clone(), "")], ..Made::default() });
-            }
             SourceSpec::Helm(chart) => match Job::new(chart, &self.namespace, tools) {
                 Ok(job) => self.chart = Some(job),
                 Err(error) => self.made = Err(error),
             },
+            SourceSpec::Manifests(files) if files.is_empty() && self.spec.trace.is_pending => {}
             source => self.made = self.finish(source.make(tools), scheduling),
+        }
+        // Reading it has shown a missing chart or a broken file, but what it gave is incomplete.
+        if let (Ok(made), Some(Deferral::Outputs)) = (&mut self.made, &self.deferral) {
+            let note =
+                rules::RENDER_POSTPONED.note("this component reads a playbook's outputs, and is checked at its turn");
+            *made = Made { findings: vec![note.label(self.spec.header.declared.clone(), "")], ..Made::default() };
+            self.chart = None;
         }
     }
 

@@ -192,7 +192,9 @@ impl Loader {
     fn take_findings(&mut self) -> Result<Vec<Finding>, LoadError> {
         let (mut errors, warnings): (Vec<_>, _) =
             mem::take(&mut self.variables.findings).into_iter().partition(Finding::is_error);
-        errors.sort_by_key(|error| error.labels.first().map(|it| (it.span.source.name.clone(), it.span.range.start)));
+        let place = |error: &Finding| error.labels.first().map(|it| (it.span.source.name.clone(), it.span.range.start));
+        errors.sort_by_key(place);
+        errors.dedup_by_key(|error| (place(error), error.message.clone()));
         if errors.is_empty() { Ok(warnings) } else { Err(self.masked(LoadError::Input(errors))) }
     }
 

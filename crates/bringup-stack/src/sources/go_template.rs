@@ -103,6 +103,7 @@ pub(super) fn arguments<'a, 'b>(mut words: &'b [Word<'a>]) -> Vec<&'b [Word<'a>]
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -116,6 +117,8 @@ mod tests {
     }
 
     proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
         #[test]
         fn actions_of_any_text_follow_each_other(text in "[-{}/*\"`'\\\\()| aé=]{0,40}") {
             let mut done = 0;

@@ -1,6 +1,7 @@
 //! Plain manifests: files, folders, standard input and `.j2` templates.
 
 use std::collections::BTreeSet;
+use std::fs;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -27,7 +28,13 @@ pub(super) fn prepare(
 ) -> Result<(), LoadError> {
     let mut seen = BTreeSet::new();
     let mut prepare_one = |manifest| {
-        let Manifest::Path(place) = manifest else { return Ok(vec![manifest]) };
+        let place = match manifest {
+            Manifest::Path(place) => place,
+            Manifest::Text(source) if fs::canonicalize(&source.name).is_ok_and(|path| !seen.insert(path)) => {
+                return Ok(Vec::new());
+            }
+            other => return Ok(vec![other]),
+        };
         let mut files = Vec::new();
         let is_new = !place.path.canonicalize().is_ok_and(|path| seen.contains(&path));
         walk(&place, &mut seen, &mut files)?;

@@ -113,7 +113,11 @@ impl StackFile {
 fn parse(source: &Arc<Source>, findings: &mut Vec<Finding>) -> Result<Node, Fault> {
     let document = yaml::parse_one(source, Dialect::Kubernetes).map_err(|fault| {
         let line = fault.labels.first().map_or("", |label| &source.text[label.span.first_line()]);
-        if line.contains("${{") { fault.help("inside `{ }` or `[ ]`, put `${{ }}` in quotes").into() } else { fault }
+        if line.contains("${{") {
+            fault.help("put `${{ }}` in quotes if it holds `: `, or is inside `{ }` or `[ ]`").into()
+        } else {
+            fault
+        }
     })?;
     let document = document.ok_or_else(|| rules::INVALID_STACK_FILE.error(format!("`{}` is empty", source.name)))?;
     findings.extend(document.overridden.into_iter().map(|key| {

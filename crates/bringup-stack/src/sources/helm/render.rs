@@ -25,7 +25,7 @@ pub(crate) struct Job {
     path: Option<PathBuf>,
     values: String,
     value_spans: Arc<[Span]>,
-    has_secret: bool,
+    may_hold_secret: bool,
     span: Option<Span>,
     tools: Tools,
 }
@@ -48,7 +48,7 @@ impl Job {
             path,
             values: yaml::emit(&spec.values.merged),
             value_spans: spec.values.spans.as_slice().into(),
-            has_secret: spec.values.has_secret,
+            may_hold_secret: spec.values.may_hold_secret,
             span: spec.span.clone(),
             tools: tools.clone(),
         })
@@ -105,7 +105,7 @@ impl Job {
     }
 
     fn cache_entry(&self, helm: &Path, flags: &[String], capabilities: &BTreeSet<String>) -> Option<cache::Entry> {
-        if self.has_secret || self.scan.is_unstable || !self.scan.lookups.is_empty() {
+        if self.may_hold_secret || self.scan.is_unstable || !self.scan.lookups.is_empty() {
             return None;
         }
         let answers = Vec::from_iter(self.scan.asks.answers(capabilities)).join(",");
@@ -121,6 +121,8 @@ impl Job {
         let mut command = Command::new(helm);
         command.args(["template", "--values=-", &self.release.name]);
         command.args(self.path.as_deref().or(scratch.as_ref().map(tempfile::TempDir::path))).args(flags);
+        // Collecting garbage less often saves a quarter of Helm's time, for a tenth more memory.
+        command.env("GOGC", "400");
         if let Some(access) = access {
             command.args(access.kubeconfig.iter().map(|path| format!("--kubeconfig={}", path.display())));
             command.args(access.context.iter().map(|context| format!("--kube-context={context}")));

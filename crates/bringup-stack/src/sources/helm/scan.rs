@@ -110,7 +110,9 @@ impl Scan {
                 match word {
                     Word::Bare("lookup") => self.lookup(&arguments(rest)),
                     Word::Bare("tpl") => self.calls_tpl = true,
-                    Word::Bare(name) if name.contains(".APIVersions") => self.ask(name, rest.first()),
+                    Word::Bare(name) if name.contains(".APIVersions") || name.ends_with(".Capabilities") => {
+                        self.ask(name, rest.first());
+                    }
                     Word::Bare(name) => {
                         self.is_unstable |=
                             UNSTABLE.contains(name) || UNSTABLE_PREFIXES.iter().any(|it| name.starts_with(it));

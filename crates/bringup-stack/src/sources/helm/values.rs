@@ -15,7 +15,8 @@ pub(super) struct Values {
     pub(super) merged: Value,
     /// The maps that were merged, where they can be parsed again.
     pub(super) spans: Vec<Span>,
-    pub(super) has_secret: bool,
+    /// A playbook may have made one, too.
+    pub(super) may_hold_secret: bool,
 }
 
 #[derive(Clone)]
@@ -45,7 +46,7 @@ impl Values {
         self.merged = json!({});
         let parts = std::mem::take(&mut self.unread);
         LoadError::gather(parts.into_iter().map(|part| Ok(self.add(part, scope, variables, trace)?)))?;
-        self.has_secret = trace.is_secret;
+        self.may_hold_secret = trace.is_secret || !trace.needs.is_empty();
         Ok(())
     }
 
