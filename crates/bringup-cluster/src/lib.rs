@@ -1,3 +1,14 @@
-//! Internal to bringup: reads a cluster's facts and runs the graph on it.
+//! Reads a cluster's facts and runs the graph on it.
 //!
 //! This crate is internal to bringup. Its interface changes without notice.
+
+mod api;
+mod event;
+mod facts;
+mod lock;
+pub mod rules;
+mod run;
+
+pub use api::{Access, ApiError, Cause, Cluster, Reply, Write};
+pub use event::{Event, Events, Outcome, Report, Span, Status};
+pub use run::{Installer, Settings, Stage};

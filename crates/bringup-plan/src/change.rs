@@ -41,6 +41,9 @@ impl Item {
 
 impl Plan {
     pub fn assess(&self, item: &Item, live: Option<&Value>) -> Assessment {
+        // What is on its way out will be gone by the item's turn, since the write waits for that.
+        let namespace = item.namespace().and_then(|name| self.facts.store.get(&kinds::NAMESPACE.named(None, name)));
+        let live = live.filter(|live| !live.is_terminating() && !namespace.is_some_and(Json::is_terminating));
         let change = match (&item.role, live) {
             (Role::Tombstone, Some(_)) => Change::Delete,
             (Role::Tombstone | Role::Awaited, _) | (Role::CreateOnly, Some(_)) => Change::None,

@@ -1,1 +1,29 @@
-fn main() {}
+//! The command line, and all printing.
+
+mod arguments;
+mod commands;
+mod failure;
+mod install;
+mod output;
+mod prepare;
+mod rules;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::arguments::Arguments;
+use crate::output::Printer;
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    let printer = Printer::new(arguments.command.format());
+    match arguments.command.run(&printer).await {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(failure) => {
+            printer.failure(&failure);
+            ExitCode::from(failure.exit as u8)
+        }
+    }
+}

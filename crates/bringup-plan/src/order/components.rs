@@ -1,8 +1,9 @@
 //! Edges that concern whole components: `needs`, late rendering, and each one's end.
 
-use bringup_model::{Deferral, Role, kinds};
+use bringup_model::{Deferral, ObjectKey, Role, kinds};
 
 use super::{Order, wait};
+use crate::Item;
 use crate::graph::{Action, Because, StepId, Strength};
 
 pub(super) fn order(order: &mut Order) {
@@ -43,45 +44,28 @@ fn is_common(order: &Order, step: StepId) -> bool {
     })
 }
 
-/// Helm can render against a cluster only once that serves every kind in the chart.
+/// A chart that looks into the cluster is rendered once what it looks for is there.
 fn defer(order: &mut Order, component: usize, deferral: &Deferral) {
     let plan = order.plan;
-    let parts = order.component_steps[component].clone();
+    let mut parts = order.component_steps[component].clone();
     let resolve = order.add_step(Action::Resolve, component);
-    let is_served_first = |edge: &&crate::Edge| {
-        edge.because == Because::Kind && edge.strength == Strength::Required && parts.contains(&edge.to)
-    };
-    let served: Vec<StepId> = order.graph.edges.iter().filter(is_served_first).map(|edge| edge.from).collect();
-    for kind in &served {
-        order.link(*kind, resolve, &wait(Because::Kind, "its chart uses this kind").with(Strength::Firm));
-    }
     if let Deferral::Lookup(patterns) = deferral {
-        let others =
-            plan.items.active().filter(|(_, item)| !item.components.contains(&component) && item.hook().is_none());
-        for (id, _) in others.filter(|(_, item)| patterns.iter().any(|pattern| pattern.matches(&item.key))) {
-            order.link(
-                order.item_steps[id.0][0],
-                resolve,
-                &wait(Because::Reference, "its chart looks this up").with(Strength::Firm),
-            );
-        }
-        for (product, id) in plan.products.iter().filter(|(_, id)| plan.items[*id].owner() != component) {
-            if patterns.iter().any(|pattern| pattern.matches(&product.target)) {
-                let produces =
-                    wait(Because::Reference, format!("its chart looks up {}, which this produces", product.target));
-                order.link(order.item_steps[id.0][0], resolve, &produces.with(Strength::Firm));
-            }
+        let is_looked_up = |key: &ObjectKey| patterns.iter().any(|pattern| pattern.matches(key));
+        // Of its own objects only CRDs may go early. Any other may hold a password that is about to be replaced.
+        let may_go_first = |item: &Item| item.hook().is_none() && (item.owner() != component || item.is(&kinds::CRD));
+        let shipped = plan.items.active().filter(|(_, item)| is_looked_up(&item.key)).map(|(id, item)| (id, &item.key));
+        let produced =
+            plan.products.iter().filter(|(it, _)| is_looked_up(&it.target)).map(|(it, id)| (*id, &it.target));
+        for (id, key) in shipped.chain(produced).filter(|(id, _)| may_go_first(&plan.items[*id])) {
+            let step = order.item_steps[id.0][0];
+            let strength = if plan.items[id].is(&kinds::CRD) { Strength::Firm } else { Strength::Hint };
+            order.link(step, resolve, &wait(Because::Reference, format!("its chart looks up {key}")).with(strength));
+            parts.retain(|part| *part != step);
         }
     }
     for step in parts {
-        let is_chart_crd = order.graph[step].item().is_some_and(|item| plan.items[item].role == Role::ChartCrd);
-        if is_chart_crd {
-            order.link(
-                step,
-                resolve,
-                &wait(Because::Kind, "Helm serves `crds/` before it renders").with(Strength::Firm),
-            );
-        } else if !served.contains(&step) && !is_common(order, step) {
+        let is_final = order.graph[step].item().is_some_and(|item| plan.items[item].role == Role::ChartCrd);
+        if !is_final && !is_common(order, step) {
             order.link(resolve, step, &wait(Because::Part, "its content is known only then"));
         }
     }

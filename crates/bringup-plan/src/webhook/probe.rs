@@ -14,6 +14,8 @@ const MAX_CANDIDATES: usize = 6;
 /// The ways to reach one backend. A validating webhook sees only a valid object, so any of them may fall short.
 #[derive(Clone, Debug)]
 pub struct Probe {
+    /// The names of the webhooks that it serves.
+    pub webhooks: Vec<String>,
     pub candidates: Vec<(ApiResource, Value)>,
 }
 
@@ -23,7 +25,10 @@ impl Probe {
         let backends: BTreeSet<_> = webhooks.iter().map(|webhook| webhook.service()).collect();
         let probe = |backend| {
             let served: Vec<_> = webhooks.iter().copied().filter(|webhook| webhook.service() == backend).collect();
-            Self { candidates: candidates(plan, &served, namespaces) }
+            Self {
+                webhooks: served.iter().map(|webhook| webhook.name().to_owned()).collect(),
+                candidates: candidates(plan, &served, namespaces),
+            }
         };
         backends.into_iter().map(probe).collect()
     }

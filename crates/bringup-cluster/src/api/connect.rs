@@ -1,0 +1,92 @@
+//! Finding the cluster, as kubectl does.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use bringup_model::Fault;
+use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
+use kube::{Client, Config};
+
+use super::error::chain;
+use crate::rules::{CREDENTIALS_REFUSED, NO_CLUSTER};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Debug, Default)]
+pub struct Access {
+    pub kubeconfig: Option<PathBuf>,
+    pub context: Option<String>,
+}
+
+/// Cheap to clone.
+#[derive(Clone)]
+pub struct Cluster {
+    pub(super) client: Client,
+    /// Once it has, a lost connection is taken for a restart and waited out.
+    pub(super) has_answered: Arc<AtomicBool>,
+    /// `None` inside a pod.
+    pub context: Option<String>,
+    pub server: String,
+    pub default_namespace: String,
+}
+
+impl Cluster {
+    /// `None` if nothing names a cluster. This sends no request, but may run a credential plugin.
+    pub async fn find(access: &Access) -> Result<Option<Self>, Fault> {
+        let unusable = |error: KubeconfigError| {
+            let message = format!("the kubeconfig can't be used: {}", chain(&error).lines().next().unwrap_or_default());
+            Box::new(NO_CLUSTER.error(message))
+        };
+        let kubeconfig = match &access.kubeconfig {
+            Some(path) => Kubeconfig::read_from(path),
+            None => read_default(),
+        };
+        let kubeconfig = kubeconfig.map_err(unusable)?;
+        let context = access.context.clone().or(kubeconfig.current_context.clone()).filter(|name| !name.is_empty());
+        let mut config = match &context {
+            Some(_) => {
+                let options = KubeConfigOptions { context: context.clone(), ..KubeConfigOptions::default() };
+                Config::from_custom_kubeconfig(kubeconfig, &options).await.map_err(unusable)?
+            }
+            None => match Config::incluster() {
+                Ok(config) if access.kubeconfig.is_none() => config,
+                _ => return Ok(None),
+            },
+        };
+        // The client's own retries would make a dead aggregated API look like a hang.
+        config.default_retry = false;
+        config.connect_timeout = Some(CONNECT_TIMEOUT);
+        // Compressing costs the server more than it saves on loopback.
+        config.disable_compression |= matches!(config.cluster_url.host(), Some("127.0.0.1" | "localhost" | "[::1]"));
+        config.headers.push((
+            http::header::USER_AGENT,
+            http::HeaderValue::from_static(concat!("bringup/", env!("CARGO_PKG_VERSION"))),
+        ));
+        let server = config.cluster_url.to_string().trim_end_matches('/').to_owned();
+        let default_namespace = config.default_namespace.clone();
+        let client = Client::try_from(config).map_err(|error| match error {
+            kube::Error::Auth(cause) => {
+                CREDENTIALS_REFUSED.error(format!("no credentials for {server}: {}", super::error::of_auth(&cause)))
+            }
+            other => NO_CLUSTER.error(format!("the kubeconfig can't be used: {}", chain(&other))),
+        })?;
+        Ok(Some(Self { client, has_answered: Arc::default(), context, server, default_namespace }))
+    }
+
+    pub async fn connect(access: &Access) -> Result<Self, Fault> {
+        let help = "name one with `--kubeconfig` or `--context`, or try the stack with `bringup rehearse`";
+        Self::find(access).await?.ok_or_else(|| NO_CLUSTER.error("no kubeconfig names a cluster").help(help).into())
+    }
+}
+
+/// As kubectl does, this passes over the files that don't exist.
+fn read_default() -> Result<Kubeconfig, KubeconfigError> {
+    let paths: Vec<PathBuf> = match std::env::var_os("KUBECONFIG").filter(|paths| !paths.is_empty()) {
+        Some(paths) => std::env::split_paths(&paths).collect(),
+        None => std::env::home_dir().map(|home| home.join(".kube/config")).into_iter().collect(),
+    };
+    let mut present = paths.into_iter().filter(|path| path.exists());
+    present.try_fold(Kubeconfig::default(), |all, path| all.merge(Kubeconfig::read_from(path)?))
+}

@@ -1,0 +1,14 @@
+//! A connection to the Kubernetes API, over untyped objects.
+
+mod connect;
+mod discovery;
+mod error;
+mod transport;
+mod verbs;
+mod watch;
+
+pub use connect::{Access, Cluster};
+pub use error::{ApiError, Cause};
+pub use transport::Reply;
+pub use verbs::Write;
+pub(crate) use watch::{Observation, Watches};

@@ -1,0 +1,128 @@
+//! Sends requests, and waits out a server that is busy or briefly away.
+
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER, WARNING};
+use http::{Method, Request, Response};
+use kube::client::Body;
+use serde_json::Value;
+use tokio::time::{Instant, sleep, timeout};
+
+use super::{ApiError, Cluster};
+
+pub(super) const JSON: &str = "application/json";
+/// The server gives up on a request after 60 s itself.
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(70);
+const FIRST_CONTACT_TIMEOUT: Duration = Duration::from_secs(15);
+/// How long an API server may be away, as when it restarts or the container runtime under it does.
+const OUTAGE: Duration = Duration::from_mins(2);
+/// A restarted server refuses everyone until it has loaded its credentials and roles.
+const WARM_UP: Duration = Duration::from_secs(15);
+
+#[derive(Clone, Debug, Default)]
+pub struct Reply {
+    pub code: u16,
+    pub body: Value,
+    /// From the `Warning` headers, which tell of deprecations and of Pod Security.
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Call<'a> {
+    pub(super) method: &'a Method,
+    pub(super) path: &'a str,
+    pub(super) accept: &'a str,
+    pub(super) content_type: &'a str,
+}
+
+impl<'a> Call<'a> {
+    pub(super) fn get(path: &'a str) -> Self {
+        Self { method: &Method::GET, path, accept: JSON, content_type: JSON }
+    }
+}
+
+impl Cluster {
+    /// A request for JSON. The path must be encoded already.
+    pub async fn request(&self, method: &Method, path: &str, body: Option<&Value>) -> Result<Reply, ApiError> {
+        self.call(Call { method, ..Call::get(path) }, body).await
+    }
+
+    /// A GET for text, such as a log.
+    pub async fn text(&self, path: &str) -> Result<String, ApiError> {
+        let response = self.exchange(Call { accept: "*/*", ..Call::get(path) }, Bytes::new()).await?;
+        Ok(String::from_utf8_lossy(response.body()).into_owned())
+    }
+
+    pub(super) async fn call(&self, call: Call<'_>, body: Option<&Value>) -> Result<Reply, ApiError> {
+        let response = self.exchange(call, body.map(Value::to_string).unwrap_or_default().into()).await?;
+        let code = response.status().as_u16();
+        let warnings = response.headers().get_all(WARNING).iter().filter_map(|header| {
+            let (_, quoted) = header.to_str().ok()?.split_once('"')?;
+            Some(quoted.strip_suffix('"')?.replace("\\\"", "\""))
+        });
+        let body = serde_json::from_slice(response.body()).map_err(|error| ApiError {
+            code,
+            message: format!("the answer is not JSON ({error}), so this may be no Kubernetes API server"),
+            ..ApiError::default()
+        })?;
+        Ok(Reply { code, body, warnings: warnings.collect() })
+    }
+
+    async fn exchange(&self, call: Call<'_>, body: Bytes) -> Result<Response<Bytes>, ApiError> {
+        let started = Instant::now();
+        let mut last_away: Option<Instant> = None;
+        let mut pause = Duration::from_millis(100);
+        loop {
+            let has_answered = self.has_answered.load(Ordering::Relaxed);
+            let limit = if has_answered { REQUEST_TIMEOUT } else { FIRST_CONTACT_TIMEOUT };
+            let silent = || Err(ApiError::unanswered(format!("no answer in {} s", limit.as_secs())));
+            let (error, retry_after) =
+                match timeout(limit, self.attempt(call, body.clone())).await.unwrap_or_else(|_| silent()) {
+                    Ok(response) if response.status().is_success() => {
+                        self.has_answered.store(true, Ordering::Relaxed);
+                        return Ok(response);
+                    }
+                    Ok(response) => {
+                        (ApiError::of_status(response.status().as_u16(), response.body()), retry_after(&response))
+                    }
+                    Err(error) => (error, None),
+                };
+            let is_away = has_answered
+                && (error.code == 0
+                    || error.code == 502
+                    || error.message.contains("etcdserver:") && !error.message.contains("too large"));
+            let is_warming_up = matches!(error.code, 401 | 403 | 404 | 503)
+                && last_away.is_some_and(|at| at.elapsed() < WARM_UP)
+                && !self.is_ready().await;
+            if !(is_away || is_warming_up || error.code == 429 || retry_after.is_some()) || started.elapsed() > OUTAGE {
+                return Err(error);
+            }
+            last_away = is_away.then(Instant::now).or(last_away);
+            sleep(retry_after.unwrap_or(pause).min(OUTAGE)).await;
+            pause = (pause * 2).min(Duration::from_secs(1));
+        }
+    }
+
+    async fn is_ready(&self) -> bool {
+        self.attempt(Call::get("/readyz"), Bytes::new()).await.is_ok_and(|response| response.status().is_success())
+    }
+
+    async fn attempt(&self, call: Call<'_>, body: Bytes) -> Result<Response<Bytes>, ApiError> {
+        let (head, body) = self.open(call, body).await?.into_parts();
+        Ok(Response::from_parts(head, body.collect_bytes().await.map_err(|error| ApiError::of_client(&error))?))
+    }
+
+    pub(super) async fn open(&self, call: Call<'_>, body: Bytes) -> Result<Response<Body>, ApiError> {
+        let request = Request::builder().method(call.method).uri(call.path).header(ACCEPT, call.accept);
+        let request = request.header(CONTENT_TYPE, call.content_type).body(body.into());
+        let request =
+            request.map_err(|error| ApiError { code: 400, message: error.to_string(), ..ApiError::default() })?;
+        self.client.send(request).await.map_err(|error| ApiError::of_client(&error))
+    }
+}
+
+pub(super) fn retry_after<T>(response: &Response<T>) -> Option<Duration> {
+    Some(Duration::from_secs(response.headers().get(RETRY_AFTER)?.to_str().ok()?.parse().ok()?))
+}

@@ -1,0 +1,74 @@
+//! Reads what the planner wants to know.
+
+use bringup_model::{Fault, Json, kinds};
+use bringup_plan::{CRITICAL_CLASSES, FactSource, Facts, Query};
+use futures_util::{StreamExt, stream};
+use http::Method;
+use serde_json::{Value, json};
+
+use crate::{ApiError, Cluster, Write};
+
+const PARALLEL_READS: usize = 12;
+
+impl Cluster {
+    /// The server's version and APIs. This is the first contact, so a wrong address or login shows here.
+    pub async fn facts(&self) -> Result<Facts, Fault> {
+        let both = tokio::try_join!(self.request(&Method::GET, "/version", None), self.discover());
+        let (version, (apis, unavailable_apis)) =
+            both.map_err(|error| error.into_fault(&self.server, "read the cluster's APIs"))?;
+        Ok(Facts {
+            source: FactSource::Live,
+            apis,
+            unavailable_apis,
+            default_namespace: self.default_namespace.clone(),
+            ..Facts::assumed(None, version.body.text("gitVersion").map(str::to_owned))
+        })
+    }
+
+    /// What may not be read stays unknown, and is listed in `facts.unread`. A kind that isn't served has no objects.
+    pub async fn read(&self, queries: Vec<Query>, facts: &mut Facts) -> Result<(), Fault> {
+        let known = &*facts;
+        let is_new =
+            |query: &Query| query.is_filtered() || !known.store.covers(&query.kind, query.namespace.as_deref());
+        let asked = queries.into_iter().filter(is_new).map(|query| async { (self.answer(&query, known).await, query) });
+        let answers: Vec<_> = stream::iter(asked.collect::<Vec<_>>()).buffer_unordered(PARALLEL_READS).collect().await;
+        for (answer, query) in answers {
+            match answer {
+                Ok(objects) => facts.store.record(&query, objects),
+                Err(error) if error.is_fatal() => return Err(error.into_fault(&self.server, "read the cluster")),
+                Err(error) => facts.unread.push((query, error.message)),
+            }
+        }
+        facts.unread.sort();
+        Ok(())
+    }
+
+    async fn answer(&self, query: &Query, facts: &Facts) -> Result<Vec<Value>, ApiError> {
+        let in_version = query.version.as_ref().and_then(|version| facts.apis.find(&query.kind, version));
+        let Some(resource) = in_version.or_else(|| facts.apis.preferred(&query.kind)) else { return Ok(Vec::new()) };
+        match query.name.as_ref().filter(|_| !query.is_filtered()) {
+            Some(name) => {
+                Ok(self.get(resource, &query.kind.named(query.namespace.as_deref(), name)).await?.into_iter().collect())
+            }
+            None => Ok(self.list(resource, query).await?.0),
+        }
+    }
+
+    /// Asks, by the dry run of a pod in a namespace without quotas, whether critical pods need one.
+    pub async fn probe_critical_pods(&self, facts: &mut Facts) -> Result<(), Fault> {
+        const NAMESPACE: &str = "default";
+        self.read(vec![Query::all(&kinds::RESOURCE_QUOTA, Some(NAMESPACE))], facts).await?;
+        let Some(pods) = facts.apis.preferred(&kinds::POD) else { return Ok(()) };
+        let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "bringup-probe", "namespace": NAMESPACE}, "spec": {
+            "priorityClassName": CRITICAL_CLASSES[0],
+            "containers": [{"name": "probe", "image": "bringup-probe"}],
+        }});
+        let is_bare = facts.store.covers(&kinds::RESOURCE_QUOTA, Some(NAMESPACE))
+            && facts.store.list(&kinds::RESOURCE_QUOTA, Some(NAMESPACE)).next().is_none();
+        facts.critical_pods_need_quota = match self.create(pods, &pod, &Write::DRY_RUN).await {
+            Ok(_) => is_bare.then_some(false),
+            Err(error) => error.message.contains("insufficient quota to match these scopes").then_some(true),
+        };
+        Ok(())
+    }
+}

@@ -1,0 +1,84 @@
+//! Tells how each component is doing, and sums the run up.
+
+use std::collections::BTreeMap;
+
+use bringup_plan::{Action, StepId};
+
+use super::Run;
+use super::state::Phase;
+use crate::{Event, Span, Status};
+
+impl Run<'_> {
+    pub(super) fn announce(&mut self) {
+        let plan = self.plan.clone();
+        let mut by_component: BTreeMap<usize, Vec<StepId>> = BTreeMap::new();
+        plan.graph.ids().for_each(|step| by_component.entry(plan.graph[step].component).or_default().push(step));
+        for (index, steps) in by_component {
+            let objects = || steps.iter().filter(|step| plan.graph[**step].item().is_some());
+            let now =
+                (self.status_of(&steps), objects().filter(|step| self.steps[**step].phase == Phase::Ready).count());
+            if self.statuses.insert(index, now.clone()).as_ref() != Some(&now) {
+                let component = plan.stack.components[index].name.clone();
+                (self.installer.events)(Event::Component {
+                    component,
+                    status: now.0,
+                    done: now.1,
+                    total: objects().count(),
+                });
+            }
+        }
+    }
+
+    fn status_of(&self, steps: &[StepId]) -> Status {
+        let with = |phase| steps.iter().copied().filter(move |step| self.steps[*step].phase == phase);
+        let most_urgent = with(Phase::Waiting).chain(with(Phase::Pending)).max_by_key(|step| {
+            let state = &self.steps[*step];
+            (state.phase == Phase::Waiting && self.steps.may_become_ready(*step), self.plan.graph[*step].priority)
+        });
+        match most_urgent.and_then(|step| self.holders(step).pop()) {
+            Some(holder) if self.steps[holder].reason.is_empty() => Status::Working,
+            Some(holder) => {
+                Status::Waiting { subject: self.plan.describe(holder), reason: self.steps[holder].reason.clone() }
+            }
+            None if with(Phase::Failed).next().is_some() => Status::Failed,
+            None if with(Phase::HeldBack).next().is_some() => Status::HeldBack,
+            None => Status::Ready,
+        }
+    }
+
+    pub(super) fn sum_up(&mut self) {
+        let plan = self.plan.clone();
+        plan.graph.ids().for_each(|step| self.steps.stop(step, Phase::HeldBack));
+        self.announce();
+        for step in plan.graph.ids().filter(|step| self.steps[*step].phase == Phase::HeldBack) {
+            if matches!(plan.graph[step].action, Action::Apply(_) | Action::Hook(..) | Action::Resolve) {
+                let component = self.component_name(step);
+                self.installer.report.held_back.entry(component).or_default().push(plan.describe(step));
+            }
+        }
+        let last = plan
+            .graph
+            .ids()
+            .filter(|step| self.steps[*step].started_at.is_some())
+            .max_by_key(|step| self.steps[*step].ended_at);
+        let mut chain: Vec<StepId> = last.into_iter().collect();
+        while let Some(blocker) =
+            chain.last().and_then(|step| self.steps.last_blocker(*step)).filter(|it| !chain.contains(it))
+        {
+            chain.push(blocker);
+        }
+        self.installer.report.critical_path = chain.into_iter().rev().filter_map(|step| self.span(step)).collect();
+        self.installer.report.timeline = plan.graph.ids().filter_map(|step| self.span(step)).collect();
+    }
+
+    fn span(&self, step: StepId) -> Option<Span> {
+        let (state, origin) = (&self.steps[step], self.installer.started);
+        Some(Span {
+            component: self.component_name(step),
+            subject: self.plan.describe(step),
+            started: state.started_at? - origin,
+            ended: state.ended_at? - origin,
+            is_ready: state.phase == Phase::Ready,
+        })
+    }
+}

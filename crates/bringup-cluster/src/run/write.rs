@@ -1,0 +1,162 @@
+//! Writes one object.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bringup_model::{ApiResource, DeletePolicy, Json, ObjectKey, kinds};
+use bringup_plan::{Change, FORMER_MANAGERS, Item, ItemId, Plan, fields};
+use serde_json::{Value, json};
+
+use super::Setback;
+use crate::{ApiError, Cluster, Outcome, Reply, Write};
+
+/// How long a webhook whose backend looks ready may go without answering.
+pub(super) const WEBHOOK_PATIENCE: Duration = Duration::from_mins(1);
+/// How long admission's caches may lag behind what was just written.
+const CACHE_PATIENCE: Duration = Duration::from_secs(10);
+
+pub(super) struct Written {
+    pub(super) key: ObjectKey,
+    pub(super) outcome: Outcome,
+    pub(super) object: Option<Arc<Value>>,
+}
+
+pub(super) struct Job {
+    pub(super) cluster: Cluster,
+    pub(super) plan: Arc<Plan>,
+    pub(super) item: ItemId,
+    pub(super) resource: ApiResource,
+    /// Whether the write may be refused for now, so that a dry run goes first.
+    pub(super) rehearses: bool,
+}
+
+/// Tells the refusals that pass by themselves from those that don't.
+pub(super) fn classify(error: ApiError) -> Setback {
+    const LAGGING: [&str; 6] = [
+        "error looking up service account",
+        "status unknown for quota",
+        "insufficient quota to match these scopes",
+        "no PriorityClass with name",
+        "pod rejected: RuntimeClass",
+        "caches not synchronized",
+    ];
+    let is_unserved = error.is_not_found() && !error.message.starts_with("namespaces ");
+    if error.is_webhook_down() || error.code == 503 {
+        Setback::NotYet(error, Some(WEBHOOK_PATIENCE))
+    } else if is_unserved
+        || error.code == 409 && !is_field_conflict(&error)
+        || LAGGING.iter().any(|words| error.message.contains(words))
+    {
+        Setback::NotYet(error, Some(CACHE_PATIENCE))
+    } else {
+        Setback::Refused(error)
+    }
+}
+
+fn is_field_conflict(error: &ApiError) -> bool {
+    error.causes.iter().any(|cause| cause.reason == "FieldManagerConflict")
+}
+
+impl Job {
+    pub(super) async fn run(self) -> Result<Written, Setback> {
+        let mut item = Cow::Borrowed(&self.plan.items[self.item]);
+        if item.resource.is_none() {
+            let namespace = item.namespace().unwrap_or(self.plan.default_namespace(&item)).to_owned();
+            item.to_mut().object.set_namespace(self.resource.namespaced.then_some(&namespace));
+        }
+        let live = self.plan.live(&item);
+        if item.change == Change::Delete {
+            self.cluster.delete(&self.resource, &item.key, None).await?;
+            return Ok(Written { key: item.key.clone(), outcome: Outcome::Deleted, object: None });
+        }
+        let was_there = self.make_room(&item, live.is_some_and(Json::is_terminating)).await?;
+        if item.migrates && !was_there {
+            self.take_over_fields(&item).await?;
+        }
+        let reply = match self.send(&item).await {
+            // A controller has taken a field since the facts were read.
+            Err(conflict) if is_field_conflict(&conflict) => {
+                let assessment = self.plan.assess(&item, self.cluster.get(&self.resource, &item.key).await?.as_ref());
+                if item.to_mut().follow(assessment).iter().any(bringup_model::Finding::is_error) {
+                    return Err(Setback::Refused(conflict));
+                }
+                self.send(&item).await?
+            }
+            reply => reply?,
+        };
+        let version = |object: &Value| object.at("metadata.resourceVersion").clone();
+        let outcome = match reply.code {
+            201 if item.change == Change::Replace => Outcome::Replaced,
+            201 => Outcome::Created,
+            _ if live.map(version) == Some(version(&reply.body)) => Outcome::Unchanged,
+            _ => Outcome::Configured,
+        };
+        Ok(Written { key: ObjectKey::of(&reply.body), outcome, object: Some(Arc::new(reply.body)) })
+    }
+
+    /// Clears away an object that must be gone first, and says whether there was one.
+    async fn make_room(&self, item: &Item, was_terminating: bool) -> Result<bool, Setback> {
+        // A finished Job or Pod never runs again, so as a hook it is replaced whatever its policy says.
+        let runs_anew = item.is(&kinds::JOB) || item.is(&kinds::POD);
+        let is_stale_hook =
+            item.hook().is_some_and(|hook| runs_anew || hook.delete_policies.contains(&DeletePolicy::BeforeCreation));
+        let replaces =
+            (is_stale_hook || item.change == Change::Replace) && !item.is(&kinds::CRD) && item.has("metadata.name");
+        if !replaces && !was_terminating {
+            return Ok(false);
+        }
+        let Some(mut old) = self.cluster.get(&self.resource, &item.key).await? else { return Ok(true) };
+        if replaces && !old.is_terminating() {
+            self.cluster.delete(&self.resource, &item.key, old.text("metadata.uid")).await?;
+            match self.cluster.get(&self.resource, &item.key).await? {
+                Some(lingering) => old = lingering,
+                None => return Ok(true),
+            }
+        }
+        if !old.is_terminating() {
+            return Ok(false);
+        }
+        let finalizers =
+            bringup_model::quoted_list(old.texts("metadata.finalizers").chain(old.texts("spec.finalizers")));
+        let by = if finalizers.is_empty() { String::new() } else { format!(", and waits for {finalizers}") };
+        Err(Setback::NotYet(
+            ApiError {
+                code: 409,
+                message: format!("its predecessor is still being deleted{by}"),
+                ..ApiError::default()
+            },
+            None,
+        ))
+    }
+
+    async fn take_over_fields(&self, item: &Item) -> Result<(), ApiError> {
+        let Some(live) = self.cluster.get(&self.resource, &item.key).await? else { return Ok(()) };
+        let entries = fields::folded(&live, item.manager(), |manager| FORMER_MANAGERS.contains(&manager));
+        let patch =
+            json!({"metadata": {"resourceVersion": live.at("metadata.resourceVersion"), "managedFields": entries}});
+        self.cluster
+            .patch(&self.resource, &item.key, &patch, &Write { manager: item.manager(), ..Write::OWN })
+            .await
+            .map(drop)
+    }
+
+    async fn send(&self, item: &Item) -> Result<Reply, ApiError> {
+        let body = item.payload();
+        let attempt = async |dry_run| {
+            let write = Write { manager: item.manager(), force: item.forces, dry_run };
+            if item.has("metadata.name") {
+                self.cluster.apply(&self.resource, &body, &write).await
+            } else {
+                self.cluster.create(&self.resource, &body, &write).await
+            }
+        };
+        if self.rehearses {
+            match attempt(true).await {
+                Err(error) if !error.message.contains("does not support dry run") => return Err(error),
+                _ => {}
+            }
+        }
+        attempt(false).await
+    }
+}

@@ -1,0 +1,135 @@
+//! The flags that several commands share.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use bringup_cluster::{Access, Settings};
+use bringup_plan::Options;
+use bringup_stack::Inputs;
+use clap::{Args, Parser};
+
+use crate::commands::Command;
+
+/// Installs a GPU cluster's software right the first time.
+#[derive(Parser)]
+#[command(name = "bringup", version, max_term_width = 120, after_help = EXIT_CODES)]
+pub(crate) struct Arguments {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+const EXIT_CODES: &str = "Exit codes: 0 fine; 1 the input has an error, or the install failed; 2 bringup couldn't run.";
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Input")]
+pub(crate) struct InputFlags {
+    /// A stack file, manifests (a file, a folder or `-`), a chart or a kustomization [default: bringup.yaml]
+    #[arg(short = 'f', long = "file", value_name = "PATH")]
+    pub(crate) paths: Vec<PathBuf>,
+    /// The name of a stack that has no stack file
+    #[arg(long)]
+    pub(crate) name: Option<String>,
+    /// The namespace for objects that have none
+    #[arg(short, long)]
+    pub(crate) namespace: Option<String>,
+    /// An environment that the stack file declares
+    #[arg(long = "env", value_name = "NAME")]
+    pub(crate) environment: Option<String>,
+    /// Overrides a variable of the stack
+    #[arg(long, value_name = "NAME=VALUE")]
+    pub(crate) set: Vec<String>,
+}
+
+impl InputFlags {
+    pub(crate) fn inputs(&self) -> Inputs {
+        let Self { paths, name, namespace, environment, set } = self.clone();
+        Inputs { paths, name, namespace, environment, set }
+    }
+}
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Planning")]
+pub(crate) struct PlanFlags {
+    /// Works on these components alone
+    #[arg(long, value_name = "COMPONENT", value_delimiter = ',')]
+    only: Vec<String>,
+    /// Switches a remedy off, or `all`
+    #[arg(long = "no-remedy", value_name = "NAME", value_delimiter = ',')]
+    without_remedies: Vec<String>,
+    /// Takes over objects that kubectl or another deployer owns
+    #[arg(long)]
+    adopt: bool,
+    /// Makes warnings fail
+    #[arg(long)]
+    pub(crate) strict: bool,
+}
+
+impl PlanFlags {
+    pub(crate) fn options(&self) -> Options {
+        let Self { only, without_remedies, adopt, .. } = self.clone();
+        Options { only, without_remedies, adopt }
+    }
+}
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Cluster")]
+pub(crate) struct ClusterFlags {
+    /// The kubeconfig, in place of `KUBECONFIG` and `~/.kube/config`
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// The kubeconfig's context, in place of the current one
+    #[arg(long, value_name = "NAME")]
+    context: Option<String>,
+}
+
+impl ClusterFlags {
+    pub(crate) fn access(&self) -> Access {
+        Access { kubeconfig: self.kubeconfig.clone(), context: self.context.clone() }
+    }
+}
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Without a cluster")]
+pub(crate) struct OfflineFlags {
+    /// Doesn't use the cluster, even if there is a kubeconfig
+    #[arg(long)]
+    pub(crate) offline: bool,
+    /// Assumes a fresh cluster of this platform: generic, gke, eks, aks, openshift or k3s
+    #[arg(long, value_name = "PLATFORM")]
+    pub(crate) target: Option<String>,
+    /// Assumes this version of Kubernetes
+    #[arg(long, value_name = "VERSION")]
+    pub(crate) kube_version: Option<String>,
+}
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Installing")]
+pub(crate) struct InstallFlags {
+    /// How long each object may take to become ready, once its prerequisites hold
+    #[arg(long, value_name = "DURATION", default_value = "30m", value_parser = duration)]
+    timeout: Duration,
+    /// How long to wait for another run to end
+    #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = duration)]
+    lock_timeout: Duration,
+    /// Where the lock and the inventory live
+    #[arg(long, value_name = "NAMESPACE", default_value = "bringup-system")]
+    state_namespace: String,
+    /// Answers prompts with yes
+    #[arg(short, long)]
+    yes: bool,
+}
+
+impl InstallFlags {
+    pub(crate) fn settings(&self) -> Settings {
+        Settings {
+            timeout: self.timeout,
+            lock_timeout: self.lock_timeout,
+            state_namespace: self.state_namespace.clone(),
+        }
+    }
+}
+
+pub(crate) fn duration(text: &str) -> Result<Duration, &'static str> {
+    let signed = text.parse::<jiff::SignedDuration>().ok();
+    signed.and_then(|signed| signed.try_into().ok()).ok_or("write it like `90s`, `15m` or `1h30m`")
+}

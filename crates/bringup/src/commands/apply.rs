@@ -1,0 +1,39 @@
+use bringup_cluster::Cluster;
+use clap::Args;
+
+use crate::arguments::{ClusterFlags, InputFlags, InstallFlags, PlanFlags};
+use crate::failure::Failure;
+use crate::install::Install;
+use crate::output::{OutputFlag, Printer};
+use crate::prepare::{Site, Sources};
+
+/// Checks, then installs or upgrades, and waits until all is really ready
+#[derive(Args)]
+#[command(after_help = "Examples:
+  bringup apply
+  bringup apply -f manifests/ -n gpu --name gpu-extras
+  bringup apply --only gpu-operator --timeout 45m")]
+pub(crate) struct Apply {
+    #[command(flatten)]
+    pub(super) output: OutputFlag,
+    #[command(flatten)]
+    input: InputFlags,
+    #[command(flatten)]
+    planning: PlanFlags,
+    #[command(flatten)]
+    installing: InstallFlags,
+    #[command(flatten)]
+    cluster: ClusterFlags,
+}
+
+impl Apply {
+    pub(super) async fn run(self, printer: &Printer) -> Result<(), Failure> {
+        let mut sources = Sources::open(&self.input, printer)?;
+        let access = self.cluster.access();
+        let cluster = Cluster::connect(&access).await?;
+        let site = Site::Live { cluster: cluster.clone(), access };
+        let draft = sources.draft(&site).await?;
+        let (planning, installing) = (&self.planning, &self.installing);
+        Install { sources: &mut sources, site: &site, planning, installing, printer }.run(&cluster, draft).await
+    }
+}

@@ -1,0 +1,50 @@
+//! One file for each command.
+
+mod apply;
+mod check;
+mod completions;
+mod explain;
+mod rehearse;
+mod render;
+
+use clap::Subcommand;
+
+use crate::failure::Failure;
+use crate::output::{Format, Printer};
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    Check(check::Check),
+    Apply(apply::Apply),
+    Rehearse(rehearse::Rehearse),
+    Render(render::Render),
+    Explain(explain::Explain),
+    Completions(completions::Completions),
+}
+
+impl Command {
+    pub(crate) fn format(&self) -> Format {
+        match self {
+            Self::Check(command) => command.output.document(),
+            Self::Apply(command) => command.output.events(),
+            Self::Rehearse(command) => command.output.events(),
+            Self::Render(command) => command.output.document(),
+            Self::Explain(command) => command.output.document(),
+            Self::Completions(_) => Format::Text,
+        }
+    }
+
+    pub(crate) async fn run(self, printer: &Printer) -> Result<(), Failure> {
+        match self {
+            Self::Check(command) => command.run(printer).await,
+            Self::Apply(command) => command.run(printer).await,
+            Self::Rehearse(command) => command.run(printer).await,
+            Self::Render(command) => command.run(printer).await,
+            Self::Explain(command) => command.run(printer),
+            Self::Completions(command) => {
+                command.run(printer);
+                Ok(())
+            }
+        }
+    }
+}

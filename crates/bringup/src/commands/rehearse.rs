@@ -1,0 +1,131 @@
+use std::time::Duration;
+
+use bringup_cluster::{Access, Cluster};
+use bringup_model::{Deferral, Provided, Stack};
+use bringup_plan::Facts;
+use bringup_sandbox::{CustomKind, Options, Sandbox, Target};
+use clap::Args;
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::arguments::{InputFlags, InstallFlags, PlanFlags, duration};
+use crate::failure::{Exit, Failure};
+use crate::install::{Install, interruption};
+use crate::output::{OutputFlag, Printer};
+use crate::prepare::{Site, Sources};
+use crate::rules::{NOT_REHEARSED, SANDBOX_FAILED};
+
+/// Applies to a throwaway local control plane that behaves like the target
+#[derive(Args)]
+#[command(after_help = "Examples:
+  bringup rehearse
+  bringup rehearse --target gke --gpu-nodes 40
+  bringup rehearse --keep")]
+pub(crate) struct Rehearse {
+    /// The platform to imitate
+    #[arg(long, value_name = "PLATFORM", default_value = "generic", value_parser = ["generic", "gke", "eks", "aks", "openshift", "k3s"])]
+    target: String,
+    /// Leaves the control plane up, with a kubeconfig, until Ctrl-C
+    #[arg(long)]
+    keep: bool,
+    /// How many nodes without GPUs to simulate
+    #[arg(long, value_name = "COUNT", default_value_t = 1)]
+    cpu_nodes: u16,
+    /// How many nodes with eight GPUs to simulate
+    #[arg(long, value_name = "COUNT", default_value_t = 2)]
+    gpu_nodes: u16,
+    /// How long a simulated pod takes to start
+    #[arg(long, value_name = "DURATION", default_value = "300ms", value_parser = duration)]
+    pod_start: Duration,
+    #[command(flatten)]
+    pub(super) output: OutputFlag,
+    #[command(flatten)]
+    input: InputFlags,
+    #[command(flatten)]
+    planning: PlanFlags,
+    #[command(flatten)]
+    installing: InstallFlags,
+}
+
+impl Rehearse {
+    pub(super) async fn run(self, printer: &Printer) -> Result<(), Failure> {
+        let mut sources = Sources::open(&self.input, printer)?;
+        let preview = sources.draft(&Site::Offline(Facts::assumed(Some(self.target.clone()), None))).await?;
+        let options = self.options_for(&preview.stack)?;
+        drop(preview);
+        printer.say(&format!("Starting a throwaway {} cluster", self.target));
+        let sandbox = Sandbox::start(&sources.tools, options).await.map_err(|error| sandbox_failed(&error))?;
+
+        let ending = self.install(&mut sources, &sandbox, printer).await;
+        let ending = ending.map_err(|failure| {
+            printer.failure(&failure);
+            Failure::told(failure.exit)
+        });
+        if !ending.as_ref().is_err_and(|failure| failure.exit == Exit::Interrupted) {
+            printer.assumptions(&sandbox.assumptions());
+            if self.keep {
+                let path = sandbox.kubeconfig().display().to_string();
+                printer.say(&format!("The cluster stays up until Ctrl-C. Its kubeconfig is {path}"));
+                printer.event("kept", json!({"kubeconfig": path}));
+                interruption().await;
+            }
+        }
+        sandbox.stop().await;
+        ending
+    }
+
+    fn options_for(&self, stack: &Stack) -> Result<Options, Failure> {
+        let mut options = Options {
+            target: Target::deserialize(json!(self.target)).unwrap_or_default(),
+            cpu_nodes: self.cpu_nodes.into(),
+            gpu_nodes: self.gpu_nodes.into(),
+            pod_start: self.pod_start,
+            ..Options::default()
+        };
+        let objects = || stack.components.iter().flat_map(|component| &component.objects);
+        for provided in stack.components.iter().flat_map(|component| &component.provides) {
+            let Provided::Kind(kind) = &provided.value else { continue };
+            let is_defined = objects().any(|crd| bringup_model::GroupKind::defined_by(&crd.body) == *kind);
+            options.assumed_kinds.extend(objects().find(|object| object.is(kind) && !is_defined).map(|user| {
+                CustomKind {
+                    name: format!("{}s.{}", kind.kind.to_lowercase(), kind.group),
+                    kind: kind.kind.to_string(),
+                    version: user.version().to_owned(),
+                    namespaced: user.key.namespace.is_some(),
+                    no_status: true,
+                }
+            }));
+        }
+        options.prepare_for(objects().map(|object| &object.body)).map_err(|error| sandbox_failed(&error))?;
+        Ok(options)
+    }
+
+    async fn install(&self, sources: &mut Sources, sandbox: &Sandbox, printer: &Printer) -> Result<(), Failure> {
+        let access = Access { kubeconfig: Some(sandbox.kubeconfig().to_owned()), context: None };
+        let cluster = Cluster::connect(&access).await?;
+        let site = Site::Live { cluster: cluster.clone(), access };
+        let mut draft = sources.draft(&site).await?;
+        leave_out_playbooks(&mut draft.stack);
+        Install { sources, site: &site, planning: &self.planning, installing: &self.installing, printer }
+            .run(&cluster, draft)
+            .await
+    }
+}
+
+/// A playbook would change real hosts.
+fn leave_out_playbooks(stack: &mut Stack) {
+    for component in &mut stack.components {
+        let why = match component.deferral.take_if(|deferral| !matches!(deferral, Deferral::Lookup(_))) {
+            Some(Deferral::Playbook) => "a rehearsal runs no playbook",
+            Some(_) => "it reads a playbook's outputs",
+            None => continue,
+        };
+        let finding = NOT_REHEARSED.note(format!("`{}` is left out: {why}", component.name));
+        stack.findings.push(finding.in_component(&component.name).label(component.declared.clone(), ""));
+    }
+}
+
+fn sandbox_failed(error: &bringup_sandbox::Error) -> Failure {
+    let cause = if let bringup_sandbox::Error::Tool(missing) = error { Some(missing.source.to_string()) } else { None };
+    Failure::cannot_run(cause.into_iter().fold(SANDBOX_FAILED.error(error.to_string()), bringup_model::Finding::note))
+}

@@ -1,0 +1,64 @@
+use bringup_model::{Role, yaml};
+use bringup_plan::{Item, Options, Plan};
+use clap::Args;
+use serde_json::json;
+
+use crate::arguments::{ClusterFlags, InputFlags, OfflineFlags, PlanFlags};
+use crate::failure::Failure;
+use crate::output::{Format, OutputFlag, Printer, fails};
+use crate::prepare::{Site, Sources};
+
+/// Prints the final objects, with patches and remedies, in an order in which they can be applied
+#[derive(Args)]
+#[command(after_help = "Examples:
+  bringup render --target gke
+  bringup render --only kueue -o json")]
+pub(crate) struct Render {
+    #[command(flatten)]
+    pub(super) output: OutputFlag,
+    #[command(flatten)]
+    input: InputFlags,
+    #[command(flatten)]
+    planning: PlanFlags,
+    #[command(flatten)]
+    cluster: ClusterFlags,
+    #[command(flatten)]
+    offline: OfflineFlags,
+}
+
+impl Render {
+    pub(super) async fn run(self, printer: &Printer) -> Result<(), Failure> {
+        let mut sources = Sources::open(&self.input, printer)?;
+        let site = Site::choose(&self.cluster, &self.offline).await?;
+        // Who owns the live objects has no bearing on what ours are.
+        let plan = sources.draft(&site).await?.plan(Options { adopt: true, ..self.planning.options() });
+        if fails(&plan.findings, self.planning.strict) {
+            return Err(Failure::of_input(plan.findings));
+        }
+        plan.findings.iter().for_each(|finding| printer.aside(finding));
+        let items = in_order(&plan);
+        printer.unmasked(&match printer.format() {
+            Format::Text => items
+                .flat_map(|item| {
+                    [format!("---\n# Component: {}\n", item.component.escape_debug()), yaml::emit(&item.body)]
+                })
+                .collect(),
+            _ => format!(
+                "{:#}\n",
+                json!({"apiVersion": "v1", "kind": "List", "items": items.map(|item| &item.body).collect::<Vec<_>>()})
+            ),
+        });
+        Ok(())
+    }
+}
+
+fn in_order(plan: &Plan) -> impl Iterator<Item = &Item> {
+    let mut seen = std::collections::BTreeSet::new();
+    let items = plan
+        .graph
+        .in_order()
+        .into_iter()
+        .filter_map(|step| plan.graph[step].item())
+        .filter(move |item| seen.insert(*item));
+    items.map(|item| &plan.items[item]).filter(|item| !matches!(item.role, Role::Awaited | Role::Tombstone))
+}

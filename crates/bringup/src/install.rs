@@ -1,0 +1,89 @@
+//! What `apply` and `rehearse` have in common: check, run each stage, and report.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use bringup_cluster::{Cluster, Event, Installer, Stage};
+use bringup_model::Finding;
+use bringup_plan::Plan;
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::arguments::{InstallFlags, PlanFlags};
+use crate::failure::{Exit, Failure};
+use crate::output::{Printer, Progress, fails};
+use crate::prepare::{Draft, Site, Sources};
+
+pub(crate) struct Install<'a> {
+    pub(crate) sources: &'a mut Sources,
+    pub(crate) site: &'a Site,
+    pub(crate) planning: &'a PlanFlags,
+    pub(crate) installing: &'a InstallFlags,
+    pub(crate) printer: &'a Printer,
+}
+
+impl Install<'_> {
+    pub(crate) async fn run(mut self, cluster: &Cluster, draft: Draft) -> Result<(), Failure> {
+        let is_staged = draft.stack.components.iter().any(|component| component.deferral.is_some());
+        let later = is_staged.then(|| draft.clone());
+        let mut told = BTreeSet::new();
+        let plan = self.check(draft, &mut told).await?;
+
+        let progress = Arc::new(Progress::start(self.printer, &plan, cluster));
+        let (listener, allowed) = (progress.clone(), plan.stack.allow.clone());
+        let is_allowed =
+            move |finding: &Finding| !finding.is_error() && allowed.iter().any(|it| it.value.covers(finding));
+        let is_muted = is_allowed.clone();
+        let events = Arc::new(move |event| match event {
+            Event::Finding(finding) if is_muted(&finding) => {}
+            event => listener.show(&event),
+        });
+        let mut installer = Installer::new(cluster.clone(), self.installing.settings(), events);
+        let ending = tokio::select! {
+            ending = self.run_stages(&mut installer, plan, later, &mut told) => ending,
+            () = interruption() => Err(Failure::told(Exit::Interrupted)),
+        };
+        let mut report = installer.finish().await;
+        report.findings.retain(|finding| !is_allowed(finding));
+        let has_failed = fails(&report.findings, self.planning.strict) || !report.held_back.is_empty();
+        let ending = ending.and_then(|()| if has_failed { Err(Failure::told(Exit::Failed)) } else { Ok(()) });
+        let exit = ending.as_ref().err().map(|failure| failure.exit);
+        progress.end(&report, ending.err().map(|failure| failure.findings).as_deref().unwrap_or_default(), exit);
+        exit.map_or(Ok(()), |exit| Err(Failure::told(exit)))
+    }
+
+    /// Each stage is checked before its own writes. `told` keeps a later one from repeating findings.
+    async fn check(&self, draft: Draft, told: &mut BTreeSet<String>) -> Result<Plan, Failure> {
+        let plan = draft.check(self.site, self.planning.options()).await?;
+        let mut findings = plan.findings.clone();
+        findings.retain(|finding| told.insert(finding.to_string()));
+        if fails(&findings, self.planning.strict) {
+            return Err(Failure::of_input(findings));
+        }
+        findings.iter().for_each(|finding| self.printer.aside(finding));
+        Ok(plan)
+    }
+
+    async fn run_stages(
+        &mut self,
+        installer: &mut Installer,
+        mut plan: Plan,
+        mut later: Option<Draft>,
+        told: &mut BTreeSet<String>,
+    ) -> Result<(), Failure> {
+        loop {
+            let (Stage::Due(components), Some(draft)) = (installer.run(&Arc::new(plan)).await?, &mut later) else {
+                return Ok(());
+            };
+            self.sources.resolve(draft, &components, self.site).await?;
+            plan = self.check(draft.clone(), told).await?;
+        }
+    }
+}
+
+/// Ends at Ctrl-C, or when a CI system cancels the job.
+pub(crate) async fn interruption() {
+    match signal(SignalKind::terminate()) {
+        Ok(mut terminate) => tokio::select! { _ = tokio::signal::ctrl_c() => {}, _ = terminate.recv() => {} },
+        Err(_) => std::future::pending().await,
+    }
+}

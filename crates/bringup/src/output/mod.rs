@@ -1,0 +1,168 @@
+//! All printing. Data goes to standard output, and everything else to standard error.
+
+mod downloads;
+mod mask;
+mod progress;
+mod shapes;
+mod summary;
+mod text;
+
+use std::io::{IsTerminal, Write};
+use std::sync::Arc;
+use std::time::Instant;
+
+use bringup_model::{Finding, Severity};
+use bringup_sandbox::Assumption;
+use clap::{Args, ValueEnum};
+use indicatif::{MultiProgress, ProgressDrawTarget};
+use serde_json::{Value, json};
+
+pub(crate) use progress::Progress;
+
+use crate::failure::Failure;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Format {
+    Text,
+    /// One JSON document.
+    Json,
+    /// One JSON event on each line.
+    Events,
+}
+
+#[derive(Args, Clone)]
+pub(crate) struct OutputFlag {
+    /// The form of the output
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    output: Choice,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Choice {
+    Text,
+    Json,
+}
+
+impl OutputFlag {
+    pub(crate) fn document(&self) -> Format {
+        if self.output == Choice::Json { Format::Json } else { Format::Text }
+    }
+
+    pub(crate) fn events(&self) -> Format {
+        if self.output == Choice::Json { Format::Events } else { Format::Text }
+    }
+}
+
+/// Whether findings make a command exit with 1.
+pub(crate) fn fails(findings: &[Finding], strict: bool) -> bool {
+    findings.iter().any(|finding| finding.severity <= if strict { Severity::Warning } else { Severity::Error })
+}
+
+/// Masks secrets and control characters in all that it prints. Cheap to clone.
+#[derive(Clone)]
+pub(crate) struct Printer {
+    format: Format,
+    started: Instant,
+    mask: Arc<mask::Mask>,
+    /// Hidden unless standard error is a terminal.
+    bars: MultiProgress,
+}
+
+impl Printer {
+    pub(crate) fn new(format: Format) -> Self {
+        let target = if format == Format::Text && std::io::stderr().is_terminal() {
+            ProgressDrawTarget::stderr()
+        } else {
+            ProgressDrawTarget::hidden()
+        };
+        Self { format, started: Instant::now(), mask: Arc::default(), bars: MultiProgress::with_draw_target(target) }
+    }
+
+    pub(crate) fn format(&self) -> Format {
+        self.format
+    }
+
+    pub(crate) fn mask(&self, secrets: Vec<String>) {
+        self.mask.add(secrets);
+    }
+
+    /// Text that is the command's result.
+    pub(crate) fn data(&self, text: &str) {
+        self.unmasked(&self.mask.clean(text));
+    }
+
+    /// A result that may hold secrets, as rendered objects do. A closed pipe is no error.
+    pub(crate) fn unmasked(&self, text: &str) {
+        self.bars.suspend(|| std::io::stdout().lock().write_all(text.as_bytes())).ok();
+    }
+
+    /// A line for people, beside the result.
+    pub(crate) fn say(&self, line: &str) {
+        if self.format == Format::Text {
+            self.styled(&format!("{}\n", self.mask.clean(line)));
+        }
+    }
+
+    fn styled(&self, text: &str) {
+        self.bars.suspend(|| anstream::stderr().lock().write_all(text.as_bytes())).ok();
+    }
+
+    pub(crate) fn document(&self, mut value: Value) {
+        self.mask.hide_in(&mut value);
+        self.unmasked(&format!("{value:#}\n"));
+    }
+
+    /// Printed only with `-o json`, on a command that has events.
+    pub(crate) fn event(&self, name: &str, mut fields: Value) {
+        if let (Format::Events, Some(fields)) = (self.format, fields.as_object_mut()) {
+            let head =
+                [("event".to_owned(), json!(name)), ("seconds".to_owned(), shapes::seconds(self.started.elapsed()))];
+            let mut event = head.into_iter().chain(std::mem::take(fields)).collect();
+            self.mask.hide_in(&mut event);
+            self.unmasked(&format!("{event}\n"));
+        }
+    }
+
+    /// Findings that are the command's result.
+    pub(crate) fn findings(&self, findings: &[Finding]) {
+        match self.format {
+            Format::Text => {
+                let all: String = findings.iter().map(|finding| text::render(finding, &self.mask)).collect();
+                anstream::stdout().lock().write_all(all.as_bytes()).ok();
+                self.say(&summary::of_findings(findings));
+            }
+            Format::Json => self.document(shapes::findings(findings)),
+            Format::Events => findings.iter().for_each(|finding| self.aside(finding)),
+        }
+    }
+
+    /// A finding beside the result. One that asks nothing of the user gets one line.
+    pub(crate) fn aside(&self, finding: &Finding) {
+        match self.format {
+            Format::Events => self.event("finding", shapes::finding(finding)),
+            _ if finding.severity <= Severity::Warning => self.styled(&text::render(finding, &self.mask)),
+            _ => self.styled(&text::render_title(finding, &self.mask)),
+        }
+    }
+
+    pub(crate) fn failure(&self, failure: &Failure) {
+        match self.format {
+            _ if failure.findings.is_empty() => {}
+            Format::Json => self.findings(&failure.findings),
+            _ => {
+                failure.findings.iter().for_each(|finding| self.aside(finding));
+                self.event("finished", json!({"exitCode": failure.exit as u8}));
+            }
+        }
+    }
+
+    pub(crate) fn assumptions(&self, assumptions: &[Assumption]) {
+        if !assumptions.is_empty() {
+            self.say("\nNo container ran, so the rehearsal assumed:");
+        }
+        for assumption in assumptions {
+            self.say(&format!("  - {assumption}"));
+            self.event("assumption", json!(assumption));
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! An install as it goes: live lines on a terminal, plain ones in a log, or events.
+
+use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use bringup_cluster::{Cluster, Event, Outcome, Report, Status};
+use bringup_model::{Finding, count};
+use bringup_plan::Plan;
+use indicatif::{ProgressBar, ProgressStyle};
+use serde_json::json;
+
+use super::{Format, Printer, shapes, summary};
+use crate::failure::Exit;
+
+pub(crate) struct Progress {
+    printer: Printer,
+    /// By component. Empty unless there is a terminal.
+    bars: BTreeMap<String, ProgressBar>,
+    /// By component, what the log last said of it.
+    logged: Mutex<BTreeMap<String, String>>,
+}
+
+impl Progress {
+    pub(crate) fn start(printer: &Printer, plan: &Plan, cluster: &Cluster) -> Self {
+        let names: Vec<&String> = plan.components().map(|(_, component)| &component.name).collect();
+        let (objects, context) =
+            (plan.items.active().count(), cluster.context.as_deref().unwrap_or("this pod's cluster"));
+        printer.say(&format!(
+            "Applying {} of {} to {context} ({})",
+            count(objects, "object"),
+            count(names.len(), "component"),
+            cluster.server
+        ));
+        printer.event(
+            "started",
+            json!({"context": cluster.context, "server": cluster.server, "components": names, "objects": objects}),
+        );
+        let width = names.iter().map(|name| name.chars().count()).max().unwrap_or_default();
+        let bar = |name: &String| {
+            let bar = printer.bars.add(ProgressBar::no_length().with_style(style("{spinner:.cyan}")));
+            bar.set_prefix(printer.mask.clean(&format!("{name:width$}")));
+            bar.enable_steady_tick(Duration::from_millis(120));
+            (name.clone(), bar)
+        };
+        let bars = names.into_iter().filter(|_| !printer.bars.is_hidden()).map(bar).collect();
+        Self { printer: printer.clone(), bars, logged: Mutex::default() }
+    }
+
+    pub(crate) fn show(&self, event: &Event) {
+        if self.printer.format == Format::Events {
+            let (name, fields) = shapes::event(event);
+            return self.printer.event(name, fields);
+        }
+        match event {
+            Event::Locked { holder } => self.printer.say(&format!("Waiting for the lock, which is held by {holder}")),
+            Event::Finding(finding) => self.printer.aside(finding),
+            Event::Component { component, status, done, total } => match self.bars.get(component) {
+                Some(bar) => self.draw(bar, status, *done, *total),
+                None if *status != Status::Working => self.log_once(component, words(status)),
+                None => {}
+            },
+            Event::Applied { component, object, outcome } if self.bars.is_empty() && *outcome != Outcome::Unchanged => {
+                self.log(component, &format!("{object} {}", outcome.word()));
+            }
+            Event::Applied { .. } | Event::Ready { .. } => {}
+        }
+    }
+
+    fn draw(&self, bar: &ProgressBar, status: &Status, done: usize, total: usize) {
+        bar.set_length(total as u64);
+        bar.set_position(done as u64);
+        bar.set_message(self.printer.mask.clean(&words(status)).replace('\n', " "));
+        let mark = match status {
+            Status::Working | Status::Waiting { .. } => return,
+            Status::Ready => "✓",
+            Status::Failed => "✗",
+            Status::HeldBack => "-",
+        };
+        bar.set_style(style(mark));
+        bar.abandon();
+    }
+
+    fn log_once(&self, component: &str, text: String) {
+        let mut logged = self.logged.lock().unwrap_or_else(PoisonError::into_inner);
+        if logged.get(component) != Some(&text) {
+            self.log(component, &text);
+            logged.insert(component.to_owned(), text);
+        }
+    }
+
+    fn log(&self, component: &str, text: &str) {
+        self.printer.say(&format!("[{:6.1}s] {component}: {text}", self.printer.started.elapsed().as_secs_f64()));
+    }
+
+    /// `untold` are the findings that ended the run from outside its steps.
+    pub(crate) fn end(&self, report: &Report, untold: &[Finding], exit: Option<Exit>) {
+        self.bars.values().for_each(ProgressBar::finish_and_clear);
+        untold.iter().for_each(|finding| self.printer.aside(finding));
+        self.printer.say(&summary::of_install(report, self.printer.started.elapsed(), exit).join("\n"));
+        self.printer.event("finished", shapes::report(report, exit.map_or(0, |exit| exit as u8)));
+    }
+}
+
+fn style(mark: &str) -> ProgressStyle {
+    let template = format!("{mark} {{prefix:.bold}} {{pos:>4}}/{{len:4}} {{wide_msg}}");
+    ProgressStyle::with_template(&template).unwrap_or_else(|_| ProgressStyle::default_spinner())
+}
+
+fn words(status: &Status) -> String {
+    match status {
+        Status::Working => "applying".to_owned(),
+        Status::Waiting { subject, reason } => format!("waiting for {subject}: {reason}"),
+        Status::Ready => "ready".to_owned(),
+        Status::Failed => "failed".to_owned(),
+        Status::HeldBack => "held back".to_owned(),
+    }
+}

@@ -1,0 +1,58 @@
+//! The last lines of a command.
+
+use std::time::Duration;
+
+use bringup_cluster::Report;
+use bringup_model::{Finding, Severity, count};
+
+use crate::failure::Exit;
+
+const HELD_BACK_SHOWN: usize = 3;
+/// Steps of the critical path that took less than this share of the run are left out.
+const NEGLIGIBLE: f64 = 0.02;
+
+pub(super) fn of_findings(findings: &[Finding]) -> String {
+    let of = |severity| findings.iter().filter(|finding| finding.severity == severity).count();
+    let remedies = of(Severity::Remedy);
+    let mended = if remedies == 0 { String::new() } else { format!(", {remedies} mended by bringup") };
+    format!("{}, {}{mended}", count(of(Severity::Error), "error"), count(of(Severity::Warning), "warning"))
+}
+
+pub(super) fn of_install(report: &Report, elapsed: Duration, exit: Option<Exit>) -> Vec<String> {
+    let mut lines = Vec::new();
+    if !report.held_back.is_empty() {
+        lines.push("Held back:".to_owned());
+    }
+    for (component, steps) in &report.held_back {
+        let more =
+            steps.len().checked_sub(HELD_BACK_SHOWN).filter(|more| *more > 0).map(|more| format!(" and {more} more"));
+        lines.push(format!(
+            "  {component}: {}{}",
+            steps[..steps.len().min(HELD_BACK_SHOWN)].join(", "),
+            more.unwrap_or_default()
+        ));
+    }
+    let outcomes: Vec<_> =
+        report.outcomes.iter().map(|(outcome, number)| format!("{number} {}", outcome.word())).collect();
+    let outcomes = if outcomes.is_empty() { "nothing was applied".to_owned() } else { outcomes.join(", ") };
+    let seconds = elapsed.as_secs_f64();
+    lines.push(match exit {
+        None => format!("Ready in {seconds:.1} s: {outcomes}"),
+        Some(Exit::Interrupted) => format!("Interrupted after {seconds:.1} s: {outcomes}. Run it again to carry on"),
+        Some(_) => format!("Failed after {seconds:.1} s: {outcomes}"),
+    });
+    if exit.is_none() && report.elapsed >= Duration::from_secs(1) {
+        lines.push("Critical path:".to_owned());
+        let mut reached = Duration::ZERO;
+        for (position, span) in report.critical_path.iter().enumerate() {
+            // A step may release the next before it is ready itself.
+            let until = report.critical_path[position..].iter().map(|span| span.ended).min().unwrap_or_default();
+            let share = until.saturating_sub(reached);
+            if share >= report.elapsed.mul_f64(NEGLIGIBLE) {
+                lines.push(format!("  {:5.1} s  {}", share.as_secs_f64(), span.subject));
+                reached = until;
+            }
+        }
+    }
+    lines
+}

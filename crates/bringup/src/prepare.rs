@@ -1,0 +1,171 @@
+//! From files and a cluster's facts to a checked plan.
+
+use std::sync::Arc;
+
+use bringup_cluster::{Access, Cluster};
+use bringup_model::{Stack, Version, did_you_mean, quoted_list};
+use bringup_plan::rules::UNKNOWN_NAME;
+use bringup_plan::{Facts, Knowledge, Options, Plan, release};
+use bringup_stack::{Loader, Target};
+use bringup_tools::Tools;
+use tokio::task::block_in_place;
+
+use crate::arguments::{ClusterFlags, InputFlags, OfflineFlags};
+use crate::failure::Failure;
+use crate::output::Printer;
+
+/// What a stack is planned for.
+#[derive(Clone)]
+pub(crate) enum Site {
+    Live { cluster: Cluster, access: Access },
+    Offline(Facts),
+}
+
+impl Site {
+    /// The cluster, if there is a kubeconfig and no flag says otherwise.
+    pub(crate) async fn choose(cluster: &ClusterFlags, offline: &OfflineFlags) -> Result<Self, Failure> {
+        let OfflineFlags { offline, target, kube_version } = offline.clone();
+        if let Some(version) = kube_version.as_ref().filter(|version| Version::parse(version).is_none()) {
+            let finding = UNKNOWN_NAME.error(format!("`{version}` is no version of Kubernetes"));
+            return Err(Failure::cannot_run(finding.help("write it like `1.33` or `v1.33.4`")));
+        }
+        let access = cluster.access();
+        let found =
+            if offline || target.is_some() || kube_version.is_some() { None } else { Cluster::find(&access).await? };
+        Ok(found.map_or_else(
+            || Self::Offline(Facts::assumed(target, kube_version)),
+            |cluster| Self::Live { cluster, access },
+        ))
+    }
+
+    pub(crate) fn cluster(&self) -> Option<&Cluster> {
+        match self {
+            Self::Live { cluster, .. } => Some(cluster),
+            Self::Offline(_) => None,
+        }
+    }
+}
+
+/// The inputs, opened but not rendered.
+pub(crate) struct Sources {
+    pub(crate) loader: Loader,
+    pub(crate) tools: Tools,
+    namespace: Option<String>,
+    printer: Printer,
+}
+
+/// A rendered stack with the facts that it needs.
+#[derive(Clone)]
+pub(crate) struct Draft {
+    pub(crate) stack: Stack,
+    pub(crate) facts: Facts,
+    pub(crate) knowledge: Knowledge,
+}
+
+impl Sources {
+    pub(crate) fn open(flags: &InputFlags, printer: &Printer) -> Result<Self, Failure> {
+        let tools = Tools::new(Arc::new(printer.downloads()));
+        let loader = block_in_place(|| Loader::open(flags.inputs(), tools.clone()))?;
+        printer.mask(loader.secrets());
+        Ok(Self { loader, tools, namespace: flags.namespace.clone(), printer: printer.clone() })
+    }
+
+    pub(crate) async fn draft(&mut self, site: &Site) -> Result<Draft, Failure> {
+        let mut facts = match site {
+            Site::Live { cluster, .. } => cluster.facts().await?,
+            Site::Offline(facts) => facts.clone(),
+        };
+        self.namespace.iter().for_each(|namespace| facts.default_namespace.clone_from(namespace));
+        if let Some(cluster) = site.cluster() {
+            cluster
+                .read(bringup_plan::wanted_first(&self.loader.releases(&facts.default_namespace)), &mut facts)
+                .await?;
+        }
+        let target = self.target(site, &facts);
+        let stack = block_in_place(|| self.loader.load(&target));
+        self.printer.mask(self.loader.secrets());
+        let stack = stack?;
+        let knowledge = Knowledge::of(&stack).map_err(Failure::of_input)?;
+        check_target(&facts, &knowledge)?;
+        let mut draft = Draft { stack, facts, knowledge };
+        draft.read_more(site).await?;
+        Ok(draft)
+    }
+
+    /// Makes the final objects of deferred components, whose turn it is.
+    pub(crate) async fn resolve(
+        &mut self,
+        draft: &mut Draft,
+        components: &[String],
+        site: &Site,
+    ) -> Result<(), Failure> {
+        let mut target = self.target(site, &draft.facts);
+        if let Some(cluster) = site.cluster() {
+            target.apis = cluster.facts().await?.apis;
+        }
+        for component in components {
+            let resolved = block_in_place(|| self.loader.resolve(&mut draft.stack, component, &target));
+            self.printer.mask(self.loader.secrets());
+            resolved?;
+        }
+        draft.read_more(site).await
+    }
+
+    fn target(&self, site: &Site, facts: &Facts) -> Target {
+        let releases = self.loader.releases(&facts.default_namespace).into_iter();
+        Target {
+            kube_version: facts.kube_version.clone(),
+            apis: facts.apis.clone(),
+            access: match site {
+                Site::Live { access: Access { kubeconfig, context }, .. } => {
+                    Some(bringup_stack::Access { kubeconfig: kubeconfig.clone(), context: context.clone() })
+                }
+                Site::Offline(_) => None,
+            },
+            installed_releases: releases
+                .filter(|(namespace, name)| release::deployed(facts, namespace, name).is_some())
+                .collect(),
+            default_namespace: facts.default_namespace.clone(),
+        }
+    }
+}
+
+fn check_target(facts: &Facts, knowledge: &Knowledge) -> Result<(), Failure> {
+    let known = || knowledge.platforms.keys().map(String::as_str);
+    let Some(unknown) = facts.target.as_ref().filter(|target| !knowledge.platforms.contains_key(*target)) else {
+        return Ok(());
+    };
+    let help = did_you_mean(unknown, known()).unwrap_or_else(|| format!("the targets are {}", quoted_list(known())));
+    Err(Failure::cannot_run(UNKNOWN_NAME.error(format!("there is no target `{unknown}`")).help(help)))
+}
+
+impl Draft {
+    async fn read_more(&mut self, site: &Site) -> Result<(), Failure> {
+        let Self { stack, facts, knowledge } = self;
+        bringup_plan::settle_namespaces(stack, facts);
+        if let Some(cluster) = site.cluster() {
+            cluster.read(bringup_plan::wanted_next(stack, facts, knowledge), facts).await?;
+            if facts.critical_pods_need_quota.is_none()
+                && bringup_plan::wants_critical_pod_probe(stack, facts, knowledge)
+            {
+                cluster.probe_critical_pods(facts).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The plan, with no findings but those of planning itself.
+    pub(crate) fn plan(self, options: Options) -> Plan {
+        Plan::new(self.stack, self.facts, self.knowledge, options)
+    }
+
+    /// The plan with all findings, but for those that the stack allows.
+    #[expect(clippy::unused_async, reason = "the server's dry runs will need it")]
+    pub(crate) async fn check(self, _site: &Site, options: Options) -> Result<Plan, Failure> {
+        let mut plan = self.plan(options);
+        let allowed = &plan.stack.allow;
+        plan.findings.retain(|finding| !allowed.iter().any(|allowance| allowance.value.covers(finding)));
+        plan.findings.sort_by_key(|finding| finding.severity);
+        Ok(plan)
+    }
+}

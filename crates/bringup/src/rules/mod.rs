@@ -1,0 +1,20 @@
+//! The command line's own findings, and the list of everyone's.
+
+mod not_rehearsed;
+mod sandbox_failed;
+
+use bringup_model::Rule;
+
+pub(crate) use not_rehearsed::NOT_REHEARSED;
+pub(crate) use sandbox_failed::SANDBOX_FAILED;
+
+/// Sorted by name.
+pub(crate) fn all() -> Vec<&'static Rule> {
+    let mut all = vec![&NOT_REHEARSED, &SANDBOX_FAILED];
+    all.extend(bringup_model::rules::ALL);
+    all.extend(bringup_stack::rules::ALL);
+    all.extend(bringup_plan::rules::all());
+    all.extend(bringup_cluster::rules::ALL);
+    all.sort_by_key(|rule| rule.name);
+    all
+}
