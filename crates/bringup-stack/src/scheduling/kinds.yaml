@@ -28,12 +28,11 @@
   nodes: gpu
   tolerations: spec.daemonsets.tolerations
   # A list there replaces the operands' own.
-  implied: &gpu-taint [{key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}]
+  implied: [{key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}]
   images: [spec.*.repository, spec.*.*.repository]
 - kind: NVIDIADriver.nvidia.com
   nodes: gpu
   tolerations: spec.tolerations
-  implied: *gpu-taint
   images: [spec.repository, spec.*.repository]
 - kind: NicClusterPolicy.mellanox.com
   nodes: gpu

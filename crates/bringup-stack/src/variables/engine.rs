@@ -16,6 +16,8 @@ use crate::files;
 
 const MAX_STEPS: u64 = 5_000_000;
 const MAX_DEPTH: usize = 100;
+/// A chain such as `a + b + c` is as deep as it is long, and the engine would overflow the stack on it.
+const MAX_OPERATIONS: usize = 1000;
 pub(super) const MAX_BYTES: usize = 16 << 20;
 /// What a value counts for, beside its text, toward [`MAX_BYTES`].
 const VALUE_BYTES: usize = 16;
@@ -105,10 +107,28 @@ pub(super) fn text(value: &Value) -> Result<String, Error> {
     }
 }
 
+fn tokens(code: &str, is_expression: bool) -> Vec<Token<'_>> {
+    tokenize(code, is_expression, ENGINE.syntax().clone()).map_while(Result::ok).map(|(token, _)| token).collect()
+}
+
+pub(super) fn check_length(code: &str, is_expression: bool) -> Result<(), Error> {
+    let is_data = |token: &&Token<'_>| {
+        matches!(
+            token,
+            Token::Str(_) | Token::String(_) | Token::Int(_) | Token::Float(_) | Token::Comma | Token::Colon
+        )
+    };
+    let tokens = tokens(code, is_expression);
+    let mut tags = tokens.split(|token| matches!(token, Token::VariableEnd | Token::BlockEnd));
+    if tags.any(|tag| tag.iter().filter(|token| !is_data(token)).count() > MAX_OPERATIONS) {
+        return Err(invalid(format!("an expression has more than {MAX_OPERATIONS} names and operators")));
+    }
+    Ok(())
+}
+
 /// The component and the name of each `outputs.COMPONENT.NAME`, or `None` if one is not spelled out.
 pub(super) fn outputs_read(code: &str, is_expression: bool) -> Option<BTreeSet<(String, String)>> {
-    let tokens = tokenize(code, is_expression, ENGINE.syntax().clone());
-    let tokens: Vec<Token<'_>> = tokens.map_while(Result::ok).map(|(token, _)| token).collect();
+    let tokens = tokens(code, is_expression);
     let is_root = |at: &usize| {
         matches!(tokens[*at], Token::Ident("outputs")) && !matches!(tokens[..*at].last(), Some(Token::Dot))
     };

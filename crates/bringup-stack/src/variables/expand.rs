@@ -110,7 +110,8 @@ impl Variables {
     }
 
     fn evaluate(&mut self, code: &Code<'_>, trace: &mut Trace) -> Option<Value> {
-        let expression = match ENGINE.compile_expression(code.text) {
+        let expression = match engine::check_length(code.text, true).and_then(|()| ENGINE.compile_expression(code.text))
+        {
             Ok(expression) => expression,
             Err(error) => return self.fail(self.explain(&error, code, &Value::Null), trace),
         };

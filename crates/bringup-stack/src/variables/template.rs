@@ -31,7 +31,10 @@ impl Variables {
     pub(crate) fn render(&mut self, template: &Arc<Source>, scope: &str, trace: &mut Trace) -> Option<Rendered> {
         let span = template.span(0..template.text.len());
         let code = Code { text: &template.text, is_expression: false, scope: Some(scope), span };
-        let names = match ENGINE.template_from_str(code.text) {
+        if code.text.trim().is_empty() {
+            return self.fail(rules::UNREADABLE_INPUT.error(format!("`{}` is empty", template.name)), trace);
+        }
+        let names = match engine::check_length(code.text, false).and_then(|()| ENGINE.template_from_str(code.text)) {
             Ok(compiled) => compiled.undeclared_variables(false),
             Err(error) => return self.fail(self.explain(&error, &code, &Value::Null), trace),
         };

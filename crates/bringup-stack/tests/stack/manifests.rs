@@ -23,8 +23,8 @@ fn a_folder_is_read_in_order_and_each_file_once() {
 
 #[test]
 fn input_without_objects_is_refused_since_it_would_prune_everything() {
-    let project = Project::empty().file("empty.yaml", "# nothing\n").file("notes/a.txt", "");
-    for path in ["empty.yaml", "notes"] {
+    let project = Project::empty().file("empty.yaml", "# nothing\n").file("notes/a.txt", "").file("empty.j2", "\n");
+    for path in ["empty.yaml", "notes", "empty.j2"] {
         assert_eq!(load(project.inputs(&[path])).unwrap_err().findings()[0].rule.name, "unreadable-input");
     }
 }

@@ -74,6 +74,9 @@ fn a_mistake_is_shown_at_its_line_of_the_template() {
             "{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}",
             "more work than a template may",
         ),
+        ("{% set s = namespace(x='x') %}{% for a in range(99) %}{% set s.x = s.x ~ s.x %}{% endfor %}", "more work"),
+        (&format!("a: {{{{ 1{} }}}}", "+1".repeat(50_000)), "more than 1000 names and operators"),
+        (&format!("a: {{{{ 1{} }}}}", "+1".repeat(990) + "+cuont"), "`cuont` is undefined"),
         ("{% for a in range(9999) %}{{ 'x' * 99999 }}{% endfor %}", "invalid-expression"),
     ] {
         let error = project(&json!({"count": 1}), &config_map("a", entries)).error();

@@ -62,14 +62,11 @@ impl Job {
     pub(crate) fn render(&self, target: &Target, capabilities: &BTreeSet<String>) -> Result<Made, LoadError> {
         let helm = self.tools.locate(Tool::Helm)?;
         let mut flags = self.flags(target);
-        flags.push(format!("--kube-version={}", target.kube_version));
         let entry = self.cache_entry(&helm, &flags, capabilities);
         if let Some(text) = entry.as_ref().and_then(cache::Entry::read) {
             return self.read(&text, &[]);
         }
-        // One argument may not pass 128 KiB, which a cluster with thousands of kinds would.
-        let all: Vec<&str> = capabilities.iter().map(String::as_str).collect();
-        flags.extend(all.chunks(200).map(|some| format!("--api-versions={}", some.join(","))));
+        flags.extend(api_flags(capabilities));
         let output = self.run(&helm, &flags, None)?;
         let made = self.read(&output.stdout, &output.stderr)?;
         if let Some(entry) =
@@ -80,12 +77,13 @@ impl Job {
         Ok(made)
     }
 
-    /// With `lookup` reading the cluster, whose version and APIs Helm then finds out for itself.
+    /// With `lookup` reading the cluster. Helm 4 then asks it for its version and APIs too, whatever the flags say.
     pub(crate) fn render_live(&self, target: &Target, access: &Access) -> Result<Made, LoadError> {
         // What Helm prints, it also checks as an install would: a kind that is not served yet fails, and so does an
         // object that exists under another owner. What it writes to a folder it doesn't check.
         let folder = files::private_folder()?;
         let mut flags = self.flags(target);
+        flags.extend(api_flags(&target.apis.helm_capabilities()));
         flags.extend(["--dry-run=server".to_owned(), format!("--output-dir={}", folder.path().display())]);
         let output = self.run(&self.tools.locate(Tool::Helm)?, &flags, Some(access))?;
         let log = String::from_utf8_lossy(&output.stdout);
@@ -97,7 +95,11 @@ impl Job {
     }
 
     fn flags(&self, target: &Target) -> Vec<String> {
-        let mut flags = vec!["--include-crds".to_owned(), format!("--namespace={}", self.release.namespace)];
+        let mut flags = vec![
+            "--include-crds".to_owned(),
+            format!("--namespace={}", self.release.namespace),
+            format!("--kube-version={}", target.kube_version),
+        ];
         if target.installed_releases.contains(&(self.release.namespace.clone(), self.release.name.clone())) {
             flags.push("--is-upgrade".to_owned());
         }
@@ -154,6 +156,12 @@ impl Job {
         made.findings.extend(dropped.into_iter().map(|finding| finding.label(self.span.clone(), "")));
         Ok(made)
     }
+}
+
+/// One argument may not pass 128 KiB, which a cluster with thousands of kinds would.
+fn api_flags(capabilities: &BTreeSet<String>) -> Vec<String> {
+    let all: Vec<&str> = capabilities.iter().map(String::as_str).collect();
+    all.chunks(200).map(|some| format!("--api-versions={}", some.join(","))).collect()
 }
 
 fn obtain(location: &Location, tools: &Tools) -> Result<(Chart, Option<PathBuf>), LoadError> {

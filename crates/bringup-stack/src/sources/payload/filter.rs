@@ -90,7 +90,10 @@ impl Filter {
     fn fits_major_versions(&self, list: &str) -> bool {
         let parsed = conditions(list).map(|(number, is_wanted)| Some((number.parse::<u64>().ok()?, is_wanted)));
         parsed.collect::<Option<Vec<_>>>().is_some_and(|versions| {
-            !versions.contains(&(self.major_version, false))
+            let contradicts_itself =
+                versions.iter().any(|&(number, is_wanted)| versions.contains(&(number, !is_wanted)));
+            !contradicts_itself
+                && !versions.contains(&(self.major_version, false))
                 && (versions.contains(&(self.major_version, true)) || versions.iter().all(|(_, is_wanted)| !is_wanted))
         })
     }
