@@ -1,0 +1,7 @@
+//! Runs the built program as a user would. A test that starts a control plane makes several claims on it.
+#![expect(clippy::unwrap_used, reason = "the helpers of tests may panic as tests do")]
+
+mod harness;
+mod objects;
+
+mod apply;
