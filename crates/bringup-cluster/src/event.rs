@@ -26,7 +26,7 @@ pub enum Event {
         component: String,
         object: ObjectKey,
     },
-    /// Sent for each component at the start, and whenever its status changes.
+    /// Sent for each component at the start, when it changes, and each minute while it waits.
     Component {
         component: String,
         status: Status,

@@ -25,7 +25,7 @@ use self::state::{Phase, State, Steps};
 use crate::api::{Observation, Watches};
 use crate::lock::Lock;
 use crate::rules::LOCK_HELD;
-use crate::{ApiError, Cluster, Event, Events, Report, Status};
+use crate::{ApiError, Cluster, Event, Events, Report};
 
 const TICK: Duration = Duration::from_millis(100);
 
@@ -76,8 +76,8 @@ struct Run<'a> {
     tasks: JoinSet<(StepId, Result<Done, Setback>)>,
     /// The steps for which a task is at work.
     busy: BTreeSet<StepId>,
-    /// By component, as last announced.
-    statuses: BTreeMap<usize, (Status, usize)>,
+    /// By component.
+    statuses: BTreeMap<usize, progress::Announced>,
 }
 
 /// What a step's task has achieved.

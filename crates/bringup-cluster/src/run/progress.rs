@@ -1,12 +1,25 @@
 //! Tells how each component is doing, and sums the run up.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use bringup_plan::{Action, StepId};
+use tokio::time::Instant;
 
 use super::Run;
 use super::state::Phase;
 use crate::{Event, Span, Status};
+
+/// What a component waits for changes many times a second at first, which nobody could read.
+const DWELL: Duration = Duration::from_secs(2);
+/// CI systems end a job that has been silent for too long.
+const REMINDER: Duration = Duration::from_mins(1);
+
+pub(super) struct Announced {
+    status: Status,
+    done: Option<usize>,
+    at: Instant,
+}
 
 impl Run<'_> {
     pub(super) fn announce(&mut self) {
@@ -15,14 +28,28 @@ impl Run<'_> {
         plan.graph.ids().for_each(|step| by_component.entry(plan.graph[step].component).or_default().push(step));
         for (index, steps) in by_component {
             let objects = || steps.iter().filter(|step| plan.graph[**step].item().is_some());
-            let now =
-                (self.status_of(&steps), objects().filter(|step| self.steps[**step].phase == Phase::Ready).count());
-            if self.statuses.insert(index, now.clone()).as_ref() != Some(&now) {
+            let done = objects().filter(|step| self.steps[**step].phase == Phase::Ready).count();
+            let status = self.status_of(&steps);
+            let known = self.statuses.entry(index).or_insert_with(|| Announced {
+                status: Status::Working,
+                done: None,
+                at: Instant::now(),
+            });
+            let is_waiting = matches!(status, Status::Waiting { .. });
+            let is_news = if status == known.status {
+                is_waiting && known.at.elapsed() >= REMINDER
+            } else {
+                !is_waiting || known.at.elapsed() >= DWELL
+            };
+            if is_news {
+                (known.status, known.at) = (status, Instant::now());
+            }
+            if known.done.replace(done) != Some(done) || is_news {
                 let component = plan.stack.components[index].name.clone();
                 (self.installer.events)(Event::Component {
                     component,
-                    status: now.0,
-                    done: now.1,
+                    status: known.status.clone(),
+                    done,
                     total: objects().count(),
                 });
             }

@@ -30,7 +30,9 @@ impl Graph {
             let own = if is_start { costs[step.0] + ahead[current + 1] } else { head_starts[step.0] };
             let through = |edge: &Edge| {
                 let wait = if edge.reaches == Milestone::Started { costs[step.0] } else { Duration::ZERO };
-                wait + ahead[edge.points().1]
+                // An operator starts its work on an object only now.
+                let work = if edge.gate == Gate::Ready { costs[edge.to.0] } else { Duration::ZERO };
+                wait + work + ahead[edge.points().1]
             };
             let edges = self.edges_from(step).filter(|edge| edge.points().0 == current);
             ahead[current] = edges.map(through).fold(own, Duration::max);

@@ -17,8 +17,8 @@ pub(crate) struct Progress {
     printer: Printer,
     /// By component. Empty unless there is a terminal.
     bars: BTreeMap<String, ProgressBar>,
-    /// By component, what the log last said of it.
-    logged: Mutex<BTreeMap<String, String>>,
+    /// By component, what the log last said of it, and how many objects were done at its last event.
+    logged: Mutex<BTreeMap<String, (String, usize)>>,
 }
 
 impl Progress {
@@ -57,7 +57,7 @@ impl Progress {
             Event::Finding(finding) => self.printer.aside(finding),
             Event::Component { component, status, done, total } => match self.bars.get(component) {
                 Some(bar) => self.draw(bar, status, *done, *total),
-                None if *status != Status::Working => self.log_once(component, words(status)),
+                None if *status != Status::Working => self.log_status(component, &words(status), *done),
                 None => {}
             },
             Event::Applied { component, object, outcome } if self.bars.is_empty() && *outcome != Outcome::Unchanged => {
@@ -81,11 +81,12 @@ impl Progress {
         bar.abandon();
     }
 
-    fn log_once(&self, component: &str, text: String) {
+    /// An event that only counts further objects gets no line.
+    fn log_status(&self, component: &str, text: &str, done: usize) {
         let mut logged = self.logged.lock().unwrap_or_else(PoisonError::into_inner);
-        if logged.get(component) != Some(&text) {
-            self.log(component, &text);
-            logged.insert(component.to_owned(), text);
+        let earlier = logged.insert(component.to_owned(), (text.to_owned(), done));
+        if earlier.is_none_or(|(earlier_text, earlier_done)| earlier_text != text || earlier_done == done) {
+            self.log(component, text);
         }
     }
 
