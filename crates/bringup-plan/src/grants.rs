@@ -37,7 +37,8 @@ impl Grants {
         let workload = &items[workload];
         let (Some(template), Some(namespace)) = (workload.template(), workload.namespace()) else { return Vec::new() };
         let of = |name: &str| self.0.get(&(namespace.to_owned(), name.to_owned())).into_iter().flatten().copied();
-        of(template.service_account()).chain(of("")).collect()
+        // A grant to a whole namespace is meant for the chart's lasting pods, and is no reason to hurry it for a hook.
+        of(template.service_account()).chain(of("").filter(|_| workload.hook().is_none())).collect()
     }
 
     /// The rules of those bindings' roles, as far as the stack ships the roles.

@@ -63,6 +63,8 @@ pub struct Installer {
     discovered: BTreeMap<(GroupKind, String), ApiResource>,
     /// The steps of earlier plans, by their descriptions.
     earlier: BTreeMap<String, State>,
+    /// By component.
+    announced: BTreeMap<usize, progress::Announced>,
     report: Report,
 }
 
@@ -76,8 +78,6 @@ struct Run<'a> {
     tasks: JoinSet<(StepId, Result<Done, Setback>)>,
     /// The steps for which a task is at work.
     busy: BTreeSet<StepId>,
-    /// By component.
-    statuses: BTreeMap<usize, progress::Announced>,
 }
 
 /// What a step's task has achieved.
@@ -114,6 +114,7 @@ impl Installer {
             unreadable: BTreeMap::new(),
             discovered: BTreeMap::new(),
             earlier: BTreeMap::new(),
+            announced: BTreeMap::new(),
             report: Report::default(),
         }
     }
@@ -128,15 +129,8 @@ impl Installer {
         for step in plan.graph.ids() {
             steps[step].key.iter().for_each(|key| by_key.entry(key.clone()).or_default().push(step));
         }
-        let mut run = Run {
-            installer: self,
-            plan: plan.clone(),
-            steps,
-            by_key,
-            tasks: JoinSet::new(),
-            busy: BTreeSet::new(),
-            statuses: BTreeMap::new(),
-        };
+        let mut run =
+            Run { installer: self, plan: plan.clone(), steps, by_key, tasks: JoinSet::new(), busy: BTreeSet::new() };
         let stage = run.until_stage_ends().await?;
         if stage == Stage::Ended {
             run.clean_up_after_failures().await;

@@ -30,7 +30,7 @@ impl Run<'_> {
             let objects = || steps.iter().filter(|step| plan.graph[**step].item().is_some());
             let done = objects().filter(|step| self.steps[**step].phase == Phase::Ready).count();
             let status = self.status_of(&steps);
-            let known = self.statuses.entry(index).or_insert_with(|| Announced {
+            let known = self.installer.announced.entry(index).or_insert_with(|| Announced {
                 status: Status::Working,
                 done: None,
                 at: Instant::now(),

@@ -1,6 +1,6 @@
 //! Edges that concern whole components: `needs`, late rendering, and each one's end.
 
-use bringup_model::{Deferral, ObjectKey, Role, kinds};
+use bringup_model::{Deferral, ObjectKey, ObjectPattern, Role, kinds};
 
 use super::{Order, wait};
 use crate::Item;
@@ -50,7 +50,15 @@ fn defer(order: &mut Order, component: usize, deferral: &Deferral) {
     let mut parts = order.component_steps[component].clone();
     let resolve = order.add_step(Action::Resolve, component);
     if let Deferral::Lookup(patterns) = deferral {
-        let is_looked_up = |key: &ObjectKey| patterns.iter().any(|pattern| pattern.matches(key));
+        let own_namespace = plan.stack.components[component].release.as_ref().map(|release| release.namespace.as_str());
+        // With a computed namespace and name, it is nearly always the chart's own object of an earlier install.
+        let is_vague = |pattern: &ObjectPattern| {
+            [&pattern.namespace, &pattern.name].iter().all(|part| part.as_deref().is_none_or(|part| part == "*"))
+        };
+        let is_near = |key: &ObjectKey| key.namespace().is_none_or(|namespace| Some(namespace) == own_namespace);
+        let is_looked_up = |key: &ObjectKey| {
+            patterns.iter().any(|pattern| pattern.matches(key) && (!is_vague(pattern) || is_near(key)))
+        };
         // Of its own objects only CRDs may go early. Any other may hold a password that is about to be replaced.
         let may_go_first = |item: &Item| item.hook().is_none() && (item.owner() != component || item.is(&kinds::CRD));
         let shipped = plan.items.active().filter(|(_, item)| is_looked_up(&item.key)).map(|(id, item)| (id, &item.key));
