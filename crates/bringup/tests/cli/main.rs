@@ -5,3 +5,7 @@ mod harness;
 mod objects;
 
 mod apply;
+mod errors;
+mod manual;
+mod order;
+mod rehearse;
