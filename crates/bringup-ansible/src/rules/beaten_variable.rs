@@ -1,0 +1,198 @@
+use std::path::Path;
+use std::rc::Rc;
+
+use crate::eval::Eval;
+use crate::jinja::Site;
+use crate::report::PointAt;
+use crate::roles::Role;
+use crate::value::{Shape, Value};
+use crate::variables::{Candidate, Layer, Scope, Write};
+
+bringup_model::rule! {
+    /// A task reads a name that was defined for it, and silently gets another definition's value.
+    ///
+    /// ## Why it matters
+    /// A host's variables share one namespace for the whole run. What `set_fact`, `register` and `include_vars` give lasts
+    /// across roles and plays, and beats the `vars:` of later tasks, blocks, imports, roles and plays. A role's `vars/` beat
+    /// the inventory, the play's variables and every other role's defaults. A parameter of an include beats what the included
+    /// tasks set. Ansible says nothing of any of this.
+    ///
+    /// Overriding a role's default from the playbook, building on the earlier value, and `-e` are taken as deliberate.
+    ///
+    /// ## What to do
+    /// Give one of the two another name, such as one that starts with its role's. To pass a value that beats facts, put it in
+    /// the `vars:` of `include_tasks` or `include_role`. Keep what users may change in a role's `defaults/`.
+    /// `bringup vars NAME -f PLAYBOOK` shows every write and read.
+    pub BEATEN_VARIABLE = "ansible-beaten-variable"
+}
+
+pub(super) fn check(eval: &mut Eval<'_>, site: &Site, winner: &Candidate, losers: &[Candidate]) {
+    let scope = Rc::clone(&eval.lane.scope);
+    // A role that the play exposes offers its variables to all, and they are meant only for its own tasks.
+    let is_for_this_task = |loser: &&Candidate| match loser.layer() {
+        Layer::RoleVar | Layer::RoleDefault => Role::is_same(loser.role.as_ref(), scope.own_role()),
+        _ => true,
+    };
+    let others = || losers.iter().filter(is_for_this_task).filter(|it| it.definition.place != winner.definition.place);
+    // An `include_vars` of a file that the task has anyway changes nothing.
+    let is_own_file = |it: &Candidate| it.write.is_none() && it.definition.place == winner.definition.place;
+    if winner.write.is_some() && losers.iter().filter(is_for_this_task).any(is_own_file) {
+        return;
+    }
+    let written = others().filter(|loser| loser.write.is_some()).take(2);
+    let Some(intended) = others()
+        .find(|loser| loser.write.is_none())
+        .into_iter()
+        .chain(written)
+        .find(|loser| is_accident(&scope, site, winner, loser))
+    else {
+        return;
+    };
+    eval.under(intended.when, |eval| {
+        let [got, meant] = [winner, intended].map(|candidate| eval.aside(|eval| eval.settle(candidate.value()).id()));
+        let refers_to_itself =
+            matches!(intended.value(), Value::Lazy(it) if mentions(&it.text, &winner.definition.name));
+        if got != meant && !(refers_to_itself && intended.write.is_none()) && eval.is_plausible() {
+            report(eval, site, winner, intended);
+        }
+    });
+}
+
+fn mentions(text: &str, name: &str) -> bool {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '.').any(|word| word.split('.').next() == Some(name))
+}
+
+fn is_accident(scope: &Scope, site: &Site, winner: &Candidate, loser: &Candidate) -> bool {
+    match (winner.layer(), &winner.write) {
+        (_, Some(write)) if write.builds_on.contains(&loser.definition.place) && loser.layer() != Layer::TaskVar => {
+            false
+        }
+        (_, Some(write)) => match &loser.write {
+            Some(earlier) => replaces_fact(scope, site, write, earlier),
+            None => beats_definition(scope, write, loser),
+        },
+        (Layer::Parameter, _) => {
+            matches!(loser.layer(), Layer::SetFact | Layer::Register | Layer::TaskVar) && loser.since > winner.since
+        }
+        (Layer::RoleVar, _) => match loser.layer() {
+            Layer::GroupVar | Layer::HostVar | Layer::PlayVar => true,
+            Layer::RoleDefault => !is_around(scope, winner.role.as_ref()) && !is_named_for(loser),
+            _ => false,
+        },
+        _ => false,
+    }
+}
+
+/// Whether the task is in this role, or in one that it includes or depends on.
+fn is_around(scope: &Scope, role: Option<&Rc<Role>>) -> bool {
+    scope.roles().any(|it| Role::is_same(Some(&it.role), role))
+}
+
+/// A name that starts with its role's can't be hit by chance.
+fn is_named_for(candidate: &Candidate) -> bool {
+    candidate.role.as_ref().is_some_and(|role| role.has_prefix_of(&candidate.definition.name))
+}
+
+/// Whether `include_vars` borrowed the `vars/main.yml` of another role, which was written with no thought of this one.
+fn is_of_another_role(write: &Write) -> bool {
+    let file = Path::new(&write.definition.key.source.name);
+    let owner = file.ancestors().nth(2).and_then(Path::file_name);
+    file.with_extension("").ends_with("vars/main")
+        && owner != write.scope.own_role().and_then(|role| role.folder.file_name())
+}
+
+/// A flag or an empty value is there to be overwritten.
+fn is_initial(value: &Value) -> bool {
+    value.is_placeholder() || value.shape() == Shape::Bool
+}
+
+fn beats_definition(scope: &Scope, write: &Write, loser: &Candidate) -> bool {
+    let (layer, writer) = (write.definition.layer, write.scope.own_role());
+    let is_same_play = write.scope.play.number == scope.play.number;
+    let is_own_role = Role::is_same(writer, scope.own_role());
+    let was_for_itself = layer == Layer::Register || write.readers.get().own_role;
+    match loser.layer() {
+        Layer::TaskVar => write.time < loser.since,
+        Layer::RoleVar if is_own_role && layer == Layer::IncludeVars => is_of_another_role(write),
+        Layer::RoleVar | Layer::RoleDefault if is_own_role || is_named_for(loser) => false,
+        Layer::RoleVar => writer.is_some() || !is_same_play || was_for_itself,
+        Layer::RoleDefault => {
+            let has_own = writer.is_some_and(|role| {
+                role.vars.get(&write.definition.name).or(role.defaults.get(&write.definition.name)).is_some()
+            });
+            layer == Layer::Register || (writer.is_some() && !is_around(scope, writer) && (was_for_itself || has_own))
+        }
+        Layer::PlayVar if !is_same_play => {
+            let seen = [&write.scope.play.vars, &write.scope.play_files].map(|vars| vars.get(&write.definition.name));
+            !seen.into_iter().flatten().any(|definition| definition.place == loser.definition.place)
+        }
+        Layer::PlayVar | Layer::GroupVar | Layer::HostVar => match layer {
+            _ if write.is_derived || loser.value().is_placeholder() => false,
+            Layer::Register => true,
+            Layer::IncludeVars => writer.is_some() || !is_same_play,
+            _ => {
+                let is_elsewhere =
+                    if writer.is_some() { !is_around(scope, writer) } else { !is_same_play && was_for_itself };
+                is_elsewhere && !write.is_conditional && !is_initial(loser.value())
+            }
+        },
+        _ => false,
+    }
+}
+
+/// Whether a write hides another that the task was counting on.
+fn replaces_fact(scope: &Scope, site: &Site, write: &Write, other: &Write) -> bool {
+    let (writer, first_writer) = (write.scope.own_role(), other.scope.own_role());
+    if other.time > write.time {
+        // An `include_vars` that came later, and lost all the same.
+        return !(write.is_derived || (write.is_conditional && Role::is_same(writer, first_writer)));
+    }
+    if write.is_derived || is_initial(&other.value) {
+        return false;
+    }
+    if Role::is_same(writer, first_writer) {
+        let is_in = |write: &Write| write.task.source.name == site.template.span.source.name;
+        let are_results = write.definition.layer == Layer::Register && other.definition.layer == Layer::Register;
+        return are_results && is_in(other) && !is_in(write) && write.was_read() && !other.was_read();
+    }
+    if is_around(scope, writer) || (writer.is_none() && write.definition.layer != Layer::Register) {
+        return false;
+    }
+    let is_first_writer = Role::is_same(scope.own_role(), first_writer);
+    match write.definition.layer {
+        Layer::Register => is_first_writer,
+        _ if is_first_writer => write.readers.get().own_role || !write.is_conditional,
+        Layer::SetFact => {
+            first_writer.is_some() && !write.is_conditional && !other.readers.get().others && !is_initial(&write.value)
+        }
+        _ => false,
+    }
+}
+
+fn report(eval: &mut Eval<'_>, site: &Site, winner: &Candidate, intended: &Candidate) {
+    let name = &winner.definition.name;
+    let describe = |candidate: &Candidate| match (&candidate.role, candidate.layer()) {
+        (Some(role), Layer::RoleVar) => format!("the `vars/` of role `{}`", role.name),
+        (Some(role), Layer::RoleDefault) => format!("the default of role `{}`", role.name),
+        (Some(role), layer) => format!("{layer} in role `{}`", role.name),
+        (None, layer) => layer.to_string(),
+    };
+    let help = match (winner.layer(), intended.layer()) {
+        (Layer::RoleVar, Layer::RoleDefault) => "rename one of the two",
+        (Layer::RoleVar, _) => "move the role's value to its `defaults/`, or rename one of the two",
+        (_, Layer::TaskVar) if winner.write.is_some() => {
+            "rename one of the two, or pass the value in the `vars:` of `include_tasks` or `include_role`"
+        }
+        _ => "rename one of the two",
+    };
+    let loaded_by =
+        winner.write.as_ref().filter(|_| winner.layer() == Layer::IncludeVars).map(|write| write.task.clone());
+    let finding = BEATEN_VARIABLE
+        .warning(format!("`{name}` gets its value from {}, not from {}", describe(winner), describe(intended)))
+        .label(site.span(), "read here")
+        .defined(&intended.definition, "meant for this read")
+        .defined(&winner.definition, "this wins")
+        .unless_shown(loaded_by, "loaded here")
+        .help(help);
+    eval.report((winner.definition.place, intended.definition.place), site, finding);
+}

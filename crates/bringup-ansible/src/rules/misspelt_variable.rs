@@ -1,0 +1,58 @@
+use std::rc::Rc;
+
+use bringup_model::{Finding, Severity, Span, closest};
+
+use crate::report::PointAt;
+use crate::variables::Definition;
+
+bringup_model::rule! {
+    /// Nothing defines a name, and something defines one very like it.
+    ///
+    /// ## Why it matters
+    /// The task fails as undefined. Behind a `default` it doesn't even fail: the fallback is used, and the value that was set
+    /// is not. That is reported only if nothing at all reads the name that was set.
+    ///
+    /// ## What to do
+    /// Use one spelling in both places.
+    pub MISSPELT_VARIABLE = "ansible-misspelt-variable"
+}
+
+/// A slip of a letter or two, other than in a number or a one-letter word, which tell siblings apart.
+pub(super) fn is_slip(name: &str, other: &str) -> bool {
+    let letters = |name: &str| {
+        name.to_lowercase()
+            .split('_')
+            .filter(|word| word.len() > 1)
+            .collect::<String>()
+            .replace(|c: char| c.is_ascii_digit(), "")
+    };
+    let differs_in_case = name.replace('_', "").eq_ignore_ascii_case(&other.replace('_', ""));
+    let distance = strsim::osa_distance(name, other);
+    differs_in_case || (name.len() >= 5 && distance <= 1 && letters(name) != letters(other))
+}
+
+/// The definition that was most likely meant: a few letters away, or with a word more or less.
+pub(super) fn likely<'d>(name: &str, definitions: &'d [Rc<Definition>]) -> Option<&'d Rc<Definition>> {
+    let extends = |long: &str, short: &str| {
+        let rest = long
+            .strip_prefix(short)
+            .and_then(|it| it.strip_prefix('_'))
+            .or_else(|| long.strip_suffix(short)?.strip_suffix('_'));
+        short.len() > long.len() / 2 && rest.is_some_and(|word| !word.contains('_'))
+    };
+    let names = || definitions.iter().map(|definition| &*definition.name);
+    let by_word = || names().find(|other| extends(name, other) || extends(other, name));
+    let meant = names()
+        .find(|other| is_slip(name, other))
+        .or_else(by_word)
+        .or_else(|| closest(name, names()).filter(|_| name.len() > 3))?;
+    definitions.iter().find(|definition| &*definition.name == meant)
+}
+
+pub(super) fn finding(severity: Severity, name: &str, read: Span, meant: &Definition) -> Finding {
+    MISSPELT_VARIABLE
+        .finding(severity, format!("`{name}` is undefined, and `{}` is defined", meant.name))
+        .label(read, "read here")
+        .defined(meant, "a similar name")
+        .help(format!("did you mean `{}`?", meant.name))
+}

@@ -1,0 +1,95 @@
+use std::rc::Rc;
+
+use bringup_model::{Severity, did_you_mean};
+
+use crate::eval::{Eval, Origin};
+use crate::jinja::Site;
+use crate::logic::Cond;
+use crate::report::PointAt;
+use crate::syntax::Loop;
+use crate::value::{ResultKind, Shape, Value};
+use crate::variables::{Definition, Layer};
+
+bringup_model::rule! {
+    /// A value is read as a list, a map or a string, and the definition that wins is something else, or lacks the key.
+    ///
+    /// ## Why it matters
+    /// The task fails with a message such as "'str' object has no attribute", which doesn't say where the value came from.
+    /// `join` and `for` don't even fail on a string: they go through its letters. A stronger map replaces a weaker one whole,
+    /// and a task with a loop registers its results under `results`.
+    ///
+    /// ## What to do
+    /// Look at the definition that is marked. If it was never meant for this read, rename one of the two. Otherwise mend its
+    /// shape, or guard the read with `default` or `is defined`.
+    pub SHAPE_MISMATCH = "ansible-shape-mismatch"
+}
+
+/// An empty value is often replaced by a way that the walk can't see, so it counts only where the read is certain.
+fn gravity(eval: &mut Eval<'_>, found: &Value, origin: Option<&Origin>, is_about_content: bool) -> Option<Severity> {
+    let is_default = origin.is_some_and(|it| it.definition.layer == Layer::RoleDefault);
+    let may_be_replaced = is_default && (eval.world.is_role_alone || eval.is_supposed());
+    let is_doubtful = eval.lane.guard != Cond::ALWAYS || may_be_replaced || eval.world.state(eval.lane.host).is_opaque;
+    if eval.is_lenient || ((found.is_placeholder() || is_about_content) && is_doubtful) {
+        return None;
+    }
+    eval.gravity().map(|severity| if is_doubtful { Severity::Warning } else { severity })
+}
+
+fn report(
+    eval: &mut Eval<'_>,
+    site: &Site,
+    severity: Severity,
+    message: String,
+    origin: Option<&Origin>,
+    help: Option<String>,
+) {
+    let mut finding = SHAPE_MISMATCH.finding(severity, message).label(site.span(), "read here");
+    if let Some(origin) = origin {
+        finding = finding.defined(&origin.definition, format!("`{}` gets its value here", origin.name));
+    }
+    finding.help = help;
+    let cause = origin.map_or(site.template.id, |origin| origin.definition.place);
+    eval.report(cause, site, finding);
+}
+
+fn subject(origin: Option<&Origin>) -> String {
+    origin.map_or_else(|| "this value".into(), |origin| format!("what `{}` gives here", origin.name))
+}
+
+pub(crate) fn missing_key(eval: &mut Eval<'_>, site: &Site, key: &str, found: &Value, origin: Option<&Origin>) {
+    let is_about_content =
+        matches!(found, Value::Map(_)) || (matches!(found, Value::List(_)) && key.parse::<i64>().is_ok());
+    let Some(severity) = gravity(eval, found, origin, is_about_content) else { return };
+    let (shape, help) = match found {
+        Value::Result(result) if matches!(result.kind, ResultKind::Looped) => {
+            ("the result of a loop", Some("each item's result is in the list `results`".into()))
+        }
+        Value::Result(result) => {
+            ("a command's result", did_you_mean(key, result.fields.iter().map(|(name, _)| &**name)))
+        }
+        _ => (found.shape().described(), did_you_mean(key, found.entries().iter().map(|(name, _)| &**name))),
+    };
+    report(eval, site, severity, format!("{} is {shape}, and has no `{key}`", subject(origin)), origin, help);
+}
+
+/// `complaint` follows "is a list, and".
+pub(crate) fn wrong_shape(eval: &mut Eval<'_>, site: &Site, complaint: &str, found: &Value, origin: Option<&Origin>) {
+    let Some(severity) = gravity(eval, found, origin, false) else { return };
+    // Going through a string's letters is wrong, but doesn't fail.
+    let severity =
+        if found.shape() == Shape::Text && complaint.starts_with("doesn't fit") { Severity::Warning } else { severity };
+    let message = format!("{} is {}, and {complaint}", subject(origin), found.shape().described());
+    report(eval, site, severity, message, origin, None);
+}
+
+pub(crate) fn check_loop(eval: &mut Eval<'_>, repeat: &Loop, over: &Value, source: Option<&Rc<Definition>>) {
+    let Value::Lazy(template) = &repeat.over else { return };
+    let complaint = match (repeat.lookup.as_deref(), over.shape()) {
+        (None, shape) if !matches!(shape, Shape::List | Shape::Any) => "`loop` needs a list",
+        (Some("dict"), _) if over.as_items().iter().any(|it| it.as_str().is_some()) => "`with_dict` needs a map",
+        _ => return,
+    };
+    let origin =
+        source.map(|definition| Origin { name: Rc::clone(&definition.name), definition: Rc::clone(definition) });
+    wrong_shape(eval, &template.whole(), complaint, over, origin.as_ref());
+}

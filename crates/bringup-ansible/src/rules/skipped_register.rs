@@ -1,0 +1,44 @@
+use crate::eval::Eval;
+use crate::jinja::Site;
+use crate::value::{ResultKind, TaskResult};
+
+bringup_model::rule! {
+    /// A task reads the result of one that was skipped.
+    ///
+    /// ## Why it matters
+    /// `register` stores a result even when its task is skipped, also under a skipped block or `import_tasks`. That result has
+    /// `skipped` and `changed` and nothing of the module's, and it replaces whatever had the name before. `is defined` is true of it.
+    ///
+    /// ## What to do
+    /// Give each task a name of its own to register. Guard the read with the same `when`, or with `is not skipped`.
+    pub SKIPPED_REGISTER = "ansible-skipped-register"
+}
+
+pub(crate) fn read_of_skipped(eval: &mut Eval<'_>, site: &Site, key: &str, result: &TaskResult) {
+    let ResultKind::Skipped { condition, replaced } = &result.kind else { return };
+    let Some(severity) = eval.gravity().filter(|_| !eval.is_lenient) else { return };
+    let finding = SKIPPED_REGISTER
+        .finding(severity, format!("`{}` has no `{key}` when its task is skipped", result.register.name))
+        .label(site.span(), "read here")
+        .label(result.register.key.clone(), "registered even when skipped")
+        .label(condition.clone(), "skipped unless this holds")
+        .label(replaced.as_ref().map(|(_, earlier)| earlier.key.clone()), "this result is lost")
+        .help("guard the read with the same condition or `is not skipped`, and give each `register` its own name");
+    eval.report(result.register.place, site, finding);
+}
+
+/// Even a guarded read is wrong if a real result was there, unread, until a skipped task replaced it.
+pub(crate) fn check_replaced_result(eval: &mut Eval<'_>, site: &Site, result: &TaskResult) {
+    let ResultKind::Skipped { condition, replaced: Some((was_real, earlier)) } = &result.kind else { return };
+    if earlier.key.source.name != result.register.key.source.name || !eval.under(*was_real, Eval::is_plausible) {
+        return;
+    }
+    let finding = SKIPPED_REGISTER
+        .warning(format!("a skipped task replaces the result in `{}` before anything reads it", result.register.name))
+        .label(site.span(), "read here")
+        .label(result.register.key.clone(), "registered even when skipped")
+        .label(condition.clone(), "skipped unless this holds")
+        .label(earlier.key.clone(), "this result is lost")
+        .help("give each `register` its own name");
+    eval.report(result.register.place, site, finding);
+}

@@ -1,0 +1,205 @@
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use bringup_model::{Finding, Severity, Span};
+
+use super::fact_on_other_hosts::{self, Elsewhere};
+use super::{foreign_template, misspelt_variable};
+use crate::coverage::GapKind;
+use crate::eval::{Eval, is_gathered_fact};
+use crate::jinja::Site;
+use crate::report::PointAt;
+use crate::value::Name;
+use crate::variables::{Definition, Layer, Write};
+use crate::world::World;
+
+bringup_model::rule! {
+    /// A task reads a name that nothing has defined for it, on every path or on some.
+    ///
+    /// ## Why it matters
+    /// The task fails, often long into a run. In a task's title it doesn't fail, and prints an error in place of the value.
+    /// The usual causes are a `set_fact` under a `when`, a role that this playbook doesn't run, a role or a play whose
+    /// variables have gone out of scope, and `gather_facts: false`.
+    ///
+    /// A read is not reported behind `default` or `is defined`, under the same condition as the write, or after a `fail` or
+    /// an `assert` that demands the name.
+    ///
+    /// ## What to do
+    /// Define it on every path, or guard the read. If it comes from `-e` or an inventory, give the same to `bringup check`.
+    pub UNDEFINED_VARIABLE = "ansible-undefined-variable"
+}
+
+/// A name that a host lacks at one moment.
+#[derive(Clone)]
+pub(crate) struct Absence {
+    pub(crate) name: Name,
+    pub(crate) host: usize,
+    /// Something that wasn't analysed may have defined it.
+    pub(crate) is_opaque: bool,
+    /// An inventory or a caller that wasn't given may define it.
+    pub(crate) is_open: bool,
+    pub(crate) is_through_hostvars: bool,
+    /// The read of the variable whose value has this name in it.
+    pub(crate) via: Option<Site>,
+    /// The writes of it that happen only on other paths.
+    pub(crate) skipped: Vec<Rc<Write>>,
+}
+
+struct Use {
+    absence: Absence,
+    site: Site,
+    outer: Option<Span>,
+    severity: Severity,
+    is_title: bool,
+    elsewhere: Option<Elsewhere>,
+    step: u64,
+}
+
+/// The reads of undefined names. They are judged at the end, when all definitions and reads are known.
+#[derive(Default)]
+pub(crate) struct Unresolved {
+    uses: Vec<Use>,
+    seen: BTreeSet<(u64, usize, usize, Severity)>,
+    /// The first read of each absent name, guarded or not.
+    absent: BTreeMap<Name, (Site, u64)>,
+}
+
+pub(crate) fn note_absent(eval: &mut Eval<'_>, site: &Site, absence: &Absence) {
+    if !eval.is_observed() {
+        return;
+    }
+    if let Some(tool) = foreign_template::owner(&absence.name, site).filter(|_| eval.is_plausible()) {
+        let finding = foreign_template::finding(Severity::Warning, site, foreign_template::phrase(site), tool);
+        eval.report((site.template.id, &absence.name), site, finding);
+    } else if !absence.is_opaque {
+        eval.world
+            .unresolved
+            .absent
+            .entry(Rc::clone(&absence.name))
+            .or_insert_with(|| (site.clone(), eval.world.steps));
+    }
+}
+
+pub(crate) fn note_undefined(eval: &mut Eval<'_>, site: &Site, absence: &Absence) {
+    // Which task of a block failed can't be told, so its `rescue` may count on any of their results.
+    let is_excused =
+        eval.lane.scope.is_in_recovery && absence.skipped.iter().any(|it| it.definition.layer == Layer::Register);
+    let Some(severity) = eval.gravity().filter(|_| !is_excused) else { return };
+    if !eval.world.unresolved.seen.insert((site.template.id, site.range.start, absence.host, severity)) {
+        return;
+    }
+    let elsewhere = fact_on_other_hosts::find(eval.world, &absence.name, absence.host);
+    let (outer, is_title, step) =
+        (absence.via.as_ref().map(Site::span).or_else(|| eval.outer_span(site)), eval.is_title, eval.world.steps);
+    eval.world.unresolved.uses.push(Use {
+        absence: absence.clone(),
+        site: site.clone(),
+        outer,
+        severity,
+        is_title,
+        elsewhere,
+        step,
+    });
+}
+
+pub(crate) fn report_unresolved(world: &mut World) {
+    let Unresolved { uses, mut absent, .. } = std::mem::take(&mut world.unresolved);
+    let (definitions, read) = (world.files.definitions.clone(), world.reads.names());
+    let mut by_name: BTreeMap<&str, &Rc<Definition>> = BTreeMap::new();
+    for definition in &definitions {
+        by_name.entry(&definition.name).or_insert(definition);
+    }
+    let distinct: Vec<Rc<Definition>> = by_name.values().map(|definition| Rc::clone(definition)).collect();
+    let unread: Vec<_> = distinct.iter().filter(|it| !read.contains(&it.name) && it.layer != Layer::LoopVar).collect();
+    let slip = |name: &str| {
+        unread
+            .iter()
+            .copied()
+            .find(|it| it.name.len().abs_diff(name.len()) < 3 && misspelt_variable::is_slip(name, &it.name))
+    };
+    let mut counted = BTreeSet::new();
+    for it in &uses {
+        let (name, defined) = (&it.absence.name, by_name.get(&*it.absence.name).copied());
+        absent.remove(name);
+        let is_sure = !it.absence.is_open && !it.absence.is_opaque;
+        let meant = match defined {
+            None if is_sure && !is_gathered_fact(name) => misspelt_variable::likely(name, &distinct),
+            None if !it.absence.is_opaque => slip(name),
+            _ => None,
+        };
+        match judge(world, it, defined, meant) {
+            Some(finding) if finding.rule.name == super::FOREIGN_TEMPLATE.name => {
+                world.report.add(it.step, (it.site.template.id, name), finding);
+            }
+            Some(finding) => {
+                world.report.add(it.step, name, finding.unless_shown(it.outer.clone(), "reached from here"));
+            }
+            None if counted.insert(name) => world.gap(GapKind::UncheckedName, &it.site.span()),
+            None => {}
+        }
+    }
+    for (name, (site, step)) in absent.iter().filter(|(name, _)| !by_name.contains_key(&***name)) {
+        if let Some(meant) = slip(name) {
+            world.report.add(*step, name, misspelt_variable::finding(Severity::Warning, name, site.span(), meant));
+        }
+    }
+}
+
+fn judge(world: &World, it: &Use, defined: Option<&Rc<Definition>>, meant: Option<&Rc<Definition>>) -> Option<Finding> {
+    let Absence { name, is_open, is_opaque, skipped, .. } = &it.absence;
+    let severity = if *is_open || *is_opaque { Severity::Warning } else { it.severity };
+    let host = &world.inventory.hosts[it.absence.host].name;
+    if let Some(tool) = foreign_template::owner(name, &it.site) {
+        return Some(
+            foreign_template::finding(severity, &it.site, foreign_template::phrase(&it.site), tool)
+                .unless_shown(it.outer.clone(), "reached from here"),
+        );
+    }
+    if *is_opaque || it.elsewhere.as_ref().is_some_and(|elsewhere| elsewhere.may_be_same_host && skipped.is_empty()) {
+        return None;
+    }
+    let undefined = |message: String| UNDEFINED_VARIABLE.finding(severity, message).label(it.site.span(), "read here");
+    if !skipped.is_empty() {
+        let mut places = BTreeSet::new();
+        let finding = undefined(format!("`{name}` is undefined on some paths"));
+        let finding = skipped
+            .iter()
+            .filter(|it| places.insert(it.definition.place))
+            .take(3)
+            .fold(finding, |finding, write| finding.defined(&write.definition, "set here, but not always"));
+        return Some(finding.help("define it on every path, or guard the read with the same condition"));
+    }
+    if let Some(elsewhere) = &it.elsewhere {
+        return Some(fact_on_other_hosts::finding(severity, host, it.site.span(), elsewhere));
+    }
+    if let Some(meant) = meant {
+        return Some(misspelt_variable::finding(severity, name, it.site.span(), meant));
+    }
+    let is_loop_variable = defined.is_some_and(|definition| definition.layer == Layer::LoopVar) && &**name == "item";
+    if *is_open && !(is_loop_variable && it.is_title) {
+        return None;
+    }
+    let place = if it.is_title { "in this task's title".to_owned() } else { format!("on `{host}`") };
+    let finding = undefined(format!("`{name}` is undefined {place}"));
+    Some(match defined {
+        _ if is_gathered_fact(name) => {
+            finding.help("this host's facts were never gathered: turn on `gather_facts`, or run `setup`")
+        }
+        Some(_) if is_loop_variable && it.is_title => {
+            finding.help("a title is templated once, outside the loop: use `loop_control.label`")
+        }
+        Some(definition) => finding.defined(definition, why_unseen(definition.layer, it.absence.is_through_hostvars)),
+        None => {
+            finding.help(format!("define it, guard the read with `default`, or pass `-e {name}=VALUE` if the run does"))
+        }
+    })
+}
+
+fn why_unseen(layer: Layer, is_through_hostvars: bool) -> &'static str {
+    match layer {
+        Layer::SetFact | Layer::Register | Layer::IncludeVars => "set here, which hasn't run by then",
+        Layer::GroupVar | Layer::HostVar => "defined here, for other hosts",
+        _ if is_through_hostvars => "defined here, which `hostvars` doesn't show",
+        _ => "defined here, which is out of scope",
+    }
+}

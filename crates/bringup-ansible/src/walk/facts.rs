@@ -1,0 +1,173 @@
+//! `set_fact`, `include_vars` and `register`.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use crate::coverage::GapKind;
+use crate::eval::{Eval, Folder, Read};
+use crate::files::{folder_of, vars_files_in};
+use crate::logic::Cond;
+use crate::syntax::{FREE_FORM, Task};
+use crate::value::{Shape, Value};
+use crate::variables::{Definition, Layer, Readers, Write};
+use crate::world::{Lane, World};
+
+impl World {
+    /// The hosts that get a task's facts.
+    pub(super) fn fact_hosts(&mut self, lane: &Lane, hosts: &[usize], delegate: Option<&Value>) -> Vec<usize> {
+        let Some(delegate) = delegate.filter(|_| lane.scope.flags.delegate_facts) else { return hosts.to_vec() };
+        if let Some(host) = delegate.as_str().and_then(|name| self.inventory.host(name)) {
+            return vec![host];
+        }
+        self.state(lane.host);
+        self.states.iter_mut().for_each(|state| state.is_opaque |= !lane.is_dormant);
+        Vec::new()
+    }
+
+    /// `reads` are those of the value and of the task's `when`.
+    pub(super) fn write(
+        &mut self,
+        task: &Task,
+        lane: &Lane,
+        hosts: &[usize],
+        fact: (Rc<Definition>, Value),
+        reads: &[Read],
+    ) {
+        let ((definition, mut value), scope) = (fact, &lane.scope);
+        let reads = || reads.iter().chain(&scope.tested);
+        let own_reads = || reads().filter(|read| read.name == definition.name);
+        let mut builds_on = Vec::new();
+        for winner in own_reads().filter_map(|read| read.winner.as_ref()) {
+            builds_on.push(winner.definition.place);
+            builds_on.extend(winner.write.iter().flat_map(|write| &write.builds_on));
+        }
+        builds_on.sort_unstable();
+        builds_on.dedup();
+        let is_own = |name: &str| matches!(&task.action, crate::syntax::Action::SetFact(all) if all.iter().any(|it| &*it.1.name == name));
+        let is_counter =
+            |name: &str| scope.iterations().flat_map(|it| &it.counters).any(|(counter, _)| &**counter == name);
+        let is_derived = own_reads().next().is_some();
+        // Two items stand for a whole list, so what is gathered from them is not all of it.
+        if is_derived && definition.layer == Layer::SetFact && scope.iterations().any(|it| it.is_summary) {
+            value = value.widened();
+        }
+        if let Value::Unknown(unknown) = &mut value {
+            unknown.may_be_absent = false;
+        }
+        let write = Write {
+            is_conditional: !task.inherited.when.is_empty()
+                || !scope.conditions.is_empty()
+                || !scope.tested.is_empty()
+                || scope.is_in_recovery,
+            is_carried: is_derived || reads().any(|read| is_own(&read.name) || is_counter(&read.name)),
+            is_derived,
+            time: self.tick(),
+            task: task.span.clone(),
+            scope: Rc::clone(scope),
+            readers: Cell::new(Readers::default()),
+            definition,
+            value,
+            builds_on,
+        };
+        let write = Rc::new(write);
+        for &host in hosts {
+            self.state(host);
+            let facts = &mut self.states[self.inventory.hosts[host].stand_in].facts;
+            if lane.is_dormant {
+                facts.record_dormant(Rc::clone(&write));
+            } else {
+                facts.record(&mut self.logic, lane.guard, Rc::clone(&write));
+            }
+        }
+    }
+
+    /// All values are evaluated before any is set.
+    pub(super) fn set_facts(
+        &mut self,
+        task: &Task,
+        lane: &Lane,
+        hosts: &[usize],
+        facts: &[(Value, Rc<Definition>)],
+        tested: &[Read],
+    ) {
+        let mut evaluated = Vec::new();
+        for (name, definition) in facts {
+            let mut eval = Eval::new(self, lane, Some(task));
+            let (name, value) = (eval.settle(name), eval.settle(&definition.value));
+            let reads = [&eval.reads[..], tested].concat();
+            match name.as_str() {
+                Some(name) if name == &*definition.name => evaluated.push((Rc::clone(definition), value, reads)),
+                Some(name) => {
+                    let named = Definition::new(
+                        name,
+                        Layer::SetFact,
+                        Value::Null,
+                        definition.key.clone(),
+                        definition.written.clone(),
+                    );
+                    evaluated.push((self.files.reader(&definition.key.source).define(named), value, reads));
+                }
+                None => self.lose_track(lane, Some(GapKind::ComputedName), &definition.key),
+            }
+        }
+        for (definition, value, reads) in evaluated {
+            self.write(task, lane, hosts, (definition, value), &reads);
+        }
+    }
+
+    pub(super) fn include_vars(&mut self, task: &Task, lane: &Lane, hosts: &[usize], written: &Value, tested: &[Read]) {
+        let mut eval = Eval::new(self, lane, Some(task));
+        let arguments = eval.settle(written);
+        let path =
+            |arguments: &Value| arguments.get("file").or(arguments.get(FREE_FORM)).cloned().unwrap_or(Value::Null);
+        let (files, gap) = if let Some(folder) = arguments.get("dir") {
+            let bases =
+                lane.scope.own_role().into_iter().flat_map(|role| [role.folder.join("vars"), role.folder.clone()]);
+            let mut bases =
+                bases.chain([folder_of(self.files.path_of(&task.span)).to_owned(), lane.scope.play.folder.clone()]);
+            let found =
+                folder.as_str().and_then(|name| bases.find_map(|base| Some(base.join(name)).filter(|it| it.is_dir())));
+            let is_filtered =
+                ["files_matching", "ignore_files", "depth"].iter().any(|key| arguments.get(key).is_some());
+            let is_loaded = if is_filtered { self.logic.vague(arguments.id()) } else { Cond::ALWAYS };
+            let files = found.iter().flat_map(|folder| vars_files_in(&crate::files::normalised(folder)));
+            (files.map(|file| (is_loaded, file)).collect(), found.is_none().then_some(GapKind::ComputedPath))
+        } else {
+            let located = eval.follow(&path(written), &path(&arguments), &task.span, Folder::Vars);
+            (located.files, located.gap)
+        };
+        let (mut loaded, mut is_partial) = (Vec::new(), gap.is_some());
+        for (cond, file) in files {
+            let vars = self.files.vars(&file, Layer::IncludeVars);
+            is_partial |= vars.is_incomplete;
+            loaded.push((cond, vars));
+        }
+        if let Some(name) = arguments.get("name").and_then(Value::as_str) {
+            let value = match loaded.as_slice() {
+                [(Cond::ALWAYS, vars)] if !is_partial => {
+                    Value::map(vars.all.iter().map(|it| (Rc::clone(&it.name), it.value.clone())).collect())
+                }
+                _ => Value::unknown((arguments.id(), lane.host), Shape::Map),
+            };
+            let definition = Definition::new(name, Layer::IncludeVars, Value::Null, task.span.clone(), None);
+            let definition = self.files.reader(&task.span.source).define(definition);
+            return self.write(task, lane, hosts, (definition, value), tested);
+        }
+        if is_partial || arguments.get("name").is_some() {
+            self.lose_track(lane, gap, &task.span);
+        }
+        for (cond, vars) in loaded {
+            let lane = Lane { guard: self.logic.and(lane.guard, cond), ..lane.clone() };
+            for definition in &vars.all {
+                self.steps += 1;
+                self.write(task, &lane, hosts, (Rc::clone(definition), definition.value.clone()), tested);
+            }
+        }
+    }
+
+    pub(super) fn register(&mut self, task: &Task, lane: &Lane, hosts: &[usize], result: Value, tested: &[Read]) {
+        if let Some(definition) = &task.register {
+            self.write(task, lane, hosts, (Rc::clone(definition), result), tested);
+        }
+    }
+}

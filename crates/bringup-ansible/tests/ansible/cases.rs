@@ -1,0 +1,61 @@
+//! Small projects, each with the finding that it must give, or with none.
+//!
+//! A case starts with `=== CLAIM -> SEVERITY RULE WORD FILE` or `=== CLAIM -> clean`. Each `--- NAME` starts a file. Text
+//! before the first is the tasks of a play on localhost. In a file, `LOCAL` stands for the first keys of such a play.
+
+use crate::{Project, problems};
+
+const LOCAL: &str = "hosts: localhost\n  gather_facts: false";
+
+fn project(body: &str) -> Project {
+    let body = format!("\n{}", body.replace("LOCAL", LOCAL));
+    let mut parts = body.split("\n--- ");
+    let tasks = parts.next().unwrap_or_default();
+    let project = Project::of(parts.map(|part| part.split_once('\n').unwrap_or((part, ""))));
+    if !tasks.trim().is_empty() {
+        project.write("site.yml", format!("- {LOCAL}\n  tasks:{}\n", tasks.replace('\n', "\n  ")));
+    }
+    project
+}
+
+fn shortfall(case: &str) -> Option<String> {
+    let (header, body) = case.split_once('\n')?;
+    let analysis = match project(body).analyse() {
+        Ok(analysis) => analysis,
+        Err(fault) => return Some(format!("{header}\n    {fault}")),
+    };
+    let is_met = match header.rsplit(" -> ").next()?.split(' ').collect::<Vec<_>>()[..] {
+        ["clean"] => problems(&analysis).is_empty() && analysis.coverage.gaps.is_empty(),
+        ["partial"] => problems(&analysis).is_empty() && !analysis.coverage.gaps.is_empty(),
+        [severity, rule, word, file] => analysis.findings.iter().any(|finding| {
+            finding.severity.to_string() == severity
+                && finding.rule.name == format!("ansible-{rule}")
+                && finding.message.contains(word)
+                && finding.labels.iter().any(|label| label.span.source.name.ends_with(file))
+        }),
+        _ => false,
+    };
+    (!is_met).then(|| format!("{header}\n    {:#?} {:?}", problems(&analysis), analysis.coverage.gaps))
+}
+
+macro_rules! cases {
+    ($($name:ident),+) => {$(
+        #[test]
+        fn $name() {
+            let text = concat!("\n", include_str!(concat!("cases/", stringify!($name), ".txt")));
+            let short: Vec<String> = text.split("\n=== ").skip(1).filter_map(shortfall).collect();
+            assert!(short.is_empty(), "{}", short.join("\n"));
+        }
+    )+};
+}
+
+cases!(beaten, foreign, hosts, kubernetes, layout, loops, results, shapes, undefined);
+
+#[test]
+fn every_rule_has_a_manual_and_a_name_of_its_own() {
+    let names: std::collections::BTreeSet<_> = bringup_ansible::rules::ALL.iter().map(|rule| rule.name).collect();
+    assert_eq!(names.len(), bringup_ansible::rules::ALL.len());
+    for rule in bringup_ansible::rules::ALL {
+        assert!(rule.name.starts_with("ansible-") && rule.docs().contains("## What to do"), "{}", rule.name);
+    }
+}
