@@ -4,7 +4,7 @@
 
 use std::collections::BTreeSet;
 
-use bringup_model::{GroupKind, Json, ObjectKey, kinds};
+use bringup_model::{Apis, GroupKind, Json, ObjectKey, kinds};
 use serde_json::Value;
 
 use super::{Order, wait};
@@ -35,7 +35,19 @@ fn register_late(order: &mut Order, id: ItemId, service: &ObjectKey) {
     let leads = wait(Because::Backend, "this leads to its backend").with(Strength::Firm);
     order.link_copies(plan.items.with_key(service).map(|(id, _)| id), id, &leads);
     let serves = wait(Because::Backend, "this serves it").with(Strength::Firm);
-    for backend in plan.backends_of(service) {
+    let backends = plan.backends_of(service);
+    if backends.is_empty() && plan.facts.store.get(service).is_none() {
+        let beside =
+            plan.items.active().filter(|(_, item)| item.owner() == plan.items[id].owner() && item.hook().is_none());
+        for (maker, _) in beside.filter(|(_, item)| item.template().is_some() || !Apis::is_builtin(&item.key.kind)) {
+            order.link_items(
+                maker,
+                id,
+                &wait(Because::Operator, "no manifest shows its backend, which this may start").with(Strength::Hint),
+            );
+        }
+    }
+    for backend in backends {
         // A pod that waits for a Secret of unknown origin may be waiting for something that reads the registration.
         let can_start = plan.items[backend].references.iter().all(|reference| {
             reference.is_optional

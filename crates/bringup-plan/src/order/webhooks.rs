@@ -104,6 +104,8 @@ pub(super) fn protect(order: &mut Order, all: Vec<Exposed>) {
         let finishes = components.into_iter().filter_map(|component| order.component_steps[component].last());
         let steps: Vec<StepId> =
             items.iter().flat_map(|item| &order.item_steps[item.0]).chain(finishes).copied().collect();
+        let has_known_backend =
+            order.graph.edges_into(webhook).any(|edge| edge.because == Because::Backend && edge.gate == Gate::Ready);
         let mut blocks_itself = None;
         for step in steps {
             if needed.contains(&step) {
@@ -119,6 +121,10 @@ pub(super) fn protect(order: &mut Order, all: Vec<Exposed>) {
                 order.link(webhook, step, &after.with(Strength::Hint));
             } else {
                 order.graph[step].avoids.push(webhook);
+                if !has_known_backend {
+                    let first = wait(Because::Webhook, "it would refuse this, which may be what starts its backend");
+                    order.link(step, webhook, &first.until(Milestone::PodsCreated).with(Strength::Hint));
+                }
             }
             order.graph[step].passes.push(webhook);
         }
