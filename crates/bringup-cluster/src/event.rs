@@ -90,6 +90,6 @@ pub struct Report {
     /// The steps that a failure kept from starting or finishing, by component.
     pub held_back: BTreeMap<String, Vec<String>>,
     pub timeline: Vec<Span>,
-    /// The steps that decided how long the run took, in order.
+    /// The steps that decided how long the run took, in order, each with the time for which it did.
     pub critical_path: Vec<Span>,
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use bringup_plan::{Action, StepId};
+use bringup_plan::{Action, Gate, Milestone, StepId};
 use tokio::time::Instant;
 
 use super::Run;
@@ -83,19 +83,27 @@ impl Run<'_> {
                 self.installer.report.held_back.entry(component).or_default().push(plan.describe(step));
             }
         }
-        let last = plan
-            .graph
-            .ids()
-            .filter(|step| self.steps[*step].started_at.is_some())
-            .max_by_key(|step| self.steps[*step].ended_at);
-        let mut chain: Vec<StepId> = last.into_iter().collect();
-        while let Some(blocker) =
-            chain.last().and_then(|step| self.steps.last_blocker(*step)).filter(|it| !chain.contains(it))
-        {
-            chain.push(blocker);
-        }
-        self.installer.report.critical_path = chain.into_iter().rev().filter_map(|step| self.span(step)).collect();
+        self.installer.report.critical_path = self.critical_path();
         self.installer.report.timeline = plan.graph.ids().filter_map(|step| self.span(step)).collect();
+    }
+
+    /// Goes back from the last step, each time along the edge that was the last to hold.
+    fn critical_path(&self) -> Vec<Span> {
+        let (graph, origin) = (&self.plan.graph, self.installer.started);
+        let ready =
+            graph.ids().filter_map(|step| Some((self.steps.time_of(step, Milestone::Ready)?, step, Milestone::Ready)));
+        let mut current = ready.max();
+        let mut path = Vec::new();
+        while let Some((until, step, milestone)) = current {
+            let edges = graph.edges_into(step).filter(|edge| edge.gate == Gate::Start || milestone == Milestone::Ready);
+            current = edges
+                .filter_map(|edge| Some((self.steps.time_of(edge.from, edge.reaches)?, edge.from, edge.reaches)))
+                .max();
+            let started = current.map_or(Duration::ZERO, |(since, ..)| since - origin);
+            path.extend(self.span(step).map(|span| Span { started, ended: until - origin, ..span }));
+        }
+        path.reverse();
+        path
     }
 
     fn span(&self, step: StepId) -> Option<Span> {

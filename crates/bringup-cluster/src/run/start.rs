@@ -128,10 +128,20 @@ impl Run<'_> {
         let rehearses = self.steps[step].setback_since.is_some()
             || item.resource.is_none()
             || item.is(&kinds::POD)
+            || self.is_counted_by_quota(item, &resource)
             || plan.graph[step].passes.iter().any(is_unproven)
             || plan.crd(&item.key.kind).is_some_and(|crd| crd.at("spec.conversion.strategy") == "Webhook");
         let job = Job { cluster: self.installer.cluster.clone(), plan: plan.clone(), item: id, resource, rehearses };
         self.spawn(step, async move { job.run().await.map(Done::Written) });
+    }
+
+    /// A quota refuses objects of a new kind until it has counted them once.
+    fn is_counted_by_quota(&self, item: &Item, resource: &ApiResource) -> bool {
+        let shipped = self.plan.items.of_kind(&kinds::RESOURCE_QUOTA).map(|(_, quota)| &quota.body);
+        let mut quotas = shipped.chain(self.installer.store.list(&kinds::RESOURCE_QUOTA, item.namespace()));
+        let count = format!("count/{}.{}", resource.plural, resource.kind.group);
+        self.plan.shipped_crd(&item.key.kind).is_some()
+            && quotas.any(|quota| quota.at("spec.hard").get(&count).is_some())
     }
 
     /// What to follow while the item isn't ready, if there is anything to wait for.

@@ -32,6 +32,7 @@ impl Phase {
 pub(super) struct State {
     pub(super) phase: Phase,
     pub(super) reached: Option<Milestone>,
+    history: Vec<(Milestone, Instant)>,
     /// Why it isn't ready, in a few words.
     pub(super) reason: String,
     /// The key of its object in the cluster, which has a generated name and a late kind's namespace filled in.
@@ -60,8 +61,6 @@ pub(super) struct State {
 struct Blockers {
     of_start: usize,
     of_readiness: usize,
-    /// The step whose progress was the last that this one waited for.
-    last: Option<StepId>,
 }
 
 pub(super) struct Steps {
@@ -87,8 +86,7 @@ impl Steps {
         let mut steps = Self { plan: plan.clone(), states, blockers, runnable: BTreeSet::new(), waiting, open };
         for step in graph.ids() {
             let unmet = |gate| steps.unmet(step).filter(|edge| edge.gate == gate).count();
-            let last = graph.edges_into(step).map(|edge| edge.from).max_by_key(|from| steps[*from].ended_at);
-            steps.blockers[step.0] = Blockers { of_start: unmet(Gate::Start), of_readiness: unmet(Gate::Ready), last };
+            steps.blockers[step.0] = Blockers { of_start: unmet(Gate::Start), of_readiness: unmet(Gate::Ready) };
             steps.enqueue(step);
         }
         for step in graph.ids() {
@@ -129,8 +127,9 @@ impl Steps {
         self.waiting.iter().copied().collect()
     }
 
-    pub(super) fn last_blocker(&self, step: StepId) -> Option<StepId> {
-        self.blockers[step.0].last
+    /// When a step reached a milestone, if it has.
+    pub(super) fn time_of(&self, step: StepId, milestone: Milestone) -> Option<Instant> {
+        self[step].history.iter().find(|(reached, _)| *reached >= milestone).map(|(_, at)| *at)
     }
 
     /// The edges into a step that don't hold yet. A mere hint from a step that has failed is given up.
@@ -147,6 +146,7 @@ impl Steps {
             return;
         }
         self[step].reached = Some(milestone);
+        self[step].history.push((milestone, Instant::now()));
         self.enter(step, if milestone == Milestone::Ready { Phase::Ready } else { Phase::Waiting });
         let plan = self.plan.clone();
         for edge in plan.graph.edges_from(step).filter(|edge| before < Some(edge.reaches) && edge.reaches <= milestone)
@@ -190,7 +190,6 @@ impl Steps {
     fn release(&mut self, edge: &Edge) {
         let blockers = &mut self.blockers[edge.to.0];
         *if edge.gate == Gate::Start { &mut blockers.of_start } else { &mut blockers.of_readiness } -= 1;
-        blockers.last = Some(edge.from);
         self.enqueue(edge.to);
     }
 

@@ -33,16 +33,16 @@ pub(super) struct Job {
 
 /// Tells the refusals that pass by themselves from those that don't.
 pub(super) fn classify(error: ApiError) -> Setback {
-    const LAGGING: [&str; 6] = [
+    const LAGGING: [&str; 5] = [
         "error looking up service account",
-        "status unknown for quota",
         "insufficient quota to match these scopes",
         "no PriorityClass with name",
         "pod rejected: RuntimeClass",
         "caches not synchronized",
     ];
     let is_unserved = error.is_not_found() && !error.message.starts_with("namespaces ");
-    if error.is_webhook_down() || error.code == 503 {
+    // The quota controller looks for new kinds only every 30 s.
+    if error.is_webhook_down() || error.code == 503 || error.message.contains("status unknown for quota") {
         Setback::NotYet(error, Some(WEBHOOK_PATIENCE))
     } else if is_unserved
         || error.code == 409 && !is_field_conflict(&error)

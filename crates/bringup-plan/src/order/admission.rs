@@ -14,12 +14,20 @@ pub(super) fn order(order: &mut Order) {
     for (id, policy) in plan.items.of_kind(&kinds::RESOURCE_QUOTA).chain(plan.items.of_kind(&kinds::LIMIT_RANGE)) {
         policies.entry(policy.namespace()).or_default().push(id);
     }
-    let admits = wait(Because::Admission, "its pods or claims are admitted under this").with(Strength::Firm);
+    let admits = wait(Because::Admission, "its pods or claims are admitted under this");
     for (id, item) in plan.items.active() {
         let own = item.namespace().filter(|_| item.template().is_some() || item.is(&kinds::CLAIM)).map(str::to_owned);
         for namespace in own.into_iter().chain(plan.operand_namespaces(item)) {
             for policy in policies.get(&Some(&namespace)).into_iter().flatten() {
-                order.link_items(*policy, id, &admits);
+                // A chart's own quota might refuse a hook that Helm runs before it. But a priority class may need it.
+                let is_optional = item.hook().is_some()
+                    && plan.items[*policy].is(&kinds::RESOURCE_QUOTA)
+                    && item.template().is_none_or(|it| !it.spec.has("priorityClassName"));
+                order.link_items(
+                    *policy,
+                    id,
+                    &admits.clone().with(if is_optional { Strength::Hint } else { Strength::Firm }),
+                );
             }
         }
     }

@@ -43,14 +43,10 @@ pub(super) fn of_install(report: &Report, elapsed: Duration, exit: Option<Exit>)
     });
     if exit.is_none() && report.elapsed >= Duration::from_secs(1) {
         lines.push("Critical path:".to_owned());
-        let mut reached = Duration::ZERO;
-        for (position, span) in report.critical_path.iter().enumerate() {
-            // A step may release the next before it is ready itself.
-            let until = report.critical_path[position..].iter().map(|span| span.ended).min().unwrap_or_default();
-            let share = until.saturating_sub(reached);
+        for span in &report.critical_path {
+            let share = span.ended.saturating_sub(span.started);
             if share >= report.elapsed.mul_f64(NEGLIGIBLE) {
                 lines.push(format!("  {:5.1} s  {}", share.as_secs_f64(), span.subject));
-                reached = until;
             }
         }
     }
