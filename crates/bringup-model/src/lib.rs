@@ -5,6 +5,7 @@
 mod apis;
 mod finding;
 mod hook;
+pub mod image;
 mod json;
 mod key;
 mod manifest;

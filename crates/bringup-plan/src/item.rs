@@ -51,6 +51,8 @@ pub struct Item {
     pub migrates: bool,
     /// Whether it belongs to someone else and is only used as it is.
     pub is_foreign: bool,
+    /// What the server answered to its dry run.
+    pub preview: Option<Value>,
 }
 
 impl Deref for Item {
@@ -75,6 +77,7 @@ impl Item {
             forces: false,
             migrates: false,
             is_foreign: false,
+            preview: None,
         }
     }
 

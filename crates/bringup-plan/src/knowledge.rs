@@ -10,7 +10,11 @@ use serde_json::Value;
 use crate::rules::INVALID_KNOWLEDGE;
 use crate::{Expression, Facts};
 
-const BUILTIN: &[&str] = &[include_str!("../knowledge/operators.yaml"), include_str!("../knowledge/platforms.yaml")];
+const BUILTIN: &[&str] = &[
+    include_str!("../knowledge/operators.yaml"),
+    include_str!("../knowledge/platforms.yaml"),
+    include_str!("../knowledge/images.yaml"),
+];
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -59,6 +63,7 @@ pub struct KindFacts {
     pub node_labels: Vec<String>,
     pub node_resources: Vec<String>,
     pub needs_node_labels: Vec<String>,
+    pub images: Vec<crate::images::ImageField>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

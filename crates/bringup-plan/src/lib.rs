@@ -5,10 +5,12 @@
 mod assemble;
 mod cel;
 mod change;
+pub mod diff;
 mod facts;
 pub mod fields;
 mod grants;
 mod graph;
+pub mod images;
 mod item;
 pub mod knowledge;
 mod order;

@@ -185,6 +185,13 @@ impl Plan {
         }
     }
 
+    /// Whether one component waits for another by this edge. An object that both ship joins them in no order.
+    pub fn crosses_components(&self, edge: &crate::Edge) -> bool {
+        let (from, to) = (&self.graph[edge.from], &self.graph[edge.to]);
+        from.component != to.component
+            && from.item().is_none_or(|item| !self.items[item].components.contains(&to.component))
+    }
+
     pub fn has_errors(&self) -> bool {
         self.findings.iter().any(Finding::is_error)
     }

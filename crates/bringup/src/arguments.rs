@@ -114,6 +114,9 @@ pub(crate) struct InstallFlags {
     /// Where the lock and the inventory live
     #[arg(long, value_name = "NAMESPACE", default_value = "bringup-system")]
     state_namespace: String,
+    /// Writes a page with the run's order, timeline and findings
+    #[arg(long, value_name = "FILE")]
+    pub(crate) report: Option<PathBuf>,
     /// Answers prompts with yes
     #[arg(short, long)]
     yes: bool,

@@ -10,8 +10,9 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use crate::arguments::{InstallFlags, PlanFlags};
 use crate::failure::{Exit, Failure};
-use crate::output::{Printer, Progress, fails};
+use crate::output::{Printer, Progress, Run, fails};
 use crate::prepare::{Draft, Site, Sources};
+use crate::report::ReportFile;
 
 pub(crate) struct Install<'a> {
     pub(crate) sources: &'a mut Sources,
@@ -26,7 +27,8 @@ impl Install<'_> {
         let is_staged = draft.stack.components.iter().any(|component| component.deferral.is_some());
         let later = is_staged.then(|| draft.clone());
         let mut told = BTreeSet::new();
-        let plan = self.check(draft, &mut told).await?;
+        let mut page = ReportFile::new(self.installing.report.clone(), self.printer);
+        let plan = self.check(draft, &mut told, &mut page).await?;
 
         let progress = Arc::new(Progress::start(self.printer, &plan, cluster));
         let (listener, allowed) = (progress.clone(), plan.stack.allow.clone());
@@ -39,7 +41,7 @@ impl Install<'_> {
         });
         let mut installer = Installer::new(cluster.clone(), self.installing.settings(), events);
         let ending = tokio::select! {
-            ending = self.run_stages(&mut installer, plan, later, &mut told) => ending,
+            ending = self.run_stages(&mut installer, plan, later, &mut told, &mut page) => ending,
             () = interruption() => Err(Failure::told(Exit::Interrupted)),
         };
         let mut report = installer.finish().await;
@@ -47,13 +49,21 @@ impl Install<'_> {
         let has_failed = fails(&report.findings, self.planning.strict) || !report.held_back.is_empty();
         let ending = ending.and_then(|()| if has_failed { Err(Failure::told(Exit::Failed)) } else { Ok(()) });
         let exit = ending.as_ref().err().map(|failure| failure.exit);
-        progress.end(&report, ending.err().map(|failure| failure.findings).as_deref().unwrap_or_default(), exit);
+        let untold = ending.err().map(|failure| failure.findings).unwrap_or_default();
+        progress.end(&report, &untold, exit);
+        page.write(Some(Run { report: &report, findings: &untold, exit }))?;
         exit.map_or(Ok(()), |exit| Err(Failure::told(exit)))
     }
 
     /// Each stage is checked before its own writes. `told` keeps a later one from repeating findings.
-    async fn check(&self, draft: Draft, told: &mut BTreeSet<String>) -> Result<Plan, Failure> {
-        let plan = draft.check(self.site, self.planning.options()).await?;
+    async fn check(
+        &self,
+        draft: Draft,
+        told: &mut BTreeSet<String>,
+        page: &mut ReportFile,
+    ) -> Result<Arc<Plan>, Failure> {
+        let plan = Arc::new(draft.check(self.site, self.planning.options()).await?);
+        page.begin(&plan)?;
         let mut findings = plan.findings.clone();
         findings.retain(|finding| told.insert(finding.to_string()));
         if fails(&findings, self.planning.strict) {
@@ -66,16 +76,17 @@ impl Install<'_> {
     async fn run_stages(
         &mut self,
         installer: &mut Installer,
-        mut plan: Plan,
+        mut plan: Arc<Plan>,
         mut later: Option<Draft>,
         told: &mut BTreeSet<String>,
+        page: &mut ReportFile,
     ) -> Result<(), Failure> {
         loop {
-            let (Stage::Due(components), Some(draft)) = (installer.run(&Arc::new(plan)).await?, &mut later) else {
+            let (Stage::Due(components), Some(draft)) = (installer.run(&plan).await?, &mut later) else {
                 return Ok(());
             };
             self.sources.resolve(draft, &components, self.site).await?;
-            plan = self.check(draft.clone(), told).await?;
+            plan = self.check(draft.clone(), told, page).await?;
         }
     }
 }

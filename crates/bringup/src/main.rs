@@ -6,6 +6,7 @@ mod failure;
 mod install;
 mod output;
 mod prepare;
+mod report;
 mod rules;
 
 use std::process::ExitCode;

@@ -13,6 +13,18 @@ impl Graph {
         self.points_in_order().into_iter().filter(|point| point % 2 == 0).map(|point| StepId(point / 2)).collect()
     }
 
+    /// An order for people to read: each step as early as its start allows, and else as it was given.
+    pub fn in_stages(&self) -> Vec<StepId> {
+        let mut depths = vec![0; 2 * self.steps.len()];
+        for current in self.points_in_order() {
+            let earlier = self.edges_into(StepId(current / 2)).map(Edge::points).filter(|(_, to)| *to <= current);
+            depths[current] = earlier.map(|(from, _)| depths[from] + 1).max().unwrap_or_default();
+        }
+        let mut steps: Vec<StepId> = self.ids().collect();
+        steps.sort_by_key(|step| depths[point(*step, Gate::Start)]);
+        steps
+    }
+
     fn points_in_order(&self) -> Vec<usize> {
         toposort(&self.timeline(), None)
             .unwrap_or_default()

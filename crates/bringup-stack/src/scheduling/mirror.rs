@@ -1,14 +1,13 @@
 //! Pulls images from a mirror instead of their own registries.
 
 use bringup_model::Json;
+use bringup_model::image::{has_registry, names_image};
 use serde_json::Value;
 
 use crate::field::Field;
 
 const DEFAULT_REGISTRY: &str = "docker.io";
 const ANY_REGISTRY: &str = "*";
-/// Operators learn their operands' images from variables and flags with such names.
-const IMAGE_WORDS: [&str; 2] = ["image", "config-reloader"];
 
 /// Prefixes of image names, and what replaces each.
 #[derive(Default)]
@@ -78,20 +77,6 @@ fn after<'a>(image: &'a str, prefix: &str) -> Option<&'a str> {
     let is_border =
         |rest: &&str| rest.is_empty() || rest.starts_with('/') || prefix.contains('/') && rest.starts_with([':', '@']);
     image.strip_prefix(prefix).filter(is_border)
-}
-
-/// A custom resource may give a registry alone, while in `nginx:1.27` the dot is the tag's.
-fn has_registry(image: &str) -> bool {
-    match image.split_once('/') {
-        Some((first, _)) => first.contains(['.', ':']) || first == "localhost",
-        None => image.contains('.') && !image.contains([':', '@']),
-    }
-}
-
-fn names_image(name: &str, value: &str) -> bool {
-    let is_tagged = value.rsplit_once('/').is_some_and(|(_, last)| last.contains(':'));
-    let is_reference = is_tagged && has_registry(value) && !value.contains("://") && !value.contains([' ', ',']);
-    is_reference && IMAGE_WORDS.iter().any(|word| name.to_lowercase().contains(word))
 }
 
 #[cfg(test)]

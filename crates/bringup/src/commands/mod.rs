@@ -4,6 +4,7 @@ mod apply;
 mod check;
 mod completions;
 mod explain;
+mod plan;
 mod rehearse;
 mod render;
 
@@ -15,6 +16,7 @@ use crate::output::{Format, Printer};
 #[derive(Subcommand)]
 pub(crate) enum Command {
     Check(check::Check),
+    Plan(plan::Plan),
     Apply(apply::Apply),
     Rehearse(rehearse::Rehearse),
     Render(render::Render),
@@ -26,6 +28,7 @@ impl Command {
     pub(crate) fn format(&self) -> Format {
         match self {
             Self::Check(command) => command.output.document(),
+            Self::Plan(command) => command.output.document(),
             Self::Apply(command) => command.output.events(),
             Self::Rehearse(command) => command.output.events(),
             Self::Render(command) => command.output.document(),
@@ -37,6 +40,7 @@ impl Command {
     pub(crate) async fn run(self, printer: &Printer) -> Result<(), Failure> {
         match self {
             Self::Check(command) => command.run(printer).await,
+            Self::Plan(command) => command.run(printer).await,
             Self::Apply(command) => command.run(printer).await,
             Self::Rehearse(command) => command.run(printer).await,
             Self::Render(command) => command.run(printer).await,

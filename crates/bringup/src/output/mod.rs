@@ -2,6 +2,7 @@
 
 mod downloads;
 mod mask;
+mod plan;
 mod progress;
 mod shapes;
 mod summary;
@@ -17,6 +18,7 @@ use clap::{Args, ValueEnum};
 use indicatif::{MultiProgress, ProgressDrawTarget};
 use serde_json::{Value, json};
 
+pub(crate) use plan::{Drawing, Run};
 pub(crate) use progress::Progress;
 
 use crate::failure::Failure;

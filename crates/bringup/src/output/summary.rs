@@ -32,15 +32,7 @@ pub(super) fn of_install(report: &Report, elapsed: Duration, exit: Option<Exit>)
             more.unwrap_or_default()
         ));
     }
-    let outcomes: Vec<_> =
-        report.outcomes.iter().map(|(outcome, number)| format!("{number} {}", outcome.word())).collect();
-    let outcomes = if outcomes.is_empty() { "nothing was applied".to_owned() } else { outcomes.join(", ") };
-    let seconds = elapsed.as_secs_f64();
-    lines.push(match exit {
-        None => format!("Ready in {seconds:.1} s: {outcomes}"),
-        Some(Exit::Interrupted) => format!("Interrupted after {seconds:.1} s: {outcomes}. Run it again to carry on"),
-        Some(_) => format!("Failed after {seconds:.1} s: {outcomes}"),
-    });
+    lines.push(outcome(report, elapsed, exit));
     if exit.is_none() && report.elapsed >= Duration::from_secs(1) {
         lines.push("Critical path:".to_owned());
         for span in &report.critical_path {
@@ -51,4 +43,16 @@ pub(super) fn of_install(report: &Report, elapsed: Duration, exit: Option<Exit>)
         }
     }
     lines
+}
+
+pub(super) fn outcome(report: &Report, elapsed: Duration, exit: Option<Exit>) -> String {
+    let outcomes: Vec<_> =
+        report.outcomes.iter().map(|(outcome, number)| format!("{number} {}", outcome.word())).collect();
+    let outcomes = if outcomes.is_empty() { "nothing was applied".to_owned() } else { outcomes.join(", ") };
+    let seconds = elapsed.as_secs_f64();
+    match exit {
+        None => format!("Ready in {seconds:.1} s: {outcomes}"),
+        Some(Exit::Interrupted) => format!("Interrupted after {seconds:.1} s: {outcomes}. Run it again to carry on"),
+        Some(_) => format!("Failed after {seconds:.1} s: {outcomes}"),
+    }
 }

@@ -1,16 +1,18 @@
 //! The command line's own findings, and the list of everyone's.
 
+mod cannot_write;
 mod not_rehearsed;
 mod sandbox_failed;
 
 use bringup_model::Rule;
 
+pub(crate) use cannot_write::CANNOT_WRITE;
 pub(crate) use not_rehearsed::NOT_REHEARSED;
 pub(crate) use sandbox_failed::SANDBOX_FAILED;
 
 /// Sorted by name.
 pub(crate) fn all() -> Vec<&'static Rule> {
-    let mut all = vec![&NOT_REHEARSED, &SANDBOX_FAILED];
+    let mut all = vec![&CANNOT_WRITE, &NOT_REHEARSED, &SANDBOX_FAILED];
     all.extend(bringup_model::rules::ALL);
     all.extend(bringup_stack::rules::ALL);
     all.extend(bringup_plan::rules::all());

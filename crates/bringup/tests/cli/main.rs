@@ -1,6 +1,7 @@
 //! Runs the built program as a user would. A test that starts a control plane makes several claims on it.
 #![expect(clippy::unwrap_used, reason = "the helpers of tests may panic as tests do")]
 
+mod browser;
 mod harness;
 mod objects;
 
@@ -8,4 +9,5 @@ mod apply;
 mod errors;
 mod manual;
 mod order;
+mod plan;
 mod rehearse;

@@ -1,0 +1,167 @@
+//! What a write will change in a live object, field by field, with no secret in it.
+
+use std::collections::BTreeSet;
+
+use bringup_model::{FieldPath, Json, kinds};
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::fields::covers;
+use crate::{Change, Item, Plan};
+
+const MASK: &str = "***";
+/// What the server or kubectl writes by itself. The last one holds a copy of a Secret's values.
+const NOISE: [&str; 8] = [
+    "status",
+    "metadata.managedFields",
+    "metadata.resourceVersion",
+    "metadata.generation",
+    "metadata.uid",
+    "metadata.creationTimestamp",
+    "metadata.annotations[deprecated.daemonset.template.generation]",
+    "metadata.annotations[kubectl.kubernetes.io/last-applied-configuration]",
+];
+
+/// Null stands for a field that is absent.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct FieldChange {
+    /// An item of a list goes by its name where it has one: `containers[name=main].image`.
+    pub path: String,
+    pub before: Value,
+    pub after: Value,
+}
+
+impl Plan {
+    /// By the server's dry run. Where there was none, only the fields that the item sets are compared.
+    pub fn changed_fields(&self, item: &Item) -> Vec<FieldChange> {
+        let Some(live) = self.live(item).filter(|_| matches!(item.change, Change::Update | Change::Replace)) else {
+            return Vec::new();
+        };
+        let mut comparison = Comparison {
+            is_complete: item.preview.is_some(),
+            is_secret: item.is(&kinds::SECRET),
+            secrets: &self.stack.secrets,
+            changes: Vec::new(),
+        };
+        let [before, after] =
+            [live.clone(), item.preview.clone().unwrap_or_else(|| item.payload())].map(|mut object| {
+                FieldPath::remove_all(&NOISE.map(FieldPath::from), &mut object);
+                object
+            });
+        comparison.compare("", &before, &after);
+        comparison.changes
+    }
+}
+
+struct Comparison<'a> {
+    /// Whether a field that the new side lacks will be removed.
+    is_complete: bool,
+    is_secret: bool,
+    secrets: &'a [String],
+    changes: Vec<FieldChange>,
+}
+
+impl Comparison<'_> {
+    fn compare(&mut self, path: &str, before: &Value, after: &Value) {
+        if before == after || !self.is_complete && covers(before, after) {
+            return;
+        }
+        let is_map = |value: &Value| value.is_object() || value.is_null();
+        if is_map(before) && is_map(after) && !path.ends_with(']') || before.is_object() && after.is_object() {
+            let removed = before.entries("").filter(|(key, _)| after.get(key).is_none());
+            for (key, _) in after.entries("").chain(removed) {
+                let inner = match key.contains('.') {
+                    true => format!("{path}[{key}]"),
+                    false if path.is_empty() => key.clone(),
+                    false => format!("{path}.{key}"),
+                };
+                self.compare(&inner, &before[key], &after[key]);
+            }
+        } else if let Some((old, new)) = names(before).zip(names(after)).filter(|(old, new)| keep_order(old, new)) {
+            for name in new.iter().chain(old.iter().filter(|name| !new.contains(name))) {
+                let item = |names: &[&str]| names.iter().position(|other| other == name).unwrap_or(usize::MAX);
+                self.compare(&format!("{path}[name={name}]"), &before[item(&old)], &after[item(&new)]);
+            }
+        } else if before.items("").len() == after.items("").len() && before[0].is_object() {
+            for (index, (old, new)) in before.items("").iter().zip(after.items("")).enumerate() {
+                self.compare(&format!("{path}[{index}]"), old, new);
+            }
+        } else {
+            self.record(path, before, after);
+        }
+    }
+
+    /// What a secret replaces is most likely an older secret, so both sides are masked.
+    fn record(&mut self, path: &str, before: &Value, after: &Value) {
+        let is_masked = self.is_secret && ["data", "stringData"].iter().any(|field| path.starts_with(field))
+            || self.holds_secret(before)
+            || self.holds_secret(after);
+        let shown = |value: &Value| if is_masked && !value.is_null() { MASK.into() } else { value.clone() };
+        self.changes.push(FieldChange { path: path.to_owned(), before: shown(before), after: shown(after) });
+    }
+
+    fn holds_secret(&self, value: &Value) -> bool {
+        let is_in = |text: &str| self.secrets.iter().any(|secret| !secret.is_empty() && text.contains(secret));
+        match value {
+            Value::Object(map) => map.iter().any(|(key, inner)| is_in(key) || self.holds_secret(inner)),
+            Value::Array(items) => items.iter().any(|item| self.holds_secret(item)),
+            Value::String(text) => is_in(text),
+            Value::Number(number) => is_in(&number.to_string()),
+            Value::Bool(_) | Value::Null => false,
+        }
+    }
+}
+
+/// The names of a list's items, if each has one of its own.
+fn names(list: &Value) -> Option<Vec<&str>> {
+    let names: Vec<&str> = list.items("").iter().map(|item| item.text("name")).collect::<Option<_>>()?;
+    ((!names.is_empty() || list.is_null()) && BTreeSet::from_iter(&names).len() == names.len()).then_some(names)
+}
+
+fn keep_order(old: &[&str], new: &[&str]) -> bool {
+    old.iter().filter(|name| new.contains(name)).eq(new.iter().filter(|name| old.contains(name)))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn changes(is_complete: bool, before: &Value, after: &Value) -> Vec<String> {
+        let secrets = ["hunter2".to_owned()];
+        let mut comparison = Comparison { is_complete, is_secret: false, secrets: &secrets, changes: Vec::new() };
+        comparison.compare("", before, after);
+        comparison.changes.iter().map(|it| format!("{}: {} {}", it.path, it.before, it.after)).collect()
+    }
+
+    #[test]
+    fn items_of_a_list_are_matched_by_name() {
+        let before = json!({"env": [{"name": "A", "value": "1"}, {"name": "B", "value": "2"}]});
+        let after = json!({"env": [{"name": "NEW"}, {"name": "A", "value": "3"}]});
+        let expected = [
+            r#"env[name=NEW]: null {"name":"NEW"}"#,
+            r#"env[name=A].value: "1" "3""#,
+            r#"env[name=B]: {"name":"B","value":"2"} null"#,
+        ];
+        assert_eq!(changes(true, &before, &after), expected);
+    }
+
+    #[test]
+    fn a_new_order_is_a_change() {
+        let (one, other) = (json!({"name": "a"}), json!({"name": "b"}));
+        assert_eq!(changes(true, &json!({"init": [one, other]}), &json!({"init": [other, one]})).len(), 2);
+    }
+
+    #[test]
+    fn without_a_dry_run_the_servers_defaults_are_no_change() {
+        let live = json!({"spec": {"replicas": 1, "paused": true}});
+        assert_eq!(changes(false, &live, &json!({"spec": {"replicas": 2}})), ["spec.replicas: 1 2"]);
+    }
+
+    #[test]
+    fn the_value_that_a_secret_replaces_is_masked_too() {
+        let found = changes(true, &json!({"args": ["--key=old"]}), &json!({"args": ["-v", "--key=hunter2"]}));
+        assert_eq!(found, [r#"args: "***" "***""#]);
+    }
+}

@@ -1,0 +1,102 @@
+//! The container images that a stack names.
+
+use std::collections::BTreeMap;
+
+use bringup_model::image::names_image;
+use bringup_model::{FieldPath, HookEvent, Json, Role, kinds};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::{Item, Plan};
+
+/// Where a kind names an image. Of two entries that reach one field, the first counts.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ImageField {
+    path: String,
+    /// Set if the field is a map, in which these keys hold the parts of the name.
+    parts: Option<Parts>,
+    /// What someone who mirrors the image must know.
+    note: Option<String>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Parts {
+    repository: String,
+    name: String,
+    version: String,
+}
+
+#[derive(Debug)]
+pub struct ImageUse<'a> {
+    pub item: &'a Item,
+    pub path: FieldPath,
+    pub note: Option<&'a str>,
+}
+
+impl ImageField {
+    fn read(&self, field: &Value) -> Option<String> {
+        let Some(parts) = &self.parts else { return field.text("").map(str::to_owned) };
+        let repository = field.text(&parts.repository).map(|text| format!("{}/", text.trim_end_matches('/')));
+        let version = field.text(&parts.version).map(|it| format!("{}{it}", if it.contains(':') { '@' } else { ':' }));
+        Some(
+            [repository.as_deref(), Some(field.text(&parts.name)?), version.as_deref()].into_iter().flatten().collect(),
+        )
+    }
+}
+
+impl Plan {
+    /// By name. Hooks of later events count, since an upgrade or an uninstall will pull them. Tests don't.
+    pub fn images(&self) -> BTreeMap<String, Vec<ImageUse<'_>>> {
+        let may_run = |item: &&Item| match &item.role {
+            Role::Hook(hook) => hook.events.iter().any(|event| *event != HookEvent::Test),
+            role => *role != Role::Tombstone && !item.is(&kinds::CRD),
+        };
+        let mut all: BTreeMap<String, Vec<ImageUse>> = BTreeMap::new();
+        for item in self.items.iter().map(|(_, item)| item).filter(may_run) {
+            let mut found = BTreeMap::new();
+            for known in self.knowledge.kind(&item.key.kind).into_iter().flat_map(|facts| &facts.images) {
+                for (path, field) in FieldPath::from(known.path.as_str()).expand(&item.body) {
+                    if let Some(image) = known.read(field) {
+                        found.entry(path).or_insert((image, known.note.as_deref()));
+                    }
+                }
+            }
+            in_pods(&item.body, &FieldPath::default(), &mut |path, image| {
+                found.insert(path, (image.to_owned(), None));
+            });
+            for (path, (image, note)) in found {
+                all.entry(image).or_default().push(ImageUse { item, path, note });
+            }
+        }
+        all
+    }
+}
+
+/// Custom resources embed pods at any depth, so whatever has the shape of a pod's containers counts.
+fn in_pods(value: &Value, path: &FieldPath, found: &mut dyn FnMut(FieldPath, &str)) {
+    for (key, inner) in value.entries("") {
+        let path = path.key(key);
+        for (index, entry) in inner.items("").iter().enumerate() {
+            match (key.as_str(), entry.text("image.reference")) {
+                ("containers" | "initContainers", _) => in_container(entry, &path.index(index), found),
+                ("volumes", Some(image)) => found(path.index(index).join("image.reference"), image),
+                _ => in_pods(entry, &path.index(index), found),
+            }
+        }
+        in_pods(inner, &path, found);
+    }
+}
+
+fn in_container(container: &Value, path: &FieldPath, found: &mut dyn FnMut(FieldPath, &str)) {
+    container.text("image").into_iter().for_each(|image| found(path.key("image"), image));
+    for list in ["env", "command", "args"] {
+        for (index, entry) in container.items(list).iter().enumerate() {
+            let setting = entry.text("name").zip(entry.text("value")).or_else(|| entry.as_str()?.split_once('='));
+            if let Some((_, image)) = setting.filter(|(name, value)| names_image(name, value)) {
+                found(path.key(list).index(index), image);
+            }
+        }
+    }
+}

@@ -1,0 +1,51 @@
+use clap::Args;
+
+use crate::arguments::{ClusterFlags, InputFlags, OfflineFlags, PlanFlags};
+use crate::failure::{Exit, Failure};
+use crate::output::{Drawing, OutputFlag, Printer, fails};
+use crate::prepare::{Site, Sources};
+
+/// Shows what would change, in what order, and why
+#[derive(Args)]
+#[command(after_help = "Examples:
+  bringup plan
+  bringup plan --target gke --graph html > plan.html
+  bringup plan --offline --images")]
+pub(crate) struct Plan {
+    /// Draws the order instead
+    #[arg(long, value_name = "FORM", num_args = 0..=1, default_missing_value = "text", conflicts_with_all = ["images", "output"])]
+    graph: Option<Drawing>,
+    /// Draws each object, and not only the components
+    #[arg(long, requires = "graph")]
+    objects: bool,
+    /// Lists the container images instead
+    #[arg(long)]
+    images: bool,
+    #[command(flatten)]
+    pub(super) output: OutputFlag,
+    #[command(flatten)]
+    input: InputFlags,
+    #[command(flatten)]
+    planning: PlanFlags,
+    #[command(flatten)]
+    cluster: ClusterFlags,
+    #[command(flatten)]
+    offline: OfflineFlags,
+}
+
+impl Plan {
+    pub(super) async fn run(self, printer: &Printer) -> Result<(), Failure> {
+        let mut sources = Sources::open(&self.input, printer)?;
+        let site = Site::choose(&self.cluster, &self.offline).await?;
+        let plan = sources.draft(&site).await?.check(&site, self.planning.options()).await?;
+        match self.graph {
+            Some(drawing) => printer.graph(&plan, drawing, self.objects),
+            None if self.images => printer.images(&plan),
+            None => printer.plan(&plan),
+        }
+        if self.graph.is_some() || self.images {
+            plan.findings.iter().for_each(|finding| printer.aside(finding));
+        }
+        if fails(&plan.findings, self.planning.strict) { Err(Failure::told(Exit::Failed)) } else { Ok(()) }
+    }
+}

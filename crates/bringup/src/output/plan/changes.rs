@@ -1,0 +1,130 @@
+//! What a plan does to each object.
+
+use std::collections::BTreeMap;
+
+use bringup_model::{ObjectKey, Role, yaml};
+use bringup_plan::diff::FieldChange;
+use bringup_plan::{Change, Item, ItemId, Plan};
+use serde::Serialize;
+use serde_json::Value;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Deed {
+    Create,
+    Change,
+    Replace,
+    /// A hook.
+    Run,
+    Await,
+    Delete,
+    Prune,
+    Keep,
+}
+
+impl Deed {
+    pub(super) const ALL: [Self; 8] =
+        [Self::Create, Self::Change, Self::Replace, Self::Run, Self::Await, Self::Delete, Self::Prune, Self::Keep];
+
+    pub(super) fn of(item: &Item) -> Self {
+        match (&item.role, item.change) {
+            (Role::Hook(_), _) => Self::Run,
+            (Role::Awaited, _) => Self::Await,
+            (_, Change::Create) => Self::Create,
+            (_, Change::Update) => Self::Change,
+            (_, Change::Replace) => Self::Replace,
+            (_, Change::Delete) => Self::Delete,
+            (_, Change::None) => Self::Keep,
+        }
+    }
+
+    pub(super) fn word(self) -> &'static str {
+        match self {
+            Self::Create => "create",
+            Self::Change => "change",
+            Self::Replace => "replace",
+            Self::Run => "run",
+            Self::Await => "await",
+            Self::Delete => "delete",
+            Self::Prune => "prune",
+            Self::Keep => "keep",
+        }
+    }
+}
+
+pub(super) struct Entry<'a> {
+    pub(super) component: &'a str,
+    pub(super) object: &'a ObjectKey,
+    pub(super) deed: Deed,
+    pub(super) fields: Vec<FieldChange>,
+    /// What else there is to know of the write.
+    pub(super) remarks: Vec<String>,
+    /// None for what has left the stack.
+    pub(super) item: Option<ItemId>,
+}
+
+/// In the order of the install.
+pub(super) fn of(plan: &Plan) -> Vec<Entry<'_>> {
+    let mut seen = std::collections::BTreeSet::new();
+    let steps = plan.graph.in_stages().into_iter();
+    let items = steps.filter_map(|step| plan.graph[step].item()).filter(|item| seen.insert(*item));
+    items.map(|id| entry(plan, id)).collect()
+}
+
+fn entry(plan: &Plan, id: ItemId) -> Entry<'_> {
+    let item = &plan.items[id];
+    let (deed, fields) = (Deed::of(item), plan.changed_fields(item));
+    let mut remarks: Vec<String> = item.events.iter().map(|event| format!("{} hook", event.name())).collect();
+    if deed == Deed::Change && fields.is_empty() {
+        remarks.push("written again, with no change to its fields".to_owned());
+    }
+    let component = &plan.stack.components[item.owner()].name;
+    Entry { component, object: &item.key, deed, fields, remarks, item: Some(id) }
+}
+
+/// "3 to create, 1 to change, 40 unchanged".
+pub(super) fn tally<'a>(entries: impl IntoIterator<Item = &'a Entry<'a>>) -> String {
+    let mut counts: BTreeMap<Deed, usize> = BTreeMap::new();
+    entries.into_iter().for_each(|entry| *counts.entry(entry.deed).or_default() += 1);
+    let words = counts.into_iter().map(|(deed, number)| match deed {
+        Deed::Keep => format!("{number} unchanged"),
+        Deed::Run => format!("{} to run", bringup_model::count(number, "hook")),
+        _ => format!("{number} to {}", deed.word()),
+    });
+    Some(words.collect::<Vec<_>>().join(", ")).filter(|text| !text.is_empty()).unwrap_or("no objects".to_owned())
+}
+
+/// The lines of a field's change. Of a long value, only the lines between the first and the last that differ.
+pub(super) fn lines(FieldChange { path, before, after }: &FieldChange) -> Vec<String> {
+    let [old, new] = [before, after].map(|value| match value {
+        Value::Null => String::new(),
+        Value::String(text) if text.contains('\n') || text == "***" => text.clone(),
+        _ => yaml::emit(value),
+    });
+    let (old, new): (Vec<&str>, Vec<&str>) = (old.lines().collect(), new.lines().collect());
+    match (&old[..], &new[..]) {
+        ([], [new]) => return vec![format!("+ {path}: {new}")],
+        ([old], []) => return vec![format!("- {path}: {old}")],
+        ([old], [new]) => return vec![format!("~ {path}: {old} -> {new}")],
+        _ => {}
+    }
+    let start = old.iter().zip(&new).take_while(|(old, new)| old == new).count();
+    let end = old[start..].iter().rev().zip(new[start..].iter().rev()).take_while(|(old, new)| old == new).count();
+    let differing = |mark, all: &[&str]| -> Vec<String> {
+        all[start..all.len() - end].iter().map(|line| format!("    {mark} {line}")).collect()
+    };
+    let place = if start > 0 { format!(" from line {}", start + 1) } else { String::new() };
+    [vec![format!("~ {path}{place}:")], differing('-', &old), differing('+', &new)].concat()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_text_shows_only_the_lines_that_differ() {
+        let change =
+            FieldChange { path: "data.a".to_owned(), before: "a\nb\nc\n".into(), after: "a\nx\ny\nc\n".into() };
+        assert_eq!(lines(&change), ["~ data.a from line 2:", "    - b", "    + x", "    + y"]);
+    }
+}
