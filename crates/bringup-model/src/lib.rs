@@ -35,6 +35,9 @@ pub use quantity::Quantity;
 pub use schema::Schema;
 pub use selector::{Operator, Requirement, Selector};
 pub use source::{MAX_FILE_BYTES, Source, Span};
-pub use stack::{Allowance, ClusterPin, Component, Deferral, Provided, ReadinessRule, Release, Spanned, Stack};
+pub use stack::{
+    Allowance, ChartFiles, ChartReference, ClusterPin, Component, Deferral, Provided, ReadinessRule, Release, Spanned,
+    Stack,
+};
 pub use version::Version;
 pub use words::{closest, count, did_you_mean, quoted_list};

@@ -92,7 +92,25 @@ pub struct Release {
     /// The user's values, merged.
     pub values: Value,
     /// The chart's own files outside `charts/`, by path, which Helm itself would store in the record.
-    pub files: std::sync::Arc<BTreeMap<String, Vec<u8>>>,
+    pub files: ChartFiles,
+    /// The files of its subcharts at any depth, each with a folder in which Helm would find it.
+    pub subcharts: Vec<(String, ChartFiles)>,
+    /// Where anyone can fetch the same chart, if a repository's URL and a version say so.
+    pub reference: Option<ChartReference>,
+    /// Whether the component has patches, which may also have dropped objects.
+    pub is_patched: bool,
+}
+
+pub type ChartFiles = std::sync::Arc<BTreeMap<String, Vec<u8>>>;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ChartReference {
+    /// The URL of a Helm repository, or `oci://` and a registry's path up to the chart.
+    pub repository: String,
+    pub name: String,
+    /// The one that was fetched, even if a range was asked for.
+    pub version: String,
+    pub plain_http: bool,
 }
 
 /// The only cluster that a stack may touch. All that is given must match.

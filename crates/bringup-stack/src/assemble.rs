@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::thread;
 
-use bringup_model::{ApiResource, Apis, Component, Deferral, Finding, GroupKind, Object, Role, kinds};
+use bringup_model::{ApiResource, Apis, Component, Deferral, Finding, GroupKind, Object, Release, Role, kinds};
 use bringup_tools::{Tool, Tools};
 
 use crate::scheduling::Scheduling;
@@ -118,7 +118,7 @@ impl Part {
         }
         let component = Component {
             objects,
-            release: self.chart.map(|chart| chart.release),
+            release: self.chart.map(|chart| Release { is_patched: !self.spec.patches.is_empty(), ..chart.release }),
             is_payload: matches!(self.spec.source, SourceSpec::Payload(_)),
             deferral: self.deferral,
             ..self.spec.header

@@ -116,6 +116,14 @@ impl Chart {
         self.subcharts.iter().find(|subchart| subchart.name() == name)?.find(inner)
     }
 
+    pub(super) fn subchart_files(&self, prefix: &str) -> Vec<(String, Arc<Files>)> {
+        let with_inner = |(index, subchart): (usize, &Self)| {
+            let folder = format!("{prefix}charts/{index}/");
+            [subchart.subchart_files(&folder), vec![(folder, Arc::clone(&subchart.files))]].concat()
+        };
+        self.subcharts.iter().enumerate().flat_map(with_inner).collect()
+    }
+
     pub(super) fn size(&self) -> usize {
         self.files.values().map(Vec::len).chain(self.subcharts.iter().map(Self::size)).sum()
     }

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use bringup_model::Json;
+use bringup_model::{ChartReference, Json};
 use bringup_tools::{Tool, Tools};
 use serde_json::Value;
 
@@ -38,6 +38,23 @@ impl Remote {
         self.chart.contains("@sha256:")
             || (self.repository.is_some() || self.chart.starts_with(OCI))
                 && self.version.as_deref().or(tag.map(|(_, tag)| tag)).is_some_and(is_exact)
+    }
+
+    /// None for a digest, an archive's URL and a repository that only this machine's Helm knows.
+    pub(super) fn reference(&self, fetched: &Chart) -> Option<ChartReference> {
+        let (repository, name) = match &self.repository {
+            Some(url) => (url.as_str(), self.chart.as_str()),
+            None => self.chart.rsplit_once('/').filter(|_| self.chart.starts_with(OCI) && !self.chart.contains('@'))?,
+        };
+        let (name, tag) = name.split_once(':').map_or((name, None), |(name, tag)| (name, Some(tag)));
+        // In a registry the tag counts, which may be spelt otherwise than the chart's version.
+        let tag = tag.or(self.version.as_deref()).filter(|tag| self.repository.is_none() && is_exact(tag));
+        Some(ChartReference {
+            repository: repository.to_owned(),
+            name: name.to_owned(),
+            version: tag.unwrap_or(fetched.metadata.text_or_empty("version")).to_owned(),
+            plain_http: self.plain_http,
+        })
     }
 
     pub(super) fn fetch(&self, tools: &Tools) -> Result<Chart, LoadError> {

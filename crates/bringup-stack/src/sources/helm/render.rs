@@ -43,6 +43,12 @@ impl Job {
                 default_values,
                 values: spec.values.merged.clone(),
                 files: Arc::clone(&chart.files),
+                subcharts: chart.subchart_files(""),
+                reference: match &spec.location {
+                    Location::Remote(remote) => remote.reference(&chart),
+                    Location::Local(..) => None,
+                },
+                is_patched: false,
             },
             chart,
             path,
