@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bringup_model::{Finding, ObjectKey};
+use bringup_plan::inventory::ReleaseName;
 use serde::Serialize;
 
 /// Called from the run's own task, so it must not block for long.
@@ -32,6 +33,10 @@ pub enum Event {
         status: Status,
         done: usize,
         total: usize,
+    },
+    Uninstalled {
+        component: String,
+        release: ReleaseName,
     },
     Finding(Box<Finding>),
 }

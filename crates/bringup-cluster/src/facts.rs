@@ -21,6 +21,7 @@ impl Cluster {
             apis,
             unavailable_apis,
             default_namespace: self.default_namespace.clone(),
+            state_namespace: self.state_namespace.clone(),
             ..Facts::assumed(None, version.body.text("gitVersion").map(str::to_owned))
         })
     }

@@ -6,8 +6,10 @@ mod api;
 mod event;
 mod facts;
 mod lock;
+mod pin;
 pub mod rules;
 mod run;
+mod survey;
 
 pub use api::{Access, ApiError, Cause, Cluster, Reply, Write};
 pub use event::{Event, Events, Outcome, Report, Span, Status};

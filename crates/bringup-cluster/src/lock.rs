@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use bringup_model::{ApiResource, Apis, Fault, Json, ObjectKey, kinds};
+use bringup_plan::{Facts, Presence, lock_key};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::task::JoinHandle;
@@ -11,7 +12,6 @@ use tokio::time::{Instant, sleep};
 use crate::rules::LOCK_HELD;
 use crate::{ApiError, Cluster, Event, Events, Write};
 
-const NAME: &str = "bringup";
 const LEASE_SECONDS: u64 = 30;
 const RENEW_EVERY: Duration = Duration::from_secs(10);
 const POLL_EVERY: Duration = Duration::from_millis(500);
@@ -19,6 +19,8 @@ const POLL_EVERY: Duration = Duration::from_millis(500);
 pub(crate) struct Lock {
     lease: Lease,
     renewal: JoinHandle<()>,
+    /// The Lease as it was when this run took it.
+    previous: Option<Value>,
 }
 
 #[derive(Clone)]
@@ -31,12 +33,8 @@ struct Lease {
 
 impl Lock {
     /// Creates the namespace if need be, and waits up to `patience` for another run to end.
-    pub(crate) async fn acquire(
-        cluster: &Cluster,
-        namespace: &str,
-        patience: Duration,
-        events: &Events,
-    ) -> Result<Self, Fault> {
+    pub(crate) async fn acquire(cluster: &Cluster, patience: Duration, events: &Events) -> Result<Self, Fault> {
+        let namespace = &cluster.state_namespace;
         let failed = |error: ApiError| {
             let fault = error.into_fault(&cluster.server, &format!("take the lock in the namespace `{namespace}`"));
             Box::new(if fault.help.is_some() {
@@ -48,7 +46,7 @@ impl Lock {
         let lease = Lease {
             cluster: cluster.clone(),
             resource: builtin(&kinds::LEASE),
-            key: kinds::LEASE.named(Some(namespace), NAME),
+            key: lock_key(namespace),
             holder: identity(),
         };
         let started = Instant::now();
@@ -77,7 +75,7 @@ impl Lock {
                 }
             }
             match lease.take(current.as_ref()).await {
-                Ok(()) => return Ok(Self { renewal: tokio::spawn(lease.clone().renew()), lease }),
+                Ok(()) => return Ok(Self { renewal: tokio::spawn(lease.clone().renew()), lease, previous: current }),
                 Err(error) if error.code == 409 => {}
                 Err(error) => return Err(failed(error)),
             }
@@ -89,12 +87,27 @@ impl Lock {
         self.renewal.is_finished()
     }
 
-    /// If this fails, the Lease expires.
+    /// Whether another run may have changed the cluster since these facts were read.
+    pub(crate) fn outdates(&self, facts: &Facts) -> bool {
+        let version = |lease: &Value| lease.at("metadata.resourceVersion").clone();
+        match facts.presence(&self.lease.key) {
+            Presence::Present(seen) => {
+                seen.text("spec.holderIdentity").is_some() || self.previous.as_ref().map(version) != Some(version(seen))
+            }
+            Presence::Absent => self.previous.is_some(),
+            Presence::Unknown => false,
+        }
+    }
+
+    /// The Lease stays, so that its version tells a later run of this one. If this fails, it expires.
     pub(crate) async fn release(self) {
         self.renewal.abort();
         let Lease { cluster, resource, key, .. } = &self.lease;
         if let Ok(Some(current)) = self.lease.own().await {
-            cluster.delete(resource, key, current.text("metadata.uid")).await.ok();
+            let metadata =
+                json!({"uid": current.at("metadata.uid"), "resourceVersion": current.at("metadata.resourceVersion")});
+            let patch = json!({"metadata": metadata, "spec": {"holderIdentity": null}});
+            cluster.patch(resource, key, &patch, &Write::OWN).await.ok();
         }
     }
 }
@@ -119,7 +132,7 @@ impl Lease {
             let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
             self.cluster.apply(&namespaces, &namespace, &Write::OWN).await?;
         }
-        let metadata = json!({"name": NAME, "namespace": name});
+        let metadata = json!({"name": self.key.name, "namespace": name});
         let body =
             json!({"apiVersion": self.resource.api_version(), "kind": "Lease", "metadata": metadata, "spec": spec});
         self.cluster.create(&self.resource, &body, &Write::OWN).await.map(drop)

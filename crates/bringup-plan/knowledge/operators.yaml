@@ -126,7 +126,32 @@ kinds:
       # The RDMA module is built against the OFED driver, unless the host brings its own.
       - kind: NicClusterPolicy.mellanox.com
         when: spec.driver.rdma.enabled && !(has(spec.driver.rdma.useHostMofed) && spec.driver.rdma.useHostMofed)
+    disrupts:
+      nodes: &gpu-nodes
+        [nvidia.com/gpu, nvidia.com/gpu.present, nvidia.com/mig-*, feature.node.kubernetes.io/pci-*10de.present]
+      changes:
+        # Whatever changes the driver's pod makes the operator drain each node and load the driver again.
+        - what: the driver
+          unless: spec.driver.enabled == false
+          fields:
+            [spec.driver.enabled, spec.driver.useNvidiaDriverCRD, spec.driver.version, spec.driver.image,
+             spec.driver.repository, spec.driver.kernelModuleType, spec.driver.useOpenKernelModules,
+             spec.driver.usePrecompiled, spec.driver.kernelModuleConfig, spec.driver.licensingConfig,
+             spec.driver.repoConfig, spec.driver.certConfig, spec.driver.virtualTopology, spec.driver.env,
+             spec.driver.args, spec.driver.resources, spec.driver.manager, spec.driver.rdma, spec.gds, spec.gdrcopy]
+        - what: the MIG layout
+          fields: [spec.mig.strategy, spec.migManager.config]
   NVIDIADriver.nvidia.com:
+    disrupts:
+      nodes: *gpu-nodes
+      nodeSelector: spec.nodeSelector
+      changes:
+        - what: the driver
+          fields:
+            [spec.version, spec.image, spec.repository, spec.kernelModuleType, spec.useOpenKernelModules,
+             spec.usePrecompiled, spec.kernelModuleConfig, spec.licensingConfig, spec.repoConfig, spec.certConfig,
+             spec.virtualTopology, spec.env, spec.args, spec.resources, spec.manager, spec.rdma, spec.gds,
+             spec.gdrcopy, spec.nodeSelector]
     ready: {current: status.state == 'ready'}
     operandPriorityClass: {path: spec.priorityClassName, name: system-node-critical}
 

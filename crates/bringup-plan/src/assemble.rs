@@ -7,6 +7,7 @@ use bringup_model::{
 };
 use serde_json::json;
 
+use crate::inventory::Unfinished;
 use crate::rules::conflicting_copies;
 use crate::{Change, Facts, Item, Items, Plan, is_always_there};
 
@@ -115,6 +116,14 @@ pub(crate) fn schedule_hooks(plan: &mut Plan) {
         is_changed[item.owner()] |= item.change != Change::None;
         if !item.is(&kinds::NAMESPACE) && !item.is(&kinds::CRD) {
             *is_present[item.owner()].get_or_insert(false) |= item.change != Change::Create;
+        }
+    }
+    for (index, component) in plan.stack.components.iter().enumerate() {
+        let Some(entry) = plan.inventories.own.components.get(&component.name) else { continue };
+        match entry.unfinished {
+            Some(Unfinished::Install | Unfinished::Delete) => is_present[index] = Some(false),
+            Some(Unfinished::Upgrade) => (is_present[index], is_changed[index]) = (Some(true), true),
+            None => _ = is_present[index].get_or_insert(true),
         }
     }
     let mut replaced = Vec::new();

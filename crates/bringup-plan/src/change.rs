@@ -4,7 +4,8 @@ use bringup_model::{FieldPath, Finding, Json, Role, glob, kinds};
 use serde_json::Value;
 
 use crate::fields::{Manager, Owned, covers};
-use crate::rules::{field_owned_by_controller, owned_by_another_tool};
+use crate::inventory::ReleaseName;
+use crate::rules::{field_owned_by_controller, owned_by_another_tool, shared_with_another_stack};
 use crate::{Change, Item, ItemId, Plan, is_always_there};
 
 /// The field managers whose fields become ours when we write an object that is ours.
@@ -46,7 +47,11 @@ impl Plan {
         let live = live.filter(|live| !live.is_terminating() && !namespace.is_some_and(Json::is_terminating));
         let change = match (&item.role, live) {
             (Role::Tombstone, Some(_)) => Change::Delete,
-            (Role::Tombstone | Role::Awaited, _) | (Role::CreateOnly, Some(_)) => Change::None,
+            (Role::Tombstone | Role::Awaited, _) => Change::None,
+            (Role::CreateOnly, Some(live)) => {
+                let is_foreign = owned_by_another_tool::owner(self, item, live).is_some();
+                return Assessment { change: Change::None, is_foreign, ..Assessment::default() };
+            }
             (Role::Hook(_), _) => return Assessment { forces: true, ..Assessment::default() },
             (_, None) => Change::Create,
             (_, Some(live)) => return self.assess_update(item, live),
@@ -56,13 +61,17 @@ impl Plan {
 
     fn assess_update(&self, item: &Item, live: &Value) -> Assessment {
         let mut assessment = Assessment { change: Change::Update, ..Assessment::default() };
-        let mut wanted = item.whole_payload();
+        let mut wanted = item.marked_content();
         let is_claimed =
             self.options.adopt || self.stack.components[item.owner()].owns.iter().any(|it| it.value.matches(&item.key));
         let is_common = item.is(&kinds::CRD) || item.is(&kinds::NAMESPACE) || is_always_there(&item.key);
         let owner = owned_by_another_tool::owner(self, item, live).filter(|_| !is_claimed);
+        let content = item.content();
+        let sharer = self.inventories.other_with(&item.key);
         if let Some(owner) = &owner {
-            if covers(live, if is_common { &item.body } else { &wanted }) {
+            // Helm would refuse a release with an object that lacks its marks.
+            let needs_marks = item.release.is_some() && !is_common && sharer.is_none();
+            if covers(live, if needs_marks { &wanted } else { &content }) {
                 return Assessment { change: Change::None, is_foreign: true, ..assessment };
             }
             // Any field that is added to a namespace is harmless, and an unmarked CRD is as much ours as anyone's.
@@ -71,6 +80,14 @@ impl Plan {
                 return Assessment { forces: true, ..assessment };
             }
             assessment.is_foreign = !item.is(&kinds::CRD);
+        } else if let Some(stack) = sharer {
+            // The marks stay the other stack's, or each would write its own for ever.
+            let is_marked_by_other = ReleaseName::on(live) != ReleaseName::on(&wanted);
+            if !covers(live, &content) {
+                assessment.findings.push(shared_with_another_stack::report(item, stack));
+            } else if is_marked_by_other && !is_claimed {
+                return Assessment { change: Change::None, is_foreign: true, ..assessment };
+            }
         }
 
         let is_ours = |manager: &Manager| manager.name == item.manager() && manager.applies;
@@ -94,7 +111,7 @@ impl Plan {
         }
         FieldPath::remove_all(&assessment.ceded, &mut wanted);
 
-        let is_former = |manager: &Manager| !is_ours(manager) && FORMER_MANAGERS.contains(&manager.name);
+        let is_former = |manager: &Manager| !is_ours(manager) && manager.is_former();
         let is_release_unchanged = self.releases.get(&item.owner()).is_some_and(|release| !release.is_changed);
         assessment.migrates =
             owner.is_none() && !is_release_unchanged && Manager::all_of(live).any(|it| is_former(&it));
@@ -105,8 +122,10 @@ impl Plan {
         let keeps_its_fields =
             Manager::all_of(live).filter(is_ours).all(|it| it.fields(&wanted, live).iter().all(is_settled));
         if must_be_recreated(item, live) {
-            assessment.change = Change::Replace;
-        } else if covers(live, &wanted) && keeps_its_fields && !assessment.migrates {
+            // A new object has no controller yet, and gets every field.
+            return Assessment { change: Change::Replace, ..Assessment::default() };
+        }
+        if covers(live, &wanted) && keeps_its_fields && !assessment.migrates {
             assessment.change = Change::None;
         }
         assessment

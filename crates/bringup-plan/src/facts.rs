@@ -5,6 +5,13 @@ use serde_json::Value;
 
 use crate::{Presence, Query, Store};
 
+/// Where the lock and the inventories live, unless the user names another namespace.
+pub const STATE_NAMESPACE: &str = "bringup-system";
+
+pub fn lock_key(state_namespace: &str) -> ObjectKey {
+    kinds::LEASE.named(Some(state_namespace), "bringup")
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FactSource {
     Live,
@@ -24,6 +31,7 @@ pub struct Facts {
     /// API versions whose discovery failed, so that their kinds are unknown rather than unserved.
     pub unavailable_apis: Vec<String>,
     pub default_namespace: String,
+    pub state_namespace: String,
     pub store: Store,
     /// What couldn't be read, with the server's reason.
     pub unread: Vec<(Query, String)>,
@@ -40,6 +48,7 @@ impl Facts {
             apis: Apis::builtin(),
             unavailable_apis: Vec::new(),
             default_namespace: "default".to_owned(),
+            state_namespace: STATE_NAMESPACE.to_owned(),
             store: Store::default(),
             unread: Vec::new(),
             critical_pods_need_quota: None,

@@ -1,16 +1,28 @@
 //! Compares what we want with what the server has, and reads who manages which field.
 
-use bringup_model::{FieldPath, Json, Quantity};
+use bringup_model::{FieldPath, Json, Quantity, Segment};
 use serde_json::{Value, json};
 
 /// Whether `live` has all that `wanted` says. It may have more, since the server fills in defaults.
 pub fn covers(live: &Value, wanted: &Value) -> bool {
+    covers_within(live, wanted, false)
+}
+
+/// The fields below which the server respells quantities, as it does `0.5` to `500m`.
+const AMOUNTS: [&str; 9] =
+    ["limits", "requests", "hard", "sizeLimit", "capacity", "overhead", "podFixed", "divisor", "averageValue"];
+
+fn covers_within(live: &Value, wanted: &Value, is_amount: bool) -> bool {
     match (wanted, live) {
-        (Value::Object(map), Value::Object(_) | Value::Null) => {
-            map.iter().all(|(key, value)| covers(&live[key], value))
+        (Value::Object(map), Value::Object(_) | Value::Null) => map
+            .iter()
+            .all(|(key, value)| covers_within(&live[key], value, is_amount || AMOUNTS.contains(&key.as_str()))),
+        (_, Value::String(_)) if is_amount && Quantity::of(wanted).is_some() => {
+            Quantity::of(wanted) == Quantity::of(live)
         }
         (Value::Array(wanted), Value::Array(live)) => {
-            wanted.len() == live.len() && wanted.iter().zip(live).all(|(wanted, live)| covers(live, wanted))
+            wanted.len() == live.len()
+                && wanted.iter().zip(live).all(|(wanted, live)| covers_within(live, wanted, is_amount))
         }
         // Go leaves zero values out of what it stores.
         (_, Value::Null) => is_zero(wanted),
@@ -55,6 +67,17 @@ impl<'a> Manager<'a> {
         })
     }
 
+    pub(crate) fn is_former(self) -> bool {
+        crate::FORMER_MANAGERS.contains(&self.name) && !self.entry.has("subresource")
+    }
+
+    /// Whether it set the label or annotation of this name.
+    pub(crate) fn set_mark(self, name: &str) -> bool {
+        ["f:labels", "f:annotations"]
+            .iter()
+            .any(|map| !self.entry["fieldsV1"]["f:metadata"][map][format!("f:{name}")].is_null())
+    }
+
     /// Its fields. Of those that `wanted` lacks, only the outermost is listed.
     pub fn fields(self, wanted: &'a Value, live: &'a Value) -> Vec<Owned<'a>> {
         let mut found = Vec::new();
@@ -94,9 +117,8 @@ fn walk<'a>(fields: &Value, path: &FieldPath, wanted: &'a Value, live: &'a Value
 impl Owned<'_> {
     /// Whether applying would give the field another value.
     pub fn differs(&self) -> bool {
-        let is_same_amount = Quantity::of(self.wanted).is_some_and(|amount| Quantity::of(self.live) == Some(amount));
-        let is_resource = self.path.to_string().contains("resources");
-        !(self.wanted.is_null() || covers(self.live, self.wanted) || is_same_amount && is_resource)
+        let is_amount = self.path.0.iter().any(|it| matches!(it, Segment::Key(key) if AMOUNTS.contains(&key.as_str())));
+        !covers_within(self.live, self.wanted, is_amount)
     }
 }
 
@@ -130,6 +152,14 @@ mod tests {
         assert!(covers(&live, &json!({"ports": [{"port": 80}], "b": "", "c": {}, "d": []})));
         assert!(!covers(&live, &json!({"ports": []})));
         assert!(!covers(&live, &json!({"a": 0})));
+    }
+
+    #[test]
+    fn quantities_are_compared_by_amount_only_where_the_server_respells_them() {
+        let live = json!({"limits": {"cpu": "500m", "nvidia.com/gpu": "8"}, "data": {"size": "1k"}});
+        assert!(covers(&live, &json!({"limits": {"cpu": 0.5, "nvidia.com/gpu": 8}})));
+        assert!(!covers(&live, &json!({"limits": {"cpu": "0.6"}})));
+        assert!(!covers(&live, &json!({"data": {"size": "1000"}})));
     }
 
     #[test]

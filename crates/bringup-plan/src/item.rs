@@ -11,6 +11,9 @@ use crate::{PodTemplate, Reference};
 
 pub const RELEASE_NAME: &str = "meta.helm.sh/release-name";
 pub const RELEASE_NAMESPACE: &str = "meta.helm.sh/release-namespace";
+/// On each object outside a release. Field managers alone can't tell that an object is ours: a bare ServiceAccount has
+/// none, and an edit of a ConfigMap's one key takes our only field.
+pub(crate) const MANAGED: &str = "bringup/managed";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ItemId(pub usize);
@@ -106,18 +109,26 @@ impl Item {
 
     /// The body to send.
     pub fn payload(&self) -> Value {
-        let mut body = self.whole_payload();
+        let mut body = if self.is_foreign { self.content() } else { self.marked_content() };
         FieldPath::remove_all(&self.ceded, &mut body);
         body
     }
 
-    pub(crate) fn whole_payload(&self) -> Value {
-        let mut body = self.body.clone();
+    /// The content with the marks of its owner.
+    pub(crate) fn marked_content(&self) -> Value {
+        let mut body = self.content();
         if let Some((name, namespace)) = self.release.as_ref().filter(|_| self.role == Role::Ordinary) {
             set_in(&mut body["metadata"], "labels", "app.kubernetes.io/managed-by", json!("Helm"));
             set_in(&mut body["metadata"], "annotations", RELEASE_NAME, json!(name));
             set_in(&mut body["metadata"], "annotations", RELEASE_NAMESPACE, json!(namespace));
+        } else if self.release.is_none() {
+            set_in(&mut body["metadata"], "annotations", MANAGED, json!("true"));
         }
+        body
+    }
+
+    pub(crate) fn content(&self) -> Value {
+        let mut body = self.body.clone();
         // The server tracks no ownership through `stringData`, so a key that left it would never be removed.
         if self.is(&kinds::SECRET) && self.entries("stringData").all(|(_, text)| text.is_string()) {
             for (key, text) in self.entries("stringData") {

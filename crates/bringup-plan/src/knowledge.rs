@@ -64,6 +64,28 @@ pub struct KindFacts {
     pub node_resources: Vec<String>,
     pub needs_node_labels: Vec<String>,
     pub images: Vec<crate::images::ImageField>,
+    pub disrupts: Option<Disrupts>,
+}
+
+/// Which changes to an object make its operator evict workloads, and where.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Disrupts {
+    /// Labels or resources, any of which marks a node that is hit.
+    pub nodes: Vec<String>,
+    /// The object's field whose labels narrow those nodes down.
+    pub node_selector: Option<String>,
+    pub changes: Vec<DisruptiveChange>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct DisruptiveChange {
+    /// Completes "… changes".
+    pub what: String,
+    pub fields: Vec<String>,
+    /// The fields have no effect while this holds, both before and after.
+    pub unless: Option<Expression>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -156,6 +178,8 @@ impl Knowledge {
     fn fault(&self) -> Option<String> {
         self.kinds.values().find_map(|kind| {
             let conditions = kind.produces.iter().chain(&kind.refers).chain(&kind.after).flat_map(|link| &link.when);
+            let conditions =
+                conditions.chain(kind.disrupts.iter().flat_map(|it| &it.changes).flat_map(|it| &it.unless));
             kind.ready.iter().flat_map(ReadyRule::expressions).chain(conditions).find_map(syntax_fault)
         })
     }

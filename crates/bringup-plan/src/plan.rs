@@ -2,14 +2,19 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use bringup_model::{Apis, Component, Finding, GroupKind, Json, ObjectKey, Stack, did_you_mean, kinds};
+use bringup_model::{
+    Apis, Component, Finding, GroupKind, HookEvent, Json, ObjectKey, ObjectPattern, Stack, did_you_mean, kinds,
+};
 use serde_json::{Value, json};
 
+use crate::inventory::Inventories;
 use crate::release::ReleaseState;
+use crate::removal::{Purge, Removal};
 use crate::{Action, Facts, Grants, Graph, Item, ItemId, Items, Knowledge, Reference, StepId};
 use crate::{assemble, change, order, products, references, release, remedies, rules};
 
 #[derive(Clone, Debug, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag of the command line")]
 pub struct Options {
     /// The components to work on. Empty means all.
     pub only: Vec<String>,
@@ -17,6 +22,14 @@ pub struct Options {
     pub without_remedies: Vec<String>,
     /// Whether objects of other tools may be taken over.
     pub adopt: bool,
+    /// Objects that may be deleted and created again, if an immutable field changes.
+    pub recreate: Vec<ObjectPattern>,
+    pub purges: Vec<Purge>,
+    /// Whether what has left the stack stays for a later run to prune.
+    pub keeps_leftovers: bool,
+    pub skips_delete_hooks: bool,
+    /// Whether the selected components are to be deleted, and not installed.
+    pub deletes: bool,
 }
 
 #[derive(Debug)]
@@ -37,18 +50,21 @@ pub struct Plan {
     pub products: Vec<(Reference, ItemId)>,
     /// By component, for those that are Helm releases.
     pub releases: BTreeMap<usize, ReleaseState>,
+    pub inventories: Inventories,
+    /// Empty until [`crate::removal::Candidates::settle`] fills it.
+    pub removal: Removal,
     pub graph: Graph,
     pub findings: Vec<Finding>,
     crds: BTreeMap<GroupKind, ItemId>,
 }
 
 impl Plan {
-    /// The stack's namespaces must be settled, and the facts must hold what it wants.
-    pub fn new(mut stack: Stack, facts: Facts, knowledge: Knowledge, options: Options) -> Self {
+    fn assemble(mut stack: Stack, facts: Facts, knowledge: Knowledge, options: Options) -> Self {
         let mut findings = std::mem::take(&mut stack.findings);
         let apis = assemble::apis_after(&stack, &facts);
         let items = assemble::gather(&mut stack, &facts, &apis, &mut findings);
-        let mut plan = Self {
+        let inventories = Inventories::read(stack.name.as_deref(), &facts, &apis, &mut findings);
+        Self {
             stack,
             facts,
             options,
@@ -59,10 +75,17 @@ impl Plan {
             grants: Grants::default(),
             products: Vec::new(),
             releases: BTreeMap::new(),
+            inventories,
+            removal: Removal::default(),
             graph: Graph::default(),
             findings,
             crds: BTreeMap::new(),
-        };
+        }
+    }
+
+    /// The stack's namespaces must be settled, and the facts must hold what it wants.
+    pub fn new(stack: Stack, facts: Facts, knowledge: Knowledge, options: Options) -> Self {
+        let mut plan = Self::assemble(stack, facts, knowledge, options);
         plan.check_selection();
         plan.index();
         remedies::mend_objects(&mut plan);
@@ -80,8 +103,31 @@ impl Plan {
         plan
     }
 
+    /// A plan that runs the removal's hooks for one event, and nothing else.
+    pub fn of_delete_hooks(&self, event: HookEvent) -> Self {
+        let mut components: BTreeMap<&String, Component> = BTreeMap::new();
+        for hook in self.removal.hooks.iter().filter(|it| it.hook().is_some_and(|hook| hook.events.contains(&event))) {
+            let timeout = self.stack.components.iter().find(|it| it.name == hook.component).and_then(|it| it.timeout);
+            let new = || Component { name: hook.component.clone(), timeout, ..Component::default() };
+            components.entry(&hook.component).or_insert_with(new).objects.push(hook.clone());
+        }
+        let stack = Stack { components: components.into_values().collect(), ..Stack::default() };
+        let mut plan = Self::assemble(stack, self.facts.clone(), self.knowledge.clone(), Options::default());
+        remedies::mend_objects(&mut plan);
+        change::assess(&mut plan, 0);
+        plan.items.iter_mut().for_each(|item| item.events = vec![event]);
+        plan.index();
+        order::infer(&mut plan);
+        plan
+    }
+
     fn check_selection(&mut self) {
-        let names = || self.stack.components.iter().map(|component| component.name.as_str());
+        // A component that has left the stack can be selected, to prune it alone.
+        let departed = || self.inventories.own.components.keys();
+        let names = || {
+            let all = self.stack.components.iter().map(|component| &component.name).chain(departed());
+            all.map(String::as_str).collect::<BTreeSet<_>>().into_iter()
+        };
         for unknown in self.options.only.iter().filter(|name| !names().any(|known| known == *name)) {
             let help = did_you_mean(unknown, names())
                 .unwrap_or_else(|| format!("it has {}", bringup_model::quoted_list(names())));

@@ -1,22 +1,22 @@
 //! Helm's release records, so that a chart that bringup installs is a release like any other.
 
 use std::collections::BTreeMap;
-use std::io::{Read, Write};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use bringup_model::{DeletePolicy, FieldPath, HookEvent, Json, Origin, Role, Source, kinds, read_objects, yaml};
+use bringup_model::{
+    DeletePolicy, FieldPath, Hook, HookEvent, Json, Object, Origin, Role, Source, kinds, read_objects, yaml,
+};
 use flate2::Compression;
-use flate2::read::GzDecoder;
-use flate2::write::GzEncoder;
 use serde_json::{Value, json};
 
+use crate::packing::{gunzip, gzip};
+use crate::rules::{owned_by_another_tool, release_pending};
 use crate::{Facts, Item, Plan, Query, assemble, remedies};
 
 /// How many revisions Helm keeps by default.
 pub const HISTORY: i64 = 10;
 /// What a Secret may hold.
 pub const MAX_RECORD_BYTES: usize = 1 << 20;
-const MAX_UNPACKED_BYTES: u64 = 256 << 20;
 
 #[derive(Clone, Debug)]
 pub struct ReleaseState {
@@ -52,22 +52,32 @@ pub fn records<'a>(facts: &'a Facts, namespace: &str, name: &str) -> Vec<&'a Val
 }
 
 pub fn deployed<'a>(facts: &'a Facts, namespace: &str, name: &str) -> Option<&'a Value> {
-    records(facts, namespace, name).into_iter().rfind(|secret| secret.label("status") == Some("deployed"))
+    let since_uninstall = records(facts, namespace, name).into_iter().rev();
+    let mut since_uninstall =
+        since_uninstall.take_while(|it| !it.label("status").is_some_and(|it| it.starts_with("uninstall")));
+    since_uninstall.find(|secret| secret.label("status") == Some("deployed"))
 }
 
 /// The API's base64 lies over Helm's own.
 pub fn decode(secret: &Value) -> Option<Value> {
-    let packed = BASE64_STANDARD.decode(BASE64_STANDARD.decode(secret.text("data.release")?).ok()?).ok()?;
-    let mut text = Vec::new();
-    GzDecoder::new(packed.as_slice()).take(MAX_UNPACKED_BYTES).read_to_end(&mut text).ok()?;
-    serde_json::from_slice(&text).ok()
+    gunzip(&BASE64_STANDARD.decode(BASE64_STANDARD.decode(secret.text("data.release")?).ok()?).ok()?)
+}
+
+/// The hooks and the ordinary objects of a record. They have no source to point at, since it may hold Secrets.
+pub(crate) fn objects(record: &Value) -> Option<Vec<Object>> {
+    let hooks = record.items("hooks").iter().map(|hook| hook.text_or_empty("manifest"));
+    let text = hooks.chain([record.text_or_empty("manifest")]).collect::<Vec<_>>().join("\n---\n");
+    let (stored, _) = read_objects(&Source::new("release", text)).ok()?;
+    let restore = |Object { body, .. }| {
+        let role = Hook::of(&body).map_or(Role::Ordinary, Role::Hook);
+        Object { role, ..Object::new(body, Origin::Generated) }
+    };
+    Some(stored.into_iter().map(restore).collect())
 }
 
 /// What Helm puts into the Secret, and the size limit applies to.
 pub fn pack(record: &Value, level: Compression) -> String {
-    let mut gzip = GzEncoder::new(Vec::new(), level);
-    let packed = gzip.write_all(record.to_string().as_bytes()).and_then(|()| gzip.finish());
-    BASE64_STANDARD.encode(packed.expect("writing to memory can't fail"))
+    BASE64_STANDARD.encode(gzip(record, level))
 }
 
 pub fn secret_of(record: &Value) -> Value {
@@ -91,7 +101,8 @@ pub(crate) fn compare(plan: &mut Plan) {
     let mut states = BTreeMap::new();
     for (index, component) in plan.stack.components.iter().enumerate() {
         let Some(release) = &component.release else { continue };
-        let revision = records(&plan.facts, &release.namespace, &release.name).last().map_or(0, |it| revision_of(it));
+        let newest = records(&plan.facts, &release.namespace, &release.name).pop();
+        let revision = newest.map_or(0, revision_of);
         let deployed = deployed(&plan.facts, &release.namespace, &release.name);
         let record = deployed.and_then(decode);
         let is_same = record.as_ref().is_some_and(|record| {
@@ -101,6 +112,8 @@ pub(crate) fn compare(plan: &mut Plan) {
                     || record.entries("config").chain(release.values.entries("")).next().is_none())
                 && has_same_objects(plan, index, record)
         });
+        plan.findings.extend(newest.and_then(|newest| release_pending::report(component, newest)));
+        plan.findings.extend(owned_by_another_tool::report_release(plan, component).filter(|_| !is_same));
         let first_deployed = record.and_then(|record| Some(record.text("info.first_deployed")?.to_owned()));
         states.insert(
             index,
@@ -117,8 +130,7 @@ fn has_same_objects(plan: &Plan, component: usize, record: &Value) -> bool {
         return true;
     }
     // Helm wrote it, in the chart's own layout and without remedies.
-    let text = hooks.into_iter().chain([record.text_or_empty("manifest")]).collect::<Vec<_>>().join("\n---\n");
-    let Ok((stored, _)) = read_objects(&Source::new("release", text)) else { return false };
+    let Some(stored) = objects(record) else { return false };
     let comparable = |mut body: Value| {
         FieldPath::from("metadata.namespace").remove(&mut body);
         body

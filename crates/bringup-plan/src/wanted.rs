@@ -19,6 +19,11 @@ pub fn wanted_first(releases: &[(String, String)]) -> Vec<Query> {
     whole.into_iter().chain(releases.iter().map(|(namespace, name)| release::query(namespace, name))).collect()
 }
 
+/// The lock, which later tells whether another run came between, and the inventories.
+pub fn wanted_state(namespace: &str) -> [Query; 2] {
+    [Query::one(&crate::lock_key(namespace)), crate::inventory::query(namespace)]
+}
+
 /// What the rendered stack calls for. Its namespaces must be settled.
 pub fn wanted_next(stack: &Stack, facts: &Facts, knowledge: &Knowledge) -> Vec<Query> {
     let apis = apis_after(stack, facts);
@@ -62,7 +67,7 @@ fn ships_operator(stack: &Stack, knowledge: &Knowledge, kind: &GroupKind) -> boo
     knowledge.operator_of(kind).is_some_and(|(_, operator)| templates.any(|template| operator.runs_in(template.spec)))
 }
 
-fn batched(keys: BTreeMap<ObjectKey, Option<&str>>, facts: &Facts) -> Vec<Query> {
+pub(crate) fn batched(keys: BTreeMap<ObjectKey, Option<&str>>, facts: &Facts) -> Vec<Query> {
     let mut groups: BTreeMap<Query, Vec<String>> = BTreeMap::new();
     for (key, version) in keys.into_iter().filter(|(key, _)| matches!(facts.presence(key), Presence::Unknown)) {
         let preferred = facts.apis.preferred(&key.kind);

@@ -36,6 +36,10 @@ impl Loader {
         Ok(loader)
     }
 
+    pub fn name(&self) -> Option<&str> {
+        self.file.settings.name.as_deref()
+    }
+
     pub fn cluster_pin(&self) -> Option<&Spanned<ClusterPin>> {
         self.file.settings.cluster.as_ref()
     }

@@ -4,11 +4,14 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use bringup_cluster::{Access, Settings};
+use bringup_model::ObjectPattern;
 use bringup_plan::Options;
+use bringup_plan::removal::Purge;
 use bringup_stack::Inputs;
 use clap::{Args, Parser};
 
 use crate::commands::Command;
+use crate::consent::Consent;
 
 /// Installs a GPU cluster's software right the first time.
 #[derive(Parser)]
@@ -62,13 +65,45 @@ pub(crate) struct PlanFlags {
     /// Makes warnings fail
     #[arg(long)]
     pub(crate) strict: bool,
+    /// Deletes and creates these objects anew if an immutable field changes: `Kind`, `Kind/name` or `Kind/namespace/name`
+    #[arg(long, value_name = "OBJECT", value_delimiter = ',', value_parser = pattern)]
+    recreate: Vec<ObjectPattern>,
+    /// Leaves what has left the stack for a later run to prune
+    #[arg(long)]
+    no_prune: bool,
+    #[command(flatten)]
+    removal: RemovalFlags,
 }
 
 impl PlanFlags {
     pub(crate) fn options(&self) -> Options {
-        let Self { only, without_remedies, adopt, .. } = self.clone();
-        Options { only, without_remedies, adopt }
+        let Self { only, without_remedies, adopt, recreate, no_prune, .. } = self.clone();
+        Options { only, without_remedies, adopt, recreate, keeps_leftovers: no_prune, ..self.removal.options() }
     }
+}
+
+#[derive(Args, Clone)]
+pub(crate) struct RemovalFlags {
+    /// Also deletes these, which are kept otherwise: `crds`, `namespaces`, `claims`
+    #[arg(long, value_name = "WHAT", value_delimiter = ',', value_parser = purge)]
+    purge: Vec<Purge>,
+    /// Skips the pre-delete and post-delete hooks
+    #[arg(long)]
+    no_delete_hooks: bool,
+}
+
+impl RemovalFlags {
+    pub(crate) fn options(&self) -> Options {
+        Options { purges: self.purge.clone(), skips_delete_hooks: self.no_delete_hooks, ..Options::default() }
+    }
+}
+
+fn purge(text: &str) -> Result<Purge, &'static str> {
+    Purge::ALL.into_iter().find(|purge| purge.name() == text).ok_or("choose from `crds`, `namespaces` and `claims`")
+}
+
+fn pattern(text: &str) -> Result<ObjectPattern, &'static str> {
+    ObjectPattern::parse(text).ok_or("write it like `Deployment/gpu/operator`")
 }
 
 #[derive(Args, Clone)]
@@ -80,11 +115,15 @@ pub(crate) struct ClusterFlags {
     /// The kubeconfig's context, in place of the current one
     #[arg(long, value_name = "NAME")]
     context: Option<String>,
+    /// Where the lock and the inventory live [default: bringup-system]
+    #[arg(long, value_name = "NAMESPACE")]
+    state_namespace: Option<String>,
 }
 
 impl ClusterFlags {
     pub(crate) fn access(&self) -> Access {
-        Access { kubeconfig: self.kubeconfig.clone(), context: self.context.clone() }
+        let Self { kubeconfig, context, state_namespace } = self.clone();
+        Access { kubeconfig, context, state_namespace }
     }
 }
 
@@ -111,12 +150,12 @@ pub(crate) struct InstallFlags {
     /// How long to wait for another run to end
     #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = duration)]
     lock_timeout: Duration,
-    /// Where the lock and the inventory live
-    #[arg(long, value_name = "NAMESPACE", default_value = "bringup-system")]
-    state_namespace: String,
     /// Writes a page with the run's order, timeline and findings
     #[arg(long, value_name = "FILE")]
     pub(crate) report: Option<PathBuf>,
+    /// Consents to changes that evict GPU workloads, which `--yes` doesn't
+    #[arg(long)]
+    allow_disruption: bool,
     /// Answers prompts with yes
     #[arg(short, long)]
     yes: bool,
@@ -124,11 +163,11 @@ pub(crate) struct InstallFlags {
 
 impl InstallFlags {
     pub(crate) fn settings(&self) -> Settings {
-        Settings {
-            timeout: self.timeout,
-            lock_timeout: self.lock_timeout,
-            state_namespace: self.state_namespace.clone(),
-        }
+        Settings { timeout: self.timeout, lock_timeout: self.lock_timeout }
+    }
+
+    pub(crate) fn consent(&self) -> Consent {
+        Consent { to_delete: self.yes, to_disrupt: self.allow_disruption, ..Consent::default() }
     }
 }
 

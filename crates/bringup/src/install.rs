@@ -9,6 +9,7 @@ use bringup_plan::Plan;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::arguments::{InstallFlags, PlanFlags};
+use crate::consent::Consent;
 use crate::failure::{Exit, Failure};
 use crate::output::{Printer, Progress, Run, fails};
 use crate::prepare::{Draft, Site, Sources};
@@ -22,11 +23,17 @@ pub(crate) struct Install<'a> {
     pub(crate) printer: &'a Printer,
 }
 
+/// What earlier stages have told and asked, and a later one doesn't repeat.
+struct Told {
+    findings: BTreeSet<String>,
+    consent: Consent,
+}
+
 impl Install<'_> {
     pub(crate) async fn run(mut self, cluster: &Cluster, draft: Draft) -> Result<(), Failure> {
         let is_staged = draft.stack.components.iter().any(|component| component.deferral.is_some());
         let later = is_staged.then(|| draft.clone());
-        let mut told = BTreeSet::new();
+        let mut told = Told { findings: BTreeSet::new(), consent: self.installing.consent() };
         let mut page = ReportFile::new(self.installing.report.clone(), self.printer);
         let plan = self.check(draft, &mut told, &mut page).await?;
 
@@ -41,7 +48,7 @@ impl Install<'_> {
         });
         let mut installer = Installer::new(cluster.clone(), self.installing.settings(), events);
         let ending = tokio::select! {
-            ending = self.run_stages(&mut installer, plan, later, &mut told, &mut page) => ending,
+            ending = Box::pin(self.run_stages(&mut installer, plan, later, &mut told, &mut page)) => ending,
             () = interruption() => Err(Failure::told(Exit::Interrupted)),
         };
         let mut report = installer.finish().await;
@@ -55,21 +62,19 @@ impl Install<'_> {
         exit.map_or(Ok(()), |exit| Err(Failure::told(exit)))
     }
 
-    /// Each stage is checked before its own writes. `told` keeps a later one from repeating findings.
-    async fn check(
-        &self,
-        draft: Draft,
-        told: &mut BTreeSet<String>,
-        page: &mut ReportFile,
-    ) -> Result<Arc<Plan>, Failure> {
+    /// Each stage is checked before its own writes.
+    async fn check(&self, draft: Draft, told: &mut Told, page: &mut ReportFile) -> Result<Arc<Plan>, Failure> {
         let plan = Arc::new(draft.check(self.site, self.planning.options()).await?);
         page.begin(&plan)?;
         let mut findings = plan.findings.clone();
-        findings.retain(|finding| told.insert(finding.to_string()));
+        findings.retain(|finding| told.findings.insert(finding.to_string()));
         if fails(&findings, self.planning.strict) {
             return Err(Failure::of_input(findings));
         }
         findings.iter().for_each(|finding| self.printer.aside(finding));
+        if let Some(cluster) = self.site.cluster() {
+            told.consent.obtain(&plan, cluster, self.printer)?;
+        }
         Ok(plan)
     }
 
@@ -78,15 +83,20 @@ impl Install<'_> {
         installer: &mut Installer,
         mut plan: Arc<Plan>,
         mut later: Option<Draft>,
-        told: &mut BTreeSet<String>,
+        told: &mut Told,
         page: &mut ReportFile,
     ) -> Result<(), Failure> {
         loop {
-            let (Stage::Due(components), Some(draft)) = (installer.run(&plan).await?, &mut later) else {
-                return Ok(());
+            let draft = match (installer.run(&plan).await?, later.take()) {
+                (Stage::Due(components), Some(mut draft)) => {
+                    self.sources.resolve(&mut draft, &components, self.site).await?;
+                    draft
+                }
+                (Stage::Stale, _) => self.sources.draft(self.site).await?,
+                _ => return Ok(()),
             };
-            self.sources.resolve(draft, &components, self.site).await?;
-            plan = self.check(draft.clone(), told, page).await?;
+            later = Some(draft.clone());
+            plan = self.check(draft, told, page).await?;
         }
     }
 }

@@ -77,9 +77,9 @@ impl Sources {
         };
         self.namespace.iter().for_each(|namespace| facts.default_namespace.clone_from(namespace));
         if let Some(cluster) = site.cluster() {
-            cluster
-                .read(bringup_plan::wanted_first(&self.loader.releases(&facts.default_namespace)), &mut facts)
-                .await?;
+            let mut wanted = bringup_plan::wanted_first(&self.loader.releases(&facts.default_namespace));
+            wanted.extend(bringup_plan::wanted_state(&facts.state_namespace));
+            cluster.read(wanted, &mut facts).await?;
         }
         let target = self.target(site, &facts);
         let stack = block_in_place(|| self.loader.load(&target));
@@ -117,7 +117,7 @@ impl Sources {
             kube_version: facts.kube_version.clone(),
             apis: facts.apis.clone(),
             access: match site {
-                Site::Live { access: Access { kubeconfig, context }, .. } => {
+                Site::Live { access: Access { kubeconfig, context, .. }, .. } => {
                     Some(bringup_stack::Access { kubeconfig: kubeconfig.clone(), context: context.clone() })
                 }
                 Site::Offline(_) => None,
@@ -160,9 +160,12 @@ impl Draft {
     }
 
     /// The plan with all findings, but for those that the stack allows.
-    #[expect(clippy::unused_async, reason = "the server's dry runs will need it")]
-    pub(crate) async fn check(self, _site: &Site, options: Options) -> Result<Plan, Failure> {
+    pub(crate) async fn check(self, site: &Site, options: Options) -> Result<Plan, Failure> {
         let mut plan = self.plan(options);
+        plan.recreate_as_asked();
+        if let Some(cluster) = site.cluster() {
+            cluster.survey(&mut plan).await?;
+        }
         let allowed = &plan.stack.allow;
         plan.findings.retain(|finding| !allowed.iter().any(|allowance| allowance.value.covers(finding)));
         plan.findings.sort_by_key(|finding| finding.severity);

@@ -1,5 +1,6 @@
 //! Finding the cluster, as kubectl does.
 
+use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -18,6 +19,8 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 pub struct Access {
     pub kubeconfig: Option<PathBuf>,
     pub context: Option<String>,
+    /// In place of the default one.
+    pub state_namespace: Option<String>,
 }
 
 /// Cheap to clone.
@@ -30,6 +33,15 @@ pub struct Cluster {
     pub context: Option<String>,
     pub server: String,
     pub default_namespace: String,
+    /// Where the lock and the inventories live.
+    pub state_namespace: String,
+}
+
+/// As people know it: `prod (https://…)`.
+impl fmt::Display for Cluster {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({})", self.context.as_deref().unwrap_or("this pod's cluster"), self.server)
+    }
 }
 
 impl Cluster {
@@ -72,7 +84,8 @@ impl Cluster {
             }
             other => NO_CLUSTER.error(format!("the kubeconfig can't be used: {}", chain(&other))),
         })?;
-        Ok(Some(Self { client, has_answered: Arc::default(), context, server, default_namespace }))
+        let state_namespace = access.state_namespace.as_deref().unwrap_or(bringup_plan::STATE_NAMESPACE).to_owned();
+        Ok(Some(Self { client, has_answered: Arc::default(), context, server, default_namespace, state_namespace }))
     }
 
     pub async fn connect(access: &Access) -> Result<Self, Fault> {

@@ -3,28 +3,34 @@
 mod cluster_unreachable;
 mod credentials_refused;
 mod deadline_missed;
+mod deletion_stuck;
 mod lock_held;
 mod no_cluster;
 mod not_ready;
 mod request_failed;
 mod write_refused;
+mod wrong_cluster;
 
 pub use cluster_unreachable::CLUSTER_UNREACHABLE;
 pub use credentials_refused::CREDENTIALS_REFUSED;
 pub use deadline_missed::DEADLINE_MISSED;
+pub use deletion_stuck::DELETION_STUCK;
 pub use lock_held::LOCK_HELD;
 pub use no_cluster::NO_CLUSTER;
 pub use not_ready::NOT_READY;
 pub use request_failed::REQUEST_FAILED;
 pub use write_refused::WRITE_REFUSED;
+pub use wrong_cluster::WRONG_CLUSTER;
 
 pub static ALL: &[&bringup_model::Rule] = &[
     &CLUSTER_UNREACHABLE,
     &CREDENTIALS_REFUSED,
     &DEADLINE_MISSED,
+    &DELETION_STUCK,
     &LOCK_HELD,
     &NO_CLUSTER,
     &NOT_READY,
     &REQUEST_FAILED,
     &WRITE_REFUSED,
+    &WRONG_CLUSTER,
 ];

@@ -2,10 +2,13 @@
 //!
 //! One loop owns all state. Requests run as tasks and watches as streams, and both only report back to it.
 
+mod deletion;
 mod diagnose;
 mod failure;
+mod inventory;
 mod progress;
 mod record;
+mod removal;
 mod start;
 mod state;
 mod verify;
@@ -21,6 +24,7 @@ use bringup_plan::{Plan, Query, StepId, Store};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, MissedTickBehavior, interval, timeout};
 
+use self::inventory::Ledger;
 use self::state::{Phase, State, Steps};
 use crate::api::{Observation, Watches};
 use crate::lock::Lock;
@@ -34,7 +38,6 @@ pub struct Settings {
     /// For each object, from when its prerequisites hold. A component's own `timeout` goes first.
     pub timeout: Duration,
     pub lock_timeout: Duration,
-    pub state_namespace: String,
 }
 
 /// Why [`Installer::run`] returned.
@@ -42,6 +45,8 @@ pub struct Settings {
 pub enum Stage {
     /// It is these deferred components' turn. Resolve them, plan again, and go on with that plan.
     Due(Vec<String>),
+    /// Another run came between the reading of the facts and the lock. Read them and plan again.
+    Stale,
     Ended,
 }
 
@@ -52,6 +57,9 @@ pub struct Installer {
     events: Events,
     started: Instant,
     lock: Option<Lock>,
+    ledger: Option<Ledger>,
+    /// Whether the inventory lists all that the current plan may create.
+    is_widened: bool,
     watches: Watches,
     /// The facts, kept current by the watches.
     store: Store,
@@ -109,6 +117,8 @@ impl Installer {
             events,
             started: Instant::now(),
             lock: None,
+            ledger: None,
+            is_widened: false,
             store: Store::default(),
             answered: BTreeSet::new(),
             unreadable: BTreeMap::new(),
@@ -121,6 +131,17 @@ impl Installer {
 
     /// An error means that the run couldn't go on at all. A step's failure is a finding in the report.
     pub async fn run(&mut self, plan: &Arc<Plan>) -> Result<Stage, Fault> {
+        self.is_widened = false;
+        let stage = self.run_graph(plan).await?;
+        match stage {
+            Stage::Ended if self.is_widened => self.prune(plan).await?,
+            Stage::Stale => self.earlier.clear(),
+            _ => {}
+        }
+        Ok(stage)
+    }
+
+    async fn run_graph(&mut self, plan: &Arc<Plan>) -> Result<Stage, Fault> {
         if self.earlier.is_empty() {
             self.store = plan.facts.store.clone();
         }
@@ -149,10 +170,29 @@ impl Installer {
         Report { elapsed: self.started.elapsed(), ..self.report }
     }
 
+    /// What goes before a plan's first write. False if its facts are stale.
+    async fn begin(&mut self, plan: &Plan) -> Result<bool, Fault> {
+        let is_first = self.lock.is_none();
+        self.hold_lock().await?;
+        if is_first && self.lock.as_ref().is_some_and(|lock| lock.outdates(&plan.facts)) {
+            return Ok(false);
+        }
+        if !self.is_widened {
+            self.ledger = self.ledger.take().or_else(|| Ledger::of(plan));
+            self.change_inventory(|inventory| *inventory = plan.inventory_during()).await?;
+            self.is_widened = true;
+        }
+        Ok(true)
+    }
+
+    fn tell(&mut self, finding: Finding) {
+        (self.events)(Event::Finding(Box::new(finding.clone())));
+        self.report.findings.push(finding);
+    }
+
     async fn hold_lock(&mut self) -> Result<(), Fault> {
-        let Settings { state_namespace, lock_timeout, .. } = &self.settings;
         match &self.lock {
-            None => self.lock = Some(Lock::acquire(&self.cluster, state_namespace, *lock_timeout, &self.events).await?),
+            None => self.lock = Some(Lock::acquire(&self.cluster, self.settings.lock_timeout, &self.events).await?),
             Some(lock) if lock.is_lost() => {
                 return Err(LOCK_HELD.error("another run has taken the lock from this one").into());
             }
@@ -173,8 +213,11 @@ impl Run<'_> {
         loop {
             let is_admission_ready =
                 before_lock.iter().all(|step| self.steps[*step].phase == Phase::Ready || !self.steps.may_start(*step));
-            if is_admission_ready && before_lock.iter().all(|step| self.steps[*step].phase != Phase::Failed) {
-                self.installer.hold_lock().await?;
+            if is_admission_ready
+                && before_lock.iter().all(|step| self.steps[*step].phase != Phase::Failed)
+                && !self.installer.begin(&self.plan).await?
+            {
+                return Ok(Stage::Stale);
             }
             let due = self.start_what_can(self.installer.lock.is_none().then_some(&before_lock));
             let is_stuck_before_lock = is_admission_ready && self.installer.lock.is_none();
@@ -265,7 +308,6 @@ impl Run<'_> {
     }
 
     fn tell(&mut self, finding: Finding) {
-        (self.installer.events)(Event::Finding(Box::new(finding.clone())));
-        self.installer.report.findings.push(finding);
+        self.installer.tell(finding);
     }
 }

@@ -70,9 +70,12 @@ impl Job {
             self.cluster.delete(&self.resource, &item.key, None).await?;
             return Ok(Written { key: item.key.clone(), outcome: Outcome::Deleted, object: None });
         }
-        let was_there = self.make_room(&item, live.is_some_and(Json::is_terminating)).await?;
+        let was_there = self.make_room(&item, live).await?;
         if item.migrates && !was_there {
             self.take_over_fields(&item).await?;
+        }
+        if !was_there && live.is_some_and(|live| live.has("spec.strategy.rollingUpdate")) {
+            self.stop_rolling(&item).await?;
         }
         let reply = match self.send(&item).await {
             // A controller has taken a field since the facts were read.
@@ -96,18 +99,21 @@ impl Job {
     }
 
     /// Clears away an object that must be gone first, and says whether there was one.
-    async fn make_room(&self, item: &Item, was_terminating: bool) -> Result<bool, Setback> {
+    async fn make_room(&self, item: &Item, planned: Option<&Value>) -> Result<bool, Setback> {
         // A finished Job or Pod never runs again, so as a hook it is replaced whatever its policy says.
         let runs_anew = item.is(&kinds::JOB) || item.is(&kinds::POD);
         let is_stale_hook =
             item.hook().is_some_and(|hook| runs_anew || hook.delete_policies.contains(&DeletePolicy::BeforeCreation));
         let replaces =
             (is_stale_hook || item.change == Change::Replace) && !item.is(&kinds::CRD) && item.has("metadata.name");
-        if !replaces && !was_terminating {
+        if !replaces && !planned.is_some_and(Json::is_terminating) {
             return Ok(false);
         }
         let Some(mut old) = self.cluster.get(&self.resource, &item.key).await? else { return Ok(true) };
-        if replaces && !old.is_terminating() {
+        // An earlier attempt may have got as far as creating the successor.
+        let is_successor =
+            item.hook().is_none() && planned.is_some_and(|it| it.at("metadata.uid") != old.at("metadata.uid"));
+        if replaces && !is_successor && !old.is_terminating() {
             self.cluster.delete(&self.resource, &item.key, old.text("metadata.uid")).await?;
             match self.cluster.get(&self.resource, &item.key).await? {
                 Some(lingering) => old = lingering,
@@ -139,6 +145,19 @@ impl Job {
             .patch(&self.resource, &item.key, &patch, &Write { manager: item.manager(), ..Write::OWN })
             .await
             .map(drop)
+    }
+
+    /// The server filled `rollingUpdate` in, so an apply can't remove it, and refuses it beside the type `Recreate`.
+    async fn stop_rolling(&self, item: &Item) -> Result<(), ApiError> {
+        if item.is(&kinds::DEPLOYMENT) && item.at("spec.strategy.type") == "Recreate" {
+            let patch = json!({"spec": {"strategy": {"type": "Recreate", "rollingUpdate": null}}});
+            self.cluster
+                .patch(&self.resource, &item.key, &patch, &Write { manager: item.manager(), ..Write::OWN })
+                .await?;
+            // The patch counts as another manager of the same name, with which a later change back would conflict.
+            self.take_over_fields(item).await?;
+        }
+        Ok(())
     }
 
     async fn send(&self, item: &Item) -> Result<Reply, ApiError> {

@@ -8,7 +8,10 @@ mod installed_on_no_gpu_node;
 mod invalid_knowledge;
 pub(crate) mod owned_by_another_tool;
 mod readiness_unverified;
+pub(crate) mod release_pending;
+pub(crate) mod shared_with_another_stack;
 mod unknown_name;
+mod unusable_inventory;
 pub(crate) mod webhook_blocks_own_backend;
 
 use bringup_model::Rule;
@@ -25,7 +28,10 @@ pub use installed_on_no_gpu_node::INSTALLED_ON_NO_GPU_NODE;
 pub use invalid_knowledge::INVALID_KNOWLEDGE;
 pub use owned_by_another_tool::OWNED_BY_ANOTHER_TOOL;
 pub use readiness_unverified::READINESS_UNVERIFIED;
+pub use release_pending::RELEASE_PENDING;
+pub use shared_with_another_stack::SHARED_WITH_ANOTHER_STACK;
 pub use unknown_name::UNKNOWN_NAME;
+pub use unusable_inventory::UNUSABLE_INVENTORY;
 pub use webhook_blocks_own_backend::WEBHOOK_BLOCKS_OWN_BACKEND;
 
 /// The rules that can be switched off under `remedies`.
@@ -45,7 +51,10 @@ static OTHERS: &[&Rule] = &[
     &INVALID_KNOWLEDGE,
     &OWNED_BY_ANOTHER_TOOL,
     &READINESS_UNVERIFIED,
+    &RELEASE_PENDING,
+    &SHARED_WITH_ANOTHER_STACK,
     &UNKNOWN_NAME,
+    &UNUSABLE_INVENTORY,
     &WEBHOOK_BLOCKS_OWN_BACKEND,
 ];
 

@@ -31,6 +31,7 @@ impl Apply {
         let mut sources = Sources::open(&self.input, printer)?;
         let access = self.cluster.access();
         let cluster = Cluster::connect(&access).await?;
+        cluster.verify_pin(sources.loader.cluster_pin()).await?;
         let site = Site::Live { cluster: cluster.clone(), access };
         let draft = sources.draft(&site).await?;
         let (planning, installing) = (&self.planning, &self.installing);

@@ -3,6 +3,7 @@
 mod apply;
 mod check;
 mod completions;
+mod delete;
 mod explain;
 mod plan;
 mod rehearse;
@@ -19,6 +20,7 @@ pub(crate) enum Command {
     Plan(plan::Plan),
     Apply(apply::Apply),
     Rehearse(rehearse::Rehearse),
+    Delete(delete::Delete),
     Render(render::Render),
     Explain(explain::Explain),
     Completions(completions::Completions),
@@ -31,6 +33,7 @@ impl Command {
             Self::Plan(command) => command.output.document(),
             Self::Apply(command) => command.output.events(),
             Self::Rehearse(command) => command.output.events(),
+            Self::Delete(command) => command.output.events(),
             Self::Render(command) => command.output.document(),
             Self::Explain(command) => command.output.document(),
             Self::Completions(_) => Format::Text,
@@ -43,6 +46,7 @@ impl Command {
             Self::Plan(command) => command.run(printer).await,
             Self::Apply(command) => command.run(printer).await,
             Self::Rehearse(command) => command.run(printer).await,
+            Self::Delete(command) => command.run(printer).await,
             Self::Render(command) => command.run(printer).await,
             Self::Explain(command) => command.run(printer),
             Self::Completions(command) => {

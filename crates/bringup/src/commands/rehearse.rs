@@ -101,7 +101,7 @@ impl Rehearse {
     }
 
     async fn install(&self, sources: &mut Sources, sandbox: &Sandbox, printer: &Printer) -> Result<(), Failure> {
-        let access = Access { kubeconfig: Some(sandbox.kubeconfig().to_owned()), context: None };
+        let access = Access { kubeconfig: Some(sandbox.kubeconfig().to_owned()), ..Access::default() };
         let cluster = Cluster::connect(&access).await?;
         let site = Site::Live { cluster: cluster.clone(), access };
         let mut draft = sources.draft(&site).await?;

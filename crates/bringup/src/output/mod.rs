@@ -4,6 +4,7 @@ mod downloads;
 mod mask;
 mod plan;
 mod progress;
+pub(crate) mod removal;
 mod shapes;
 mod summary;
 mod text;
@@ -103,6 +104,14 @@ impl Printer {
         if self.format == Format::Text {
             self.styled(&format!("{}\n", self.mask.clean(line)));
         }
+    }
+
+    /// Asks at the terminal, and returns the line that is typed.
+    pub(crate) fn prompt(&self, question: &str) -> String {
+        self.bars.suspend(|| {
+            std::io::stderr().write_all(self.mask.clean(question).as_bytes()).ok();
+            std::io::stdin().lines().next().and_then(Result::ok).unwrap_or_default()
+        })
     }
 
     fn styled(&self, text: &str) {

@@ -19,18 +19,17 @@ pub(crate) struct Progress {
     bars: BTreeMap<String, ProgressBar>,
     /// By component, what the log last said of it, and how many objects were done at its last event.
     logged: Mutex<BTreeMap<String, (String, usize)>>,
+    summary: fn(&Report, Duration, Option<Exit>) -> Vec<String>,
 }
 
 impl Progress {
     pub(crate) fn start(printer: &Printer, plan: &Plan, cluster: &Cluster) -> Self {
         let names: Vec<&String> = plan.components().map(|(_, component)| &component.name).collect();
-        let (objects, context) =
-            (plan.items.active().count(), cluster.context.as_deref().unwrap_or("this pod's cluster"));
+        let objects = plan.items.active().count();
         printer.say(&format!(
-            "Applying {} of {} to {context} ({})",
+            "Applying {} of {} to {cluster}",
             count(objects, "object"),
-            count(names.len(), "component"),
-            cluster.server
+            count(names.len(), "component")
         ));
         printer.event(
             "started",
@@ -44,7 +43,19 @@ impl Progress {
             (name.clone(), bar)
         };
         let bars = names.into_iter().filter(|_| !printer.bars.is_hidden()).map(bar).collect();
-        Self { printer: printer.clone(), bars, logged: Mutex::default() }
+        Self { printer: printer.clone(), bars, logged: Mutex::default(), summary: summary::of_install }
+    }
+
+    pub(crate) fn of_deletion(printer: &Printer, plan: &Plan, cluster: &Cluster) -> Self {
+        let objects = plan.removal.objects.len();
+        printer.say(&format!("Deleting {} from {cluster}", count(objects, "object")));
+        printer.event("started", json!({"context": cluster.context, "server": cluster.server, "objects": objects}));
+        Self {
+            printer: printer.clone(),
+            bars: BTreeMap::new(),
+            logged: Mutex::default(),
+            summary: summary::of_deletion,
+        }
     }
 
     pub(crate) fn show(&self, event: &Event) {
@@ -55,12 +66,17 @@ impl Progress {
         match event {
             Event::Locked { holder } => self.printer.say(&format!("Waiting for the lock, which is held by {holder}")),
             Event::Finding(finding) => self.printer.aside(finding),
-            Event::Component { component, status, done, total } => match self.bars.get(component) {
-                Some(bar) => self.draw(bar, status, *done, *total),
-                None if *status != Status::Working => self.log_status(component, &words(status), *done),
-                None => {}
-            },
-            Event::Applied { component, object, outcome } if self.bars.is_empty() && *outcome != Outcome::Unchanged => {
+            Event::Component { component, status, done, total } => {
+                match self.bars.get(component).filter(|bar| !bar.is_finished()) {
+                    Some(bar) => self.draw(bar, status, *done, *total),
+                    None if *status != Status::Working => self.log_status(component, &words(status), *done),
+                    None => {}
+                }
+            }
+            Event::Uninstalled { component, release } => self.log(component, &format!("release {release} uninstalled")),
+            Event::Applied { component, object, outcome }
+                if self.bars.is_empty() && *outcome != Outcome::Unchanged || *outcome == Outcome::Deleted =>
+            {
                 self.log(component, &format!("{object} {}", outcome.word()));
             }
             Event::Applied { .. } | Event::Ready { .. } => {}
@@ -98,7 +114,7 @@ impl Progress {
     pub(crate) fn end(&self, report: &Report, untold: &[Finding], exit: Option<Exit>) {
         self.bars.values().for_each(ProgressBar::finish_and_clear);
         untold.iter().for_each(|finding| self.printer.aside(finding));
-        self.printer.say(&summary::of_install(report, self.printer.started.elapsed(), exit).join("\n"));
+        self.printer.say(&(self.summary)(report, self.printer.started.elapsed(), exit).join("\n"));
         self.printer.event("finished", shapes::report(report, exit.map_or(0, |exit| exit as u8)));
     }
 }

@@ -56,6 +56,9 @@ pub(super) fn event(event: &Event) -> (&'static str, Value) {
                 json!({"component": component, "status": word, "waitsFor": waits_for, "done": done, "total": total}),
             )
         }
+        Event::Uninstalled { component, release } => {
+            ("uninstalled", json!({"component": component, "release": release}))
+        }
         Event::Finding(found) => ("finding", finding(found)),
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use bringup_cluster::Report;
+use bringup_cluster::{Outcome, Report};
 use bringup_model::{Finding, Severity, count};
 
 use crate::failure::Exit;
@@ -16,6 +16,15 @@ pub(super) fn of_findings(findings: &[Finding]) -> String {
     let remedies = of(Severity::Remedy);
     let mended = if remedies == 0 { String::new() } else { format!(", {remedies} mended by bringup") };
     format!("{}, {}{mended}", count(of(Severity::Error), "error"), count(of(Severity::Warning), "warning"))
+}
+
+pub(super) fn of_deletion(report: &Report, elapsed: Duration, exit: Option<Exit>) -> Vec<String> {
+    let deleted = count(report.outcomes.get(&Outcome::Deleted).copied().unwrap_or_default(), "object");
+    let seconds = elapsed.as_secs_f64();
+    vec![match exit {
+        None => format!("Deleted {deleted} in {seconds:.1} s"),
+        Some(_) => format!("Stopped after {seconds:.1} s, with {deleted} deleted. Run it again to carry on"),
+    }]
 }
 
 pub(super) fn of_install(report: &Report, elapsed: Duration, exit: Option<Exit>) -> Vec<String> {

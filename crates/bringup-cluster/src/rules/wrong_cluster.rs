@@ -1,0 +1,12 @@
+bringup_model::rule! {
+    /// The kubeconfig leads to another cluster than the one that the stack, or its environment, pins.
+    ///
+    /// ## Why it matters
+    /// The current context is easily the wrong one. `apply` and `delete` refuse before they change anything, and no flag
+    /// overrides that.
+    ///
+    /// ## What to do
+    /// Choose the pinned cluster with `--context` or `--kubeconfig`, or this cluster's environment with `--env`. If the
+    /// cluster was rebuilt, change `cluster` in the stack file.
+    pub WRONG_CLUSTER = "wrong-cluster"
+}

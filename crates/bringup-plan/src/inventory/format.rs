@@ -1,0 +1,162 @@
+//! An inventory as it is stored: gzipped JSON in a ConfigMap. docs/upgrades.md describes the format.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use bringup_model::{Fault, Json, ObjectKey, count, kinds};
+use flate2::Compression;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::Inventory;
+use crate::Query;
+use crate::packing::{gunzip, gzip};
+use crate::rules::UNUSABLE_INVENTORY;
+
+const VERSION: u64 = 1;
+/// Its value is the stack's name.
+const LABEL: &str = "bringup/inventory";
+const KEY: &str = "inventory.json.gz";
+/// What a ConfigMap may hold, less room for the version.
+const MAX_BYTES: usize = (1 << 20) - 64;
+
+pub fn query(namespace: &str) -> Query {
+    Query::all(&kinds::CONFIG_MAP, Some(namespace)).with_labels(LABEL)
+}
+
+pub fn key_of(namespace: &str, stack: &str) -> ObjectKey {
+    kinds::CONFIG_MAP.named(Some(namespace), &format!("bringup.{stack}"))
+}
+
+/// A copy under another name, such as a backup, is no inventory.
+pub(super) fn stack_of(stored: &Value) -> Option<&str> {
+    stored.label(LABEL).filter(|stack| key_of("", stack).name == stored.name())
+}
+
+impl Inventory {
+    pub fn encode(&self, namespace: &str, stack: &str) -> Result<Value, Fault> {
+        let packed = gzip(&json!(self), Compression::default());
+        if packed.len() > MAX_BYTES {
+            let objects = count(self.components.values().map(|entry| entry.objects.len()).sum(), "object");
+            let finding = UNUSABLE_INVENTORY.error(format!("the names of {objects} don't fit an inventory's 1 MiB"));
+            return Err(finding.help("split the stack in two").into());
+        }
+        Ok(json!({
+            "apiVersion": "v1",
+            "kind": "ConfigMap",
+            "metadata": {"name": key_of(namespace, stack).name, "namespace": namespace, "labels": {LABEL: stack}},
+            "data": {"version": VERSION.to_string()},
+            "binaryData": {KEY: BASE64_STANDARD.encode(packed)},
+        }))
+    }
+
+    pub(super) fn decode(stored: &Value) -> Result<Self, Fault> {
+        let key = ObjectKey::of(stored);
+        let version = stored.text_or_empty("data.version").parse::<u64>().ok();
+        if let Some(newer) = version.filter(|version| *version > VERSION) {
+            let message = format!("{key} is an inventory of version {newer}, and this bringup reads version {VERSION}");
+            return Err(UNUSABLE_INVENTORY.error(message).help("a newer bringup wrote it: upgrade this one").into());
+        }
+        let packed = stored["binaryData"][KEY].as_str().and_then(|text| BASE64_STANDARD.decode(text).ok());
+        let content = packed.filter(|_| version == Some(VERSION)).and_then(|packed| gunzip(&packed));
+        content.and_then(|content| Self::deserialize(content).ok()).ok_or_else(|| {
+            let help = "restore it, or delete it: the stack's next `apply` then records it anew, and prunes nothing";
+            UNUSABLE_INVENTORY.error(format!("the inventory in {key} is damaged")).help(help).into()
+        })
+    }
+}
+
+/// Keys as names by namespace by kind, so that neither of those is repeated.
+pub(super) mod grouped {
+    use std::collections::{BTreeMap, BTreeSet};
+
+    use bringup_model::{GroupKind, ObjectKey};
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    type Groups<Text> = BTreeMap<String, BTreeMap<Text, Vec<Text>>>;
+
+    pub(crate) fn serialize<S: Serializer>(keys: &BTreeSet<ObjectKey>, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut groups = Groups::<&str>::new();
+        for key in keys {
+            let namespaces = groups.entry(key.kind.to_string()).or_default();
+            namespaces.entry(key.namespace().unwrap_or_default()).or_default().push(&key.name);
+        }
+        groups.serialize(serializer)
+    }
+
+    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeSet<ObjectKey>, D::Error> {
+        let mut keys = BTreeSet::new();
+        for (kind, namespaces) in Groups::<String>::deserialize(deserializer)? {
+            let kind = GroupKind::parse(&kind);
+            for (namespace, names) in &namespaces {
+                let namespace = Some(namespace.as_str()).filter(|name| !name.is_empty());
+                keys.extend(names.iter().map(|name| kind.named(namespace, name)));
+            }
+        }
+        Ok(keys)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::hash::{DefaultHasher, Hash, Hasher};
+
+    use bringup_model::GroupKind;
+
+    use super::*;
+    use crate::inventory::{ReleaseName, Unfinished};
+
+    /// Each name ends in `digests` times 16 hexadecimal digits that don't compress.
+    fn large(objects: usize, digests: usize) -> Inventory {
+        let mut inventory = Inventory::default();
+        for number in 0..objects {
+            let digest = |part: usize| {
+                let mut hasher = DefaultHasher::new();
+                (number, part).hash(&mut hasher);
+                format!("{:016x}", hasher.finish())
+            };
+            let name = format!("training-worker-{number}-{}", (0..digests).map(digest).collect::<String>());
+            let kind = GroupKind::new("example.test", &format!("Kind{}", number % 7));
+            let entry = inventory.components.entry(format!("component-{}", number % 30)).or_default();
+            entry.objects.insert(kind.named(Some(&format!("team-{}", number % 11)), &name));
+        }
+        inventory
+    }
+
+    #[test]
+    fn fifty_thousand_objects_fit_and_come_back() {
+        let inventory = large(50_000, 1);
+        assert_eq!(Inventory::decode(&inventory.encode("state", "big").unwrap()).unwrap(), inventory);
+    }
+
+    #[test]
+    fn an_inventory_that_would_not_fit_is_refused() {
+        assert!(large(10_000, 14).encode("state", "big").unwrap_err().message.contains("10000 objects"));
+    }
+
+    #[test]
+    fn version_one_reads_as_documented() {
+        let content = json!({"components": {"gpu": {
+            "releases": [{"namespace": "gpu", "name": "operator"}],
+            "unfinished": "upgrade",
+            "objects": {"Deployment.apps": {"gpu": ["operator"]}, "Namespace": {"": ["gpu"]}},
+            "hooks": {"Job.batch": {"gpu": ["migrate"]}},
+        }}});
+        let inventory = Inventory::deserialize(&content).unwrap();
+        let entry = &inventory.components["gpu"];
+        assert!(entry.objects.contains(&kinds::NAMESPACE.named(None, "gpu")));
+        assert!(entry.hooks.contains(&kinds::JOB.named(Some("gpu"), "migrate")));
+        assert!(inventory.has_release(&ReleaseName { namespace: "gpu".into(), name: "operator".into() }));
+        assert_eq!((entry.unfinished, json!(inventory)), (Some(Unfinished::Upgrade), content));
+    }
+
+    #[test]
+    fn a_newer_version_and_damage_are_told_apart() {
+        let error = |change: fn(&mut Value)| {
+            let mut stored = large(3, 0).encode("state", "small").unwrap();
+            change(&mut stored);
+            Inventory::decode(&stored).unwrap_err().message
+        };
+        assert!(error(|stored| stored["data"]["version"] = "2".into()).contains("of version 2"));
+        assert!(error(|stored| stored["data"] = Value::Null).contains("damaged"));
+        assert!(error(|stored| stored["binaryData"][KEY] = "AAAA".into()).contains("damaged"));
+    }
+}

@@ -1,0 +1,98 @@
+//! How a run changes its stack's inventory. It grows before the first write and shrinks after the last deletion, so that
+//! a run which dies in between forgets nothing.
+
+use std::collections::BTreeSet;
+
+use bringup_model::{HookEvent, Json, ObjectKey, Role, kinds};
+
+use super::{Entry, Inventory, ReleaseName, Unfinished};
+use crate::{Item, Plan};
+
+impl Plan {
+    /// The key under which an item is recorded. One whose kind isn't served yet is taken to be namespaced.
+    pub(crate) fn recorded_key(&self, item: &Item) -> ObjectKey {
+        let is_unsettled = item.namespace().is_none() && self.apis.preferred(&item.key.kind).is_none();
+        let namespace = if is_unsettled { Some(self.default_namespace(item)) } else { item.namespace() };
+        item.key.kind.named(namespace, &item.key.name)
+    }
+
+    fn is_recorded(&self, item: &Item) -> bool {
+        let is_prunable = match item.role {
+            Role::Ordinary | Role::ChartCrd | Role::Hook(_) => item.has("metadata.name"),
+            Role::CreateOnly => item.is(&kinds::NAMESPACE) && !item.origin.is_written(),
+            Role::Tombstone | Role::Awaited => false,
+        };
+        is_prunable && (!item.is_foreign || self.inventories.other_with(&item.key).is_some())
+    }
+
+    /// What the selected components ship. A deferred one's objects are provisional, and wait for a later stage.
+    fn current_inventory(&self) -> Inventory {
+        let mut entries: Vec<Option<Entry>> = vec![None; self.stack.components.len()];
+        for (index, component) in self.components().filter(|(_, it)| it.deferral.is_none() && !self.options.deletes) {
+            let releases = component.release.iter().map(ReleaseName::of).collect();
+            entries[index] = Some(Entry { releases, ..Entry::default() });
+        }
+        for (_, item) in self.items.iter().filter(|(_, item)| self.is_recorded(item)) {
+            let shared_with = self.live(item).filter(|_| item.is_foreign).and_then(ReleaseName::on);
+            let unfinished = item.events.first().filter(|_| item.release.is_none()).map(|event| match event {
+                HookEvent::PreInstall | HookEvent::PostInstall => Unfinished::Install,
+                _ => Unfinished::Upgrade,
+            });
+            for component in &item.components {
+                let Some(entry) = &mut entries[*component] else { continue };
+                let keys = if item.hook().is_some() { &mut entry.hooks } else { &mut entry.objects };
+                keys.insert(self.recorded_key(item));
+                entry.shared_with.extend(shared_with.clone());
+                entry.unfinished = entry.unfinished.or(unfinished);
+            }
+        }
+        let named = self.stack.components.iter().zip(entries);
+        Inventory { components: named.filter_map(|(it, entry)| Some((it.name.clone(), entry?))).collect() }
+    }
+
+    /// All that was recorded, all that the run may create, and all that it has yet to delete.
+    pub fn inventory_during(&self) -> Inventory {
+        let mut inventory = self.inventories.own.clone();
+        for (name, current) in self.current_inventory().components {
+            let entry = inventory.components.entry(name).or_default();
+            entry.releases.extend(current.releases);
+            entry.shared_with.extend(current.shared_with);
+            entry.objects.extend(current.objects);
+            entry.hooks.extend(current.hooks);
+            entry.unfinished = current.unfinished.or(entry.unfinished);
+        }
+        let doomed = self.removal.objects.iter().map(|it| (&it.component, &it.key));
+        let outstanding = self.removal.kept.iter().filter(|it| it.reason.is_for_now());
+        for (component, key) in doomed.chain(outstanding.map(|it| (&it.component, &it.key))) {
+            let entry = inventory.components.entry(component.clone()).or_default();
+            if !entry.lists(key) {
+                entry.objects.insert(key.clone());
+            }
+        }
+        inventory
+    }
+
+    /// Forgets what has been removed, or was left to others.
+    pub fn narrow(&self, inventory: &mut Inventory) {
+        let current = self.current_inventory();
+        let outstanding = self.removal.kept.iter().filter(|it| it.reason.is_for_now());
+        let outstanding: BTreeSet<&ObjectKey> = outstanding.map(|it| &it.key).chain(&self.removal.old_hooks).collect();
+        // An object that has moved to a component outside the selection stays recorded until that one is applied.
+        let is_in_transit = |key: &ObjectKey| self.removal.staying.contains(key) && !current.lists(key);
+        let others = Inventory {
+            components: inventory.components.extract_if(.., |name, _| !self.may_remove_from(name)).collect(),
+        };
+        let stays = |key: &ObjectKey| outstanding.contains(key) || is_in_transit(key) && !others.lists(key);
+        for (name, entry) in &mut inventory.components {
+            let own = current.components.get(name).cloned().unwrap_or_default();
+            entry.objects.retain(|key| own.objects.contains(key) || stays(key));
+            entry.hooks.retain(|key| own.hooks.contains(key) || stays(key));
+            entry.releases.retain(|it| own.releases.contains(it) || self.options.keeps_leftovers);
+        }
+        inventory.components.retain(|name, entry| {
+            current.components.contains_key(name)
+                || !(entry.objects.is_empty() && entry.hooks.is_empty() && entry.releases.is_empty())
+        });
+        inventory.components.extend(others.components);
+    }
+}

@@ -1,0 +1,31 @@
+//! Recreating an object whose immutable field changes, where the user consents.
+
+use bringup_model::{Finding, ObjectKey};
+
+use crate::removal::Purge;
+use crate::{Change, Plan};
+
+const IMMUTABLE_FIELD: &str = "immutable-field";
+
+impl Plan {
+    /// Turns the checks' findings of immutable fields into replacements, for the objects that the options name.
+    pub fn recreate_as_asked(&mut self) {
+        let subject = |finding: &Finding| {
+            finding.object.clone().filter(|key| finding.rule.name == IMMUTABLE_FIELD && Purge::of(&key.kind).is_none())
+        };
+        let is_asked = |key: &ObjectKey| self.options.recreate.iter().any(|pattern| pattern.matches(key));
+        let asked: Vec<ObjectKey> = self.findings.iter().filter_map(subject).filter(is_asked).collect();
+        self.findings.retain(|finding| subject(finding).is_none_or(|key| !asked.contains(&key)));
+        for finding in &mut self.findings {
+            let Some(key) = subject(finding) else { continue };
+            let pattern = [Some(&*key.kind.kind), key.namespace(), Some(&key.name)].into_iter().flatten();
+            let pattern = pattern.collect::<Vec<_>>().join("/");
+            finding.help =
+                Some(format!("keep the live value, or delete and create it anew with `--recreate {pattern}`"));
+        }
+        for item in self.items.iter_mut().filter(|item| item.hook().is_none() && asked.contains(&item.key)) {
+            (item.change, item.migrates) = (Change::Replace, false);
+            item.ceded.clear();
+        }
+    }
+}

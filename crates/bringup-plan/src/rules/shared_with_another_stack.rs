@@ -1,0 +1,22 @@
+use bringup_model::Finding;
+
+use crate::Item;
+
+bringup_model::rule! {
+    /// The stack changes an object that another stack ships too.
+    ///
+    /// ## Why it matters
+    /// Two stacks may ship one object, which stays until the last of them drops it. If their copies differ, each `apply`
+    /// undoes the other's.
+    ///
+    /// ## What to do
+    /// Make the same change in the other stack, or take the object out of one of them.
+    pub SHARED_WITH_ANOTHER_STACK = "shared-with-another-stack"
+}
+
+pub(crate) fn report(item: &Item, stack: &str) -> Finding {
+    SHARED_WITH_ANOTHER_STACK
+        .warning(format!("{} changes, and the stack `{stack}` ships it too", item.key))
+        .at(item, "", "")
+        .help("make the same change there, or take it out of one stack")
+}

@@ -1,0 +1,12 @@
+bringup_model::rule! {
+    /// A stack's inventory can't be read or written.
+    ///
+    /// ## Why it matters
+    /// The inventory is the ConfigMap `bringup.STACK` in the state namespace. It says what the stack has installed, and so
+    /// what to prune. To go on without it would lose track of objects, or delete one that another stack ships.
+    ///
+    /// ## What to do
+    /// Upgrade bringup if a newer one wrote it. If you may not list ConfigMaps in `bringup-system`, give every run
+    /// another `--state-namespace`. A damaged inventory can be deleted: the next `apply` records the stack anew.
+    pub UNUSABLE_INVENTORY = "unusable-inventory"
+}

@@ -1,0 +1,54 @@
+//! Asks before anything is deleted or disrupted.
+
+use std::collections::BTreeSet;
+use std::io::IsTerminal;
+
+use bringup_cluster::Cluster;
+use bringup_plan::Plan;
+use tokio::task::block_in_place;
+
+use crate::failure::{Exit, Failure};
+use crate::output::{Printer, removal};
+use crate::rules::CONSENT_NEEDED;
+
+/// Asks at the terminal. Without one, the failure names the flag that stands for a yes.
+pub(crate) fn ask(printer: &Printer, question: &str, flag: &str) -> Result<(), Failure> {
+    if !std::io::stdin().is_terminal() || !std::io::stderr().is_terminal() {
+        let finding = CONSENT_NEEDED.error(format!("this needs `{flag}`, since there is no terminal to ask at"));
+        return Err(Failure::cannot_run(finding.note(format!("the question is: {question}"))));
+    }
+    match block_in_place(|| printer.prompt(&format!("{question} [y/N] "))).trim().to_lowercase().as_str() {
+        "y" | "yes" => Ok(()),
+        _ => Err(Failure { exit: Exit::CannotRun, findings: vec![CONSENT_NEEDED.error("the answer was not yes")] }),
+    }
+}
+
+/// What the user has agreed to in this run. A later stage asks only if it adds to that.
+#[derive(Default)]
+pub(crate) struct Consent {
+    pub(crate) to_delete: bool,
+    pub(crate) to_disrupt: bool,
+    pub(crate) shown: BTreeSet<String>,
+}
+
+impl Consent {
+    pub(crate) fn obtain(&mut self, plan: &Plan, cluster: &Cluster, printer: &Printer) -> Result<(), Failure> {
+        let mut show = |lines: Vec<String>| {
+            let is_new = lines.iter().filter(|line| self.shown.insert((*line).clone())).count() > 0;
+            lines.iter().filter(|_| is_new).for_each(|line| printer.say(line));
+            is_new
+        };
+        let (removes, disrupts) = (show(removal::lines(plan)), show(removal::disruption_lines(plan)));
+        if removes || disrupts {
+            printer.event("planned", removal::shape(plan));
+        }
+        if removes && !plan.removal.is_empty() && !self.to_delete {
+            ask(printer, &format!("Delete these from {cluster}?"), "--yes")?;
+        }
+        // Whoever deletes a stack means to stop what runs on it.
+        if disrupts && !plan.options.deletes && !self.to_disrupt {
+            ask(printer, &format!("Evict these workloads on {cluster}?"), "--allow-disruption")?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,54 @@
+//! What a run will delete, keep and disrupt.
+
+use std::collections::BTreeMap;
+
+use bringup_model::{Object, ObjectKey, count, quoted_list};
+use bringup_plan::Plan;
+use bringup_plan::removal::{Doomed, Keep};
+use serde_json::{Value, json};
+
+fn events(hook: &Object) -> Vec<&'static str> {
+    hook.hook().into_iter().flat_map(|hook| &hook.events).map(|event| event.name()).collect()
+}
+
+/// Empty if nothing is deleted or left behind.
+pub(crate) fn lines(plan: &Plan) -> Vec<String> {
+    let removal = &plan.removal;
+    let object = |Doomed { key, component, dependents, .. }: &Doomed| {
+        let with = dependents.map(|number| format!(", and {} with it", count(number, "other object")));
+        format!("  {component}: {key}{}", with.unwrap_or_default())
+    };
+    let mut lines = Vec::from_iter((!removal.is_empty()).then(|| "To delete:".to_owned()));
+    lines.extend(removal.objects.iter().map(object));
+    lines.extend(removal.releases.iter().map(|it| format!("  {}: the Helm release {}", it.component, it.release)));
+    lines.extend((!removal.hooks.is_empty()).then(|| "Delete hooks to run:".to_owned()));
+    lines.extend(removal.hooks.iter().map(|it| format!("  {}: {} ({})", it.component, it.key, events(it).join(", "))));
+    let mut kept: BTreeMap<&Keep, Vec<&ObjectKey>> = BTreeMap::new();
+    removal.kept.iter().for_each(|it| kept.entry(&it.reason).or_default().push(&it.key));
+    lines.extend((!kept.is_empty()).then(|| "To keep:".to_owned()));
+    lines.extend(kept.into_iter().map(|(reason, keys)| format!("  {}: {reason}", quoted_list(keys))));
+    lines
+}
+
+pub(crate) fn disruption_lines(plan: &Plan) -> Vec<String> {
+    plan.disruptions().iter().map(|disruption| format!("Disruptive: {disruption}")).collect()
+}
+
+pub(crate) fn shape(plan: &Plan) -> Value {
+    let removal = &plan.removal;
+    let object = |it: &Doomed| json!({"component": it.component, "object": it.key, "dependents": it.dependents});
+    let hook = |it: &Object| json!({"component": it.component, "object": it.key, "events": events(it)});
+    let releases = removal.releases.iter().map(|it| json!({"component": it.component, "release": it.release}));
+    let kept = removal.kept.iter();
+    let kept = kept.map(|it| json!({"component": it.component, "object": it.key, "reason": it.reason.to_string()}));
+    let disruptions = plan.disruptions().into_iter();
+    let disruptions = disruptions
+        .map(|it| json!({"component": it.component, "object": it.key, "causes": it.causes, "nodes": it.nodes}));
+    json!({
+        "deleted": removal.objects.iter().map(object).collect::<Value>(),
+        "uninstalled": releases.collect::<Value>(),
+        "deleteHooks": removal.hooks.iter().map(hook).collect::<Value>(),
+        "kept": kept.collect::<Value>(),
+        "disruptions": disruptions.collect::<Value>(),
+    })
+}
