@@ -16,6 +16,16 @@ platforms:
   openshift:
     nodeLabels: [node.openshift.io/os_id]
     apiGroups: [security.openshift.io]
+    scc:
+      default:
+        allowPrivilegeEscalation: false
+        allowedCapabilities: [NET_BIND_SERVICE]
+        runAsUser: {type: MustRunAsRange}
+        fsGroup: {type: MustRunAs}
+        seLinuxContext: {type: MustRunAs}
+        volumes: [configMap, csi, downwardAPI, emptyDir, ephemeral, image, persistentVolumeClaim, projected, secret]
+      stock: [nonroot-v2, hostnetwork-v2, anyuid, hostmount-anyuid, hostaccess, privileged]
+      exemptNamespaces: [default, kube-system, kube-public, openshift, openshift-infra, openshift-node]
 
 # The API server's admission stalls or refuses namespaced requests until these are served.
 admissionCrds:
@@ -24,6 +34,14 @@ admissionCrds:
   - securitycontextconstraints.security.openshift.io
   - rangeallocations.security.internal.openshift.io
 admissionCrdAnnotations: [release.openshift.io/bootstrap-required]
+admissionStalls:
+  clusterresourcequotas.quota.openshift.io: ["*"]
+  rolebindingrestrictions.authorization.openshift.io: [RoleBinding.rbac.authorization.k8s.io]
+  securitycontextconstraints.security.openshift.io: [Pod]
+
+# As OpenShift and upstream OLM set them up.
+globalCatalogNamespaces: [openshift-marketplace, olm]
+namespacesWithOperatorGroup: [openshift-operators, openshift-monitoring, openshift-operator-lifecycle-manager, operators, olm]
 
 # Field managers that stand for a person. What they changed is drift, and is repaired.
 manualManagers: [kubectl*, oc, k9s, Mozilla, node-fetch, headlamp, dashboard, before-first-apply, helm, bringup]

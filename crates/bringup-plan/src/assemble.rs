@@ -32,7 +32,8 @@ pub fn settle_namespaces(stack: &mut Stack, facts: &Facts) {
     for component in &mut stack.components {
         let default = default_namespace(component, facts).to_owned();
         for object in &mut component.objects {
-            match apis.preferred(&object.key.kind).map(|resource| resource.namespaced) {
+            let scope = apis.preferred(&object.key.kind).map(|resource| resource.namespaced);
+            match scope.or(crate::olm::is_namespaced(&object.key.kind).then_some(true)) {
                 Some(true) if object.namespace().is_none() => object.set_namespace(Some(&default)),
                 Some(false) => object.set_namespace(None),
                 _ => {}

@@ -25,6 +25,10 @@ pub struct Knowledge {
     pub platforms: BTreeMap<String, Platform>,
     pub admission_crds: Vec<String>,
     pub admission_crd_annotations: Vec<String>,
+    /// By the name of an admission CRD, the kinds whose creation stalls without it. `*` is every namespaced kind.
+    pub admission_stalls: BTreeMap<String, Vec<String>>,
+    pub global_catalog_namespaces: Vec<String>,
+    pub namespaces_with_operator_group: Vec<String>,
     pub manual_managers: Vec<String>,
     pub owner_marks: BTreeMap<String, String>,
     pub gpu_node_labels: Vec<String>,
@@ -139,6 +143,18 @@ pub struct Platform {
     pub api_groups: Vec<String>,
     pub critical_pods_need_quota: bool,
     pub namespaces_with_critical_quota: Vec<String>,
+    pub scc: Option<SccPolicy>,
+}
+
+/// How a platform admits pods by security context constraints.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct SccPolicy {
+    /// The one that every pod may use.
+    pub default: Value,
+    /// The names of the platform's others, from the narrowest to the widest.
+    pub stock: Vec<String>,
+    pub exempt_namespaces: Vec<String>,
 }
 
 fn group_kind<'de, D: Deserializer<'de>>(deserializer: D) -> Result<GroupKind, D::Error> {

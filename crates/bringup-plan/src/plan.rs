@@ -11,7 +11,7 @@ use crate::inventory::Inventories;
 use crate::release::ReleaseState;
 use crate::removal::{Purge, Removal};
 use crate::{Action, Facts, Grants, Graph, Item, ItemId, Items, Knowledge, Reference, StepId};
-use crate::{assemble, change, order, products, references, release, remedies, rules};
+use crate::{assemble, change, olm, order, products, references, release, remedies, rules, scc};
 
 #[derive(Clone, Debug, Default)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag of the command line")]
@@ -100,6 +100,7 @@ impl Plan {
         plan.drop_unselected();
         plan.index();
         order::infer(&mut plan);
+        plan.findings.extend([olm::rules::run(&plan), scc::pod_without_scc::find(&plan)].concat());
         plan
     }
 
@@ -226,6 +227,7 @@ impl Plan {
             Action::Hook(item, event) => format!("{} ({} hook)", self.items[*item].key, event.name()),
             Action::FinishHooks(event) => format!("the {} hooks of {component}", event.name()),
             Action::AwaitKind { kind, version } => format!("the kind {kind} ({version})"),
+            Action::Barrier { level } => format!("run level {level} of {component}"),
             Action::Resolve => format!("the turn of {component}"),
             Action::Finish => format!("component {component}"),
         }

@@ -7,9 +7,7 @@ use serde_json::Value;
 
 use crate::knowledge::OperatorFacts;
 use crate::webhook::Webhook;
-use crate::{Item, ItemId, Plan, Reference, rule_allows};
-
-pub static SUBSCRIPTION: GroupKind = GroupKind::known("operators.coreos.com", "Subscription");
+use crate::{Item, ItemId, Plan, Reference, SUBSCRIPTION, rule_allows};
 
 #[derive(Clone, Debug)]
 pub enum KindSource {
@@ -57,26 +55,32 @@ impl NodeSupply<'_> {
 
 impl Plan {
     pub fn kind_source(&self, kind: &GroupKind, version: &str) -> KindSource {
+        let known = self.known_kind_source(kind, version);
+        known.or_else(|| self.registered_by(self.possible_sources(kind))).unwrap_or(KindSource::Unknown)
+    }
+
+    /// Without the guess that it comes with an operator whose package can't be read.
+    pub(crate) fn known_kind_source(&self, kind: &GroupKind, version: &str) -> Option<KindSource> {
         if let Some(crd) = self.shipped_crd(kind) {
-            return KindSource::Crd(crd);
+            return Some(KindSource::Crd(crd));
         }
         let api = kinds::API_SERVICE.named(None, &format!("{version}.{}", kind.group));
         if let Some((service, _)) = self.items.with_key(&api).next() {
-            return KindSource::ApiService(service);
+            return Some(KindSource::ApiService(service));
         }
         if self.facts.apis.find(kind, version).is_some() {
-            return KindSource::Cluster;
+            return Some(KindSource::Cluster);
         }
         let declares = |provided: &Provided| matches!(provided, Provided::Kind(other) if other == kind);
         if let Some((component, _)) = self.components().find(|(_, it)| it.provides.iter().any(|it| declares(&it.value)))
         {
-            return KindSource::RunTime { component, registrars: self.workers_of(component) };
+            return Some(KindSource::RunTime { component, registrars: self.workers_of(component) });
         }
-        let registrars = self.registrars_of(kind);
-        match registrars.first() {
-            Some(first) => KindSource::RunTime { component: self.items[*first].owner(), registrars },
-            None => KindSource::Unknown,
-        }
+        self.registered_by(self.registrars_of(kind))
+    }
+
+    fn registered_by(&self, registrars: Vec<ItemId>) -> Option<KindSource> {
+        Some(KindSource::RunTime { component: self.items[*registrars.first()?].owner(), registrars })
     }
 
     fn registrars_of(&self, kind: &GroupKind) -> Vec<ItemId> {
@@ -84,7 +88,9 @@ impl Plan {
         let registers = |(_, item): &(ItemId, &Item)| {
             let registration = self.knowledge.kind(&item.key.kind).and_then(|facts| facts.registers.as_ref());
             registration.is_some_and(|it| it.group == kind.group && item.text(&it.kind_path) == Some(&kind.kind))
+                || self.offers_kind(item, kind)
                 || operator.is_some_and(|it| is_instance(it, item) && (it.registers_crds || item.is(&SUBSCRIPTION)))
+                    && !self.rules_kind_out(item, kind)
         };
         self.items.active().filter(registers).map(|(id, _)| id).collect()
     }
@@ -168,8 +174,8 @@ impl Plan {
         }
         let lasting = self.items.active().filter(|(_, item)| item.template().is_none_or(|it| !it.runs_to_completion()));
         let operator = self.knowledge.operator_of(kind).map(|(_, operator)| operator);
-        let known: Vec<_> =
-            lasting.clone().filter(|(_, item)| operator.is_some_and(|it| is_instance(it, item))).collect();
+        let is_known = |item: &Item| operator.is_some_and(|it| is_instance(it, item)) || self.offers_kind(item, kind);
+        let known: Vec<_> = lasting.clone().filter(|(_, item)| is_known(item)).collect();
         let status = self.apis.preferred(kind).map(|resource| format!("{}/status", resource.plural));
         let writes_status = |rule: &&Value| {
             let allows =

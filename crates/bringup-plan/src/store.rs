@@ -76,7 +76,7 @@ impl Store {
     }
 
     pub fn insert(&mut self, object: Value) {
-        self.objects.insert(ObjectKey::of(&object), Arc::new(object));
+        self.objects.insert(crate::olm::distinct_key(&object), Arc::new(object));
     }
 
     pub fn remove(&mut self, key: &ObjectKey) {

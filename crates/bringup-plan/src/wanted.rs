@@ -6,7 +6,7 @@ use bringup_model::{Apis, GroupKind, Json, Object, ObjectKey, Stack, kinds};
 
 use crate::assemble::apis_after;
 use crate::webhook::Webhook;
-use crate::{CRITICAL_CLASSES, Facts, Knowledge, PodTemplate, Presence, Query, references, release};
+use crate::{CRITICAL_CLASSES, Facts, Knowledge, PodTemplate, Presence, Query, olm, references, release, scc};
 
 /// Past this many objects of one kind in one namespace, a list is cheaper than a request for each.
 const LIST_FROM: usize = 4;
@@ -36,6 +36,7 @@ pub fn wanted_next(stack: &Stack, facts: &Facts, knowledge: &Knowledge) -> Vec<Q
         for key in named.chain(services).chain(crd_of(&object.key.kind, facts)) {
             keys.entry(key).or_default();
         }
+        queries.extend(olm::wanted(object));
         let has_operands = knowledge.kind(&object.key.kind).is_some_and(|kind| kind.operand_priority_class.is_some());
         if PodTemplate::of(&object.body).is_some() || has_operands {
             queries.insert(Query::all(&kinds::RESOURCE_QUOTA, object.namespace()));
@@ -47,6 +48,7 @@ pub fn wanted_next(stack: &Stack, facts: &Facts, knowledge: &Knowledge) -> Vec<Q
     if queries.contains(&Query::all(&kinds::RESOURCE_QUOTA, None)) {
         queries.retain(|query| query.kind != kinds::RESOURCE_QUOTA || query.namespace.is_none());
     }
+    queries.extend(scc::pod_without_scc::wanted(stack, facts, knowledge));
     queries.extend(batched(keys, facts));
     let is_there =
         |query: &Query| !matches!(query.namespace.as_deref().map(|it| facts.namespace(it)), Some(Presence::Absent));

@@ -145,6 +145,7 @@ impl Draft {
         bringup_plan::settle_namespaces(stack, facts);
         if let Some(cluster) = site.cluster() {
             cluster.read(bringup_plan::wanted_next(stack, facts, knowledge), facts).await?;
+            cluster.read(bringup_plan::olm::wanted_in_doubt(stack, facts), facts).await?;
             if facts.critical_pods_need_quota.is_none()
                 && bringup_plan::wants_critical_pod_probe(stack, facts, knowledge)
             {

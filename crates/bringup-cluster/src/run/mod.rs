@@ -6,6 +6,7 @@ mod deletion;
 mod diagnose;
 mod failure;
 mod inventory;
+mod olm;
 mod progress;
 mod record;
 mod removal;
@@ -73,6 +74,8 @@ pub struct Installer {
     earlier: BTreeMap<String, State>,
     /// By component.
     announced: BTreeMap<usize, progress::Announced>,
+    /// OLM's objects that are being changed, each with the step that does so and whether it has.
+    amended: BTreeMap<ObjectKey, (StepId, bool)>,
     report: Report,
 }
 
@@ -94,6 +97,8 @@ enum Done {
     /// The step has no object, and its work is done.
     Finished,
     Verified(verify::Proof),
+    /// One of OLM's objects was changed for a Subscription.
+    Amended(ObjectKey),
 }
 
 enum Setback {
@@ -125,6 +130,7 @@ impl Installer {
             discovered: BTreeMap::new(),
             earlier: BTreeMap::new(),
             announced: BTreeMap::new(),
+            amended: BTreeMap::new(),
             report: Report::default(),
         }
     }
@@ -258,6 +264,7 @@ impl Run<'_> {
             Ok(Done::Written(written)) => self.on_written(step, written),
             Ok(Done::Finished) => self.become_ready(step),
             Ok(Done::Verified(proof)) => self.on_verified(step, proof),
+            Ok(Done::Amended(key)) => self.on_amended(step, key),
             Err(Setback::NotYet(error, patience)) => self.try_later(step, &error, patience),
             Err(Setback::Refused(error)) => self.fail_with_refusal(step, &error),
         }

@@ -96,7 +96,7 @@ impl Run<'_> {
                     record::write(self.installer.cluster.clone(), plan.clone(), plan.graph[step].component, true);
                 self.spawn(step, async move { recording.await.map(|()| Done::Finished).map_err(Into::into) });
             }
-            Action::Finish => self.become_ready(step),
+            Action::Finish | Action::Barrier { .. } => self.become_ready(step),
             Action::Resolve => {}
         }
     }

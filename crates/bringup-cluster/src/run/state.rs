@@ -51,6 +51,8 @@ pub(super) struct State {
     pub(super) free_since: Option<Instant>,
     /// Since when one of its pods has been running.
     pub(super) running_since: Option<Instant>,
+    /// Since when OLM's objects have shown that it won't become ready.
+    pub(super) doubted_since: Option<Instant>,
     pub(super) setback_since: Option<Instant>,
     pub(super) retry_at: Option<Instant>,
     pub(super) ended_at: Option<Instant>,

@@ -39,10 +39,13 @@ impl Run<'_> {
     }
 
     pub(super) fn verify(&mut self, step: StepId) {
-        if self.steps[step].retry_at.is_some_and(|at| at > Instant::now()) {
+        let (cluster, plan) = (self.installer.cluster.clone(), self.plan.clone());
+        if let Action::AwaitKind { kind, version } = &plan.graph[step].action {
+            self.tend_kind(step, kind, version);
+        }
+        if self.steps[step].phase.is_over() || self.steps[step].retry_at.is_some_and(|at| at > Instant::now()) {
             return;
         }
-        let (cluster, plan) = (self.installer.cluster.clone(), self.plan.clone());
         if let Action::AwaitKind { kind, version } = plan.graph[step].action.clone() {
             self.spawn(step, discover(cluster, kind, version, None));
         } else if let Some((user, resource)) =
@@ -77,6 +80,7 @@ impl Run<'_> {
     pub(super) fn verify_kinds_soon(&mut self) {
         for step in self.steps.waiting().into_iter().filter(|step| self.plan.graph[*step].item().is_none()) {
             self.steps[step].retry_at = Some(Instant::now() + Duration::from_millis(50));
+            self.steps[step].setback_since = None;
         }
     }
 

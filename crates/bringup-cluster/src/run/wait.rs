@@ -6,7 +6,7 @@ use std::time::Duration;
 use bringup_model::{Json, ObjectKey, Role, Selector, kinds};
 use bringup_plan::readiness::{self, Context, Verdict};
 use bringup_plan::rules::{INSTALLED_ON_NO_GPU_NODE, READINESS_UNVERIFIED};
-use bringup_plan::{Because, Gate, Item, Milestone, Query, StepId};
+use bringup_plan::{Because, Gate, Item, Milestone, Query, SUBSCRIPTION, StepId, payload};
 use serde_json::Value;
 use tokio::time::Instant;
 
@@ -85,6 +85,10 @@ impl Run<'_> {
             Verdict::Pending(_) if state.is_deleted && item.role != Role::Awaited => {
                 Verdict::Failed("something deleted it".to_owned())
             }
+            Verdict::Ready if item.is(&SUBSCRIPTION) => self.await_operator_crds(&object),
+            Verdict::Ready if item.role == Role::Awaited && payload::is_upgrade(&self.plan, item.owner()) => {
+                payload::verdict(&object, Some(&item.body))
+            }
             verdict => verdict,
         }
     }
@@ -108,6 +112,7 @@ impl Run<'_> {
             Verdict::Pending(reason) => {
                 self.steps[step].reason = reason;
                 self.follow_own(step, item);
+                self.tend_subscription(step, item);
             }
             _ if !is_free => self.follow_own(step, item),
             _ if self.needs_proof(step) => self.verify(step),
@@ -162,7 +167,7 @@ impl Run<'_> {
                     .warning(format!("{} is installed, but on no GPU node: {reason}", item.key));
                 self.tell(finding.at(item, "", "").help("check the GPU nodes' labels and taints"));
             }
-            _ => {}
+            _ => self.note_held_upgrade(step, item),
         }
         self.become_ready(step);
     }

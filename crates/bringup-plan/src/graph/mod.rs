@@ -27,6 +27,10 @@ pub enum Action {
         kind: GroupKind,
         version: String,
     },
+    /// On the upgrade of a payload, follows all of a run level and precedes the next.
+    Barrier {
+        level: String,
+    },
     /// Makes the final objects of a deferred component.
     Resolve,
     /// Follows all of the component's steps, and records its release.

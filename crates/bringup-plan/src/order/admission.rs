@@ -39,3 +39,10 @@ pub(super) fn order(order: &mut Order) {
         }
     }
 }
+
+/// Nothing may hold admission's own CRDs back, not a hook, a run level or `needs`: even the lock waits for them.
+pub(super) fn free_crds(order: &mut Order) {
+    let crds = order.plan.missing_admission_crds();
+    let steps = &order.graph.steps;
+    order.graph.edges.retain(|edge| steps[edge.to.0].item().is_none_or(|item| !crds.contains(&item)));
+}

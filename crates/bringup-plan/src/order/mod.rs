@@ -6,8 +6,11 @@ mod components;
 mod hooks;
 mod kinds;
 mod nodes;
+mod olm;
 mod operators;
 mod references;
+mod run_levels;
+mod scc;
 mod urgency;
 mod webhooks;
 
@@ -23,12 +26,16 @@ pub(crate) fn infer(plan: &mut Plan) {
     kinds::order(&mut order);
     references::order(&mut order);
     admission::order(&mut order);
+    scc::order(&mut order);
+    olm::order(&mut order);
     nodes::order(&mut order);
     operators::order(&mut order);
     backends::order(&mut order);
     hooks::order(&mut order);
     let bystanders = webhooks::order(&mut order);
+    run_levels::order(&mut order);
     components::order(&mut order);
+    admission::free_crds(&mut order);
     let cycles = order.graph.settle();
     webhooks::protect(&mut order, bystanders);
     order.graph.settle();

@@ -38,7 +38,7 @@ pub(super) fn order(order: &mut Order) {
     }
 }
 
-fn follow(order: &mut Order, id: ItemId, reference: &Reference) {
+pub(super) fn follow(order: &mut Order, id: ItemId, reference: &Reference) {
     let Reference { target, path, is_optional } = reference;
     let strength = if *is_optional { Strength::Firm } else { Strength::Required };
     match order.plan.provider(reference, id) {

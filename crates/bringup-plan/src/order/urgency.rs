@@ -24,10 +24,15 @@ pub(super) fn assign(order: &mut Order) {
         let key = step.item().map(|item| &plan.items[item].key);
         let deadlines = component.deadlines.iter().filter(|it| key.is_some_and(|key| it.value.0.matches(key)));
         step.deadline = deadlines.map(|it| it.value.1).min();
-        let is_critical = component.critical.iter().any(|it| key.is_some_and(|key| it.value.matches(key)))
-            || step.item().is_some_and(|item| admission_crds.contains(&item));
+        let is_critical = component.critical.iter().any(|it| key.is_some_and(|key| it.value.matches(key)));
         let for_deadline = step.deadline.map(|deadline| FAVOUR + FAVOUR.saturating_sub(deadline));
-        head_starts.push(if is_critical { FAVOUR * 3 } else { for_deadline.unwrap_or_default() });
+        let stalls = key.is_some_and(|key| plan.knowledge.admission_stalls.contains_key(&key.name));
+        head_starts.push(match step.item().filter(|item| admission_crds.contains(item)) {
+            Some(_) if stalls => FAVOUR * 5,
+            Some(_) => FAVOUR * 4,
+            None if is_critical => FAVOUR * 3,
+            None => for_deadline.unwrap_or_default(),
+        });
     }
     let costs: Vec<_> = order.graph.steps.iter().map(|step| cost(plan, step)).collect();
     order.graph.prioritise(&costs, &head_starts);

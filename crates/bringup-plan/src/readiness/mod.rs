@@ -11,7 +11,7 @@ use serde_json::Value;
 
 pub use workloads::{has_created_pods, has_run};
 
-use crate::{Knowledge, Store};
+use crate::{Knowledge, Store, olm, payload};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Verdict {
@@ -52,7 +52,8 @@ pub fn judge(object: &Value, context: &Context) -> Verdict {
     match rule {
         Some(rule) => custom::by_rule(object, rule, context),
         None if Apis::is_builtin(&kind) => builtin::judge(object, context),
-        None => custom::by_convention(object, context),
+        None if kind == payload::CLUSTER_OPERATOR => payload::verdict(object, None),
+        None => olm::verdict(object, context).unwrap_or_else(|| custom::by_convention(object, context)),
     }
 }
 

@@ -51,6 +51,7 @@ pub(crate) fn mend_objects(plan: &mut Plan) {
 
 pub(crate) fn add_objects(plan: &mut Plan) {
     critical_pod_without_quota::add(plan);
+    crate::olm::rules::missing_operator_group::add(plan);
 }
 
 fn check_names(plan: &mut Plan) {

@@ -39,6 +39,7 @@ pub static REMEDIES: &[&Rule] = &[
     &CRITICAL_POD_WITHOUT_QUOTA,
     &FIELD_OWNED_BY_CONTROLLER,
     &HOOK_NEEDS_LATER_OBJECT,
+    &crate::olm::rules::MISSING_OPERATOR_GROUP,
     &PLACEHOLDER_CA_BUNDLE,
     &REPEATED_LIST_ITEM,
     &RULES_OF_AGGREGATED_ROLE,
@@ -50,6 +51,7 @@ static OTHERS: &[&Rule] = &[
     &INSTALLED_ON_NO_GPU_NODE,
     &INVALID_KNOWLEDGE,
     &OWNED_BY_ANOTHER_TOOL,
+    &crate::scc::pod_without_scc::POD_WITHOUT_SCC,
     &READINESS_UNVERIFIED,
     &RELEASE_PENDING,
     &SHARED_WITH_ANOTHER_STACK,
@@ -59,5 +61,5 @@ static OTHERS: &[&Rule] = &[
 ];
 
 pub fn all() -> impl Iterator<Item = &'static Rule> {
-    REMEDIES.iter().chain(OTHERS).copied()
+    REMEDIES.iter().chain(OTHERS).chain(crate::olm::rules::ALL).chain(crate::payload::rules::ALL).copied()
 }

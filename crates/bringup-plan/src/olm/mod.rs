@@ -1,0 +1,53 @@
+//! Operators that the Operator Lifecycle Manager (OLM) installs.
+//!
+//! OLM goes from a CatalogSource, by way of an OperatorGroup, a Subscription and an InstallPlan, to a
+//! ClusterServiceVersion (CSV), which runs the operator. The operator's kinds may be served before that or long after.
+
+mod approval;
+mod catalog;
+mod group;
+mod provided;
+pub mod rules;
+mod standing;
+mod wanted;
+
+use bringup_model::{GroupKind, Json, ObjectKey};
+use serde_json::Value;
+
+pub use approval::{Approval, approval, held_upgrade};
+pub use group::regrouped;
+pub use provided::{Arrival, arrival, unserved_crds};
+pub(crate) use standing::verdict;
+pub use wanted::{csvs_in, related, wanted, wanted_in_doubt};
+
+const GROUP: &str = "operators.coreos.com";
+
+pub static CATALOG_SOURCE: GroupKind = GroupKind::known(GROUP, "CatalogSource");
+pub static CSV: GroupKind = GroupKind::known(GROUP, "ClusterServiceVersion");
+pub static INSTALL_PLAN: GroupKind = GroupKind::known(GROUP, "InstallPlan");
+pub static OPERATOR_GROUP: GroupKind = GroupKind::known(GROUP, "OperatorGroup");
+pub static SUBSCRIPTION: GroupKind = GroupKind::known(GROUP, "Subscription");
+pub static PACKAGE_MANIFEST: GroupKind = GroupKind::known("packages.operators.coreos.com", "PackageManifest");
+/// OLM v1's counterparts of a Subscription and of a CatalogSource.
+pub static CLUSTER_EXTENSION: GroupKind = GroupKind::known("olm.operatorframework.io", "ClusterExtension");
+pub static CLUSTER_CATALOG: GroupKind = GroupKind::known("olm.operatorframework.io", "ClusterCatalog");
+
+/// Whether it is one of the kinds that users write, all of which are namespaced.
+pub(crate) fn is_namespaced(kind: &GroupKind) -> bool {
+    [&CATALOG_SOURCE, &OPERATOR_GROUP, &SUBSCRIPTION].contains(&kind)
+}
+
+/// The package server lists a package once for each catalog that has it, all under one name.
+pub(crate) fn distinct_key(object: &Value) -> ObjectKey {
+    let mut key = ObjectKey::of(object);
+    if key.kind == PACKAGE_MANIFEST {
+        key.name = format!("{} in {}", key.name, catalog::Package(object).catalog());
+    }
+    key
+}
+
+/// The CatalogSource that a Subscription names.
+pub(crate) fn catalog_of(subscription: &Value) -> ObjectKey {
+    let namespace = subscription.text("spec.sourceNamespace").or(subscription.namespace());
+    CATALOG_SOURCE.named(namespace, subscription.text_or_empty("spec.source"))
+}

@@ -1,0 +1,24 @@
+//! A security context constraint, and the grant of it, come before the pods that may use it.
+
+use super::{Order, wait};
+use crate::graph::{Because, Strength};
+use crate::scc::SCC;
+
+pub(super) fn order(order: &mut Order) {
+    let plan = order.plan;
+    if plan.apis.preferred(&SCC).is_none() && plan.items.of_kind(&SCC).next().is_none() {
+        return;
+    }
+    let admits = wait(Because::Admission, "its pods may be admitted under this").with(Strength::Firm);
+    let grants = wait(Because::Rights, "this lets its pods use an SCC").with(Strength::Firm);
+    for (id, item, template) in plan.items.workloads() {
+        for grant in plan.scc_grants(item, template) {
+            for (scc, _) in plan.items.of_kind(&SCC).filter(|(_, scc)| grant.scc == "*" || scc.key.name == grant.scc) {
+                order.link_items(scc, id, &admits);
+            }
+            if let Some(binding) = grant.binding.filter(|binding| plan.items[*binding].hook().is_none()) {
+                order.link_items(binding, id, &grants);
+            }
+        }
+    }
+}

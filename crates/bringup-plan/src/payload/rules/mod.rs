@@ -1,0 +1,44 @@
+//! What would fail if the cluster-version operator applied the payload, one file for each finding.
+
+mod cluster_operator_without_versions;
+mod late_admission_crd;
+mod run_level_inversion;
+
+use bringup_model::{Finding, Role, Rule};
+
+use super::places;
+use crate::Plan;
+
+pub(crate) static ALL: &[&Rule] = &[
+    &cluster_operator_without_versions::CLUSTER_OPERATOR_WITHOUT_VERSIONS,
+    &late_admission_crd::LATE_ADMISSION_CRD,
+    &run_level_inversion::RUN_LEVEL_INVERSION,
+];
+
+/// Judges each component as a payload: by name as at bootstrap, flattened as at install, and by level as at update.
+pub fn judge(plan: &Plan) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for (index, _) in plan.components() {
+        let own = plan.items.iter().filter(|(_, item)| item.components.contains(&index));
+        let mut places = places(own);
+        places.retain(|place| place.item.role != Role::Tombstone);
+        findings.extend(late_admission_crd::find(plan, &places));
+        findings.extend(run_level_inversion::find(plan, &places));
+        findings.extend(places.iter().filter_map(|place| cluster_operator_without_versions::find(place.item)));
+    }
+    findings
+}
+
+/// The advice to give a file a new name, and what that costs.
+fn propose(finding: Finding, file: &str, name: Option<String>, places: &[super::Place]) -> Finding {
+    let Some(name) = name else { return finding.help(format!("rename what needs `{file}`, so that it sorts later")) };
+    let mut overtaken: Vec<&str> =
+        places.iter().map(|it| it.file).filter(|it| name.as_str() < *it && *it < file).collect();
+    overtaken.sort_unstable();
+    overtaken.dedup();
+    let cost = format!(
+        "the move has a cost: a failure there now blocks all that follows, which includes {} that went before it",
+        bringup_model::count(overtaken.len(), "file")
+    );
+    finding.note(cost).help(format!("rename `{file}` to `{name}`"))
+}

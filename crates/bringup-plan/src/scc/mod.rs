@@ -1,0 +1,74 @@
+//! OpenShift's security context constraints (SCCs): which a pod may use, and whether one admits it.
+
+mod fit;
+pub(crate) mod pod_without_scc;
+
+use bringup_model::{GroupKind, Json, kinds};
+use serde_json::Value;
+
+use crate::{Item, ItemId, Plan, PodTemplate, rule_allows};
+
+pub(crate) static SCC: GroupKind = GroupKind::known("security.openshift.io", "SecurityContextConstraints");
+/// OpenShift has a ClusterRole of this name for each of its own SCCs.
+const ROLE_PREFIX: &str = "system:openshift:scc:";
+
+/// The right to use an SCC, or all of them if the name is `*`.
+pub(crate) struct Grant<'a> {
+    pub(crate) scc: &'a str,
+    /// The binding, if the stack ships it.
+    pub(crate) binding: Option<ItemId>,
+}
+
+impl Plan {
+    /// The stack's objects of a kind, and the cluster's that those don't replace.
+    fn shipped_and_live<'a>(&'a self, kind: &GroupKind) -> impl Iterator<Item = (Option<ItemId>, &'a Value)> + use<'a> {
+        let live = self.facts.store.list(kind, None);
+        let kept = live.filter(|it| self.items.with_key(&bringup_model::ObjectKey::of(it)).next().is_none());
+        self.items.of_kind(kind).map(|(id, item)| (Some(id), &item.body)).chain(kept.map(|it| (None, it)))
+    }
+
+    /// What the stack and the cluster grant to the workload's service account.
+    pub(crate) fn scc_grants(&self, workload: &Item, template: PodTemplate) -> Vec<Grant<'_>> {
+        let (namespace, account) = (workload.namespace().unwrap_or_default(), template.service_account());
+        let user = format!("system:serviceaccount:{namespace}:{account}");
+        let groups = ["system:authenticated", "system:serviceaccounts", &format!("system:serviceaccounts:{namespace}")];
+        let mut grants = Vec::new();
+        for (_, scc) in self.shipped_and_live(&SCC) {
+            if scc.texts("users").any(|it| it == user) || scc.texts("groups").any(|it| groups.contains(&it)) {
+                grants.push(Grant { scc: scc.name(), binding: None });
+            }
+        }
+        let local = self.shipped_and_live(&kinds::ROLE_BINDING).filter(|(_, it)| it.namespace() == Some(namespace));
+        for (id, binding) in local.chain(self.shipped_and_live(&kinds::CLUSTER_ROLE_BINDING)) {
+            let is_subject = |subject: &Value| match (subject.text_or_empty("kind"), subject.text_or_empty("name")) {
+                ("ServiceAccount", name) => {
+                    name == account && subject.text("namespace").or(binding.namespace()) == Some(namespace)
+                }
+                ("User", name) => name == user,
+                (_, name) => groups.contains(&name),
+            };
+            if binding.items("subjects").iter().any(is_subject) {
+                grants.extend(self.sccs_of_role(binding).into_iter().map(|scc| Grant { scc, binding: id }));
+            }
+        }
+        grants
+    }
+
+    fn sccs_of_role<'a>(&'a self, binding: &'a Value) -> Vec<&'a str> {
+        let name = binding.text_or_empty("roleRef.name");
+        let key = match binding.text_or_empty("roleRef.kind") {
+            "Role" => kinds::ROLE.named(binding.namespace(), name),
+            _ => kinds::CLUSTER_ROLE.named(None, name),
+        };
+        let shipped = self.items.with_key(&key).next().map(|(_, role)| &role.body);
+        let Some(role) = shipped.or_else(|| self.facts.store.get(&key)) else {
+            return name.strip_prefix(ROLE_PREFIX).or((name == "cluster-admin").then_some("*")).into_iter().collect();
+        };
+        let lets_use = |rule: &&Value| {
+            [&*SCC.group, ""].iter().any(|group| rule_allows(rule, "use", group, "securitycontextconstraints"))
+        };
+        let names =
+            |rule: &'a Value| rule.texts("resourceNames").chain(rule.items("resourceNames").is_empty().then_some("*"));
+        role.items("rules").iter().filter(lets_use).flat_map(names).collect()
+    }
+}

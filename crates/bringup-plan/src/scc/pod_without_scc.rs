@@ -1,0 +1,128 @@
+use std::collections::BTreeSet;
+
+use bringup_model::{Finding, Json, Object, Severity, Stack, kinds, quoted_list};
+use serde_json::{Value, json};
+
+use super::fit::{Misfit, misfits};
+use super::{ROLE_PREFIX, SCC};
+use crate::olm::SUBSCRIPTION;
+use crate::{FactSource, Facts, Item, Knowledge, Plan, PodTemplate, Query};
+
+bringup_model::rule! {
+    /// A pod asks for more than any security context constraint (SCC) that its service account may use allows.
+    ///
+    /// ## Why it matters
+    /// OpenShift gives every pod `restricted-v2`, which allows no access to the host and no fixed user ID. The Deployment
+    /// or DaemonSet is accepted, and its pods are then refused. An administrator's own dry run of the pod passes, on the
+    /// administrator's rights.
+    ///
+    /// ## What to do
+    /// Remove what the pod doesn't need: without `runAsUser` and `fsGroup`, OpenShift assigns them. Otherwise grant an SCC
+    /// that fits, with the binding that is shown. bringup never grants one by itself.
+    pub POD_WITHOUT_SCC = "pod-without-scc"
+}
+
+/// What the default SCC doesn't allow in a pod that a controller will create.
+fn beyond_default(object: &Object, facts: &Facts, knowledge: &Knowledge, namespace: &Value) -> Vec<Misfit> {
+    let Some((policy, template)) =
+        knowledge.platform(facts).and_then(|(_, it)| it.scc.as_ref()).zip(PodTemplate::of(&object.body))
+    else {
+        return Vec::new();
+    };
+    let is_exempt = policy.exempt_namespaces.iter().any(|it| object.namespace() == Some(it))
+        || matches!(namespace.label("openshift.io/run-level"), Some("0" | "1"));
+    // A bare pod is admitted on the rights of whoever creates it, too.
+    if is_exempt || object.is(&kinds::POD) { Vec::new() } else { misfits(template, &policy.default, namespace) }
+}
+
+/// The SCCs and their grants, if some pod needs more than the default.
+pub(crate) fn wanted(stack: &Stack, facts: &Facts, knowledge: &Knowledge) -> BTreeSet<Query> {
+    let objects = stack.components.iter().flat_map(|component| &component.objects);
+    let needy = objects.filter(|object| !beyond_default(object, facts, knowledge, &Value::Null).is_empty());
+    needy.flat_map(|object| queries(object.namespace())).collect()
+}
+
+fn queries(namespace: Option<&str>) -> impl Iterator<Item = Query> {
+    let whole = [&SCC, &kinds::CLUSTER_ROLE, &kinds::CLUSTER_ROLE_BINDING].map(|kind| Query::all(kind, None));
+    whole.into_iter().chain([&kinds::ROLE, &kinds::ROLE_BINDING].map(|kind| Query::all(kind, namespace)))
+}
+
+pub(crate) fn find(plan: &Plan) -> Vec<Finding> {
+    let written = plan.items.workloads().filter(|(_, item, _)| item.is_written());
+    written.filter_map(|(_, item, template)| judge(plan, item, template)).collect()
+}
+
+fn judge(plan: &Plan, item: &Item, template: PodTemplate) -> Option<Finding> {
+    let key = kinds::NAMESPACE.named(None, item.namespace()?);
+    let shipped = plan.items.with_key(&key).next().map(|(_, namespace)| &namespace.body);
+    let mut namespace = json!({"metadata": {"labels": {}, "annotations": {}}});
+    for source in plan.facts.store.get(&key).into_iter().chain(shipped) {
+        for map in ["labels", "annotations"] {
+            source["metadata"].entries(map).for_each(|(key, value)| namespace["metadata"][map][key] = value.clone());
+        }
+    }
+    let needs = beyond_default(item, &plan.facts, &plan.knowledge, &namespace);
+    let first = needs.first()?;
+    let sccs: Vec<&Value> = plan.shipped_and_live(&SCC).map(|(_, scc)| scc).collect();
+    let admits = |scc: &&&Value| misfits(template, scc, &namespace).is_empty();
+    let is_read = plan.facts.store.list(&SCC, None).next().is_some();
+    let granted: BTreeSet<&str> = plan.scc_grants(item, template).iter().map(|grant| grant.scc).collect();
+    let may_admit = |name: &&str| match sccs.iter().find(|scc| scc.name() == *name) {
+        Some(scc) => admits(&scc),
+        None => *name == "*" || !is_read,
+    };
+    if granted.iter().any(may_admit) {
+        return None;
+    }
+
+    let account = template.service_account();
+    let mut asked: Vec<&str> = needs.iter().map(|misfit| misfit.what.as_str()).collect();
+    asked.sort_unstable();
+    asked.dedup();
+    let doubt = doubt(plan, item, template, is_read);
+    let message = format!("no SCC that the service account `{account}` may use admits the pods of {}", item.key);
+    let mut finding = POD_WITHOUT_SCC
+        .finding(if doubt.is_some() { Severity::Warning } else { Severity::Error }, message)
+        .at(item, &first.path, "")
+        .note(format!("they ask for {}", asked.join(", ")));
+    finding.notes.extend((!granted.is_empty()).then(|| format!("it may use {}", quoted_list(&granted))));
+    finding.notes.extend(doubt.map(str::to_owned));
+    let (_, platform) = plan.knowledge.platform(&plan.facts)?;
+    let stock = platform.scc.iter().flat_map(|policy| &policy.stock);
+    let fitting = stock.into_iter().find(|name| sccs.iter().filter(admits).any(|scc| scc.name() == *name));
+    Some(match fitting {
+        Some(scc) => finding.help(format!("remove that, or grant `{scc}`")).manifest(&binding(scc, account, &key.name)),
+        None => {
+            finding.help(format!("remove that, or bind the ClusterRole `{ROLE_PREFIX}NAME` of an SCC that allows it"))
+        }
+    })
+}
+
+/// Why the pods may be admitted all the same.
+fn doubt(plan: &Plan, item: &Item, template: PodTemplate, is_read: bool) -> Option<&'static str> {
+    let store = &plan.facts.store;
+    let is_new = matches!(plan.facts.namespace(item.namespace()?), crate::Presence::Absent);
+    let is_covered =
+        |query: Query| store.covers(&query.kind, query.namespace.as_deref()) || is_new && query.namespace.is_some();
+    let manages_sccs = |rule: &&Value| rule.texts("apiGroups").any(|group| group == SCC.group || group == "*");
+    let may_grant = |(id, other): (crate::ItemId, &Item)| {
+        other.is(&SUBSCRIPTION) || other.key != item.key && plan.grants.rules(&plan.items, id).iter().any(manages_sccs)
+    };
+    if plan.facts.source != FactSource::Live || !is_read || !queries(item.namespace()).all(is_covered) {
+        Some("the cluster's own SCCs and grants weren't read")
+    } else if plan.items.active().any(may_grant) {
+        Some("an operator or a job of the stack may yet grant one")
+    } else {
+        (!template.starts_pods()).then_some("the install itself starts none of these pods")
+    }
+}
+
+fn binding(scc: &str, account: &str, namespace: &str) -> Value {
+    json!({
+        "apiVersion": "rbac.authorization.k8s.io/v1",
+        "kind": "RoleBinding",
+        "metadata": {"name": format!("{account}-scc-{scc}"), "namespace": namespace},
+        "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": format!("{ROLE_PREFIX}{scc}")},
+        "subjects": [{"kind": "ServiceAccount", "name": account, "namespace": namespace}],
+    })
+}
