@@ -103,9 +103,14 @@ impl Watch {
     }
 
     async fn notice(self) {
+        // A watch without a resource version replays every object, and some servers refuse it. An empty list gives one.
+        let nothing = Query { name: Some("-".to_owned()), ..self.query.clone() };
         loop {
-            self.stream(&mut String::new(), METADATA_ONLY).await;
-            sleep(PAUSE).await;
+            if let Ok((_, mut version)) = self.cluster.list(&self.resource, &nothing).await {
+                self.send(Observation::Noticed);
+                while self.stream(&mut version, METADATA_ONLY).await {}
+            }
+            sleep(PAUSE * 4).await;
         }
     }
 
