@@ -95,6 +95,9 @@ impl Secrets {
     }
 
     pub(super) fn add_all(&mut self, value: &Value) {
+        if value.is_number() {
+            self.add(&value.to_string());
+        }
         for text in strings(value) {
             self.add(text);
         }
@@ -130,6 +133,7 @@ impl Secrets {
     pub(super) fn mask_value(&self, value: Value) -> Value {
         match value {
             Value::String(text) => self.mask(&text).into(),
+            Value::Number(number) if self.0.contains(&number.to_string()) => MASK.into(),
             Value::Array(items) => items.into_iter().map(|item| self.mask_value(item)).collect(),
             Value::Object(map) => map.into_iter().map(|(key, item)| (self.mask(&key), self.mask_value(item))).collect(),
             other => other,

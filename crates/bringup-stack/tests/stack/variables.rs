@@ -157,6 +157,7 @@ vars:
   db: {host: db.example, url: 'postgres://u:${{ password }}@db'}
   shouted: ${{ password | upper }}
   host: ${{ db.host | upper }}
+  number: ${{ password | int if password is startingwith('1') else 0 }}
 components: [{name: a, manifests: a.yaml.j2}]
 ",
     )

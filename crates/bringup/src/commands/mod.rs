@@ -8,6 +8,7 @@ mod explain;
 mod plan;
 mod rehearse;
 mod render;
+mod vars;
 
 use clap::Subcommand;
 
@@ -22,6 +23,7 @@ pub(crate) enum Command {
     Rehearse(rehearse::Rehearse),
     Delete(delete::Delete),
     Render(render::Render),
+    Vars(vars::Vars),
     Explain(explain::Explain),
     Completions(completions::Completions),
 }
@@ -35,6 +37,7 @@ impl Command {
             Self::Rehearse(command) => command.output.events(),
             Self::Delete(command) => command.output.events(),
             Self::Render(command) => command.output.document(),
+            Self::Vars(command) => command.output.document(),
             Self::Explain(command) => command.output.document(),
             Self::Completions(_) => Format::Text,
         }
@@ -48,6 +51,7 @@ impl Command {
             Self::Rehearse(command) => command.run(printer).await,
             Self::Delete(command) => command.run(printer).await,
             Self::Render(command) => command.run(printer).await,
+            Self::Vars(command) => command.run(printer),
             Self::Explain(command) => command.run(printer),
             Self::Completions(command) => {
                 command.run(printer);
