@@ -11,3 +11,4 @@ mod manual;
 mod order;
 mod plan;
 mod rehearse;
+mod vars;
