@@ -6,11 +6,14 @@ mod api;
 mod event;
 mod facts;
 mod lock;
+mod logs;
 mod pin;
 pub mod rules;
 mod run;
 mod survey;
+mod why;
 
 pub use api::{Access, ApiError, Cause, Cluster, Reply, Write};
 pub use event::{Event, Events, Outcome, Report, Span, Status};
 pub use run::{Installer, Settings, Stage};
+pub use why::Question;

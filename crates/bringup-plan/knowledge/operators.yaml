@@ -51,6 +51,11 @@ operators:
     groups: [operator.tigera.io, crd.projectcalico.org]
     registersCrds: true
 
+# A pod that uses its node may fail until these DaemonSets, in this order, are ready there.
+nodeSetup:
+  - [nvidia-driver-daemonset*, nvidia-gpu-driver-*, nvidia-driver-installer*]
+  - [nvidia-container-toolkit-daemonset]
+
 kinds:
   Service:
     produces:
@@ -58,15 +63,33 @@ kinds:
       - {kind: Secret, path: "metadata.annotations[service.alpha.openshift.io/serving-cert-secret-name]"}
 
   Certificate.cert-manager.io:
-    ready: {condition: Ready}
+    ready:
+      condition: Ready
+      # After a failed request, cert-manager waits an hour before it makes another.
+      failed: >-
+        status.conditions.exists(c, c.type == 'Issuing' && c.status == 'False' && c.observedGeneration == metadata.generation)
+        && !status.conditions.exists(c, c.type == 'Ready' && c.status == 'True')
+    operands: [CertificateRequest.cert-manager.io]
     produces: [{kind: Secret, path: spec.secretName}]
     refers:
       - kind: Issuer.cert-manager.io
         path: spec.issuerRef.name
-        when: "!has(spec.issuerRef.kind) || spec.issuerRef.kind == 'Issuer'"
+        when: >-
+          (!has(spec.issuerRef.kind) || spec.issuerRef.kind in ['', 'Issuer'])
+          && (!has(spec.issuerRef.group) || spec.issuerRef.group in ['', 'cert-manager.io'])
       - kind: ClusterIssuer.cert-manager.io
         path: spec.issuerRef.name
-        when: spec.issuerRef.kind == 'ClusterIssuer'
+        when: >-
+          spec.issuerRef.kind == 'ClusterIssuer'
+          && (!has(spec.issuerRef.group) || spec.issuerRef.group in ['', 'cert-manager.io'])
+  CertificateRequest.cert-manager.io:
+    ready: {condition: Ready}
+    operands: [Order.acme.cert-manager.io]
+  Order.acme.cert-manager.io:
+    ready: &acme {current: status.state == 'valid'}
+    operands: [Challenge.acme.cert-manager.io]
+  Challenge.acme.cert-manager.io:
+    ready: *acme
   Issuer.cert-manager.io: &issuer
     ready: {condition: Ready}
     refers: [{kind: Secret, path: spec.ca.secretName}]
@@ -103,9 +126,13 @@ kinds:
   ClusterPolicy.nvidia.com:
     ready:
       failed: status.state == 'ignored'
-      current: status.state == 'ready'
+      # The state is written before the conditions, which old releases don't have.
+      current: >-
+        status.state == 'ready'
+        && (!has(status.conditions) || status.conditions.exists(c, c.type == 'Ready' && c.status == 'True'))
       # The operator calls itself ready when it finds no GPU node.
       idle: status.conditions.exists(c, c.reason in ['NoGPUNodes', 'NFDLabelsMissing'] && c.status == 'True')
+    singleton: true
     operandPriorityClass: {path: spec.daemonsets.priorityClassName, name: system-node-critical}
     nodeLabels: [nvidia.com/*]
     nodeResources: [nvidia.com/gpu*, nvidia.com/mig-*]
@@ -156,7 +183,8 @@ kinds:
     operandPriorityClass: {path: spec.priorityClassName, name: system-node-critical}
 
   NicClusterPolicy.mellanox.com:
-    ready: {current: "status.state in ['ready', 'ignore']"}
+    # The operator ignores one that isn't named `nic-cluster-policy`.
+    ready: {failed: status.state == 'ignore', current: status.state == 'ready'}
     operandPriorityClass: {name: system-node-critical}
     nodeResources: [rdma/*, nvidia.com/hostdev*]
     needsNodeLabels: [feature.node.kubernetes.io/pci-15b3.present]
@@ -166,7 +194,12 @@ kinds:
   IPoIBNetwork.mellanox.com: *network
 
   Prometheus.monitoring.coreos.com: &monitoring-server
-    ready: {condition: Available}
+    ready:
+      # It stays available on its old pods while a change is refused or rolled out.
+      inProgress: >-
+        status.conditions.exists(c, c.type == 'Reconciled' && c.status == 'False')
+        || status.updatedReplicas < status.replicas
+      condition: Available
     operandPriorityClass: {path: spec.priorityClassName}
     refers:
       - {kind: ServiceAccount, path: spec.serviceAccountName}
@@ -186,15 +219,16 @@ kinds:
   ServiceMonitor.monitoring.coreos.com: *configuration
 
   ClusterQueue.kueue.x-k8s.io:
-    ready: &queue
-      current: >-
+    ready:
+      failed: status.conditions.exists(c, c.type == 'Active' && c.reason.contains('MultiKueue'))
+      current: &active >-
         (has(spec.stopPolicy) && spec.stopPolicy != 'None')
         || status.conditions.exists(c, c.type == 'Active' && c.status == 'True')
     refers:
       - {kind: ResourceFlavor.kueue.x-k8s.io, path: "spec.resourceGroups[*].flavors[*].name"}
       - {kind: AdmissionCheck.kueue.x-k8s.io, path: "spec.admissionChecksStrategy.admissionChecks[*].name"}
   LocalQueue.kueue.x-k8s.io:
-    ready: *queue
+    ready: {current: *active}
     refers: [{kind: ClusterQueue.kueue.x-k8s.io, path: spec.clusterQueue}]
   ResourceFlavor.kueue.x-k8s.io:
     ready: {stored: true}

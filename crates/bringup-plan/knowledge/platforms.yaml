@@ -56,6 +56,15 @@ ownerMarks:
   olm.managed: OLM
   addonmanager.kubernetes.io/mode: the platform's add-on manager
 
+# Labels that only some GPU nodes have, so that a DaemonSet which asks for one is rightly idle on most clusters.
+gpuFeatureLabels:
+  - nvidia.com/gpu.deploy.*
+  - nvidia.com/gpu.workload.config
+  - nvidia.com/mig.*
+  - nvidia.com/mps.capable
+  - nvidia.com/cc.*
+  - resource.nvidia.com/computeDomain
+
 # Labels that say no more than that a node has a GPU.
 gpuNodeLabels:
   - nvidia.com/gpu

@@ -32,6 +32,9 @@ pub struct Knowledge {
     pub manual_managers: Vec<String>,
     pub owner_marks: BTreeMap<String, String>,
     pub gpu_node_labels: Vec<String>,
+    pub gpu_feature_labels: Vec<String>,
+    /// The names of the DaemonSets that set a GPU node up, stage by stage.
+    pub node_setup: Vec<Vec<String>>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -61,6 +64,10 @@ pub struct KindFacts {
     pub refers: Vec<Link>,
     /// Kinds whose objects in the stack must be ready first.
     pub after: Vec<Link>,
+    /// The custom kinds, as `Kind.group`, of which its operator makes objects that it owns.
+    pub operands: Vec<String>,
+    /// Whether its operator acts only on the oldest object of the kind.
+    pub singleton: bool,
     pub registers: Option<Registration>,
     /// The priority class of the pods that its operator makes for it.
     pub operand_priority_class: Option<Name>,

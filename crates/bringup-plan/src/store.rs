@@ -41,6 +41,16 @@ impl Query {
         Self { field_selector: Some(selector.into()), ..self }
     }
 
+    /// Whether an answer to this query holds all of an answer to the other.
+    pub fn includes(&self, other: &Self) -> bool {
+        let is_wider = |own: &Option<String>, other: &Option<String>| own.is_none() || own == other;
+        self.kind == other.kind
+            && is_wider(&self.namespace, &other.namespace)
+            && is_wider(&self.name, &other.name)
+            && is_wider(&self.label_selector, &other.label_selector)
+            && is_wider(&self.field_selector, &other.field_selector)
+    }
+
     pub fn is_filtered(&self) -> bool {
         self.label_selector.is_some() || self.field_selector.is_some()
     }

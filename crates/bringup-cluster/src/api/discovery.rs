@@ -24,22 +24,7 @@ impl Cluster {
 
     /// What is served, and the API versions whose backends don't answer.
     pub async fn discover(&self) -> Result<(Apis, Vec<String>), ApiError> {
-        let (mut apis, mut unavailable) = (Apis::default(), Vec::new());
-        for group in self.groups().await? {
-            for version in group.items("versions") {
-                let name = version.text_or_empty("version");
-                unavailable.extend((version["freshness"] == "Stale").then(|| format!("{}/{name}", group.name())));
-                for resource in version.items("resources").iter().filter(|it| it.text("responseKind.kind").is_some()) {
-                    apis.add(ApiResource {
-                        kind: GroupKind::new(group.name(), resource.text_or_empty("responseKind.kind")),
-                        version: name.to_owned(),
-                        plural: resource.text_or_empty("resource").to_owned(),
-                        namespaced: resource["scope"] == "Namespaced",
-                    });
-                }
-            }
-        }
-        Ok((apis, unavailable))
+        Ok(apis_of(&self.groups().await?))
     }
 
     /// One kind of a named group, if it is served by now.
@@ -58,4 +43,23 @@ impl Cluster {
             namespaced: resource.is_true("namespaced"),
         }))
     }
+}
+
+pub(crate) fn apis_of(groups: &[Value]) -> (Apis, Vec<String>) {
+    let (mut apis, mut unavailable) = (Apis::default(), Vec::new());
+    for group in groups {
+        for version in group.items("versions") {
+            let name = version.text_or_empty("version");
+            unavailable.extend((version["freshness"] == "Stale").then(|| format!("{}/{name}", group.name())));
+            for resource in version.items("resources").iter().filter(|it| it.text("responseKind.kind").is_some()) {
+                apis.add(ApiResource {
+                    kind: GroupKind::new(group.name(), resource.text_or_empty("responseKind.kind")),
+                    version: name.to_owned(),
+                    plural: resource.text_or_empty("resource").to_owned(),
+                    namespaced: resource["scope"] == "Namespaced",
+                });
+            }
+        }
+    }
+    (apis, unavailable)
 }

@@ -8,7 +8,9 @@ mod verbs;
 mod watch;
 
 pub use connect::{Access, Cluster};
+pub(crate) use discovery::apis_of;
 pub use error::{ApiError, Cause};
 pub use transport::Reply;
 pub use verbs::Write;
+pub(crate) use verbs::encode;
 pub(crate) use watch::{Observation, Watches};

@@ -6,7 +6,7 @@ use http::Method;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::transport::Call;
+use super::transport::{Call, JSON};
 use super::{ApiError, Cluster, Reply};
 
 const PAGE: usize = 500;
@@ -45,7 +45,7 @@ fn collection(resource: &ApiResource, namespace: Option<&str>) -> String {
     format!("{root}/{}{}/{}", encode(&resource.version), scope.unwrap_or_default(), encode(&resource.plural))
 }
 
-pub(super) fn encode(text: &str) -> String {
+pub(crate) fn encode(text: &str) -> String {
     utf8_percent_encode(text, RESERVED).to_string()
 }
 
@@ -77,10 +77,24 @@ impl Cluster {
 
     /// All pages, and the resource version from which a watch can go on.
     pub async fn list(&self, resource: &ApiResource, query: &Query) -> Result<(Vec<Value>, String), ApiError> {
+        self.list_as(JSON, resource, query).await
+    }
+
+    /// For kinds whose objects are large or confidential.
+    pub async fn list_metadata(&self, resource: &ApiResource, query: &Query) -> Result<Vec<Value>, ApiError> {
+        Ok(self.list_as("application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1", resource, query).await?.0)
+    }
+
+    async fn list_as(
+        &self,
+        accept: &str,
+        resource: &ApiResource,
+        query: &Query,
+    ) -> Result<(Vec<Value>, String), ApiError> {
         let first_page = format!("{}limit={PAGE}", selection(resource, query));
         let (mut all, mut path) = (Vec::new(), first_page.clone());
         loop {
-            let mut page = match self.request(&Method::GET, &path, None).await {
+            let mut page = match self.call(Call { accept, ..Call::get(&path) }, None).await {
                 Err(error) if error.code == 410 && path != first_page => {
                     (all, path) = (Vec::new(), first_page.clone());
                     continue;

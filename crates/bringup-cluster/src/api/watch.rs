@@ -1,9 +1,9 @@
 //! Follows queries. A watch that ends, or whose resource version has expired, starts again.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use bringup_model::{ApiResource, Json};
+use bringup_model::{ApiResource, Json, ObjectKey};
 use bringup_plan::Query;
 use bytes::Bytes;
 use http_body_util::BodyExt;
@@ -28,6 +28,8 @@ pub(crate) enum Observation {
     Changed(Value),
     /// With the object's last state.
     Deleted(Value),
+    /// It was in a filtered answer before a gap, and isn't any more.
+    Vanished(ObjectKey),
     /// Something of a kind that is only noticed has changed.
     Noticed,
     Refused(Query, ApiError),
@@ -70,7 +72,13 @@ impl Watches {
     ) {
         self.following.entry(query).or_insert_with_key(|query| {
             let (cluster, sender) = (self.cluster.clone(), self.sender.clone());
-            self.tasks.spawn(work(Watch { cluster, resource: resource.clone(), query: query.clone(), sender }))
+            self.tasks.spawn(work(Watch {
+                cluster,
+                resource: resource.clone(),
+                query: query.clone(),
+                sender,
+                held: BTreeSet::new(),
+            }))
         });
     }
 }
@@ -80,14 +88,28 @@ struct Watch {
     resource: ApiResource,
     query: Query,
     sender: UnboundedSender<Observation>,
+    /// What it has told of, since a store can't tell what a filter selected.
+    held: BTreeSet<ObjectKey>,
 }
 
 impl Watch {
-    fn send(&self, observation: Observation) {
+    fn send(&mut self, observation: Observation) {
+        match &observation {
+            _ if !self.query.is_filtered() => {}
+            Observation::Listed(_, objects) => {
+                let before = std::mem::replace(&mut self.held, objects.iter().map(ObjectKey::of).collect());
+                for key in before.difference(&self.held) {
+                    self.sender.send(Observation::Vanished(key.clone())).ok();
+                }
+            }
+            Observation::Changed(object) => _ = self.held.insert(ObjectKey::of(object)),
+            Observation::Deleted(object) => _ = self.held.remove(&ObjectKey::of(object)),
+            _ => {}
+        }
         self.sender.send(observation).ok();
     }
 
-    async fn follow(self) {
+    async fn follow(mut self) {
         loop {
             match self.cluster.list(&self.resource, &self.query).await {
                 Ok((objects, mut version)) => {
@@ -102,7 +124,7 @@ impl Watch {
         }
     }
 
-    async fn notice(self) {
+    async fn notice(mut self) {
         // A watch without a resource version replays every object, and some servers refuse it. An empty list gives one.
         let nothing = Query { name: Some("-".to_owned()), ..self.query.clone() };
         loop {
@@ -115,7 +137,7 @@ impl Watch {
     }
 
     /// Says whether a new watch can go on from `version`. If not, the query must be listed again.
-    async fn stream(&self, version: &mut String, accept: &str) -> bool {
+    async fn stream(&mut self, version: &mut String, accept: &str) -> bool {
         let selection = selection(&self.resource, &self.query);
         let path = format!(
             "{selection}watch=1&allowWatchBookmarks=true&timeoutSeconds={WATCH_SECONDS}&resourceVersion={}",
@@ -143,7 +165,7 @@ impl Watch {
         true
     }
 
-    fn pass_on(&self, line: &[u8], version: &mut String, accept: &str) -> bool {
+    fn pass_on(&mut self, line: &[u8], version: &mut String, accept: &str) -> bool {
         let mut event: Value = serde_json::from_slice(line).unwrap_or_default();
         let Some(object) = event.get_mut("object").map(Value::take) else { return false };
         object.text_or_empty("metadata.resourceVersion").clone_into(version);

@@ -6,7 +6,7 @@ mod deadline_missed;
 mod deletion_stuck;
 mod lock_held;
 mod no_cluster;
-mod not_ready;
+mod not_inspected;
 mod request_failed;
 mod write_refused;
 mod wrong_cluster;
@@ -17,7 +17,7 @@ pub use deadline_missed::DEADLINE_MISSED;
 pub use deletion_stuck::DELETION_STUCK;
 pub use lock_held::LOCK_HELD;
 pub use no_cluster::NO_CLUSTER;
-pub use not_ready::NOT_READY;
+pub use not_inspected::NOT_INSPECTED;
 pub use request_failed::REQUEST_FAILED;
 pub use write_refused::WRITE_REFUSED;
 pub use wrong_cluster::WRONG_CLUSTER;
@@ -29,7 +29,7 @@ pub static ALL: &[&bringup_model::Rule] = &[
     &DELETION_STUCK,
     &LOCK_HELD,
     &NO_CLUSTER,
-    &NOT_READY,
+    &NOT_INSPECTED,
     &REQUEST_FAILED,
     &WRITE_REFUSED,
     &WRONG_CLUSTER,

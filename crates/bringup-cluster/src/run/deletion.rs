@@ -228,6 +228,7 @@ impl Lookout {
                     self.record(query, Vec::new());
                 }
                 Observation::Refused(..) | Observation::Noticed => {}
+                Observation::Vanished(key) => self.store.remove(&key),
             }
         }
         Ok(true)

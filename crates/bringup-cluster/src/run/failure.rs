@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use bringup_model::{Finding, Json, kinds};
+use bringup_plan::rules::NOT_READY;
 use bringup_plan::{Action, StepId};
 use tokio::time::Instant;
 
 use super::state::Phase;
 use super::{Run, record};
 use crate::ApiError;
-use crate::rules::{DEADLINE_MISSED, NOT_READY, WRITE_REFUSED};
+use crate::rules::{DEADLINE_MISSED, WRITE_REFUSED};
 
 const FIRST_RETRY: Duration = Duration::from_millis(100);
 const LONGEST_RETRY: Duration = Duration::from_secs(1);

@@ -8,6 +8,7 @@ mod failure;
 mod inventory;
 mod olm;
 mod progress;
+mod recheck;
 mod record;
 mod removal;
 mod start;
@@ -76,6 +77,7 @@ pub struct Installer {
     announced: BTreeMap<usize, progress::Announced>,
     /// OLM's objects that are being changed, each with the step that does so and whether it has.
     amended: BTreeMap<ObjectKey, (StepId, bool)>,
+    lookout: diagnose::Lookout,
     report: Report,
 }
 
@@ -131,6 +133,7 @@ impl Installer {
             earlier: BTreeMap::new(),
             announced: BTreeMap::new(),
             amended: BTreeMap::new(),
+            lookout: diagnose::Lookout::default(),
             report: Report::default(),
         }
     }
@@ -229,7 +232,8 @@ impl Run<'_> {
             let is_stuck_before_lock = is_admission_ready && self.installer.lock.is_none();
             if self.tasks.is_empty() && !due.is_empty() {
                 return Ok(Stage::Due(due));
-            } else if self.tasks.is_empty() && (self.steps.are_over() || is_stuck_before_lock) {
+            } else if self.tasks.is_empty() && (self.steps.are_over() || is_stuck_before_lock) && self.recheck().await?
+            {
                 return Ok(Stage::Ended);
             }
             tokio::select! {
@@ -286,6 +290,7 @@ impl Run<'_> {
                 self.refresh(&key);
             }
             Observation::Deleted(object) => self.on_deleted(object),
+            Observation::Vanished(key) => self.installer.store.remove(&key),
             Observation::Noticed => self.verify_kinds_soon(),
             Observation::Refused(_, error) if error.is_fatal() => {
                 return Err(error.into_fault(&self.installer.cluster.server, "watch"));

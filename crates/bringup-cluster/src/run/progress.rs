@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use bringup_plan::diagnosis::Outlook;
 use bringup_plan::{Action, Gate, Milestone, StepId};
 use tokio::time::Instant;
 
@@ -60,7 +61,8 @@ impl Run<'_> {
         let with = |phase| steps.iter().copied().filter(move |step| self.steps[*step].phase == phase);
         let most_urgent = with(Phase::Waiting).chain(with(Phase::Pending)).max_by_key(|step| {
             let state = &self.steps[*step];
-            (state.phase == Phase::Waiting && self.steps.may_become_ready(*step), self.plan.graph[*step].priority)
+            let is_free = state.phase == Phase::Waiting && self.steps.may_become_ready(*step);
+            (state.inquiry.outlook > Some(Outlook::Progress), is_free, self.plan.graph[*step].priority)
         });
         match most_urgent.and_then(|step| self.holders(step).pop()) {
             Some(holder) if self.steps[holder].reason.is_empty() => Status::Working,

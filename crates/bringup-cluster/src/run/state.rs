@@ -10,6 +10,8 @@ use bringup_plan::{Edge, Gate, Milestone, Plan, StepId, Strength};
 use serde_json::Value;
 use tokio::time::Instant;
 
+use super::diagnose::Inquiry;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) enum Phase {
     /// Not written yet.
@@ -35,6 +37,9 @@ pub(super) struct State {
     history: Vec<(Milestone, Instant)>,
     /// Why it isn't ready, in a few words.
     pub(super) reason: String,
+    pub(super) inquiry: Inquiry,
+    /// How often it was ready, and then wasn't at the end of the run.
+    pub(super) relapses: u32,
     /// The key of its object in the cluster, which has a generated name and a late kind's namespace filled in.
     pub(super) key: Option<ObjectKey>,
     /// Its object as last seen, and never older than our write.
@@ -145,6 +150,9 @@ impl Steps {
     pub(super) fn advance(&mut self, step: StepId, milestone: Milestone) {
         let before = self[step].reached;
         if before >= Some(milestone) {
+            if milestone == Milestone::Ready && self[step].phase == Phase::Waiting {
+                self.enter(step, Phase::Ready);
+            }
             return;
         }
         self[step].reached = Some(milestone);
@@ -155,6 +163,17 @@ impl Steps {
         {
             self.release(edge);
         }
+    }
+
+    /// Waits again for a step that was ready. Its timeout starts anew only once, so that flapping comes to an end.
+    pub(super) fn reopen(&mut self, step: StepId) {
+        self[step].relapses += 1;
+        if self[step].relapses == 1 {
+            self[step].free_since = None;
+        }
+        self[step].inquiry = Inquiry::default();
+        self.open += 1;
+        self.enter(step, Phase::Waiting);
     }
 
     /// Ends a step without readiness, and holds back all that still waits for it.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use bringup_model::{Json, ObjectKey, Role, Selector, kinds};
 use bringup_plan::readiness::{self, Context, Verdict};
-use bringup_plan::rules::{INSTALLED_ON_NO_GPU_NODE, READINESS_UNVERIFIED};
+use bringup_plan::rules::READINESS_UNVERIFIED;
 use bringup_plan::{Because, Gate, Item, Milestone, Query, SUBSCRIPTION, StepId, payload};
 use serde_json::Value;
 use tokio::time::Instant;
@@ -94,7 +94,10 @@ impl Run<'_> {
     }
 
     pub(super) fn examine(&mut self, step: StepId) {
-        if self.steps[step].phase != Phase::Waiting || self.busy.contains(&step) {
+        if self.steps[step].phase != Phase::Waiting
+            || self.steps[step].inquiry.ended.is_some()
+            || self.busy.contains(&step)
+        {
             return;
         }
         let plan = self.plan.clone();
@@ -110,7 +113,11 @@ impl Run<'_> {
         match verdict {
             Verdict::Failed(reason) => self.fail_unready(step, &reason),
             Verdict::Pending(reason) => {
-                self.steps[step].reason = reason;
+                let state = &mut self.steps[step];
+                state.reason = state.inquiry.summary.clone().unwrap_or(reason);
+                if let Some(query) = state.object.as_ref().and_then(|it| readiness::related(it, &plan.knowledge)) {
+                    self.follow(query);
+                }
                 self.follow_own(step, item);
                 self.tend_subscription(step, item);
             }
@@ -161,11 +168,6 @@ impl Run<'_> {
             Verdict::Unverified(reason) if !self.steps[step].is_proven => {
                 let finding = READINESS_UNVERIFIED.note(format!("{} is unverified: {reason}", item.key));
                 self.tell(finding.at(item, "", ""));
-            }
-            Verdict::Idle(reason) => {
-                let finding = INSTALLED_ON_NO_GPU_NODE
-                    .warning(format!("{} is installed, but on no GPU node: {reason}", item.key));
-                self.tell(finding.at(item, "", "").help("check the GPU nodes' labels and taints"));
             }
             _ => self.note_held_upgrade(step, item),
         }

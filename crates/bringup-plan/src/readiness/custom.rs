@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use bringup_model::{Json, Schema};
+use bringup_model::{Json, Schema, kinds};
 use serde_json::Value;
 
-use super::{Context, Verdict, explain, is_behind};
+use super::{Context, Verdict, explain, is_behind, owns, workloads};
 use crate::Expression;
 use crate::knowledge::ReadyRule;
 
@@ -31,14 +31,33 @@ pub(super) fn by_rule(object: &Value, rule: &ReadyRule, context: &Context) -> Ve
     } else if holds(&rule.failed) {
         Verdict::Failed(summary(object))
     } else if !is_current {
-        Verdict::Pending(named.map_or_else(|| summary(object), explain))
-    } else if !holds(&rule.idle) {
-        Verdict::Ready
+        let broken = rule.current.as_ref().filter(|_| object.has("status")).and_then(|it| it.evaluate(object).err());
+        let hint = broken.map(|error| format!("; its readiness rule can't be evaluated: {error}"));
+        Verdict::Pending(summary(object) + &hint.unwrap_or_default())
+    } else if let Some(idle) = &rule.idle {
+        by_daemon_sets(object, idle, context)
     } else {
-        let words = object.condition("Ready").map_or_else(|| summary(object), explain);
-        // The nodes' labels may be a moment behind the pods that set them.
-        if context.waited < REACTION { Verdict::Pending(words) } else { Verdict::Idle(words) }
+        Verdict::Ready
     }
+}
+
+/// For a kind that runs on GPU nodes. Its operator counts a DaemonSet at 0 of 0 as ready, and may be behind the others.
+fn by_daemon_sets(object: &Value, idle: &Expression, context: &Context) -> Verdict {
+    let sets: Vec<_> = context.related.list(&kinds::DAEMON_SET, None).filter(|set| owns(object, set)).collect();
+    for set in &sets {
+        if let Verdict::Pending(words) = workloads::daemon_set(set, context) {
+            return Verdict::Pending(format!("its DaemonSet `{}` isn't ready: {words}", set.name()));
+        }
+    }
+    let words = if idle.holds(object) {
+        object.condition("Ready").map_or_else(|| summary(object), explain)
+    } else if !sets.is_empty() && sets.iter().all(|set| set.at("status.desiredNumberScheduled") == 0) {
+        "each of its DaemonSets has 0 of 0 pods".to_owned()
+    } else {
+        return Verdict::Ready;
+    };
+    // The nodes' labels may be a moment behind the pods that set them.
+    if context.waited < REACTION { Verdict::Pending(words) } else { Verdict::Idle(words) }
 }
 
 pub(super) fn by_convention(object: &Value, context: &Context) -> Verdict {
@@ -76,15 +95,19 @@ fn stale(object: &Value, context: &Context) -> Option<Verdict> {
 }
 
 fn summary(object: &Value) -> String {
-    let conditions = object.items("status.conditions");
-    let telling = conditions.iter().find(|it| it.text("message").is_some()).or(conditions.first()).map(explain);
-    let state = ["state", "phase"]
-        .into_iter()
-        .find_map(|field| Some(format!("its {field} is `{}`", object["status"].text(field)?)));
-    match (state, telling) {
-        (Some(state), Some(telling)) => format!("{state}; {telling}"),
-        (Some(words), None) | (None, Some(words)) => words,
-        (None, None) if object.entries("status").next().is_none() => "it has no status yet".to_owned(),
-        (None, None) => "its status has no conditions".to_owned(),
+    const CONDITIONS_SHOWN: usize = 3;
+    let status = &object["status"];
+    let state =
+        ["state", "phase"].into_iter().find_map(|field| Some(format!("its {field} is `{}`", status.text(field)?)));
+    let remarks = ["reason", "message"].into_iter().filter_map(|field| status.text(field)).map(str::to_owned);
+    let conditions = status.items("conditions").iter().filter(|it| it.has("type"));
+    let has_words = conditions.clone().any(|it| it.text("message").is_some());
+    let telling =
+        conditions.filter(|it| !has_words || it.text("message").is_some()).take(CONDITIONS_SHOWN).map(explain);
+    let words: Vec<String> = state.into_iter().chain(remarks).chain(telling).collect();
+    match (words.is_empty(), status.entries("").next()) {
+        (false, _) => words.join("; "),
+        (true, None) => "it has no status yet".to_owned(),
+        (true, Some(_)) => "its status has no conditions".to_owned(),
     }
 }

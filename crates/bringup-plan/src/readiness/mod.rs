@@ -2,16 +2,19 @@
 
 mod builtin;
 mod custom;
+#[cfg(test)]
+mod tests;
 mod workloads;
 
 use std::time::Duration;
 
-use bringup_model::{Apis, GroupKind, Json};
+use bringup_model::{Apis, GroupKind, Json, kinds};
 use serde_json::Value;
 
+pub(crate) use workloads::is_observed;
 pub use workloads::{has_created_pods, has_run};
 
-use crate::{Knowledge, Store, olm, payload};
+use crate::{Knowledge, Query, Store, olm, payload};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Verdict {
@@ -55,6 +58,21 @@ pub fn judge(object: &Value, context: &Context) -> Verdict {
         None if kind == payload::CLUSTER_OPERATOR => payload::verdict(object, None),
         None => olm::verdict(object, context).unwrap_or_else(|| custom::by_convention(object, context)),
     }
+}
+
+/// What `related` must hold for the object to be judged in full.
+pub fn related(object: &Value, knowledge: &Knowledge) -> Option<Query> {
+    let kind = GroupKind::of(object);
+    if kind == kinds::CLAIM {
+        let class = object.text("spec.storageClassName").filter(|_| object.at("status.phase") != "Bound")?;
+        return Some(Query::one(&kinds::STORAGE_CLASS.named(None, class)));
+    }
+    knowledge.kind(&kind)?.ready.as_ref()?.idle.as_ref()?;
+    Some(Query::all(&kinds::DAEMON_SET, Some(object.namespace().or(object.text("status.namespace"))?)))
+}
+
+pub fn owns(owner: &Value, object: &Value) -> bool {
+    object.items("metadata.ownerReferences").iter().any(|reference| reference["uid"] == *owner.at("metadata.uid"))
 }
 
 /// Whether there is nothing to wait for once the server has the object.

@@ -10,7 +10,7 @@ fn counted(workload: &Value, field: &str) -> i64 {
     workload["status"].number(field).unwrap_or_default()
 }
 
-fn is_observed(workload: &Value) -> bool {
+pub(crate) fn is_observed(workload: &Value) -> bool {
     workload.number("status.observedGeneration") >= workload.number("metadata.generation")
 }
 
@@ -47,18 +47,25 @@ pub(super) fn replicated(workload: &Value) -> Verdict {
 }
 
 pub(super) fn stateful_set(set: &Value) -> Verdict {
-    let held_back = match set.text_or_empty("spec.updateStrategy.type") {
-        "OnDelete" => wanted(set),
-        _ => set.number("spec.updateStrategy.rollingUpdate.partition").unwrap_or_default(),
-    };
+    let held_back = set.number("spec.updateStrategy.rollingUpdate.partition").unwrap_or_default();
     let surplus = counted(set, "replicas") - wanted(set);
-    rollout(set, counted(set, "updatedReplicas") + held_back, counted(set, "availableReplicas"), surplus)
+    in_place(set, counted(set, "updatedReplicas").saturating_add(held_back), counted(set, "availableReplicas"), surplus)
+}
+
+/// With `OnDelete` there is no rollout to wait for, and pods of the earlier template prove nothing of the new one.
+fn in_place(set: &Value, updated: i64, available: i64, surplus: i64) -> Verdict {
+    let is_manual = set.at("spec.updateStrategy.type") == "OnDelete";
+    match rollout(set, if is_manual { wanted(set) } else { updated }, available, surplus) {
+        Verdict::Ready if updated < wanted(set) => Verdict::Unverified(format!(
+            "{updated} of {} pods are up to date, and the others stay until they are deleted",
+            wanted(set)
+        )),
+        verdict => verdict,
+    }
 }
 
 pub(super) fn daemon_set(set: &Value, context: &Context) -> Verdict {
-    let is_manual = set.at("spec.updateStrategy.type") == "OnDelete";
-    let updated = if is_manual { wanted(set) } else { counted(set, "updatedNumberScheduled") };
-    match rollout(set, updated, counted(set, "numberAvailable"), 0) {
+    match in_place(set, counted(set, "updatedNumberScheduled"), counted(set, "numberAvailable"), 0) {
         Verdict::Ready if wanted(set) == 0 && is_for_gpu_nodes(set, context) => {
             Verdict::Idle("it has 0 of 0 pods".to_owned())
         }
@@ -69,10 +76,13 @@ pub(super) fn daemon_set(set: &Value, context: &Context) -> Verdict {
 /// One that also asks for a feature, such as MIG or MPS, is rightly idle on most GPU clusters.
 fn is_for_gpu_nodes(set: &Value, context: &Context) -> bool {
     let Some(template) = PodTemplate::of(set) else { return false };
-    let mut labels = template.wanted_node_labels();
-    labels.retain(|label| !label.starts_with("kubernetes.io/"));
-    let says_gpu = |label: &String| context.knowledge.gpu_node_labels.iter().any(|pattern| glob(pattern, label));
-    !labels.is_empty() && labels.iter().all(says_gpu)
+    let is_among = |patterns: &[String], key: &str| patterns.iter().any(|pattern| glob(pattern, key));
+    let labels = template.wanted_node_labels();
+    // The GPUs' resource and their nodes' taint have the name of such a label.
+    let tolerated = template.spec.items("tolerations").iter().filter_map(|toleration| toleration.text("key"));
+    let mut keys = labels.iter().chain(template.resource_names()).map(String::as_str).chain(tolerated);
+    keys.any(|key| is_among(&context.knowledge.gpu_node_labels, key))
+        && !labels.iter().any(|label| is_among(&context.knowledge.gpu_feature_labels, label))
 }
 
 pub(super) fn job(job: &Value) -> Verdict {

@@ -95,13 +95,15 @@ fn uncovered(plan: &Plan) -> BTreeMap<String, Vec<Use>> {
     all
 }
 
-/// The server looks only at a quota's scopes for this, and not at its limits.
 fn is_covered(plan: &Plan, namespace: &str, class: &str) -> bool {
     let shipped = plan.items.of_kind(&kinds::RESOURCE_QUOTA).filter(|(_, quota)| quota.namespace() == Some(namespace));
     let live = plan.facts.store.list(&kinds::RESOURCE_QUOTA, Some(namespace)).filter(|quota| quota.name() != NAME);
-    shipped.map(|(_, quota)| &quota.body).chain(live).any(|quota| {
-        let scopes = quota.items("spec.scopeSelector.matchExpressions").iter();
-        quota.texts("spec.scopes").any(|scope| scope == "PriorityClass")
-            || scopes.filter(|it| it["scopeName"] == "PriorityClass").any(|it| Requirement::of(it).accepts(Some(class)))
-    })
+    shipped.map(|(_, quota)| &quota.body).chain(live).any(|quota| covers_class(quota, class))
+}
+
+/// The server looks only at a quota's scopes for this, and not at its limits.
+pub(crate) fn covers_class(quota: &Value, class: &str) -> bool {
+    let scopes = quota.items("spec.scopeSelector.matchExpressions").iter();
+    quota.texts("spec.scopes").any(|scope| scope == "PriorityClass")
+        || scopes.filter(|it| it["scopeName"] == "PriorityClass").any(|it| Requirement::of(it).accepts(Some(class)))
 }

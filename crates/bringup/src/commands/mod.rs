@@ -9,6 +9,7 @@ mod plan;
 mod rehearse;
 mod render;
 mod vars;
+mod why;
 
 use clap::Subcommand;
 
@@ -22,6 +23,7 @@ pub(crate) enum Command {
     Apply(apply::Apply),
     Rehearse(rehearse::Rehearse),
     Delete(delete::Delete),
+    Why(why::Why),
     Render(render::Render),
     Vars(vars::Vars),
     Explain(explain::Explain),
@@ -36,6 +38,7 @@ impl Command {
             Self::Apply(command) => command.output.events(),
             Self::Rehearse(command) => command.output.events(),
             Self::Delete(command) => command.output.events(),
+            Self::Why(command) => command.output.document(),
             Self::Render(command) => command.output.document(),
             Self::Vars(command) => command.output.document(),
             Self::Explain(command) => command.output.document(),
@@ -50,6 +53,7 @@ impl Command {
             Self::Apply(command) => command.run(printer).await,
             Self::Rehearse(command) => command.run(printer).await,
             Self::Delete(command) => command.run(printer).await,
+            Self::Why(command) => command.run(printer).await,
             Self::Render(command) => command.run(printer).await,
             Self::Vars(command) => command.run(printer),
             Self::Explain(command) => command.run(printer),

@@ -6,9 +6,11 @@ mod harness;
 mod objects;
 
 mod apply;
+mod diagnosis;
 mod errors;
 mod manual;
 mod order;
 mod plan;
 mod rehearse;
 mod vars;
+mod why;

@@ -1,0 +1,123 @@
+use bringup_model::{Json, ObjectKey, count, kinds};
+use jiff::SignedDuration;
+use serde_json::Value;
+
+use super::{Inspector, Subjects, node_setup};
+use crate::diagnosis::cause::Spot;
+use crate::diagnosis::pods::{Container, exit_words};
+use crate::diagnosis::walk::{Walk, owns, selector_of, time, words};
+use crate::diagnosis::{Cause, Need, Outlook, Supply};
+
+bringup_model::rule! {
+    /// A container keeps exiting.
+    ///
+    /// ## Why it matters
+    /// Many containers exit until what they need is there: a CRD, a database, the GPU driver. So a crash loop is final
+    /// only from the fourth restart, and only if the container has failed again since all that it may need became ready.
+    ///
+    /// ## What to do
+    /// Read the log of its last run. If it fails because a component in another namespace is slow, put that component
+    /// under `needs`.
+    CRASH_LOOP = "crash-loop"
+}
+
+pub(super) static INSPECTOR: Inspector =
+    Inspector { rules: &[&CRASH_LOOP], subjects: Subjects::Unready(&["Pod"]), inspect };
+
+/// With the kubelet's pauses of 0, 10, 20 and 40 s, this many restarts take a little over a minute.
+pub(super) const RESTARTS: i64 = 4;
+/// After a run this long the kubelet forgets the earlier failures, though it goes on counting them.
+const STEADY_RUN: SignedDuration = SignedDuration::from_mins(10);
+
+fn inspect<'a>(walk: &mut Walk<'a>, pod: &'a Value) {
+    for container in Container::unready(pod) {
+        let Some(exit) = container.last_exit() else { continue };
+        let ran_long = time(exit, "finishedAt")
+            .zip(time(exit, "startedAt").filter(|start| start.as_second() > 0))
+            .is_some_and(|(end, start)| end.duration_since(start) > STEADY_RUN);
+        let cannot_start = exit.text_or_empty("message").contains("executable file not found");
+        let is_final = (container.restarts() >= RESTARTS || cannot_start) && !ran_long;
+        let message =
+            format!("{} of {} keeps exiting {}", container.title(), ObjectKey::of(walk.workload()), exit_words(exit));
+        let restarts = count(container.restarts().try_into().unwrap_or_default(), "restart");
+        let state =
+            [container.reason(), container.message()].into_iter().filter(|it| !it.is_empty()).collect::<Vec<_>>();
+        let mut cause = Cause::new(&CRASH_LOOP, if is_final { Outlook::Final } else { Outlook::MayHeal }, message)
+            .says(&format!("after {restarts}, the kubelet"), &state.join(": "))
+            .says("its termination message", exit.text_or_empty("message"))
+            .with_log(pod, container.name, !container.status.has("state.terminated"))
+            .at(Spot::Container(if exit["reason"] == "OOMKilled" { "resources.limits.memory" } else { "name" }))
+            .help(advice(pod, container, exit));
+        if container.is_running() {
+            cause = cause.reprieved("it is running again");
+        }
+        if ["livenessProbe", "startupProbe"].iter().any(|probe| container.spec.has(probe)) {
+            let kills = |said: &&str| said.starts_with("Liveness probe") || said.starts_with("Startup probe");
+            cause =
+                cause.says("the kubelet", walk.warnings(pod).into_iter().map(words).find(kills).unwrap_or_default());
+        }
+        let cause = unless_too_early(walk, cause, pod, exit);
+        walk.report(cause);
+    }
+}
+
+pub(super) fn advice(pod: &Value, container: Container, exit: &Value) -> String {
+    match exit.text_or_empty("reason") {
+        "OOMKilled" => "raise its memory limit".to_owned(),
+        "StartError" | "ContainerCannotRun" => "check its `command` and its mounts against the image".to_owned(),
+        "Completed" => {
+            "a container that is always restarted must keep running; for work that ends, use a Job".to_owned()
+        }
+        _ => format!(
+            "read its log: `kubectl logs -n {} {} -c {}{}`",
+            pod.namespace().unwrap_or_default(),
+            pod.name(),
+            container.name,
+            if container.status.has("state.terminated") { "" } else { " --previous" }
+        ),
+    }
+}
+
+/// A failure counts only if its run began after all that the pod may need was ready.
+pub(super) fn unless_too_early<'a>(walk: &mut Walk<'a>, cause: Cause, pod: &'a Value, exit: &Value) -> Cause {
+    if cause.outlook != Outlook::Final {
+        return cause;
+    }
+    let supply = walk.supply(Need::Surroundings(pod)).and(node_setup::supply(walk, pod)).and(other_operands(walk));
+    // A container that couldn't start has the epoch for its start. One that began in the very second may be too early.
+    let began = time(exit, "startedAt").filter(|start| start.as_second() > 0).or(time(exit, "finishedAt"));
+    let began = began.and_then(|time| time.checked_sub(SignedDuration::from_secs(1)).ok());
+    cause.unless(Supply { is_possible: false, ..supply }, began)
+}
+
+/// An operator starts all its operands at once, and lets them fail until those that they need are up.
+fn other_operands(walk: &mut Walk) -> Supply {
+    let workload = walk.workload();
+    let Some(owner) = walk.upwards().find(|above| owns(above, workload)).filter(|_| !walk.is_aside) else {
+        return Supply::default();
+    };
+    let key = ObjectKey::of(workload);
+    if let Some(known) = walk.neighbours.get(&key) {
+        return known.clone();
+    }
+    let mut supply = Supply::default();
+    for other in
+        walk.workloads(workload.namespace()).into_iter().filter(|it| owns(owner, it) && ObjectKey::of(it) != key)
+    {
+        let pods = walk.select(&kinds::POD, other.namespace(), &selector_of(other));
+        let ready = pods
+            .iter()
+            .filter(|pod| pod.holds("Ready"))
+            .filter_map(|pod| time(pod.condition("Ready")?, "lastTransitionTime"));
+        supply.changed = supply.changed.max(ready.max());
+        // One that sits in an init container is itself waiting, and perhaps for this very pod.
+        let works =
+            |pod: &&Value| !pod.holds("Ready") && !Container::unready(pod).any(|it| it.is_init && it.is_running());
+        let is_sound = |cause: &Cause| cause.outlook != Outlook::Final && cause.rule.name != CRASH_LOOP.name;
+        if pods.iter().any(works) && walk.aside(other).iter().all(is_sound) {
+            supply.coming = Some(ObjectKey::of(other).to_string());
+        }
+    }
+    walk.neighbours.insert(key, supply.clone());
+    supply
+}

@@ -1,0 +1,69 @@
+use bringup_model::{Json, ObjectKey};
+use serde_json::Value;
+
+use super::{Inspector, Subjects, node_setup};
+use crate::diagnosis::cause::{BENEFIT_OF_DOUBT, Spot};
+use crate::diagnosis::pods::is_being_set_up;
+use crate::diagnosis::walk::{Walk, between, last_seen, words};
+use crate::diagnosis::{Cause, Need, Outlook};
+
+bringup_model::rule! {
+    /// The node can't set up a pod's sandbox, network, volumes or devices.
+    ///
+    /// ## Why it matters
+    /// The pod stays in `ContainerCreating`, and only its events say why. Most such errors pass once a plugin has
+    /// started. `no runtime for "nvidia" is configured` is normal until the container toolkit is ready on the node, and
+    /// final if it stays.
+    ///
+    /// ## What to do
+    /// For the runtime, check that the toolkit edits the file that this node's containerd reads: k3s, RKE2, k0s and
+    /// MicroK8s keep it elsewhere. For a volume or a network, look at that plugin's pod on the node.
+    POD_SETUP_FAILED = "pod-setup-failed"
+}
+
+pub(super) static INSPECTOR: Inspector =
+    Inspector { rules: &[&POD_SETUP_FAILED], subjects: Subjects::Unready(&["Pod"]), inspect };
+
+const REASONS: &[(&str, &str)] = &[
+    ("FailedCreatePodSandBox", "sandbox"),
+    ("NetworkNotReady", "network"),
+    ("FailedMount", "volumes"),
+    ("FailedAttachVolume", "volumes"),
+    ("FailedMapVolume", "volumes"),
+    ("FailedPrepareDynamicResources", "devices"),
+];
+
+fn inspect<'a>(walk: &mut Walk<'a>, pod: &'a Value) {
+    // Once it has its sandbox and volumes, the events are of the past.
+    if !is_being_set_up(pod) || pod.holds("PodReadyToStartContainers") {
+        return;
+    }
+    let part_of = |event: &'a Value| Some((event, REASONS.iter().find(|(reason, _)| event["reason"] == *reason)?.1));
+    let Some((event, part)) = walk.warnings(pod).into_iter().find_map(part_of) else { return };
+    let (said, subject) = (words(event), ObjectKey::of(walk.workload()));
+    let runtime = between(said, "no runtime for \"", "\"").or(between(said, "failed to find runtime handler ", " "));
+    let cause = if let Some(runtime) = runtime {
+        Cause::new(
+            &POD_SETUP_FAILED,
+            Outlook::Final,
+            format!("the node's container runtime has no handler `{runtime}`"),
+        )
+        .at(Spot::Pod(&["runtimeClassName"]))
+        .help("install the container toolkit on the node, and point it at the configuration that the runtime reads")
+    } else if let Some(path) = between(said, "hostPath type check failed: ", " is not") {
+        Cause::new(&POD_SETUP_FAILED, Outlook::Final, format!("the node lacks `{path}`, which {subject} mounts"))
+            .at(Spot::Pod(&["volumes"]))
+            .help("correct the path, or keep the pod off such nodes")
+    } else {
+        let cause =
+            Cause::new(&POD_SETUP_FAILED, Outlook::MayHeal, format!("the node can't set up the {part} of {subject}"));
+        return walk.report(cause.says("the kubelet", said));
+    };
+    let supply = walk.supply(Need::Surroundings(pod)).and(walk.supply(Need::Nodes)).and(node_setup::supply(walk, pod));
+    // The event stays while the image is pulled, so only one that keeps coming shows that the cause does.
+    let is_recent =
+        last_seen(event).is_some_and(|seen| walk.scene.now.duration_since(seen).unsigned_abs() < BENEFIT_OF_DOUBT / 2);
+    let is_confirmed = is_recent || (event.number("count") > Some(1) && !supply.is_possible);
+    let cause = if is_confirmed { cause } else { cause.reprieved("the kubelet hasn't said so lately") };
+    walk.report(cause.says("the kubelet", said).unless(supply, last_seen(event)));
+}

@@ -1,0 +1,30 @@
+use bringup_model::ObjectKey;
+use serde_json::Value;
+
+use super::{Inspector, Subjects};
+use crate::diagnosis::walk::Walk;
+use crate::diagnosis::{Cause, Outlook};
+use crate::readiness::Verdict;
+
+bringup_model::rule! {
+    /// An object's own status says that it has failed.
+    ///
+    /// ## Why it matters
+    /// Its controller has given up, or ignores it, as the GPU operator does with a second ClusterPolicy. Waiting
+    /// changes nothing.
+    ///
+    /// ## What to do
+    /// Act on the status that is quoted. If the state does pass by itself, give the kind a rule of your own under the
+    /// stack's `readiness`.
+    STATUS_FAILED = "status-failed"
+}
+
+pub(super) static INSPECTOR: Inspector =
+    Inspector { rules: &[&STATUS_FAILED], subjects: Subjects::Unready(&["*"]), inspect };
+
+fn inspect<'a>(walk: &mut Walk<'a>, object: &'a Value) {
+    if let Verdict::Failed(words) = walk.verdict() {
+        let cause = Cause::new(&STATUS_FAILED, Outlook::Final, format!("{} has failed", ObjectKey::of(object)));
+        walk.report(cause.says("its status", words));
+    }
+}

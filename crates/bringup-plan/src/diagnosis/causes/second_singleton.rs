@@ -1,0 +1,42 @@
+use bringup_model::{GroupKind, Json, ObjectKey};
+use serde_json::Value;
+
+use super::{Inspector, Subjects};
+use crate::diagnosis::walk::Walk;
+use crate::diagnosis::{Cause, Outlook};
+
+bringup_model::rule! {
+    /// An operator acts on only one object of a kind, and the cluster has an older one.
+    ///
+    /// ## Why it matters
+    /// The GPU operator passes over a second ClusterPolicy without writing any status to it, so it is waited for in vain.
+    ///
+    /// ## What to do
+    /// Give it the older one's name, so that it updates that one, or delete the older one.
+    IGNORED_FOR_OLDER_OBJECT = "ignored-for-older-object"
+}
+
+pub(super) static INSPECTOR: Inspector =
+    Inspector { rules: &[&IGNORED_FOR_OLDER_OBJECT], subjects: Subjects::Unready(&["custom"]), inspect };
+
+fn inspect<'a>(walk: &mut Walk<'a>, object: &'a Value) {
+    let kind = GroupKind::of(object);
+    let is_heeded = object.has("status.conditions") || object.at("status.state") == "notReady";
+    if is_heeded || walk.scene.knowledge.kind(&kind).is_none_or(|facts| !facts.singleton) {
+        return;
+    }
+    let others = walk
+        .list(&kind, object.namespace())
+        .into_iter()
+        .filter(|it| !it.is_terminating() && it.name() != object.name());
+    let mut older =
+        others.filter(|it| it.text("metadata.creationTimestamp") <= object.text("metadata.creationTimestamp"));
+    if let Some(heeded) = older.find(|it| it.has("status.conditions")) {
+        let message =
+            format!("{} is ignored, since its operator acts on {}", ObjectKey::of(object), ObjectKey::of(heeded));
+        walk.report(
+            Cause::new(&IGNORED_FOR_OLDER_OBJECT, Outlook::Final, message)
+                .help("give it that name, or delete that one"),
+        );
+    }
+}

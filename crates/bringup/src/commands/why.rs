@@ -1,0 +1,49 @@
+use bringup_cluster::{Cluster, Question};
+use clap::Args;
+
+use crate::arguments::ClusterFlags;
+use crate::failure::{Exit, Failure};
+use crate::output::{OutputFlag, Printer, fails};
+
+/// Explains what is stuck in a live cluster, whoever installed it
+#[derive(Args)]
+#[command(after_help = "It only reads, and exits with 1 if it finds a cause.
+
+Examples:
+  bringup why
+  bringup why -n gpu-operator
+  bringup why deploy/cert-manager-webhook -n cert-manager
+  bringup why clusterpolicy/cluster-policy -o json")]
+pub(crate) struct Why {
+    /// One object, with its kind as kubectl takes it [default: all that is unhealthy]
+    #[arg(value_name = "KIND/NAME", value_parser = subject)]
+    subject: Option<(String, String)>,
+    /// Looks in this namespace [default: the context's, or all if that is `default` and no object is named]
+    #[arg(short, long)]
+    namespace: Option<String>,
+    /// Looks in all namespaces
+    #[arg(short = 'A', long, conflicts_with = "namespace")]
+    all_namespaces: bool,
+    #[command(flatten)]
+    pub(super) output: OutputFlag,
+    #[command(flatten)]
+    cluster: ClusterFlags,
+}
+
+impl Why {
+    pub(super) async fn run(self, printer: &Printer) -> Result<(), Failure> {
+        let cluster = Cluster::connect(&self.cluster.access()).await?;
+        let is_chosen = !self.all_namespaces && (self.subject.is_some() || cluster.default_namespace != "default");
+        let namespace = self.namespace.or_else(|| is_chosen.then(|| cluster.default_namespace.clone()));
+        let findings = cluster.why(&Question { subject: self.subject, namespace }).await?;
+        printer.findings(&findings);
+        if fails(&findings, true) { Err(Failure::told(Exit::Failed)) } else { Ok(()) }
+    }
+}
+
+fn subject(text: &str) -> Result<(String, String), &'static str> {
+    match text.split('/').collect::<Vec<_>>()[..] {
+        [kind, name] if !kind.is_empty() && !name.is_empty() => Ok((kind.to_owned(), name.to_owned())),
+        _ => Err("write it like `deployment/app`, with the namespace after `-n`"),
+    }
+}
