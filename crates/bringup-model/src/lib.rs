@@ -36,8 +36,8 @@ pub use schema::Schema;
 pub use selector::{Operator, Requirement, Selector};
 pub use source::{MAX_FILE_BYTES, Source, Span};
 pub use stack::{
-    Allowance, ChartFiles, ChartReference, ClusterPin, Component, Deferral, Provided, ReadinessRule, Release, Spanned,
-    Stack,
+    Allowance, ChartFiles, ChartReference, ClusterPin, Component, Deferral, Imported, Provided, ReadinessRule, Release,
+    Spanned, Stack,
 };
 pub use version::Version;
 pub use words::{closest, count, did_you_mean, quoted_list};

@@ -59,6 +59,14 @@ pub struct Component {
     pub deadlines: Vec<Spanned<(ObjectPattern, Duration)>>,
     /// How long each of its objects may take to become ready.
     pub timeout: Option<Duration>,
+    /// Set if it was written for another deployer. Its `needs` then give way to what the objects say.
+    pub imported: Option<Imported>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Imported {
+    /// Whether that deployer waits for it to become ready before it starts those that need it.
+    pub waits: bool,
 }
 
 #[derive(Clone, Debug)]

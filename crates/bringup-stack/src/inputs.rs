@@ -15,6 +15,8 @@ pub struct Inputs {
     pub environment: Option<String>,
     /// `NAME=VALUE`, or `COMPONENT.NAME=VALUE`.
     pub set: Vec<String>,
+    /// The folder that an AICR recipe's paths start from.
+    pub recipe_data: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug)]

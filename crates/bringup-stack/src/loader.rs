@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 
 use crate::assemble::{Part, assemble};
 use crate::field::{NAME_FORM, is_name};
+use crate::import::{Foreign, Translation};
 use crate::sources::{SourceSpec, detect};
 use crate::stack_file::{Spec, StackFile};
 use crate::variables::Variables;
@@ -29,7 +30,7 @@ impl Loader {
     #[expect(clippy::needless_pass_by_value, reason = "it uses up standard input, so the inputs can't be used again")]
     pub fn open(inputs: Inputs, tools: Tools) -> Result<Self, LoadError> {
         let mut variables = Variables::default();
-        let file = read(&inputs, &mut variables);
+        let file = read(&inputs, &mut variables, &tools);
         let mut loader = Self { file: StackFile::default(), variables, warnings: Vec::new(), kubeconfig: None, tools };
         loader.file = file.map_err(|error| loader.masked(error))?;
         loader.warnings = loader.take_findings()?;
@@ -122,6 +123,7 @@ impl Loader {
         let (components, findings): (_, Vec<_>) = done.into_iter().unzip();
         let findings =
             [self.warnings.clone(), self.variables.unused_overrides(), findings.concat()].into_iter().flatten();
+        let findings = self.file.settings.findings.iter().cloned().chain(findings);
         let findings = findings.map(|finding| self.variables.secrets.mask_finding(finding)).collect();
         Ok(Stack { components, findings, secrets: self.secrets(), ..self.file.settings.clone() })
     }
@@ -207,17 +209,19 @@ impl Loader {
     }
 }
 
-fn read(inputs: &Inputs, variables: &mut Variables) -> Result<StackFile, LoadError> {
+fn read(inputs: &Inputs, variables: &mut Variables, tools: &Tools) -> Result<StackFile, LoadError> {
     let refuse = |message: String| Err(LoadError::option(rules::INVALID_OPTION.error(message)));
     for (option, name) in [("--name", &inputs.name), ("--namespace", &inputs.namespace)] {
         if name.as_deref().is_some_and(|name| !is_name(name)) {
             return refuse(format!("`{option}` must be {NAME_FORM}"));
         }
     }
-    let (source, others) = detect::detect(inputs)?;
+    let detect::Found { stack_file: source, components: others, foreign } = detect::detect(inputs)?;
     let mut file = match source {
         Some(source) => StackFile::read(&source, inputs.environment.as_deref(), &inputs.set, variables)?,
-        None if inputs.environment.is_some() => return refuse("`--env` needs a stack file".to_owned()),
+        None if inputs.environment.is_some() && !foreign.iter().any(Foreign::has_environments) => {
+            return refuse("`--env` needs a stack file or a helmfile".to_owned());
+        }
         None => {
             inputs.set.iter().try_for_each(|assignment| variables.set(assignment, true))?;
             variables.settle(None);
@@ -230,6 +234,8 @@ fn read(inputs: &Inputs, variables: &mut Variables) -> Result<StackFile, LoadErr
         return refuse(format!("`--name` is `{given}`, but the stack file names the stack `{own}`"));
     }
     file.settings.name = file.settings.name.or_else(|| inputs.name.clone());
+    let taken: Vec<&str> = file.components.iter().map(|spec| spec.header.name.as_str()).collect();
+    Translation::of(&foreign, &taken, inputs, tools)?.add_to(&mut file)?;
     for mut spec in others {
         let stem = spec.header.name.clone();
         for number in 2.. {

@@ -26,7 +26,7 @@ const EXIT_CODES: &str = "Exit codes: 0 fine; 1 the input has an error, or the i
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Input")]
 pub(crate) struct InputFlags {
-    /// A stack file, manifests (a file, a folder or `-`), a chart or a kustomization [default: bringup.yaml]
+    /// A stack file, manifests (a file, a folder or `-`), a chart, a kustomization, a helmfile, or an AICR bundle or recipe [default: bringup.yaml]
     #[arg(short = 'f', long = "file", value_name = "PATH")]
     pub(crate) paths: Vec<PathBuf>,
     /// The name of a stack that has no stack file
@@ -35,18 +35,21 @@ pub(crate) struct InputFlags {
     /// The namespace for objects that have none
     #[arg(short, long)]
     pub(crate) namespace: Option<String>,
-    /// An environment that the stack file declares
+    /// An environment that the stack file or the helmfile declares
     #[arg(long = "env", value_name = "NAME")]
     pub(crate) environment: Option<String>,
     /// Overrides a variable of the stack
     #[arg(long, value_name = "NAME=VALUE")]
     pub(crate) set: Vec<String>,
+    /// The `recipes` folder that an AICR recipe's paths start from [default: the nearest one above the recipe]
+    #[arg(long, value_name = "FOLDER")]
+    pub(crate) recipe_data: Option<PathBuf>,
 }
 
 impl InputFlags {
     pub(crate) fn inputs(&self) -> Inputs {
-        let Self { paths, name, namespace, environment, set } = self.clone();
-        Inputs { paths, name, namespace, environment, set }
+        let Self { paths, name, namespace, environment, set, recipe_data } = self.clone();
+        Inputs { paths, name, namespace, environment, set, recipe_data }
     }
 }
 

@@ -26,6 +26,7 @@ pub(super) fn order(order: &mut Order) {
             let Some(finish) = other.and_then(|other| finishes[other]) else { continue };
             let needs =
                 wait(Because::Needs, format!("`{}` needs `{}` ({})", component.name, needed.value, needed.span));
+            let needs = if component.imported.is_some() { needs.with(Strength::Convention) } else { needs };
             for step in order.component_steps[index].clone() {
                 if !is_common(order, step) {
                     order.link(finish, step, &needs);

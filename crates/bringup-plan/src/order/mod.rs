@@ -44,6 +44,7 @@ pub(crate) fn infer(plan: &mut Plan) {
     let Order { graph, mut findings, .. } = order;
     plan.graph = graph;
     findings.extend(cycles.iter().map(|cycle| rules::dependency_cycle::report(plan, cycle)));
+    findings.extend(rules::contradicted_needs::report(plan));
     findings.extend(rules::hook_needs_later_object::report(plan));
     plan.findings.extend(findings);
 }

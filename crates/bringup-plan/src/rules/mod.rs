@@ -1,6 +1,7 @@
 //! The findings of planning, one file for each.
 
 pub(crate) mod conflicting_copies;
+pub(crate) mod contradicted_needs;
 pub(crate) mod dependency_cycle;
 pub(crate) mod field_owned_by_controller;
 pub(crate) mod hook_needs_later_object;
@@ -22,6 +23,7 @@ pub use crate::remedies::placeholder_ca_bundle::PLACEHOLDER_CA_BUNDLE;
 pub use crate::remedies::repeated_list_item::REPEATED_LIST_ITEM;
 pub use crate::remedies::rules_of_aggregated_role::RULES_OF_AGGREGATED_ROLE;
 pub use conflicting_copies::CONFLICTING_COPIES;
+pub use contradicted_needs::CONTRADICTED_NEEDS;
 pub use dependency_cycle::DEPENDENCY_CYCLE;
 pub use field_owned_by_controller::FIELD_OWNED_BY_CONTROLLER;
 pub use hook_needs_later_object::HOOK_NEEDS_LATER_OBJECT;
@@ -48,6 +50,7 @@ pub static REMEDIES: &[&Rule] = &[
 
 static OTHERS: &[&Rule] = &[
     &CONFLICTING_COPIES,
+    &CONTRADICTED_NEEDS,
     &DEPENDENCY_CYCLE,
     &INSTALLED_ON_NO_GPU_NODE,
     &INVALID_KNOWLEDGE,

@@ -3,7 +3,9 @@
 mod ambiguous_number;
 mod chart_unavailable;
 mod conflicting_variable;
+mod ignored_key;
 mod invalid_expression;
+mod invalid_import;
 mod invalid_option;
 mod invalid_stack_file;
 mod patch_failed;
@@ -18,12 +20,15 @@ mod unknown_hook_event;
 mod unknown_key;
 mod unmatched_patch;
 mod unreadable_input;
+mod unsupported_key;
 mod unused_override;
 
 pub use ambiguous_number::AMBIGUOUS_NUMBER;
 pub use chart_unavailable::CHART_UNAVAILABLE;
 pub use conflicting_variable::CONFLICTING_VARIABLE;
+pub use ignored_key::IGNORED_KEY;
 pub use invalid_expression::INVALID_EXPRESSION;
+pub use invalid_import::INVALID_IMPORT;
 pub use invalid_option::INVALID_OPTION;
 pub use invalid_stack_file::INVALID_STACK_FILE;
 pub use patch_failed::PATCH_FAILED;
@@ -38,13 +43,16 @@ pub use unknown_hook_event::UNKNOWN_HOOK_EVENT;
 pub use unknown_key::UNKNOWN_KEY;
 pub use unmatched_patch::UNMATCHED_PATCH;
 pub use unreadable_input::UNREADABLE_INPUT;
+pub use unsupported_key::UNSUPPORTED_KEY;
 pub use unused_override::UNUSED_OVERRIDE;
 
 pub static ALL: &[&bringup_model::Rule] = &[
     &AMBIGUOUS_NUMBER,
     &CHART_UNAVAILABLE,
     &CONFLICTING_VARIABLE,
+    &IGNORED_KEY,
     &INVALID_EXPRESSION,
+    &INVALID_IMPORT,
     &INVALID_OPTION,
     &INVALID_STACK_FILE,
     &PATCH_FAILED,
@@ -59,5 +67,6 @@ pub static ALL: &[&bringup_model::Rule] = &[
     &UNKNOWN_KEY,
     &UNMATCHED_PATCH,
     &UNREADABLE_INPUT,
+    &UNSUPPORTED_KEY,
     &UNUSED_OVERRIDE,
 ];

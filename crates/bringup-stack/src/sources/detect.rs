@@ -12,6 +12,7 @@ use super::payload::Payload;
 use super::{SourceSpec, kustomize};
 use crate::field::is_name;
 use crate::files::{self, Place};
+use crate::import::Foreign;
 use crate::stack_file::{Spec, StackFile};
 use crate::{Inputs, LoadError, rules};
 
@@ -20,16 +21,24 @@ const STACK_FILE: &str = "bringup.yaml";
 enum Input {
     StackFile(Arc<Source>),
     Component(SourceSpec),
+    Foreign(Foreign),
 }
 
-/// The stack file, if there is one, and a component for each other path. All loose manifests make one component.
-pub(crate) fn detect(inputs: &Inputs) -> Result<(Option<Arc<Source>>, Vec<Spec>), LoadError> {
+pub(crate) struct Found {
+    pub(crate) stack_file: Option<Arc<Source>>,
+    /// One for each other path. All loose manifests make one.
+    pub(crate) components: Vec<Spec>,
+    pub(crate) foreign: Vec<Foreign>,
+}
+
+pub(crate) fn detect(inputs: &Inputs) -> Result<Found, LoadError> {
     let default = [STACK_FILE.into()];
     if inputs.paths.is_empty() && !Path::new(STACK_FILE).exists() {
         let finding = rules::UNREADABLE_INPUT.error(format!("there is no `{STACK_FILE}` in this folder"));
         return Err(LoadError::option(finding.help("name a stack file, manifests or a chart with `-f`")));
     }
     let (mut stack_file, mut specs) = (None::<Arc<Source>>, Vec::<Spec>::new());
+    let mut foreign = Vec::new();
     for path in if inputs.paths.is_empty() { &default[..] } else { &inputs.paths } {
         let loose = specs.iter_mut().map(|spec| &mut spec.source).find(|it| matches!(it, SourceSpec::Manifests(_)));
         match (classify(&Place { path: path.clone(), span: None })?, loose) {
@@ -43,6 +52,7 @@ pub(crate) fn detect(inputs: &Inputs) -> Result<(Option<Arc<Source>>, Vec<Spec>)
             (Input::Component(SourceSpec::Helm(chart)), _) => {
                 specs.push(Spec::new(tidy_name(&chart.release), SourceSpec::Helm(chart)));
             }
+            (Input::Foreign(input), _) => foreign.push(input),
             (Input::Component(source), _) => specs.push(Spec::new(name_of(path), source)),
         }
     }
@@ -53,7 +63,7 @@ pub(crate) fn detect(inputs: &Inputs) -> Result<(Option<Arc<Source>>, Vec<Spec>)
     if let (Some(chart), None, None, Some(name)) = (charts.next(), charts.next(), &stack_file, &inputs.name) {
         chart.release.clone_from(name);
     }
-    Ok((stack_file, specs))
+    Ok(Found { stack_file, components: specs, foreign })
 }
 
 fn classify(place: &Place) -> Result<Input, LoadError> {
@@ -71,7 +81,10 @@ fn classify(place: &Place) -> Result<Input, LoadError> {
         return match () {
             () if stack_file.path.is_file() => classify(&stack_file),
             () if place.path.join(helm::CHART_FILE).is_file() => chart(place),
-            () => Ok(Input::Component(folder(place)?)),
+            () => Ok(match Foreign::in_folder(place)? {
+                Some(foreign) => Input::Foreign(foreign),
+                None => Input::Component(folder(place)?),
+            }),
         };
     }
     let parent = place.path.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
@@ -99,7 +112,9 @@ fn folder(place: &Place) -> Result<SourceSpec, Fault> {
 }
 
 fn text(source: Arc<Source>) -> Input {
-    if StackFile::is_in(&source) {
+    if let Some(foreign) = Foreign::in_text(&source) {
+        Input::Foreign(foreign)
+    } else if StackFile::is_in(&source) {
         Input::StackFile(source)
     } else {
         Input::Component(SourceSpec::Manifests(vec![Manifest::Text(source)]))

@@ -12,7 +12,7 @@ use crate::{LoadError, rules};
 
 pub(super) const FILES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
-pub(super) fn is_in(folder: &Path) -> bool {
+pub(crate) fn is_in(folder: &Path) -> bool {
     FILES.iter().any(|name| folder.join(name).is_file())
 }
 

@@ -3,7 +3,7 @@
 pub(crate) mod detect;
 mod go_template;
 pub(crate) mod helm;
-mod kustomize;
+pub(crate) mod kustomize;
 mod manifests;
 mod operator;
 mod payload;
@@ -13,7 +13,7 @@ use bringup_model::{Finding, Hook, Object, Role};
 use bringup_tools::Tools;
 
 use self::helm::HelmSpec;
-use self::manifests::Manifest;
+pub(crate) use self::manifests::Manifest;
 use self::payload::Payload;
 use self::playbook::Playbook;
 use crate::field::Field;

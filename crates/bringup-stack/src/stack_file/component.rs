@@ -110,7 +110,7 @@ impl Spec {
         }
     }
 
-    fn read(field: Field<'_>, names: &[&str]) -> Option<Self> {
+    pub(crate) fn read(field: Field<'_>, names: &[&str]) -> Option<Self> {
         let record = field.record(KEYS);
         let name = record.get("name")?;
         let (provides, provided_apis): (_, Vec<_>) = record.items("provides").filter_map(provided).unzip();

@@ -203,7 +203,7 @@ pub(crate) fn check_component(name: &str, field: Field<'_>, components: &[&str])
 }
 
 /// One key of a map whose other keys are checked later.
-fn child<'a>(map: Field<'a>, key: &str) -> Option<Field<'a>> {
+pub(crate) fn child<'a>(map: Field<'a>, key: &str) -> Option<Field<'a>> {
     map.is_map().then(|| map.entries().find(|field| field.key == key && !field.node.is_null()))?
 }
 

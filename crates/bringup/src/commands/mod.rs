@@ -5,6 +5,7 @@ mod check;
 mod completions;
 mod delete;
 mod explain;
+mod init;
 mod plan;
 mod rehearse;
 mod render;
@@ -18,6 +19,7 @@ use crate::output::{Format, Printer};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
+    Init(init::Init),
     Check(check::Check),
     Plan(plan::Plan),
     Apply(apply::Apply),
@@ -42,12 +44,13 @@ impl Command {
             Self::Render(command) => command.output.document(),
             Self::Vars(command) => command.output.document(),
             Self::Explain(command) => command.output.document(),
-            Self::Completions(_) => Format::Text,
+            Self::Init(_) | Self::Completions(_) => Format::Text,
         }
     }
 
     pub(crate) async fn run(self, printer: &Printer) -> Result<(), Failure> {
         match self {
+            Self::Init(command) => command.run(printer),
             Self::Check(command) => command.run(printer).await,
             Self::Plan(command) => command.run(printer).await,
             Self::Apply(command) => command.run(printer).await,

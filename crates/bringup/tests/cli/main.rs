@@ -4,10 +4,12 @@
 mod browser;
 mod harness;
 mod objects;
+mod repository;
 
 mod apply;
 mod diagnosis;
 mod errors;
+mod import;
 mod manual;
 mod order;
 mod plan;

@@ -24,8 +24,8 @@ use crate::field::Field;
 use crate::files::Place;
 use crate::variables::{Trace, Variables};
 
-pub(super) const CHART_FILE: &str = "Chart.yaml";
-pub(super) const OCI: &str = "oci://";
+pub(crate) const CHART_FILE: &str = "Chart.yaml";
+pub(crate) const OCI: &str = "oci://";
 const LONGEST_RELEASE_NAME: usize = 53;
 
 #[derive(Clone)]

@@ -1,0 +1,42 @@
+use std::collections::BTreeMap;
+
+use bringup_model::Finding;
+
+use crate::{Because, Plan, Strength};
+
+bringup_model::rule! {
+    /// The order in a helmfile, a bundle or a recipe contradicts what the objects need.
+    ///
+    /// ## Why it matters
+    /// One release is told to wait for another that can't become ready without it. bringup lets the objects that are
+    /// needed go first, and keeps the rest of the order. The original deployer may fail on a fresh cluster.
+    ///
+    /// ## What to do
+    /// Remove the entry, or turn it round.
+    pub CONTRADICTED_NEEDS = "contradicted-needs"
+}
+
+pub(crate) fn report(plan: &Plan) -> Vec<Finding> {
+    let graph = &plan.graph;
+    let mut early: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for edge in graph.yielded.iter().filter(|edge| edge.because == Because::Needs && edge.strength < Strength::Required)
+    {
+        early.entry((graph[edge.to].component, graph[edge.from].component)).or_default().push(edge.to);
+    }
+    let finding = |((own, other), steps): ((usize, usize), Vec<_>)| {
+        let (component, needed) = (&plan.stack.components[own], &plan.stack.components[other].name);
+        let message = format!("`{}` is told to wait for `{needed}`, which needs a part of it first", component.name);
+        let entry = component.needs.iter().find(|entry| entry.value == *needed);
+        let mut finding = CONTRADICTED_NEEDS.warning(message).label(entry.map(|entry| entry.span.clone()), "");
+        let onward = steps.into_iter().flat_map(|step| graph.edges_from(step));
+        let outward = onward.filter(|edge| graph[edge.to].component != own);
+        if let Some(edge) = outward.min_by_key(|edge| graph[edge.to].component != other) {
+            let (later, earlier) = (plan.describe(edge.to), plan.describe(edge.from));
+            finding = finding.note(format!("{later} waits for {earlier}: {}", edge.reason));
+        }
+        finding
+            .in_component(&component.name)
+            .help("bringup lets that part go first; remove the entry, or turn it round")
+    };
+    early.into_iter().map(finding).collect()
+}

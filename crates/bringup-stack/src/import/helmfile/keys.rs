@@ -1,0 +1,67 @@
+//! What becomes of each of helmfile's keys.
+
+use crate::field::Field;
+use crate::import::entry::items;
+use crate::import::keys::{Keys, Moot};
+use crate::stack_file::child;
+
+const HOOKS: (&str, &str) = ("hooks", "run the commands yourself, or make them a Job or a playbook of the stack");
+const LOGIN: &str = "log in with `helm repo add` or `helm registry login`, whose settings bringup uses";
+const VERIFY: (&str, &str) = ("verify", "fetch the chart with `helm pull --verify`, and name the archive");
+const PATCH: &str = "write a stack file with `bringup init --from`, and make the change under `patches`";
+
+const STATE: Keys = Keys {
+    read: "releases repositories helmDefaults helmfiles environments values templates bases defaultInherit namespace \
+           kubeContext commonLabels missingFileHandler missingFileHandlerConfig filepath renderedvalues helmBinary \
+           kustomizeBinary",
+    moot: "apiVersions kubeVersion",
+    skipped: &[HOOKS, ("lockFilePath", "give each release an exact `version`")],
+    refused: &[("chart", "give each release its own `chart`")],
+};
+
+const REPOSITORY: Keys = Keys {
+    read: "name url oci plainHttp",
+    moot: "keyring",
+    skipped: &[(
+        "username password caFile certFile keyFile registryConfig managed passCredentials skipTLSVerify",
+        LOGIN,
+    )],
+    refused: &[VERIFY],
+};
+
+/// `helmDefaults` has nearly the same keys.
+const RELEASE: Keys = Keys {
+    read: "name namespace chart directory chartPath version devel values set setString needs installed condition \
+           kubeContext plainHttp missingFileHandler missingFileHandlerConfig strategicMergePatches jsonPatches wait \
+           labels description inherit valuesTemplate setTemplate installedTemplate waitTemplate verifyTemplate \
+           valuesPathPrefix",
+    moot: "timeout waitRetries waitForJobs atomic cleanupOnFail force forceConflicts recreatePods updateStrategy \
+           historyMax createNamespace disableValidation disableValidationOnInstall disableOpenAPIValidation \
+           disableAutoDetectedKubeVersionForDiff skipSchemaValidation skipDeps skipRefresh apiVersions kubeVersion \
+           keyring cascade deleteWait deleteTimeout diffArgs suppressDiff suppressOutputLineRegex syncReleaseLabels \
+           unitTests forceGoGetter postRendererArgs trackMode trackTimeout trackLogs trackKinds skipKinds \
+           trackResources trackFailOnError kubedogQPS kubedogBurst",
+    skipped: &[
+        HOOKS,
+        ("args syncArgs", "see whether these flags change what is installed"),
+        ("adopt takeOwnership", "pass `--adopt`"),
+        ("insecureSkipTLSVerify", LOGIN),
+    ],
+    refused: &[
+        VERIFY,
+        ("secrets env", "write a stack file with `bringup init --from`, and declare secret variables there"),
+        ("postRenderer transformers forceNamespace skipCRDs", PATCH),
+        ("dependencies", "make each chart a release of its own"),
+        ("reuseValues", "put the release's values in the file, as `helm get values` prints them"),
+        ("enableDNS", "give the addresses as values"),
+    ],
+};
+
+pub(super) fn account(top: Field<'_>, moot: &mut Moot) {
+    STATE.account(top, moot);
+    items(top, "repositories").for_each(|repository| REPOSITORY.account(repository, moot));
+    let is_installed = |release: &Field<'_>| release.node.get("installed").is_none_or(|it| it.to_value() != false);
+    for settings in child(top, "helmDefaults").into_iter().chain(items(top, "releases").filter(is_installed)) {
+        RELEASE.account(settings, moot);
+    }
+}

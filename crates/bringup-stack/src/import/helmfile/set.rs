@@ -1,0 +1,83 @@
+//! A release's `set` and `setString`, which mean what Helm's `--set`, `--set-string` and `--set-file` mean.
+
+use bringup_model::Segment;
+use serde_json::{Value, json};
+
+use super::release::refuse_references;
+use crate::field::Field;
+use crate::import::entry::{Values, items, merged, node, required_text, text, text_at};
+use crate::stack_file::child;
+
+/// Helm's own limits.
+const MAX_INDEX: usize = 65536;
+const MAX_DEPTH: usize = 30;
+
+pub(super) fn add(release: Field<'_>, values: &mut Vec<Values>) {
+    for setting in items(release, "set").chain(items(release, "setString")) {
+        let map = translate(setting, values);
+        values.extend(map.map(|map| Values::Map(node(map, &setting.span()))));
+    }
+}
+
+fn translate(setting: Field<'_>, earlier: &[Values]) -> Option<Value> {
+    setting.record(&["name", "value", "values", "file"]);
+    refuse_references(setting);
+    let name = required_text(setting, "name")?.value;
+    let path = path(&name).or_else(|| setting.refuse(format!("`{name}` is not a path such as `a.b[0].c`")))?;
+    let scalar = |text: String| if setting.key == "set" { typed(text) } else { text.into() };
+    let value = if let Some(value) = text_at(setting, "value") {
+        scalar(value.value)
+    } else if let Some(file) = child(setting, "file") {
+        file.place()?.read().map_err(|fault| setting.report(*fault)).ok()?.text.as_str().into()
+    } else {
+        child(setting, "values")?.items().filter_map(text).map(|item| scalar(item.value)).collect()
+    };
+    let mut map = json!({});
+    // A list is merged as a whole, so one whose item is set must bring its other items along.
+    if let Some(first) = path.iter().position(|segment| matches!(segment, Segment::Index(_))) {
+        let mut before = merged(earlier).map_err(|fault| setting.report(*fault)).ok()?;
+        *slot(&mut map, &path[..first]) = slot(&mut before, &path[..first]).take();
+    }
+    *slot(&mut map, &path) = value;
+    Some(map)
+}
+
+fn typed(text: String) -> Value {
+    match text.to_lowercase().as_str() {
+        "true" => true.into(),
+        "false" => false.into(),
+        "null" => Value::Null,
+        digits if digits == "0" || !digits.starts_with('0') => digits.parse::<i64>().map_or(text.into(), Value::from),
+        _ => text.into(),
+    }
+}
+
+fn path(name: &str) -> Option<Vec<Segment>> {
+    let mut segments = Vec::new();
+    for part in name.replace("\\.", "\0").split('.') {
+        let mut pieces = part.split('[');
+        segments.push(Segment::Key(pieces.next().filter(|key| !key.is_empty())?.replace('\0', ".")));
+        for index in pieces {
+            segments.push(Segment::Index(index.strip_suffix(']')?.parse().ok().filter(|it| *it <= MAX_INDEX)?));
+        }
+    }
+    (segments.len() <= MAX_DEPTH).then_some(segments)
+}
+
+/// Makes the maps and lists on the way.
+fn slot<'a>(root: &'a mut Value, path: &[Segment]) -> &'a mut Value {
+    path.iter().fold(root, |value, segment| match segment {
+        Segment::Key(key) => {
+            if !value.is_object() {
+                *value = json!({});
+            }
+            &mut value[key]
+        }
+        Segment::Index(index) => {
+            let mut items = value.as_array_mut().map(std::mem::take).unwrap_or_default();
+            items.resize(items.len().max(index + 1), Value::Null);
+            *value = items.into();
+            &mut value[*index]
+        }
+    })
+}

@@ -1,0 +1,75 @@
+//! Writes a translation out as a stack file.
+
+use std::path::Path;
+
+use bringup_model::Finding;
+use bringup_tools::Tools;
+use serde_json::{Map, Value, json};
+
+use super::entry::{Body, Entry, way};
+use super::{Translation, folder_of};
+use crate::sources::detect;
+use crate::starter::{COMMENT, Starter, layout};
+use crate::{Inputs, LoadError, rules};
+
+const INTRODUCTION: &str = "bringup infers the order from the objects, so most `needs` can go. \
+                            `bringup check` names any that the objects contradict.";
+
+/// The stack file for a helmfile, a bundle or a recipe, with paths that hold in `folder`.
+pub fn translate(inputs: &Inputs, folder: &Path, tools: &Tools) -> Result<Starter, LoadError> {
+    let found = detect::detect(inputs)?;
+    if found.stack_file.is_some() || !found.components.is_empty() {
+        let finding = rules::INVALID_OPTION.error("`--from` takes a helmfile, an AICR bundle or an AICR recipe");
+        return Err(LoadError::option(finding));
+    }
+    let translation = Translation::of(&found.foreign, &[], inputs, tools)?;
+    LoadError::gather(translation.entries.iter().filter(|it| it.is_enabled).map(|it| it.to_spec(|_| true)))?;
+
+    let mut stack = json!({"version": 1, "name": inputs.name});
+    let left = translation.findings.iter().map(|finding| format!("Not carried over: {}", describe(finding)));
+    stack[COMMENT] = [INTRODUCTION.to_owned()].into_iter().chain(left).collect::<Vec<_>>().join("\n").into();
+    if let Some(context) = translation.context {
+        stack["cluster"] = json!({"context": context.value});
+    }
+    if !translation.requires.is_empty() {
+        stack["requires"] = translation.requires.into_iter().map(|(key, it)| (key, it.value)).collect();
+    }
+    let mut companions = Vec::new();
+    let components = translation.entries.iter().map(|entry| component(entry, folder, &mut companions));
+    stack["components"] = components.collect();
+    Ok(Starter { text: layout::document(&escaped(stack)), companions, findings: translation.findings })
+}
+
+fn describe(finding: &Finding) -> String {
+    match finding.labels.first() {
+        Some(label) => format!("{} ({})", finding.message, label.span),
+        None => finding.message.clone(),
+    }
+}
+
+fn component(entry: &Entry, folder: &Path, companions: &mut Vec<(String, String)>) -> Value {
+    let rendered = format!("manifests/{}.yaml", entry.name.value);
+    if let Body::Rendered(source) = &entry.body {
+        companions.push((rendered.clone(), source.text.clone()));
+    }
+    let respell = |path: &Path| {
+        let way = way(folder, &folder_of(&entry.name.span.source).join(path));
+        if way.as_os_str().is_empty() { ".".to_owned() } else { way.display().to_string() }
+    };
+    let mut component = entry.to_node(&respell, &rendered).into_value();
+    if !entry.needs.is_empty() {
+        component["needs"] = entry.needs.iter().map(|need| need.value.as_str()).collect();
+    }
+    component
+}
+
+/// What looks like an expression was only text to the other deployer.
+fn escaped(value: Value) -> Value {
+    let escape = |text: String| text.replace("${{", "${{ '${{' }}");
+    match value {
+        Value::String(text) => escape(text).into(),
+        Value::Array(items) => items.into_iter().map(escaped).collect(),
+        Value::Object(map) => map.into_iter().map(|(key, it)| (escape(key), escaped(it))).collect::<Map<_, _>>().into(),
+        other => other,
+    }
+}
