@@ -31,7 +31,7 @@ static SURVEYED: &[&GroupKind] = &[
 pub fn explain<'a>(object: &'a Value, scene: Scene<'a>) -> Diagnosis {
     let mut walk = Walk::new(scene);
     if walk.follow(object).is_none() && object["kind"] == "Service" {
-        walk.follow_backends(object);
+        walk.follow_backends(object, Outlook::Final);
     }
     walk.diagnosis
 }

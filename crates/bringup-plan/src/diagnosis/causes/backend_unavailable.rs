@@ -37,7 +37,7 @@ fn inspect<'a>(walk: &mut Walk<'a>, object: &'a Value) {
     if key.kind == kinds::API_SERVICE {
         let Some(condition) = object.condition("Available").filter(|it| it["status"] != "True") else { return };
         if let Some(service) = service_of(&object["spec"]) {
-            follow_service(walk, &key, &service);
+            follow_service(walk, &key, &service, Outlook::Final);
         }
         if walk.found().is_none() {
             let cause =
@@ -52,7 +52,9 @@ fn inspect<'a>(walk: &mut Walk<'a>, object: &'a Value) {
     }
     let webhooks = Webhook::all_of(object);
     for service in webhooks.iter().filter_map(Webhook::service).collect::<std::collections::BTreeSet<_>>() {
-        follow_service(walk, &key, &service);
+        // Writes pass by a webhook that may be ignored, so an install doesn't stop for it.
+        let blocks = webhooks.iter().any(|it| it.fails_closed() && it.service().as_ref() == Some(&service));
+        follow_service(walk, &key, &service, if blocks { Outlook::Final } else { Outlook::MayHeal });
     }
     let lacks_ca = |it: &&Webhook| it.service().is_some() && it.entry.text("clientConfig.caBundle").is_none();
     if walk.found().is_none()
@@ -78,16 +80,13 @@ pub(in crate::diagnosis) fn follow_webhook(walk: &mut Walk, words: &str) -> bool
     configuration.and_then(|configuration| walk.follow(configuration)).is_some()
 }
 
-fn follow_service(walk: &mut Walk, registration: &ObjectKey, key: &ObjectKey) {
+fn follow_service(walk: &mut Walk, registration: &ObjectKey, key: &ObjectKey, if_absent: Outlook) {
     match walk.get(key) {
-        Presence::Present(service) => walk.follow_backends(service),
+        Presence::Present(service) => walk.follow_backends(service, if_absent),
         Presence::Absent => {
-            let cause = Cause::new(
-                &BACKEND_UNAVAILABLE,
-                Outlook::Final,
-                format!("{registration} calls {key}, which doesn't exist"),
-            )
-            .help("restore its backend, or delete it if an uninstall left it behind");
+            let cause =
+                Cause::new(&BACKEND_UNAVAILABLE, if_absent, format!("{registration} calls {key}, which doesn't exist"))
+                    .help("restore its backend, or delete it if an uninstall left it behind");
             let cause = missing_object::unless_made(walk, cause, key);
             walk.report(cause);
         }
@@ -97,7 +96,7 @@ fn follow_service(walk: &mut Walk, registration: &ObjectKey, key: &ObjectKey) {
 
 impl<'a> Walk<'a> {
     /// Follows the workloads behind a Service, unless one of its pods is ready.
-    pub(in crate::diagnosis) fn follow_backends(&mut self, service: &'a Value) {
+    pub(in crate::diagnosis) fn follow_backends(&mut self, service: &'a Value, if_absent: Outlook) {
         let selector = Selector::of_labels(service.at("spec.selector"));
         if selector.0.is_empty() {
             return;
@@ -116,7 +115,7 @@ impl<'a> Walk<'a> {
             if backends.is_empty() && walk.scene.store.covers(&kinds::DEPLOYMENT, namespace) {
                 let message = format!("nothing runs behind {}", ObjectKey::of(service));
                 let supply = walk.supply(Need::Kinds(&["Deployment", "DaemonSet", "StatefulSet", "Pod"], namespace));
-                let cause = Cause::new(&BACKEND_UNAVAILABLE, Outlook::Final, message)
+                let cause = Cause::new(&BACKEND_UNAVAILABLE, if_absent, message)
                     .note(format!("no pod or running workload has the labels `{selector}`"))
                     .help("correct the Service's selector, or start its backend");
                 let cause =

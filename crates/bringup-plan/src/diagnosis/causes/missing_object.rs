@@ -90,6 +90,10 @@ pub(super) fn report(walk: &mut Walk, key: &ObjectKey, speaker: &str, words: &st
         }
         cause = cause.reprieved(format!("{} should make it", ObjectKey::of(producer)));
     }
+    // Without the right to look, there are only the words, and they outlast their cause.
+    if matches!(walk.get(key), Presence::Unknown) {
+        cause = cause.after(BENEFIT_OF_DOUBT);
+    }
     let cause = unless_made(walk, cause, key);
     walk.report(cause);
 }
