@@ -11,13 +11,15 @@ pub(crate) struct Config {
     defaults: BTreeMap<String, String>,
 }
 
-/// The `ansible.cfg` that goes with a playbook's folder: the nearest one, up to the top of its repository.
+/// The `ansible.cfg` that goes with a playbook's folder: the nearest one, up to the current folder or the repository's top.
 pub fn config_file(folder: &Path) -> Option<PathBuf> {
     if let Some(path) = std::env::var_os("ANSIBLE_CONFIG") {
         return std::path::absolute(path).ok();
     }
-    let top = folder.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(usize::MAX);
-    folder.ancestors().take(top.saturating_add(1)).map(|folder| folder.join("ansible.cfg")).find(|path| path.is_file())
+    let current = std::env::current_dir().ok();
+    let is_top = |folder: &Path| folder.join(".git").exists() || Some(folder) == current.as_deref();
+    let top = folder.ancestors().position(is_top).unwrap_or(0);
+    folder.ancestors().take(top + 1).map(|folder| folder.join("ansible.cfg")).find(|path| path.is_file())
 }
 
 impl Config {

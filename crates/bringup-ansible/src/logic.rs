@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::value::digest;
 
 /// The steps that one operation may take before its result is given up as vague.
-const FUEL: usize = 1500;
+const FUEL: usize = 600;
 const MAX_ASSUMPTIONS_TRIED: usize = 200;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -64,6 +64,8 @@ pub(crate) struct Logic {
     constants: FxHashMap<u64, Vec<u64>>,
     /// What holds on every run that gets this far, by the atoms that it mentions.
     assumptions: FxHashMap<usize, Vec<Cond>>,
+    /// What [`Self::is_plausible`] has said since the last assumption.
+    verdicts: FxHashMap<Cond, bool>,
 }
 
 impl Default for Logic {
@@ -76,6 +78,7 @@ impl Default for Logic {
             by_key: FxHashMap::default(),
             constants: FxHashMap::default(),
             assumptions: FxHashMap::default(),
+            verdicts: FxHashMap::default(),
         }
     }
 }
@@ -130,6 +133,7 @@ impl Logic {
             let known = self.assumptions.entry(atom).or_default();
             if !known.contains(&cond) {
                 known.push(cond);
+                self.verdicts.retain(|_, is_plausible| !*is_plausible);
             }
         }
     }
@@ -138,6 +142,15 @@ impl Logic {
     ///
     /// A playbook that tells several values of one symbol apart is taken to know them all.
     pub(crate) fn is_plausible(&mut self, cond: Cond) -> bool {
+        if let Some(known) = self.verdicts.get(&cond) {
+            return *known;
+        }
+        let verdict = self.judge(cond);
+        self.verdicts.insert(cond, verdict);
+        verdict
+    }
+
+    fn judge(&mut self, cond: Cond) -> bool {
         let mut pending: Vec<usize> = self.support(cond).into_iter().collect();
         let mut alternatives: BTreeMap<u64, Vec<usize>> = BTreeMap::new();
         for &atom in &pending {

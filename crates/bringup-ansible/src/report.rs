@@ -6,7 +6,7 @@ use bringup_model::{Finding, Span};
 use rustc_hash::FxHashMap;
 
 use crate::value::digest;
-use crate::variables::{Definition, is_secret_name};
+use crate::variables::{Definition, Layer, is_secret_name};
 
 const MAX_LABELS: usize = 7;
 
@@ -47,7 +47,8 @@ impl PointAt for Finding {
     /// A line that may hold a credential is named and not quoted.
     fn defined(self, definition: &Definition, text: impl Into<String>) -> Self {
         let key = &definition.key;
-        if definition.written.is_some() && is_secret_name(&key.source.text[key.first_line()]) {
+        let may_be_secret = definition.layer == Layer::ExtraVar || is_secret_name(&key.source.text[key.first_line()]);
+        if definition.written.is_some() && may_be_secret {
             return self.note(format!("{key}: {}", text.into()));
         }
         self.label(key.clone(), text)

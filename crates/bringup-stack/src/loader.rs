@@ -22,6 +22,10 @@ pub struct Loader {
     warnings: Vec<Finding>,
     /// From a playbook that has run.
     kubeconfig: Option<PathBuf>,
+    /// The playbooks that have run.
+    finished: Vec<String>,
+    /// Gets a line for each task of a playbook as it starts.
+    pub on_task: Box<dyn Fn(&str) + Send + Sync>,
     tools: Tools,
 }
 
@@ -31,7 +35,15 @@ impl Loader {
     pub fn open(inputs: Inputs, tools: Tools) -> Result<Self, LoadError> {
         let mut variables = Variables::default();
         let file = read(&inputs, &mut variables, &tools);
-        let mut loader = Self { file: StackFile::default(), variables, warnings: Vec::new(), kubeconfig: None, tools };
+        let mut loader = Self {
+            file: StackFile::default(),
+            variables,
+            warnings: Vec::new(),
+            kubeconfig: None,
+            finished: Vec::new(),
+            on_task: Box::new(|_| {}),
+            tools,
+        };
         loader.file = file.map_err(|error| loader.masked(error))?;
         loader.warnings = loader.take_findings()?;
         Ok(loader)
@@ -139,7 +151,8 @@ impl Loader {
             return Err(finding.label(part.spec.header.declared, "").into());
         }
         if let SourceSpec::Playbook(playbook) = &part.spec.source {
-            self.supply_outputs(name, playbook.run()?)?;
+            self.supply_outputs(name, playbook.run(&|task| (self.on_task)(&format!("{name}: {task}")))?)?;
+            self.finished.push(name.to_owned());
             stack.components[position].deferral = None;
             return Ok(());
         }
@@ -178,7 +191,9 @@ impl Loader {
             }
         }
         LoadError::gather(results).map_err(|error| error.map(|finding| finding.in_component(&name)))?;
-        Ok(Part::new(spec, target))
+        let mut part = Part::new(spec, target);
+        part.deferral.take_if(|_| self.finished.contains(&name));
+        Ok(part)
     }
 
     fn check_releases(&self, target: &Target) -> Result<(), LoadError> {

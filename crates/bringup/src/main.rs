@@ -6,7 +6,9 @@ mod consent;
 mod failure;
 mod install;
 mod output;
+mod playbooks;
 mod prepare;
+mod provision;
 mod report;
 mod rules;
 

@@ -65,7 +65,10 @@ pub(crate) struct Draft {
 impl Sources {
     pub(crate) fn open(flags: &InputFlags, printer: &Printer) -> Result<Self, Failure> {
         let tools = Tools::new(Arc::new(printer.downloads()));
-        let loader = block_in_place(|| Loader::open(flags.inputs(), tools.clone()))?;
+        crate::playbooks::refuse(flags)?;
+        let mut loader = block_in_place(|| Loader::open(flags.inputs(), tools.clone()))?;
+        let progress = printer.clone();
+        loader.on_task = Box::new(move |line| progress.say(line));
         printer.mask(loader.secrets());
         Ok(Self { loader, tools, namespace: flags.namespace.clone(), printer: printer.clone() })
     }

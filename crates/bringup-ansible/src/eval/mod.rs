@@ -290,6 +290,7 @@ impl<'w> Eval<'w> {
         conditions.into_iter().fold(Cond::ALWAYS, |so_far, condition| {
             let holds = self.under(so_far, |eval| {
                 let value = eval.force(condition);
+                rules::check_condition(eval, condition, &value);
                 eval.truth(&value)
             });
             self.world.logic.and(so_far, holds)

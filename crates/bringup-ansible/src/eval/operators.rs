@@ -25,6 +25,13 @@ impl Eval<'_> {
                 self.concatenate(&a, &b)
             }
             Operator::Equal | Operator::Less | Operator::In => {
+                let is_number = |value: &Value| matches!(value.shape(), Shape::Number | Shape::Length);
+                for (operand, text, other) in [(left, &a, &b), (right, &b, &a)] {
+                    if operator == Operator::Less && text.shape() == Shape::Text && is_number(other) {
+                        let origin = self.origin(operand);
+                        rules::wrong_shape(self, site, "can't be compared with a number", text, origin.as_ref());
+                    }
+                }
                 let a = self.expand(&a);
                 let b = if operator == Operator::In && b.shape() == Shape::Map { b } else { self.expand(&b) };
                 Value::truth(self.whenever(&a, |eval, a| {

@@ -85,9 +85,13 @@ impl Eval<'_> {
         }
         match winner.value() {
             value if is_merged => value.widened(),
-            // Whoever calls the role may turn its switches.
-            Value::Bool(_) if self.world.is_role_alone && winner.layer() == Layer::RoleDefault => {
-                Value::unknown(winner.definition.place, Shape::Bool)
+            // Whoever calls the role may turn its switches, and fill in what is empty.
+            value
+                if self.world.is_role_alone
+                    && winner.layer() == Layer::RoleDefault
+                    && (value.is_placeholder() || value.shape() == Shape::Bool) =>
+            {
+                Value::unknown(winner.definition.place, Shape::Any)
             }
             value => self.force_from(site, value),
         }

@@ -69,6 +69,7 @@ fn assignment(reader: &mut Reader<'_>, range: Range<usize>, layer: Layer) -> Res
         "True" | "False" => Value::Bool(literal == "True"),
         "None" => Value::Null,
         _ if literal.starts_with(['[', '{', '(']) => collection(literal),
+        _ if literal.contains('.') && literal.parse::<f64>().is_ok() => Value::unknown(literal, Shape::Number),
         _ => literal.parse().map_or_else(|_| Value::text(unquoted(literal)), Value::Int),
     };
     let key_span = source.span(range.start..range.start + key.trim_end().len());

@@ -1,4 +1,3 @@
-use std::path::Path;
 use std::rc::Rc;
 
 use crate::eval::Eval;
@@ -93,14 +92,6 @@ fn is_named_for(candidate: &Candidate) -> bool {
     candidate.role.as_ref().is_some_and(|role| role.has_prefix_of(&candidate.definition.name))
 }
 
-/// Whether `include_vars` borrowed the `vars/main.yml` of another role, which was written with no thought of this one.
-fn is_of_another_role(write: &Write) -> bool {
-    let file = Path::new(&write.definition.key.source.name);
-    let owner = file.ancestors().nth(2).and_then(Path::file_name);
-    file.with_extension("").ends_with("vars/main")
-        && owner != write.scope.own_role().and_then(|role| role.folder.file_name())
-}
-
 /// A flag or an empty value is there to be overwritten.
 fn is_initial(value: &Value) -> bool {
     value.is_placeholder() || value.shape() == Shape::Bool
@@ -113,7 +104,6 @@ fn beats_definition(scope: &Scope, write: &Write, loser: &Candidate) -> bool {
     let was_for_itself = layer == Layer::Register || write.readers.get().own_role;
     match loser.layer() {
         Layer::TaskVar => write.time < loser.since,
-        Layer::RoleVar if is_own_role && layer == Layer::IncludeVars => is_of_another_role(write),
         Layer::RoleVar | Layer::RoleDefault if is_own_role || is_named_for(loser) => false,
         Layer::RoleVar => writer.is_some() || !is_same_play || was_for_itself,
         Layer::RoleDefault => {
@@ -160,7 +150,7 @@ fn replaces_fact(scope: &Scope, site: &Site, write: &Write, other: &Write) -> bo
     }
     let is_first_writer = Role::is_same(scope.own_role(), first_writer);
     match write.definition.layer {
-        Layer::Register => is_first_writer,
+        Layer::Register => is_first_writer && !(other.definition.layer == Layer::Register && other.was_read()),
         _ if is_first_writer => write.readers.get().own_role || !write.is_conditional,
         Layer::SetFact => {
             first_writer.is_some() && !write.is_conditional && !other.readers.get().others && !is_initial(&write.value)

@@ -5,7 +5,7 @@ use bringup_model::{Finding, Severity, Span, quoted_list};
 use crate::inventory::HostKind;
 use crate::report::PointAt;
 use crate::value::Name;
-use crate::variables::Definition;
+use crate::variables::{Definition, Layer};
 use crate::world::World;
 
 bringup_model::rule! {
@@ -23,8 +23,8 @@ bringup_model::rule! {
 pub(super) struct Elsewhere {
     definition: Rc<Definition>,
     hosts: Vec<Name>,
-    /// Groups that no inventory shows may have hosts in common.
-    pub(super) may_be_same_host: bool,
+    /// Groups that no inventory shows may have hosts in common, and the same settings as a file gives.
+    pub(super) may_be_here_too: bool,
 }
 
 pub(super) fn find(world: &World, name: &str, reader: usize) -> Option<Elsewhere> {
@@ -33,10 +33,13 @@ pub(super) fn find(world: &World, name: &str, reader: usize) -> Option<Elsewhere
     let writes: Vec<_> =
         writes.filter_map(|(host, state)| Some((host, state.facts.writes(name, false).next()?.1))).collect();
     let could_be = |a: usize, b: usize| all[a].kind == HostKind::Supposed && all[b].kind != HostKind::ImplicitLocalhost;
+    let is_from_file =
+        all[reader].kind == HostKind::Supposed && writes.first()?.1.definition.layer == Layer::IncludeVars;
     Some(Elsewhere {
         definition: Rc::clone(&writes.first()?.1.definition),
         hosts: writes.iter().map(|(host, _)| Rc::clone(&all[*host].name)).collect(),
-        may_be_same_host: writes.iter().any(|(host, _)| could_be(reader, *host) || could_be(*host, reader)),
+        may_be_here_too: is_from_file
+            || writes.iter().any(|(host, _)| could_be(reader, *host) || could_be(*host, reader)),
     })
 }
 

@@ -45,7 +45,7 @@ pub(super) fn likely<'d>(name: &str, definitions: &'d [Rc<Definition>]) -> Optio
     let meant = names()
         .find(|other| is_slip(name, other))
         .or_else(by_word)
-        .or_else(|| closest(name, names()).filter(|_| name.len() > 3))?;
+        .or_else(|| closest(name, names()).filter(|it| name.len() > 3 && strsim::osa_distance(name, it) <= 3))?;
     definitions.iter().find(|definition| &*definition.name == meant)
 }
 

@@ -65,6 +65,10 @@ pub(crate) fn is_kubernetes_module(name: &str) -> bool {
 pub(crate) fn check_kubernetes_task(eval: &mut Eval<'_>, task: &Task, arguments: &Value) {
     let (module, when) = (task.module().rsplit('.').next().unwrap_or_default(), eval.lane.guard);
     let waits = task.is_retried || arguments.get("wait").is_some_and(|wait| wait.as_flag() != Some(false));
+    let asks_for_crd = |until: &Value| matches!(until, Value::Lazy(it) if it.text.contains("CustomResourceDefinition"));
+    if (module == "k8s_cluster_info" && waits) || task.until.iter().any(asks_for_crd) {
+        return eval.world.operators.served.push((when, HOLE_START.into()));
+    }
     if matches!(module, "command" | "shell") {
         let text = arguments.get(FREE_FORM).or(arguments.get("cmd")).or(arguments.get("argv"));
         let text = text

@@ -64,9 +64,7 @@ pub(crate) fn missing_key(eval: &mut Eval<'_>, site: &Site, key: &str, found: &V
         Value::Result(result) if matches!(result.kind, ResultKind::Looped) => {
             ("the result of a loop", Some("each item's result is in the list `results`".into()))
         }
-        Value::Result(result) => {
-            ("a command's result", did_you_mean(key, result.fields.iter().map(|(name, _)| &**name)))
-        }
+        Value::Result(result) => ("a task's result", did_you_mean(key, result.fields.iter().map(|(name, _)| &**name))),
         _ => (found.shape().described(), did_you_mean(key, found.entries().iter().map(|(name, _)| &**name))),
     };
     report(eval, site, severity, format!("{} is {shape}, and has no `{key}`", subject(origin)), origin, help);
@@ -92,4 +90,15 @@ pub(crate) fn check_loop(eval: &mut Eval<'_>, repeat: &Loop, over: &Value, sourc
     let origin =
         source.map(|definition| Origin { name: Rc::clone(&definition.name), definition: Rc::clone(definition) });
     wrong_shape(eval, &template.whole(), complaint, over, origin.as_ref());
+}
+
+/// The text `false`, which an INI inventory or `-e` gives, is true to Jinja, and an error since ansible-core 2.19.
+pub(crate) fn check_condition(eval: &mut Eval<'_>, condition: &Value, value: &Value) {
+    let is_word = value.as_str().is_some_and(|text| ["false", "no"].contains(&text.to_lowercase().as_str()));
+    if let (Value::Lazy(template), true) = (condition, is_word) {
+        let winner = eval.reads.last().and_then(|read| read.winner.as_ref());
+        let origin =
+            winner.map(|it| Origin { name: Rc::clone(&it.definition.name), definition: Rc::clone(&it.definition) });
+        wrong_shape(eval, &template.whole(), "doesn't fit a condition without `| bool`", value, origin.as_ref());
+    }
 }

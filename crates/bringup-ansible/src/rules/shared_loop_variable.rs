@@ -4,7 +4,7 @@ use crate::eval::Eval;
 use crate::jinja::Site;
 use crate::logic::Cond;
 use crate::syntax::Task;
-use crate::variables::{Candidate, Definition, Frame};
+use crate::variables::{Candidate, Definition, Frame, Vars};
 use crate::world::{Lane, World};
 
 bringup_model::rule! {
@@ -54,7 +54,14 @@ pub(super) fn check_read(eval: &mut Eval<'_>, site: &Site, winner: &Candidate, l
 pub(crate) fn check_shared_variable(world: &mut World, task: &Task, lane: &Lane, runs: Cond) {
     let Some(inner) = task.repeat.as_ref().map(|repeat| &repeat.variable) else { return };
     let Some(outer) = lane.scope.iterations().find(|outer| outer.variable.name == inner.name) else { return };
-    if !outer.was_read.get() && Eval::new(world, lane, Some(task)).under(runs, Eval::is_plausible) {
+    // A variable that is made from the outer item shows by its own reads whether it comes to harm.
+    let is_made_from =
+        |vars: &Vars| vars.all.iter().filter_map(|it| it.written.as_ref()).any(|it| it.text().contains(&*inner.name));
+    let is_renamed =
+        lane.scope.frames.iter().any(
+            |frame| matches!(frame, Frame::Vars { vars, entered } if *entered == outer.entered && is_made_from(vars)),
+        );
+    if !outer.was_read.get() && !is_renamed && Eval::new(world, lane, Some(task)).under(runs, Eval::is_plausible) {
         world.report.add(world.steps, outer.variable.place, finding(None, inner, &outer.variable));
     }
 }

@@ -22,7 +22,7 @@ bringup_model::rule! {
 
 pub(super) fn check(eval: &mut Eval<'_>, site: &Site, winner: &Candidate) {
     let (Some(write), Some(task)) = (&winner.write, eval.task) else { return };
-    if !write.is_conditional || write.is_carried || winner.layer() == Layer::Register {
+    if write.is_carried || (winner.layer() == Layer::Register && eval.lane.guard != Cond::ALWAYS) {
         return;
     }
     let is_earlier =
@@ -47,7 +47,7 @@ pub(super) fn check(eval: &mut Eval<'_>, site: &Site, winner: &Candidate) {
     let finding = STALE_FACT
         .warning(format!("`{}` may still hold the value from {earlier}", winner.definition.name))
         .label(site.span(), "read here")
-        .defined(&winner.definition, "set only when a condition holds")
+        .defined(&winner.definition, "not set on every pass")
         .label(pass.repeats.as_ref().map(|variable| variable.key.clone()), "the loop")
         .help("set it on every pass, or reset it at the start of each");
     eval.report(winner.definition.place, site, finding);

@@ -9,6 +9,7 @@ use crate::coverage::GapKind;
 use crate::eval::{Eval, is_gathered_fact};
 use crate::jinja::Site;
 use crate::report::PointAt;
+use crate::syntax::Action;
 use crate::value::Name;
 use crate::variables::{Definition, Layer, Write};
 use crate::world::World;
@@ -51,6 +52,8 @@ struct Use {
     outer: Option<Span>,
     severity: Severity,
     is_title: bool,
+    /// It is in an `assert` that has words of its own for failing, as a check of the user's input does.
+    is_validation: bool,
     elsewhere: Option<Elsewhere>,
     step: u64,
 }
@@ -84,11 +87,21 @@ pub(crate) fn note_undefined(eval: &mut Eval<'_>, site: &Site, absence: &Absence
     // Which task of a block failed can't be told, so its `rescue` may count on any of their results.
     let is_excused =
         eval.lane.scope.is_in_recovery && absence.skipped.iter().any(|it| it.definition.layer == Layer::Register);
-    let Some(severity) = eval.gravity().filter(|_| !is_excused) else { return };
+    // Nor can it be told how one host's conditions go with another's.
+    let is_apart = absence.is_through_hostvars && !absence.skipped.is_empty() && eval.is_supposed();
+    if is_excused || is_apart || !eval.is_observed() {
+        return;
+    }
+    // Such a name is only counted, so there is no need to work out whether the read can happen.
+    let is_only_counted = absence.is_opaque && foreign_template::owner(&absence.name, site).is_none();
+    let Some(severity) = (if is_only_counted { Some(Severity::Warning) } else { eval.gravity() }) else { return };
     if !eval.world.unresolved.seen.insert((site.template.id, site.range.start, absence.host, severity)) {
         return;
     }
     let elsewhere = fact_on_other_hosts::find(eval.world, &absence.name, absence.host);
+    let has_words = |messages: &[_]| !messages.is_empty() || eval.lane.scope.has_rescue;
+    let is_validation =
+        eval.task.is_some_and(|task| matches!(&task.action, Action::Assert { messages, .. } if has_words(messages)));
     let (outer, is_title, step) =
         (absence.via.as_ref().map(Site::span).or_else(|| eval.outer_span(site)), eval.is_title, eval.world.steps);
     eval.world.unresolved.uses.push(Use {
@@ -97,6 +110,7 @@ pub(crate) fn note_undefined(eval: &mut Eval<'_>, site: &Site, absence: &Absence
         outer,
         severity,
         is_title,
+        is_validation,
         elsewhere,
         step,
     });
@@ -117,17 +131,24 @@ pub(crate) fn report_unresolved(world: &mut World) {
             .copied()
             .find(|it| it.name.len().abs_diff(name.len()) < 3 && misspelt_variable::is_slip(name, &it.name))
     };
-    let mut counted = BTreeSet::new();
+    let (mut counted, mut demanded) = (BTreeSet::new(), BTreeSet::new());
     for it in &uses {
         let (name, defined) = (&it.absence.name, by_name.get(&*it.absence.name).copied());
         absent.remove(name);
         let is_sure = !it.absence.is_open && !it.absence.is_opaque;
         let meant = match defined {
-            None if is_sure && !is_gathered_fact(name) => misspelt_variable::likely(name, &distinct),
+            None if is_sure && !is_gathered_fact(name) => {
+                misspelt_variable::likely(name, &distinct).filter(|meant| !is_reader(meant, &it.site))
+            }
             None if !it.absence.is_opaque => slip(name),
             _ => None,
         };
-        match judge(world, it, defined, meant) {
+        let is_passed_on =
+            |definition: &Rc<Definition>| definition.written.as_ref().is_some_and(|it| it.text().contains(&**name));
+        if it.is_validation && meant.is_none() && !is_gathered_fact(name) && defined.is_none_or(is_passed_on) {
+            demanded.insert(name);
+        }
+        match judge(world, it, defined, meant).filter(|_| !demanded.contains(name)) {
             Some(finding) if finding.rule.name == super::FOREIGN_TEMPLATE.name => {
                 world.report.add(it.step, (it.site.template.id, name), finding);
             }
@@ -155,7 +176,7 @@ fn judge(world: &World, it: &Use, defined: Option<&Rc<Definition>>, meant: Optio
                 .unless_shown(it.outer.clone(), "reached from here"),
         );
     }
-    if *is_opaque || it.elsewhere.as_ref().is_some_and(|elsewhere| elsewhere.may_be_same_host && skipped.is_empty()) {
+    if *is_opaque || it.elsewhere.as_ref().is_some_and(|elsewhere| elsewhere.may_be_here_too && skipped.is_empty()) {
         return None;
     }
     let undefined = |message: String| UNDEFINED_VARIABLE.finding(severity, message).label(it.site.span(), "read here");
@@ -179,7 +200,7 @@ fn judge(world: &World, it: &Use, defined: Option<&Rc<Definition>>, meant: Optio
     if *is_open && !(is_loop_variable && it.is_title) {
         return None;
     }
-    let place = if it.is_title { "in this task's title".to_owned() } else { format!("on `{host}`") };
+    let place = if it.is_title { "in this title".to_owned() } else { format!("on `{host}`") };
     let finding = undefined(format!("`{name}` is undefined {place}"));
     Some(match defined {
         _ if is_gathered_fact(name) => {
@@ -193,6 +214,15 @@ fn judge(world: &World, it: &Use, defined: Option<&Rc<Definition>>, meant: Optio
             finding.help(format!("define it, guard the read with `default`, or pass `-e {name}=VALUE` if the run does"))
         }
     })
+}
+
+/// Whether the read is in this definition's own value.
+fn is_reader(definition: &Definition, site: &Site) -> bool {
+    let read = &site.template.span;
+    definition
+        .written
+        .as_ref()
+        .is_some_and(|it| it.source.name == read.source.name && it.range.contains(&read.range.start))
 }
 
 fn why_unseen(layer: Layer, is_through_hostvars: bool) -> &'static str {

@@ -18,6 +18,7 @@ pub(crate) enum PlaybookEntry {
 
 pub(crate) struct Play {
     pub(crate) span: Span,
+    pub(crate) title: Option<Value>,
     pub(crate) hosts: Value,
     pub(crate) gather_facts: Option<bool>,
     pub(crate) vars: Rc<Vars>,
@@ -74,6 +75,7 @@ impl Reader<'_> {
         let files = files.flat_map(|it| if it.as_str().is_some() { std::slice::from_ref(it) } else { it.items() });
         Ok(PlaybookEntry::Play(Box::new(Play {
             span: self.span(hosts),
+            title: self.field(node, "name"),
             hosts: self.value(hosts),
             gather_facts: self.field(node, "gather_facts").map(|value| value.as_flag() != Some(false)),
             vars: Rc::new(vars),

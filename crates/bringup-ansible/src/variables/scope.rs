@@ -25,6 +25,8 @@ pub(crate) struct Scope {
     pub(crate) delegate_to: Option<Value>,
     pub(crate) flags: crate::syntax::Flags,
     pub(crate) failure: crate::walk::OnFailure,
+    pub(crate) has_rescue: bool,
+    /// In a `rescue` or an `always`.
     pub(crate) is_in_recovery: bool,
 }
 

@@ -10,7 +10,10 @@ use crate::world::{Lane, World};
 
 impl World {
     pub(super) fn block(&mut self, task: &Task, [tasks, rescue, always]: [&Tasks; 3], lanes: &[Lane]) {
-        let lanes = self.inherit(lanes, &task.inherited);
+        let mut lanes = self.inherit(lanes, &task.inherited);
+        for lane in &mut lanes {
+            Rc::make_mut(&mut lane.scope).has_rescue = !rescue.is_empty();
+        }
         let started = self.tick();
         let before: Vec<Cond> = lanes.iter().map(|lane| self.state(lane.host).failing).collect();
         let recovering = |lane: &Lane| lane.with(|scope| scope.is_in_recovery = true);

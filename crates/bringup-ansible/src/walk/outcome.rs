@@ -20,6 +20,12 @@ const COMMAND_FIELDS: [(&str, Shape); 8] = [
     ("end", Shape::Any),
     ("delta", Shape::Any),
 ];
+/// Other modules whose results have no more keys than these.
+const CLOSED_RESULTS: [(&str, &[&str]); 3] = [
+    ("stat", &["stat"]),
+    ("slurp", &["content", "encoding", "source"]),
+    ("find", &["files", "matched", "examined", "skipped_paths"]),
+];
 /// Modules that change nothing, and fail only on an error in the playbook or by design.
 const INERT: [&str; 7] = ["debug", "meta", "fail", "add_host", "group_by", "set_stats", "include_vars"];
 
@@ -61,18 +67,27 @@ impl World {
             _ if is_inert => Cond::NEVER,
             _ => self.logic.atom(digest((id, "changed"))),
         };
+        // A module that breaks gives other keys, such as `module_stderr`.
+        let may_break = running.scope.has_rescue || (!is_command && failed != Cond::NEVER);
         let mut fields: Vec<(Name, Value)> = item_fields(task, lane);
         if is_command {
             fields.extend(COMMAND_FIELDS.map(|(key, shape)| (key.into(), Value::unknown((id, key), shape))));
             let is_zero = failed == Cond::NEVER && !is_judged;
             fields.push(("rc".into(), if is_zero { Value::Int(0) } else { Value::unknown((id, "rc"), Shape::Number) }));
         }
+        let own_keys =
+            CLOSED_RESULTS.iter().find(|(module, _)| *module == task.module() && !task.is_async).map(|(_, keys)| *keys);
+        fields.extend(own_keys.unwrap_or_default().iter().map(|key| ((*key).into(), Value::perhaps_absent((id, key)))));
         let result = |changed, failed: Value| {
             let Some(register) = task.register.clone() else { return Value::Null };
             let fields = [("changed".into(), Value::truth(changed)), ("failed".into(), failed)]
                 .into_iter()
                 .chain(fields.iter().cloned());
-            let kind = if is_command && !is_judged { ResultKind::Closed } else { ResultKind::Open };
+            let kind = if (is_command || own_keys.is_some()) && !is_judged && !may_break {
+                ResultKind::Closed
+            } else {
+                ResultKind::Open
+            };
             Value::Result(Rc::new(TaskResult { id, register, kind, fields: fields.collect() }))
         };
         if is_judged || !task.changed_when.is_empty() {

@@ -134,6 +134,11 @@ impl World {
         self.play.lanes.clone_from(&lanes);
 
         let roles = self.expose_roles(play, &lanes);
+        if let (Some(title), Some(lane)) = (&play.title, lanes.first()) {
+            let mut eval = Eval::new(self, lane, None);
+            eval.is_title = true;
+            eval.settle(title);
+        }
         for (entry, role) in &roles {
             if let Some(role) = role {
                 self.add_role_handlers(role, &super::role::Call::of(entry), &lanes);

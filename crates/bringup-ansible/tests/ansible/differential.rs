@@ -5,29 +5,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
-use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use bringup_ansible::Layer;
 
 use crate::Project;
+use crate::real_ansible::programs;
 
-const ANSIBLE_CORE: &str = "ansible-core==2.19.15";
 const SCENARIOS: u64 = 16;
 const HOST: &str = "here";
-
-/// From `PATH`, or else from a virtual environment that is made once.
-fn ansible_playbook() -> PathBuf {
-    let folders = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect::<Vec<_>>();
-    let home = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(ANSIBLE_CORE.replace("==", "-"));
-    let mut programs = folders.into_iter().chain([home.join("bin")]).map(|folder| folder.join("ansible-playbook"));
-    programs.find(|program| program.is_file()).unwrap_or_else(|| {
-        let run = |command: &mut Command| assert!(command.status().is_ok_and(|it| it.success()), "{command:?} failed");
-        run(Command::new("python3").args(["-m", "venv"]).arg(&home));
-        run(Command::new(home.join("bin/pip")).args(["install", "--quiet", ANSIBLE_CORE]));
-        home.join("bin/ansible-playbook")
-    })
-}
 
 struct Generator {
     state: u64,
@@ -166,7 +152,7 @@ fn compare(seed: u64) -> (usize, BTreeSet<Layer>) {
     let project = Project::of(generator.files.iter().map(|(name, text)| (name.as_str(), text.as_str())));
     project.write("ansible.cfg", "[defaults]\ninventory = hosts\nlocal_tmp = .tmp\n");
 
-    let mut command = Command::new(ansible_playbook());
+    let mut command = Command::new(programs().join("ansible-playbook"));
     command.args(["site.yml", "-e", "@extra.yml"]).current_dir(project.path()).env("LC_ALL", "C.UTF-8");
     let output = command.stdin(Stdio::null()).output().expect("ansible-playbook runs");
     let printed = String::from_utf8_lossy(&output.stdout);

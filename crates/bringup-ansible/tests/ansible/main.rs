@@ -3,6 +3,7 @@
 mod cases;
 mod differential;
 mod inputs;
+mod real_ansible;
 
 use std::fs;
 use std::path::Path;

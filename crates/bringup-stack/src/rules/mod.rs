@@ -9,6 +9,7 @@ mod invalid_import;
 mod invalid_option;
 mod invalid_stack_file;
 mod patch_failed;
+mod playbook_failed;
 mod render_failed;
 mod render_postponed;
 mod secret_unavailable;
@@ -32,6 +33,7 @@ pub use invalid_import::INVALID_IMPORT;
 pub use invalid_option::INVALID_OPTION;
 pub use invalid_stack_file::INVALID_STACK_FILE;
 pub use patch_failed::PATCH_FAILED;
+pub use playbook_failed::PLAYBOOK_FAILED;
 pub use render_failed::RENDER_FAILED;
 pub use render_postponed::RENDER_POSTPONED;
 pub use secret_unavailable::SECRET_UNAVAILABLE;
@@ -56,6 +58,7 @@ pub static ALL: &[&bringup_model::Rule] = &[
     &INVALID_OPTION,
     &INVALID_STACK_FILE,
     &PATCH_FAILED,
+    &PLAYBOOK_FAILED,
     &RENDER_FAILED,
     &RENDER_POSTPONED,
     &SECRET_UNAVAILABLE,

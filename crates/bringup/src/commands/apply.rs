@@ -29,7 +29,7 @@ pub(crate) struct Apply {
 impl Apply {
     pub(super) async fn run(self, printer: &Printer) -> Result<(), Failure> {
         let mut sources = Sources::open(&self.input, printer)?;
-        let access = self.cluster.access();
+        let access = crate::provision::access(&mut sources, &self.planning, self.cluster.access()).await?;
         let cluster = Cluster::connect(&access).await?;
         cluster.verify_pin(sources.loader.cluster_pin()).await?;
         let site = Site::Live { cluster: cluster.clone(), access };

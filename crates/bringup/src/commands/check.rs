@@ -3,13 +3,15 @@ use clap::Args;
 use crate::arguments::{ClusterFlags, InputFlags, OfflineFlags, PlanFlags};
 use crate::failure::{Exit, Failure};
 use crate::output::{OutputFlag, Printer, fails};
+use crate::playbooks::{self, PlaybookFlags};
 use crate::prepare::{Site, Sources};
 
 /// Predicts what would fail, and stores nothing
 #[derive(Args)]
 #[command(after_help = "Examples:
   bringup check
-  bringup check -f charts/gpu-operator --target gke")]
+  bringup check -f charts/gpu-operator --target gke
+  bringup check -f site.yml -i inventory.ini")]
 pub(crate) struct Check {
     #[command(flatten)]
     pub(super) output: OutputFlag,
@@ -21,10 +23,16 @@ pub(crate) struct Check {
     cluster: ClusterFlags,
     #[command(flatten)]
     offline: OfflineFlags,
+    #[command(flatten)]
+    playbook: PlaybookFlags,
 }
 
 impl Check {
     pub(super) async fn run(self, printer: &Printer) -> Result<(), Failure> {
+        let analyses = self.playbook.analyse(&self.input)?;
+        if !analyses.is_empty() {
+            return playbooks::report(analyses, self.planning.strict, printer);
+        }
         let mut sources = Sources::open(&self.input, printer)?;
         let site = Site::choose(&self.cluster, &self.offline).await?;
         let plan = sources.draft(&site).await?.check(&site, self.planning.options()).await?;

@@ -7,6 +7,7 @@ mod delete;
 mod explain;
 mod init;
 mod plan;
+mod playbook_vars;
 mod rehearse;
 mod render;
 mod vars;

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use crate::arguments::InputFlags;
 use crate::failure::Failure;
 use crate::output::{Format, OutputFlag, Printer};
+use crate::playbooks::PlaybookFlags;
 use crate::prepare::Sources;
 
 /// A longer value is cut short in the list of all.
@@ -16,7 +17,8 @@ const WIDEST_VALUE: usize = 60;
 #[derive(Args)]
 #[command(after_help = "Examples:
   bringup vars --env prod
-  bringup vars driver_version")]
+  bringup vars driver_version
+  bringup vars cluster_name -f site.yml -i inventory.ini")]
 pub(crate) struct Vars {
     /// One variable: NAME in every scope, COMPONENT.NAME, or outputs.COMPONENT.NAME
     #[arg(value_name = "NAME")]
@@ -25,10 +27,16 @@ pub(crate) struct Vars {
     pub(super) output: OutputFlag,
     #[command(flatten)]
     input: InputFlags,
+    #[command(flatten)]
+    playbook: PlaybookFlags,
 }
 
 impl Vars {
     pub(super) fn run(self, printer: &Printer) -> Result<(), Failure> {
+        let analyses = self.playbook.analyse(&self.input)?;
+        if !analyses.is_empty() {
+            return super::playbook_vars::show(&analyses, self.variable.as_deref(), printer);
+        }
         let all = Sources::open(&self.input, printer)?.loader.variables();
         let is_asked_for =
             |variable: &&Variable| self.variable.as_deref().is_none_or(|name| names(variable).contains(&name));

@@ -19,6 +19,7 @@ pub(crate) fn all() -> Vec<&'static Rule> {
     let mut all = vec![&CANNOT_WRITE, &CONSENT_NEEDED, &NOT_DELETED, &NOT_REHEARSED, &SANDBOX_FAILED];
     all.extend(bringup_model::rules::ALL);
     all.extend(bringup_stack::rules::ALL);
+    all.extend(bringup_ansible::rules::ALL);
     all.extend(bringup_plan::rules::all());
     all.extend(bringup_cluster::rules::ALL);
     all.sort_by_key(|rule| rule.name);

@@ -4,6 +4,8 @@
 mod browser;
 mod harness;
 mod objects;
+#[path = "../../../bringup-ansible/tests/ansible/real_ansible.rs"]
+mod real_ansible;
 mod repository;
 
 mod apply;
@@ -13,6 +15,7 @@ mod import;
 mod manual;
 mod order;
 mod plan;
+mod playbooks;
 mod rehearse;
 mod vars;
 mod why;

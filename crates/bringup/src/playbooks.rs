@@ -1,0 +1,75 @@
+//! Ansible playbooks and roles after `-f`.
+
+use std::path::PathBuf;
+
+use bringup_ansible::{Analysis, Request, analyse, is_playbook_or_role};
+use bringup_stack::rules::INVALID_OPTION;
+use clap::Args;
+
+use crate::arguments::InputFlags;
+use crate::failure::{Exit, Failure};
+use crate::output::{Printer, fails};
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Ansible (when -f is a playbook or a role)")]
+pub(crate) struct PlaybookFlags {
+    /// An inventory: a file, a folder, or hosts with commas
+    #[arg(short, long, value_name = "PATH")]
+    inventory: Vec<PathBuf>,
+    /// Extra variables: NAME=VALUE, a JSON map, or @FILE
+    #[arg(short, long, value_name = "VARS")]
+    extra_vars: Vec<String>,
+}
+
+fn misuse(message: impl Into<String>, help: &str) -> Failure {
+    Failure::cannot_run(INVALID_OPTION.error(message).help(help))
+}
+
+impl PlaybookFlags {
+    /// One analysis for each playbook or role. There is none if the input is a stack.
+    pub(crate) fn analyse(&self, input: &InputFlags) -> Result<Vec<Analysis>, Failure> {
+        if input.paths.is_empty() || !input.paths.iter().all(|path| is_playbook_or_role(path)) {
+            let is_unused = self.inventory.is_empty() && self.extra_vars.is_empty();
+            if is_unused || input.paths.iter().any(|path| !path.exists()) {
+                return Ok(Vec::new());
+            }
+            return Err(misuse(
+                "`-i` and `-e` need a playbook or a role after `-f`",
+                "a stack takes `--env` and `--set`",
+            ));
+        }
+        if input.environment.is_some() || !input.set.is_empty() {
+            return Err(misuse("`--env` and `--set` need a stack", "a playbook takes `-i` and `-e`"));
+        }
+        let listed = self.inventory.iter().filter(|path| !path.to_string_lossy().contains(',')).cloned();
+        let mut files = listed.chain(self.extra_vars.iter().filter_map(|it| it.strip_prefix('@')).map(PathBuf::from));
+        if let Some(absent) = files.find(|path| !path.exists()) {
+            return Err(misuse(
+                format!("there is no file `{}`", absent.display()),
+                "paths start from the current folder",
+            ));
+        }
+        let (inventories, extra_vars) = (self.inventory.clone(), self.extra_vars.clone());
+        let request = Request { inventories, extra_vars, ..Request::default() };
+        let analyses = input.paths.iter().map(|path| analyse(&Request { path: path.clone(), ..request.clone() }));
+        analyses.collect::<Result<_, _>>().map_err(|fault| Failure::of_input(vec![*fault]))
+    }
+}
+
+pub(crate) fn report(analyses: Vec<Analysis>, strict: bool, printer: &Printer) -> Result<(), Failure> {
+    let mut findings: Vec<_> = analyses.into_iter().flat_map(|analysis| analysis.findings).collect();
+    findings.sort_by_key(|finding| finding.severity);
+    printer.findings(&findings);
+    if fails(&findings, strict) { Err(Failure::told(Exit::Failed)) } else { Ok(()) }
+}
+
+/// For the commands that take only a stack.
+pub(crate) fn refuse(input: &InputFlags) -> Result<(), Failure> {
+    input.paths.iter().find(|path| is_playbook_or_role(path)).map_or(Ok(()), |path| {
+        let message = format!(
+            "`{}` is Ansible's, which only `check` and `vars` take, and not beside other input",
+            path.display()
+        );
+        Err(misuse(message, "to run a playbook, make it an `ansible` component of a stack file"))
+    })
+}
