@@ -169,9 +169,23 @@ impl Value {
         if kept.len() == 1 {
             return kept.remove(0).1;
         }
+        // Flags that are gathered in one map would double its versions with each, so each key gets a choice of its own.
+        if kept.len() > MAX_ALTERNATIVES / 2 && kept.iter().all(|other| other.1.has_keys_of(&kept[0].1)) {
+            let column =
+                |index: usize| kept.iter().map(|(cond, map, _)| (*cond, map.entries()[index].1.clone())).collect();
+            let keys = kept[0].1.entries().iter().enumerate();
+            return Self::map(
+                keys.map(|(index, (key, _))| (Rc::clone(key), Self::choice(logic, guard, column(index)))).collect(),
+            );
+        }
         let is_usable = (1..=MAX_ALTERNATIVES).contains(&kept.len());
         let choice = Self::Choice(kept.into_iter().map(|(cond, value, _)| (cond, value)).collect());
         if is_usable { choice } else { choice.widened() }
+    }
+
+    fn has_keys_of(&self, other: &Self) -> bool {
+        let (Self::Map(a), Self::Map(b)) = (self, other) else { return false };
+        self.is_settled() && a.items.iter().map(|(key, _)| key).eq(b.items.iter().map(|(key, _)| key))
     }
 
     pub(crate) fn alternatives(&self) -> Vec<(Cond, Self)> {

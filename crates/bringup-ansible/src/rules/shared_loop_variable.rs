@@ -61,7 +61,12 @@ pub(crate) fn check_shared_variable(world: &mut World, task: &Task, lane: &Lane,
         lane.scope.frames.iter().any(
             |frame| matches!(frame, Frame::Vars { vars, entered } if *entered == outer.entered && is_made_from(vars)),
         );
-    if !outer.was_read.get() && !is_renamed && Eval::new(world, lane, Some(task)).under(runs, Eval::is_plausible) {
+    let only_counts = outer.variable.key.text() == "with_sequence";
+    if !outer.was_read.get()
+        && !is_renamed
+        && !only_counts
+        && Eval::new(world, lane, Some(task)).under(runs, Eval::is_plausible)
+    {
         world.report.add(world.steps, outer.variable.place, finding(None, inner, &outer.variable));
     }
 }

@@ -16,7 +16,11 @@ bringup_model::rule! {
 
 pub(crate) fn read_of_skipped(eval: &mut Eval<'_>, site: &Site, key: &str, result: &TaskResult) {
     let ResultKind::Skipped { condition, replaced } = &result.kind else { return };
-    let Some(severity) = eval.gravity().filter(|_| !eval.is_lenient) else { return };
+    let Some(severity) =
+        eval.gravity().filter(|_| !eval.is_lenient && !(eval.lane.scope.is_in_recovery && replaced.is_some()))
+    else {
+        return;
+    };
     let finding = SKIPPED_REGISTER
         .finding(severity, format!("`{}` has no `{key}` when its task is skipped", result.register.name))
         .label(site.span(), "read here")
@@ -30,7 +34,8 @@ pub(crate) fn read_of_skipped(eval: &mut Eval<'_>, site: &Site, key: &str, resul
 /// Even a guarded read is wrong if a real result was there, unread, until a skipped task replaced it.
 pub(crate) fn check_replaced_result(eval: &mut Eval<'_>, site: &Site, result: &TaskResult) {
     let ResultKind::Skipped { condition, replaced: Some((was_real, earlier)) } = &result.kind else { return };
-    if earlier.key.source.name != result.register.key.source.name || !eval.under(*was_real, Eval::is_plausible) {
+    let is_apart = earlier.key.source.name != result.register.key.source.name;
+    if is_apart || eval.lane.scope.is_in_recovery || !eval.under(*was_real, Eval::is_plausible) {
         return;
     }
     let finding = SKIPPED_REGISTER

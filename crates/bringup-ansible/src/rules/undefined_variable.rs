@@ -65,11 +65,16 @@ pub(crate) struct Unresolved {
     seen: BTreeSet<(u64, usize, usize, Severity)>,
     /// The first read of each absent name, guarded or not.
     absent: BTreeMap<Name, (Site, u64)>,
+    /// The names that an `assert` demands of the user.
+    demanded: BTreeSet<Name>,
 }
 
 pub(crate) fn note_absent(eval: &mut Eval<'_>, site: &Site, absence: &Absence) {
     if !eval.is_observed() {
         return;
+    }
+    if absence.is_open && eval.task.is_some_and(|task| matches!(task.action, Action::Assert { .. })) {
+        eval.world.unresolved.demanded.insert(Rc::clone(&absence.name));
     }
     if let Some(tool) = foreign_template::owner(&absence.name, site).filter(|_| eval.is_plausible()) {
         let finding = foreign_template::finding(Severity::Warning, site, foreign_template::phrase(site), tool);
@@ -117,7 +122,7 @@ pub(crate) fn note_undefined(eval: &mut Eval<'_>, site: &Site, absence: &Absence
 }
 
 pub(crate) fn report_unresolved(world: &mut World) {
-    let Unresolved { uses, mut absent, .. } = std::mem::take(&mut world.unresolved);
+    let Unresolved { uses, mut absent, mut demanded, .. } = std::mem::take(&mut world.unresolved);
     let (definitions, read) = (world.files.definitions.clone(), world.reads.names());
     let mut by_name: BTreeMap<&str, &Rc<Definition>> = BTreeMap::new();
     for definition in &definitions {
@@ -131,7 +136,8 @@ pub(crate) fn report_unresolved(world: &mut World) {
             .copied()
             .find(|it| it.name.len().abs_diff(name.len()) < 3 && misspelt_variable::is_slip(name, &it.name))
     };
-    let (mut counted, mut demanded) = (BTreeSet::new(), BTreeSet::new());
+    demanded.retain(|name| !by_name.contains_key(&**name) && slip(name).is_none());
+    let mut counted = BTreeSet::new();
     for it in &uses {
         let (name, defined) = (&it.absence.name, by_name.get(&*it.absence.name).copied());
         absent.remove(name);
@@ -146,7 +152,7 @@ pub(crate) fn report_unresolved(world: &mut World) {
         let is_passed_on =
             |definition: &Rc<Definition>| definition.written.as_ref().is_some_and(|it| it.text().contains(&**name));
         if it.is_validation && meant.is_none() && !is_gathered_fact(name) && defined.is_none_or(is_passed_on) {
-            demanded.insert(name);
+            demanded.insert(Rc::clone(name));
         }
         match judge(world, it, defined, meant).filter(|_| !demanded.contains(name)) {
             Some(finding) if finding.rule.name == super::FOREIGN_TEMPLATE.name => {
