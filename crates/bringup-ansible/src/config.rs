@@ -28,11 +28,12 @@ impl Config {
             return Self::default();
         };
         let (mut defaults, mut section) = (BTreeMap::new(), "");
-        for line in source.text.lines().map(str::trim).filter(|line| !line.starts_with(['#', ';'])) {
+        for line in source.text.split(['\n', '\r']).map(str::trim).filter(|line| !line.starts_with(['#', ';'])) {
             if let Some(header) = line.strip_prefix('[') {
                 section = header.split(']').next().unwrap_or_default();
             } else if let Some((key, value)) = line.split_once(['=', ':']).filter(|_| section == "defaults") {
-                defaults.insert(key.trim().to_owned(), value.split(" ;").next().unwrap_or_default().trim().to_owned());
+                defaults
+                    .insert(key.trim().to_lowercase(), value.split(" ;").next().unwrap_or_default().trim().to_owned());
             }
         }
         Self { folder: crate::files::folder_of(&path).to_owned(), defaults }

@@ -38,6 +38,8 @@ pub enum GapKind {
     VaultFile,
     UnparsedTemplate,
     DynamicInventory,
+    /// A play whose pattern matches no host.
+    HostlessPlay,
     ComputedName,
     /// A name that nothing here defines, where something unread may.
     UncheckedName,
@@ -53,6 +55,7 @@ impl fmt::Display for GapKind {
             Self::VaultFile => "vault file",
             Self::UnparsedTemplate => "unparsed template",
             Self::DynamicInventory => "dynamic inventory source",
+            Self::HostlessPlay => "hostless play",
             Self::ComputedName => "computed fact name",
             Self::UncheckedName => "externally supplied name",
             Self::Limit => "over-limit step",

@@ -22,7 +22,7 @@ pub(crate) async fn access(sources: &mut Sources, planning: &PlanFlags, asked: A
     let Some((supplier, _)) = suppliers.first().filter(|(name, _)| only.is_empty() || only.contains(name)) else {
         return Ok(asked);
     };
-    let site = Site::Offline(Facts::assumed(None, None).into());
+    let site = Site::Offline(Facts::assumed(None, None));
     let mut draft = sources.draft(&site).await?;
     let findings = draft.clone().check(&site, planning.options()).await?.findings;
     if fails(&findings, planning.strict) {

@@ -18,7 +18,7 @@ impl Inventory {
     pub(super) fn read_ini(&mut self, reader: &mut Reader<'_>) -> Result<(), Fault> {
         let source = reader.source;
         let (mut group, mut section, mut end) = ("all", "hosts", 0);
-        for raw in source.text.split_inclusive('\n') {
+        for raw in source.text.split_inclusive(['\n', '\r']) {
             let (line, start) = (raw.trim(), end + raw.len() - raw.trim_start().len());
             end += raw.len();
             if line.is_empty() || line.starts_with(['#', ';']) {

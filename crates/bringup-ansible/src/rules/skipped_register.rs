@@ -16,9 +16,9 @@ bringup_model::rule! {
 
 pub(crate) fn read_of_skipped(eval: &mut Eval<'_>, site: &Site, key: &str, result: &TaskResult) {
     let ResultKind::Skipped { condition, replaced } = &result.kind else { return };
-    let Some(severity) =
-        eval.gravity().filter(|_| !eval.is_lenient && !(eval.lane.scope.is_in_recovery && replaced.is_some()))
-    else {
+    // A `rescue` reads the result of whichever task failed, and the later ones never ran.
+    let is_excused = eval.is_lenient || (eval.lane.scope.is_in_recovery && replaced.is_some());
+    let Some(severity) = eval.gravity().filter(|_| !is_excused) else {
         return;
     };
     let finding = SKIPPED_REGISTER

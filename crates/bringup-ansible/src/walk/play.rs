@@ -114,6 +114,9 @@ impl World {
         };
         let hostless = self.hostless_lane(scope(Vec::new()));
         let (hosts, is_dormant) = self.play_hosts(play, &hostless);
+        if is_dormant {
+            self.gap(GapKind::HostlessPlay, &play.span);
+        }
         let mut scope = Scope {
             play: Rc::new(PlayScope { number: self.coverage.plays, ..scope(hosts.clone()) }),
             ..Scope::default()

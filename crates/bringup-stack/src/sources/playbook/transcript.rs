@@ -51,7 +51,7 @@ impl Transcript {
             }
             (_, Section::Recap) => {}
             (_, Section::Stats) => {
-                self.stats.extend(serde_json::from_str::<Map<_, _>>(line.strip_prefix("\tRUN: ")?).ok()?)
+                self.stats.extend(serde_json::from_str::<Map<_, _>>(line.strip_prefix("\tRUN: ")?).ok()?);
             }
         }
         None
