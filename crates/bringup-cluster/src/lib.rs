@@ -3,6 +3,7 @@
 //! This crate is internal to bringup. Its interface changes without notice.
 
 mod api;
+mod check;
 mod event;
 mod facts;
 mod lock;

@@ -35,14 +35,23 @@ impl Expression {
 
     /// Each key of `variables` is a variable, so for an object they are `metadata`, `spec`, `status` and so on.
     pub fn evaluate(&self, variables: &Value) -> Result<bool, String> {
+        match self.execute(variables)? {
+            cel::Value::Bool(verdict) => Ok(verdict),
+            _ => Err("the result is not a boolean".to_owned()),
+        }
+    }
+
+    /// The result, if it is a string.
+    pub fn render(&self, variables: &Value) -> Option<String> {
+        if let cel::Value::String(text) = self.execute(variables).ok()? { Some(text.to_string()) } else { None }
+    }
+
+    fn execute(&self, variables: &Value) -> Result<cel::Value, String> {
         let mut context = Context::default().with_all();
         for (name, value) in variables.entries("").filter(|(name, _)| self.text.contains(*name)) {
             context.add_variable_from_value(name, convert(value));
         }
-        match self.program()?.execute(&context).map_err(|error| error.to_string())? {
-            cel::Value::Bool(verdict) => Ok(verdict),
-            _ => Err("the result is not a boolean".to_owned()),
-        }
+        self.program()?.execute(&context).map_err(|error| error.to_string())
     }
 
     /// False also where the expression can't be evaluated, as when it reads a field that isn't there yet.

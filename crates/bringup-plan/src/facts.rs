@@ -41,11 +41,12 @@ pub struct Facts {
 
 impl Facts {
     pub fn assumed(target: Option<String>, kube_version: Option<String>) -> Self {
+        let version = kube_version.as_deref().and_then(Version::parse).unwrap_or(Schema::BUILTIN_VERSION);
         Self {
             source: FactSource::Assumed,
+            apis: crate::check::apis_of(&crate::Knowledge::builtin(), target.as_deref(), version),
             target,
             kube_version: kube_version.unwrap_or_else(|| format!("v{}", Schema::BUILTIN_VERSION)),
-            apis: Apis::builtin(),
             unavailable_apis: Vec::new(),
             default_namespace: "default".to_owned(),
             state_namespace: STATE_NAMESPACE.to_owned(),

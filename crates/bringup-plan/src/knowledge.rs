@@ -7,6 +7,7 @@ use bringup_model::{FieldPath, Finding, GroupKind, Json, Source, Stack, glob};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
+pub use crate::check::facts::{ApiFacts, Autoscalers, Operands, Pitfall, Singleton};
 use crate::rules::INVALID_KNOWLEDGE;
 use crate::{Expression, Facts};
 
@@ -14,6 +15,7 @@ const BUILTIN: &[&str] = &[
     include_str!("../knowledge/operators.yaml"),
     include_str!("../knowledge/platforms.yaml"),
     include_str!("../knowledge/images.yaml"),
+    include_str!("../knowledge/checks.yaml"),
 ];
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -35,6 +37,18 @@ pub struct Knowledge {
     pub gpu_feature_labels: Vec<String>,
     /// The names of the DaemonSets that set a GPU node up, stage by stage.
     pub node_setup: Vec<Vec<String>>,
+    pub apis: Vec<ApiFacts>,
+    pub singletons: BTreeMap<String, Singleton>,
+    pub gpu_marks: Vec<String>,
+    pub node_facts: BTreeMap<String, Vec<String>>,
+    pub passing_taints: Vec<String>,
+    pub node_rule_kinds: Vec<String>,
+    pub autoscalers: Autoscalers,
+    pub queue_labels: Vec<String>,
+    pub inert_webhooks: Vec<String>,
+    pub suppliers: BTreeMap<String, Vec<String>>,
+    pub csi_drivers: BTreeMap<String, String>,
+    pub version_labels: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -74,6 +88,10 @@ pub struct KindFacts {
     pub node_labels: Vec<String>,
     pub node_resources: Vec<String>,
     pub needs_node_labels: Vec<String>,
+    pub operand_pods: Option<Operands>,
+    /// The fields that hold the spec of a claim.
+    pub claims: Vec<String>,
+    pub pitfalls: Vec<Pitfall>,
     pub images: Vec<crate::images::ImageField>,
     pub disrupts: Option<Disrupts>,
 }
@@ -150,6 +168,13 @@ pub struct Platform {
     pub api_groups: Vec<String>,
     pub critical_pods_need_quota: bool,
     pub namespaces_with_critical_quota: Vec<String>,
+    /// Whether admission gives a pod a toleration for each extended resource that it requests.
+    pub tolerates_extended_resources: bool,
+    pub lacks_default_storage_class: bool,
+    /// What it serves beyond the built-in kinds.
+    pub apis: Vec<ApiFacts>,
+    /// Patterns of the objects that it makes by itself.
+    pub provides: Vec<String>,
     pub scc: Option<SccPolicy>,
 }
 
@@ -203,7 +228,9 @@ impl Knowledge {
             let conditions = kind.produces.iter().chain(&kind.refers).chain(&kind.after).flat_map(|link| &link.when);
             let conditions =
                 conditions.chain(kind.disrupts.iter().flat_map(|it| &it.changes).flat_map(|it| &it.unless));
-            kind.ready.iter().flat_map(ReadyRule::expressions).chain(conditions).find_map(syntax_fault)
+            let of_checks =
+                kind.pitfalls.iter().map(|it| &it.when).chain(kind.operand_pods.iter().flat_map(|it| &it.privileged));
+            kind.ready.iter().flat_map(ReadyRule::expressions).chain(conditions).chain(of_checks).find_map(syntax_fault)
         })
     }
 

@@ -5,6 +5,7 @@
 mod assemble;
 mod cel;
 mod change;
+pub mod check;
 pub mod diagnosis;
 pub mod diff;
 mod disruption;

@@ -142,6 +142,9 @@ pub(crate) struct OfflineFlags {
     /// Assumes this version of Kubernetes
     #[arg(long, value_name = "VERSION")]
     pub(crate) kube_version: Option<String>,
+    /// Uses the facts that `bringup snapshot` saved
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["target", "kube_version"])]
+    pub(crate) snapshot: Option<PathBuf>,
 }
 
 #[derive(Args, Clone)]

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use bringup_cluster::{Access, Cluster};
 use bringup_model::{Stack, Version, did_you_mean, quoted_list};
+use bringup_plan::check::{self, Answers, Purpose};
 use bringup_plan::rules::UNKNOWN_NAME;
 use bringup_plan::{Facts, Knowledge, Options, Plan, release};
 use bringup_stack::{Loader, Target};
@@ -24,7 +25,10 @@ pub(crate) enum Site {
 impl Site {
     /// The cluster, if there is a kubeconfig and no flag says otherwise.
     pub(crate) async fn choose(cluster: &ClusterFlags, offline: &OfflineFlags) -> Result<Self, Failure> {
-        let OfflineFlags { offline, target, kube_version } = offline.clone();
+        let OfflineFlags { offline, target, kube_version, snapshot } = offline.clone();
+        if let Some(file) = snapshot {
+            return Ok(Self::Offline(crate::commands::snapshot::read(&file)?));
+        }
         if let Some(version) = kube_version.as_ref().filter(|version| Version::parse(version).is_none()) {
             let finding = UNKNOWN_NAME.error(format!("`{version}` is no version of Kubernetes"));
             return Err(Failure::cannot_run(finding.help("write it like `1.33` or `v1.33.4`")));
@@ -165,7 +169,17 @@ impl Draft {
 
     /// The plan with all findings, but for those that the stack allows.
     pub(crate) async fn check(self, site: &Site, options: Options) -> Result<Plan, Failure> {
+        self.check_for(Purpose::Apply, site, options).await
+    }
+
+    pub(crate) async fn check_for(self, purpose: Purpose, site: &Site, options: Options) -> Result<Plan, Failure> {
         let mut plan = self.plan(options);
+        let answers = match site.cluster() {
+            Some(cluster) => cluster.consult(&mut plan).await?,
+            None => Answers::default(),
+        };
+        check::judge(&mut plan, &answers, purpose);
+        plan.findings.extend(check::unknown_allowances(&plan.stack, &crate::rules::all()));
         plan.recreate_as_asked();
         if let Some(cluster) = site.cluster() {
             cluster.survey(&mut plan).await?;

@@ -68,6 +68,7 @@ pub fn all() -> impl Iterator<Item = &'static Rule> {
     REMEDIES
         .iter()
         .chain(OTHERS)
+        .chain(crate::check::rules::ALL)
         .chain(crate::olm::rules::ALL)
         .chain(crate::payload::rules::ALL)
         .copied()

@@ -91,7 +91,7 @@ impl<'a> Webhook<'a> {
 }
 
 impl Request<'_> {
-    fn variables(self) -> Value {
+    pub(crate) fn variables(self) -> Value {
         let ApiResource { kind, version, plural, .. } = self.resource;
         json!({"object": self.object, "request": {
             "operation": self.operation,

@@ -1,8 +1,9 @@
-use clap::Args;
+use bringup_plan::check::{Deployer, Purpose};
+use clap::{Args, ValueEnum};
 
 use crate::arguments::{ClusterFlags, InputFlags, OfflineFlags, PlanFlags};
 use crate::failure::{Exit, Failure};
-use crate::output::{OutputFlag, Printer, fails};
+use crate::output::{Format, Printer, fails};
 use crate::playbooks::{self, PlaybookFlags};
 use crate::prepare::{Site, Sources};
 
@@ -11,10 +12,15 @@ use crate::prepare::{Site, Sources};
 #[command(after_help = "Examples:
   bringup check
   bringup check -f charts/gpu-operator --target gke
+  bringup check -f crds/ --for kubectl
   bringup check -f site.yml -i inventory.ini")]
 pub(crate) struct Check {
-    #[command(flatten)]
-    pub(super) output: OutputFlag,
+    /// Also reports what bringup would mend and this deployer won't
+    #[arg(long = "for", value_name = "DEPLOYER")]
+    deployer: Option<For>,
+    /// The form of the output
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    pub(super) output: Output,
     #[command(flatten)]
     input: InputFlags,
     #[command(flatten)]
@@ -27,6 +33,42 @@ pub(crate) struct Check {
     playbook: PlaybookFlags,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum For {
+    Kubectl,
+    Helm,
+    Argocd,
+}
+
+impl For {
+    fn deployer(self) -> Deployer {
+        match self {
+            Self::Kubectl => Deployer::Kubectl,
+            Self::Helm => Deployer::Helm,
+            Self::Argocd => Deployer::ArgoCd,
+        }
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(super) enum Output {
+    Text,
+    Json,
+    Sarif,
+    Github,
+}
+
+impl Output {
+    pub(super) fn format(self) -> Format {
+        match self {
+            Self::Text => Format::Text,
+            Self::Json => Format::Json,
+            Self::Sarif => Format::Sarif,
+            Self::Github => Format::GitHub,
+        }
+    }
+}
+
 impl Check {
     pub(super) async fn run(self, printer: &Printer) -> Result<(), Failure> {
         let analyses = self.playbook.analyse(&self.input)?;
@@ -35,7 +77,8 @@ impl Check {
         }
         let mut sources = Sources::open(&self.input, printer)?;
         let site = Site::choose(&self.cluster, &self.offline).await?;
-        let plan = sources.draft(&site).await?.check(&site, self.planning.options()).await?;
+        let purpose = self.deployer.map_or(Purpose::Check, |it| Purpose::For(it.deployer()));
+        let plan = sources.draft(&site).await?.check_for(purpose, &site, self.planning.options()).await?;
         printer.findings(&plan.findings);
         if fails(&plan.findings, self.planning.strict) { Err(Failure::told(Exit::Failed)) } else { Ok(()) }
     }

@@ -10,6 +10,7 @@ mod plan;
 mod playbook_vars;
 mod rehearse;
 mod render;
+pub(crate) mod snapshot;
 mod vars;
 mod why;
 
@@ -29,6 +30,7 @@ pub(crate) enum Command {
     Why(why::Why),
     Render(render::Render),
     Vars(vars::Vars),
+    Snapshot(snapshot::Save),
     Explain(explain::Explain),
     Completions(completions::Completions),
 }
@@ -36,7 +38,7 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) fn format(&self) -> Format {
         match self {
-            Self::Check(command) => command.output.document(),
+            Self::Check(command) => command.output.format(),
             Self::Plan(command) => command.output.document(),
             Self::Apply(command) => command.output.events(),
             Self::Rehearse(command) => command.output.events(),
@@ -45,7 +47,7 @@ impl Command {
             Self::Render(command) => command.output.document(),
             Self::Vars(command) => command.output.document(),
             Self::Explain(command) => command.output.document(),
-            Self::Init(_) | Self::Completions(_) => Format::Text,
+            Self::Init(_) | Self::Snapshot(_) | Self::Completions(_) => Format::Text,
         }
     }
 
@@ -60,6 +62,7 @@ impl Command {
             Self::Why(command) => command.run(printer).await,
             Self::Render(command) => command.run(printer).await,
             Self::Vars(command) => command.run(printer),
+            Self::Snapshot(command) => command.run(printer).await,
             Self::Explain(command) => command.run(printer),
             Self::Completions(command) => {
                 command.run(printer);

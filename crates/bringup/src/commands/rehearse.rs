@@ -1,3 +1,4 @@
+use std::path::PathBuf;
 use std::time::Duration;
 
 use bringup_cluster::{Access, Cluster};
@@ -25,6 +26,9 @@ pub(crate) struct Rehearse {
     /// The platform to imitate
     #[arg(long, value_name = "PLATFORM", default_value = "generic", value_parser = ["generic", "gke", "eks", "aks", "openshift", "k3s"])]
     target: String,
+    /// Rebuilds the nodes, quotas and policies that `bringup snapshot` saved
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["target", "cpu_nodes", "gpu_nodes"])]
+    snapshot: Option<PathBuf>,
     /// Leaves the control plane up, with a kubeconfig, until Ctrl-C
     #[arg(long)]
     keep: bool,
@@ -48,10 +52,14 @@ pub(crate) struct Rehearse {
 }
 
 impl Rehearse {
-    pub(super) async fn run(self, printer: &Printer) -> Result<(), Failure> {
+    pub(super) async fn run(mut self, printer: &Printer) -> Result<(), Failure> {
         let mut sources = Sources::open(&self.input, printer)?;
-        let preview = sources.draft(&Site::Offline(Facts::assumed(Some(self.target.clone()), None))).await?;
-        let options = self.options_for(&preview.stack)?;
+        let saved = self.snapshot.as_deref().map(super::snapshot::read).transpose()?;
+        let facts = saved.unwrap_or_else(|| Facts::assumed(Some(self.target.clone()), None));
+        let preview = sources.draft(&Site::Offline(facts)).await?;
+        self.target = preview.knowledge.platform(&preview.facts).map_or(self.target, |(name, _)| name.clone());
+        let seed = bringup_plan::check::seed(&preview.facts, &preview.stack, &preview.knowledge);
+        let options = self.options_for(&preview.stack, seed)?;
         drop(preview);
         printer.say(&format!("Starting a throwaway {} cluster", self.target));
         let sandbox = Sandbox::start(&sources.tools, options).await.map_err(|error| sandbox_failed(&error))?;
@@ -74,12 +82,13 @@ impl Rehearse {
         ending
     }
 
-    fn options_for(&self, stack: &Stack) -> Result<Options, Failure> {
+    fn options_for(&self, stack: &Stack, seed: Vec<serde_json::Value>) -> Result<Options, Failure> {
         let mut options = Options {
             target: Target::deserialize(json!(self.target)).unwrap_or_default(),
             cpu_nodes: self.cpu_nodes.into(),
             gpu_nodes: self.gpu_nodes.into(),
             pod_start: self.pod_start,
+            seed,
             ..Options::default()
         };
         let objects = || stack.components.iter().flat_map(|component| &component.objects);

@@ -1,10 +1,12 @@
 //! All printing. Data goes to standard output, and everything else to standard error.
 
 mod downloads;
+mod github;
 mod mask;
 mod plan;
 mod progress;
 pub(crate) mod removal;
+mod sarif;
 mod shapes;
 mod summary;
 mod text;
@@ -31,6 +33,9 @@ pub(crate) enum Format {
     Json,
     /// One JSON event on each line.
     Events,
+    /// For the findings of `check` alone, as is the next.
+    Sarif,
+    GitHub,
 }
 
 #[derive(Args, Clone)]
@@ -143,6 +148,8 @@ impl Printer {
                 self.say(&summary::of_findings(findings));
             }
             Format::Json => self.document(shapes::findings(findings)),
+            Format::Sarif => self.document(sarif::log(findings)),
+            Format::GitHub => findings.iter().for_each(|it| self.unmasked(&github::annotation(it, &self.mask))),
             Format::Events => findings.iter().for_each(|finding| self.aside(finding)),
         }
     }
@@ -159,7 +166,7 @@ impl Printer {
     pub(crate) fn failure(&self, failure: &Failure) {
         match self.format {
             _ if failure.findings.is_empty() => {}
-            Format::Json => self.findings(&failure.findings),
+            Format::Json | Format::Sarif | Format::GitHub => self.findings(&failure.findings),
             _ => {
                 failure.findings.iter().for_each(|finding| self.aside(finding));
                 self.event("finished", json!({"exitCode": failure.exit as u8}));

@@ -10,6 +10,7 @@ mod repository;
 
 mod apply;
 mod diagnosis;
+mod differential;
 mod errors;
 mod import;
 mod manual;
@@ -17,5 +18,6 @@ mod order;
 mod plan;
 mod playbooks;
 mod rehearse;
+mod validation;
 mod vars;
 mod why;

@@ -1,0 +1,149 @@
+//! The pods of a workload, as its controller will send them and admission will leave them.
+
+use bringup_model::{FieldPath, Finding, Json, Severity, kinds};
+use serde_json::{Value, json};
+
+use super::outlook::{Outlook, Venue};
+use super::placement::{self, Demand};
+use super::validation::is_same;
+use super::{Subject, limit_range, resources};
+use crate::{Change, Item, ItemId, PodTemplate};
+
+pub(crate) struct Workload<'a> {
+    pub(crate) id: ItemId,
+    pub(crate) item: &'a Item,
+    pub(crate) template: PodTemplate<'a>,
+    pub(crate) live: Option<PodTemplate<'a>>,
+    /// As the controller sends it.
+    pub(crate) sent: Value,
+    pub(crate) pod: Value,
+    /// How many pods run at once. A Job gets by with one.
+    pub(crate) replicas: u64,
+    /// Whether this run waits for new pods of it.
+    pub(crate) is_due: bool,
+    /// Whether the pods that it has are replaced.
+    pub(crate) rolls: bool,
+    /// Whether the server admitted the pod under the rules that will hold.
+    pub(crate) is_admitted: bool,
+    /// A webhook that may yet make the pod fit.
+    mutator: Option<&'a str>,
+}
+
+impl<'a> Workload<'a> {
+    pub(crate) fn new(outlook: &Outlook<'a>, id: ItemId, item: &'a Item, template: PodTemplate<'a>) -> Self {
+        let sent = sent_pod(template);
+        let live = outlook.plan.live(item).filter(|_| matches!(item.change, Change::Update | Change::None));
+        let live = live.and_then(PodTemplate::of);
+        let replicas = match template.owner.number("spec.replicas") {
+            _ if item.is(&kinds::DAEMON_SET) && !outlook.nodes.is_empty() => {
+                let demand = Demand::of(&sent);
+                outlook.nodes.iter().filter(|node| demand.exclusions(node).is_empty()).count() as u64
+            }
+            given => given.or(live.and_then(|it| it.owner.number("spec.replicas"))).unwrap_or(1).unsigned_abs(),
+        };
+        let rolls = live.is_some_and(|live| match item.preview.as_ref() {
+            Some(preview) => preview.at("spec.template") != live.owner.at("spec.template"),
+            None => !is_same(item.at("spec.template"), live.owner.at("spec.template")),
+        }) && item.at("spec.updateStrategy.type") != "OnDelete";
+        let grows = live.is_none_or(|it| {
+            !it.starts_pods() || it.owner.number("spec.replicas").is_some_and(|was| was.unsigned_abs() < replicas)
+        });
+        let is_due = item.is_written() && template.starts_pods() && replicas > 0 && (grows || rolls);
+
+        let answer = outlook.answers.accepted(&Subject::Pod(id));
+        let is_whole = |answer: &&Value| answer.text("spec.runtimeClassName") == template.spec.text("runtimeClassName");
+        let faithful = answer.filter(is_whole).filter(|_| outlook.is_dry_run_faithful(item));
+        let mut pod = sent.clone();
+        match faithful {
+            Some(answer) => pod["spec"] = answer["spec"].clone(),
+            None => admit(outlook, &mut pod["spec"], item.namespace(), answer),
+        }
+        if let Some(class) = template.spec.text("priorityClassName") {
+            pod["spec"]["priorityClassName"] = class.into();
+        }
+        let was_shown = answer.is_some() && outlook.venue(item) == Venue::Own;
+        let requests = outlook.pod_request(&sent).into_iter().map(|it| (it, was_shown));
+        let mutator = requests
+            .chain(outlook.request(item).map(|it| (it, false)))
+            .find_map(|(it, shown)| outlook.mutator(it, shown));
+        Self { id, item, template, live, sent, pod, replicas, is_due, rolls, is_admitted: faithful.is_some(), mutator }
+    }
+
+    pub(crate) fn spec(&self) -> &Value {
+        &self.pod["spec"]
+    }
+
+    pub(crate) fn is_daemon_set(&self) -> bool {
+        self.item.is(&kinds::DAEMON_SET)
+    }
+
+    /// The field of the workload that a field of its pod comes from.
+    pub(crate) fn path(&self, field: impl Into<FieldPath>) -> FieldPath {
+        self.template.path(field)
+    }
+
+    /// Makes a warning of an error about the pod, if the install doesn't depend on it for certain.
+    pub(crate) fn weigh(&self, mut finding: Finding) -> Finding {
+        let reason = match self.mutator {
+            _ if !self.is_due => "it starts no new pod during this install, so the fault will show later".to_owned(),
+            Some(name) => format!("the mutating webhook `{name}` may yet change the pod"),
+            None => return finding,
+        };
+        finding.severity = finding.severity.max(Severity::Warning);
+        finding.note(reason)
+    }
+}
+
+fn extend(spec: &mut Value, list: &str, more: impl IntoIterator<Item = Value>) {
+    let all: Vec<_> = spec.items(list).iter().cloned().chain(more).collect();
+    if !all.is_empty() {
+        spec[list] = all.into();
+    }
+}
+
+pub(crate) fn sent_pod(template: PodTemplate) -> Value {
+    let mut pod = template.pod();
+    let spec = &mut pod["spec"];
+    if !spec.is_object() {
+        return pod;
+    }
+    if template.owner["kind"] == "DaemonSet" {
+        extend(spec, "tolerations", placement::daemon_tolerations(template.spec));
+    }
+    let claims = template.owner.items("spec.volumeClaimTemplates").iter().map(Json::name);
+    let unlisted = claims.filter(|name| template.spec.items("volumes").iter().all(|volume| volume["name"] != *name));
+    let volume = |name| json!({"name": name, "persistentVolumeClaim": {"claimName": format!("{name}-{}-0", template.owner.name())}});
+    extend(spec, "volumes", unlisted.map(volume));
+    pod
+}
+
+/// Plays the mutating admission plugins. `answer` is the same pod from a dry run under other rules.
+fn admit(outlook: &Outlook, spec: &mut Value, namespace: Option<&str>, answer: Option<&Value>) {
+    resources::default_pod(spec);
+    for range in outlook.objects(&kinds::LIMIT_RANGE, namespace) {
+        limit_range::apply_defaults(range, spec);
+    }
+    if spec.text("priorityClassName").is_none() {
+        let classes = outlook.objects(&kinds::PRIORITY_CLASS, None);
+        if let Some(class) = classes.into_iter().find(|class| class.is_true("globalDefault")) {
+            spec["priorityClassName"] = class.name().into();
+        }
+    }
+    if let Some(class) =
+        spec.text("runtimeClassName").and_then(|name| outlook.object(&kinds::RUNTIME_CLASS.named(None, name)))
+    {
+        spec["overhead"] = class.at("overhead.podFixed").clone();
+        extend(spec, "tolerations", class.items("scheduling.tolerations").iter().cloned());
+        let selector = spec.entries("nodeSelector").chain(class.entries("scheduling.nodeSelector"));
+        spec["nodeSelector"] = selector.map(|(key, value)| (key.clone(), value.clone())).collect();
+    }
+    // Whether ExtendedResourceToleration is on can't be read, but shows in any pod that the server admits.
+    let platform = outlook.plan.knowledge.platform(&outlook.plan.facts);
+    let is_added = |toleration: &Value| match answer {
+        Some(answer) => answer.items("spec.tolerations").contains(toleration),
+        None => platform.is_some_and(|(_, platform)| platform.tolerates_extended_resources),
+    };
+    let extended = resources::requests(spec).into_keys().filter(|name| resources::is_extended(name));
+    let tolerations = extended.map(|name| json!({"key": name, "operator": "Exists", "effect": "NoSchedule"}));
+    extend(spec, "tolerations", tolerations.filter(is_added));
+}

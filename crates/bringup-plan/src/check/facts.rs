@@ -1,0 +1,81 @@
+//! The parts of the knowledge that only the checks use. The facts themselves are in `knowledge/checks.yaml`.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::Expression;
+use crate::knowledge::{Link, OperatorFacts};
+
+/// Some kinds of one API version, each with its plural, and the versions of Kubernetes that serve them.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct ApiFacts {
+    pub api_version: String,
+    pub kinds: BTreeMap<String, String>,
+    pub cluster_kinds: BTreeMap<String, String>,
+    pub added: Option<String>,
+    pub removed: Option<String>,
+    /// Whether it is off by default.
+    pub opt_in: bool,
+    /// Completes "use …", for a kind that has no later version.
+    pub instead: Option<String>,
+}
+
+/// The pods that an operator starts for a custom resource.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Operands {
+    /// When their namespace has to allow privileged pods.
+    pub privileged: Option<Expression>,
+    /// The field with their tolerations, if they are meant for the GPU nodes.
+    pub tolerations: Option<String>,
+    pub always_tolerates: Vec<Value>,
+}
+
+/// A setting that is known to fail.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Pitfall {
+    pub when: Expression,
+    #[serde(default)]
+    pub platforms: Vec<String>,
+    /// `key=value`, which a GPU node must have.
+    pub node_label: Option<String>,
+    /// A kind of which any object mends it.
+    pub unless_present: Option<String>,
+    /// A kind that mends it by being served.
+    pub unless_served: Option<String>,
+    #[serde(default)]
+    pub path: String,
+    /// Follows the name of the object.
+    pub message: String,
+    pub help: String,
+}
+
+/// Something that a node must have only once.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Singleton {
+    /// The images of a DaemonSet that is a copy.
+    pub program: OperatorFacts,
+    /// Other commands in those images.
+    pub unless_runs: Vec<String>,
+    /// The custom resources that make an operator start a copy.
+    pub kinds: Vec<Link>,
+    /// Whether a second copy never becomes ready.
+    pub fails: bool,
+    pub help: String,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Autoscalers {
+    /// Their images and API groups.
+    pub program: OperatorFacts,
+    /// Labels and annotations of the nodes that they manage.
+    pub node_marks: Vec<String>,
+    /// In `kube-system`.
+    pub status_config_map: String,
+}

@@ -1,0 +1,228 @@
+//! Where a workload's pods can go, now and once the stack has equipped the nodes.
+
+use std::collections::BTreeMap;
+
+use bringup_model::{Json, ObjectKey, Quantity, Requirement, Selector, count, glob, kinds, quoted_list};
+use serde_json::{Value, json};
+
+use super::admitted::{Workload, sent_pod};
+use super::outlook::Outlook;
+use super::placement::{self, Demand, HostPort, Obstacle};
+use super::resources::{self, Amounts};
+use crate::{CRITICAL_CLASSES, PodTemplate};
+
+/// What becomes of an obstacle, from best to worst.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Relief {
+    /// There is none.
+    Open,
+    /// The stack removes it, and the graph has an edge for that.
+    Supplied,
+    Doubtful(String),
+    Closed,
+}
+
+pub(crate) struct Prospect<'a> {
+    pub(crate) node: &'a Value,
+    /// Those that the stack doesn't remove.
+    pub(crate) obstacles: Vec<Obstacle>,
+    pub(crate) relief: Relief,
+    pub(crate) free: Amounts,
+}
+
+/// The pods that will share the nodes with the stack's.
+pub(crate) struct Neighbourhood<'a> {
+    by_node: BTreeMap<&'a str, Vec<&'a Value>>,
+    /// A pod for each DaemonSet that holds host ports, with nothing but those and the name of its owner.
+    daemons: Vec<(Value, Value)>,
+}
+
+impl<'a> Neighbourhood<'a> {
+    pub(crate) fn of(outlook: &Outlook<'a>) -> Self {
+        let rewritten: Vec<_> = outlook.written_workloads().filter_map(|it| outlook.plan.live(it.item)).collect();
+        let is_replaced = |pod: &Value| {
+            let owns = |owner: &&Value| {
+                let selects = || {
+                    owner.has("spec.selector")
+                        && Selector::of(owner.at("spec.selector")).matches(pod.at("metadata.labels"))
+                };
+                owner.namespace() == pod.namespace() && (ObjectKey::of(owner) == ObjectKey::of(pod) || selects())
+            };
+            rewritten.iter().any(owns)
+        };
+        let mut by_node: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for pod in outlook.plan.facts.store.list(&kinds::POD, None) {
+            if placement::is_running(pod) && !pod.is_terminating() && !is_replaced(pod) {
+                by_node.entry(pod.text_or_empty("spec.nodeName")).or_default().push(pod);
+            }
+        }
+        let daemon = |template: PodTemplate| {
+            let port = |it: HostPort| json!({"hostPort": it.number, "protocol": it.protocol, "hostIP": it.address});
+            let ports: Vec<_> = HostPort::all_of(template.spec).into_iter().map(port).collect();
+            let metadata = json!({"name": template.owner.name(), "namespace": template.owner.namespace()});
+            let holder = json!({"apiVersion": "apps/v1", "kind": "DaemonSet", "metadata": metadata, "spec": {"containers": [{"ports": ports}]}});
+            (!ports.is_empty()).then(|| (sent_pod(template), holder))
+        };
+        let daemons = outlook
+            .objects(&kinds::DAEMON_SET, None)
+            .into_iter()
+            .filter_map(PodTemplate::of)
+            .filter_map(daemon)
+            .collect();
+        Self { by_node, daemons }
+    }
+
+    /// Each node, as it stands for one pod of the workload. Pods that will end or be preempted are left out.
+    pub(crate) fn prospects(&self, outlook: &Outlook<'a>, workload: &Workload) -> Vec<Prospect<'a>> {
+        let demand = Demand::of(&workload.pod);
+        let own = priority(outlook, workload.spec());
+        let may_preempt = workload.spec()["preemptionPolicy"] != "Never";
+        let stays = |pod: &&Value| {
+            pod.at("spec.restartPolicy") == "Always" && !(may_preempt && priority(outlook, &pod["spec"]) < own)
+        };
+        let rivals = self
+            .daemons
+            .iter()
+            .filter(|(_, holder)| demand.clash(holder).is_some() && ObjectKey::of(holder) != workload.item.key);
+        let rivals: Vec<_> = rivals.map(|(pod, holder)| (Demand::of(pod), holder)).collect();
+        let mut reliefs = Reliefs {
+            outlook,
+            workload,
+            by_key: BTreeMap::new(),
+            knows_gpu_nodes: outlook.nodes.iter().any(|it| has_gpu_label(outlook, it)),
+        };
+        let prospect = |node: &&'a Value| {
+            let pods: Vec<&Value> =
+                self.by_node.get(node.name()).into_iter().flatten().copied().filter(stays).collect();
+            let daemons =
+                rivals.iter().filter(|(rival, _)| rival.exclusions(node).is_empty()).map(|(_, holder)| *holder);
+            let mut obstacles = demand.obstacles(node, &daemons.chain(pods.iter().copied()).collect::<Vec<_>>());
+            let mut relief = Relief::Open;
+            obstacles.retain(|obstacle| {
+                let own = reliefs.of(obstacle, node);
+                let remains = own > Relief::Supplied;
+                relief = own.max(relief.clone());
+                remains
+            });
+            Prospect { node, obstacles, relief, free: placement::free(node, &pods) }
+        };
+        outlook.nodes.iter().map(prospect).collect()
+    }
+}
+
+fn priority(outlook: &Outlook, spec: &Value) -> i64 {
+    match spec.text("priorityClassName") {
+        Some(class) if CRITICAL_CLASSES.contains(&class) => i64::MAX,
+        Some(class) => outlook
+            .object(&kinds::PRIORITY_CLASS.named(None, class))
+            .and_then(|it| it.number("value"))
+            .unwrap_or_default(),
+        None => 0,
+    }
+}
+
+fn has_gpu_label(outlook: &Outlook, node: &Value) -> bool {
+    let marks = &outlook.plan.knowledge.gpu_marks;
+    node.entries("metadata.labels").any(|(key, value)| value != "false" && marks.iter().any(|mark| glob(mark, key)))
+}
+
+pub(crate) fn is_gpu_node(outlook: &Outlook, node: &Value) -> bool {
+    let is_mark = |key: &str| outlook.plan.knowledge.gpu_marks.iter().any(|mark| glob(mark, key));
+    has_gpu_label(outlook, node)
+        || node
+            .entries("status.allocatable")
+            .any(|(key, amount)| is_mark(key) && Quantity::of(amount) > Some(Quantity::ZERO))
+        || node.items("spec.taints").iter().any(|taint| is_mark(taint.text_or_empty("key")))
+}
+
+pub(crate) fn is_passing(outlook: &Outlook, taint: &Value) -> bool {
+    outlook.plan.knowledge.passing_taints.iter().any(|it| glob(it, taint.text_or_empty("key")))
+}
+
+/// Remembers its reasons by label, taint or resource, since a cluster has thousands of like nodes.
+struct Reliefs<'o, 'a> {
+    outlook: &'o Outlook<'a>,
+    workload: &'o Workload<'o>,
+    by_key: BTreeMap<String, Option<String>>,
+    /// Whether the nodes that have GPUs can be told by their labels.
+    knows_gpu_nodes: bool,
+}
+
+impl<'a> Reliefs<'_, 'a> {
+    fn doubt(&mut self, key: &str, find: fn(&Outlook<'a>, &str) -> Option<String>) -> Relief {
+        let reason = self.by_key.entry(key.to_owned()).or_insert_with(|| find(self.outlook, key));
+        reason.clone().map_or(Relief::Closed, Relief::Doubtful)
+    }
+
+    /// What is known to be of GPUs comes only to the nodes that have some.
+    fn can_reach(&self, key: &str, node: &Value) -> bool {
+        !self.knows_gpu_nodes
+            || !self.outlook.plan.knowledge.gpu_marks.iter().any(|it| glob(it, key))
+            || is_gpu_node(self.outlook, node)
+    }
+
+    fn label(&mut self, unmet: &Requirement, node: &Value) -> Relief {
+        let mut others = self.outlook.supplies.iter().filter(|supply| supply.item != self.workload.id);
+        if node.label(&unmet.key).is_none()
+            && self.can_reach(&unmet.key, node)
+            && others.any(|it| it.gives_label(&unmet.key))
+        {
+            return Relief::Supplied;
+        }
+        self.doubt(&unmet.key, Outlook::node_changer)
+    }
+
+    fn of(&mut self, obstacle: &Obstacle, node: &Value) -> Relief {
+        match obstacle {
+            Obstacle::Labels(ways) => {
+                let each = ways.iter().filter_map(|unmet| unmet.iter().map(|it| self.label(it, node)).max());
+                each.min().unwrap_or(Relief::Closed)
+            }
+            Obstacle::Taint(taint) if is_passing(self.outlook, taint) => {
+                Relief::Doubtful(format!("the taint `{}` usually clears by itself", placement::taint_text(taint)))
+            }
+            Obstacle::Taint(taint) => self.doubt(taint.text_or_empty("key"), Outlook::node_changer),
+            Obstacle::Topology(key) => self.doubt(key, Outlook::node_changer),
+            Obstacle::Lacks { resource, .. } if resources::is_extended(resource) => {
+                let is_offered = Quantity::of(&node.at("status.allocatable")[resource]) > Some(Quantity::ZERO);
+                let supply = self.outlook.supplies.iter().find(|supply| supply.gives_resource(resource));
+                match supply.map(|supply| &self.outlook.plan.items[supply.item]) {
+                    _ if !is_offered && !self.can_reach(resource, node) => Relief::Closed,
+                    Some(_) if !is_offered => Relief::Supplied,
+                    Some(item) if item.is_written() => {
+                        Relief::Doubtful(format!("{} may change how many a node offers", item.key))
+                    }
+                    _ if is_offered => Relief::Closed,
+                    _ => self.doubt(resource, Outlook::device_plugin),
+                }
+            }
+            _ => Relief::Closed,
+        }
+    }
+}
+
+/// One line for each set of nodes with the same obstacles, the nearest misses first.
+pub(crate) fn summary<'p>(prospects: impl IntoIterator<Item = &'p Prospect<'p>>) -> Vec<String> {
+    const MOST: usize = 5;
+    let mut groups: BTreeMap<_, Vec<&str>> = BTreeMap::new();
+    for prospect in prospects.into_iter().filter(|it| !it.obstacles.is_empty()) {
+        let mut reasons: Vec<_> = prospect.obstacles.iter().map(ToString::to_string).collect();
+        reasons.dedup_by(|a, b| a.split(':').next() == b.split(':').next() && a.contains("ports"));
+        groups.entry((distance(prospect), reasons.join(", and "))).or_default().push(prospect.node.name());
+    }
+    let line = |((_, reasons), names): ((_, String), Vec<&str>)| {
+        format!("{} ({}) {reasons}", count(names.len(), "node"), quoted_list(&names))
+    };
+    groups.into_iter().take(MOST).map(line).collect()
+}
+
+/// How far a node is from fitting. A missing toleration is the likeliest slip, and a node without the device the least.
+pub(crate) fn distance(prospect: &Prospect) -> usize {
+    let weight = |obstacle: &Obstacle| match obstacle {
+        Obstacle::Taint(_) => 1,
+        Obstacle::Lacks { resource, .. } if !prospect.free.contains_key(resource) => 5,
+        Obstacle::OtherNode | Obstacle::Labels(_) => 4,
+        _ => 2,
+    };
+    prospect.obstacles.iter().map(weight).sum()
+}

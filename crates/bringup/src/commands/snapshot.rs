@@ -1,0 +1,54 @@
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use bringup_cluster::Cluster;
+use bringup_model::{Source, count, quoted_list};
+use bringup_plan::check::Snapshot;
+use bringup_plan::check::rules::{INVALID_SNAPSHOT, NOT_CHECKED};
+use bringup_plan::{Facts, Knowledge};
+use clap::Args;
+
+use crate::arguments::ClusterFlags;
+use crate::failure::Failure;
+use crate::output::Printer;
+
+/// Saves a cluster's facts to a file, without any secret value
+#[derive(Args)]
+#[command(after_help = "Examples:
+  bringup snapshot prod.json
+  bringup check --snapshot prod.json")]
+pub(crate) struct Save {
+    /// Where to write it [default: standard output]
+    #[arg(value_name = "FILE")]
+    file: Option<PathBuf>,
+    #[command(flatten)]
+    cluster: ClusterFlags,
+}
+
+impl Save {
+    pub(super) async fn run(self, printer: &Printer) -> Result<(), Failure> {
+        let knowledge = Knowledge::builtin();
+        let facts = Cluster::connect(&self.cluster.access()).await?.snapshot_facts(&knowledge).await?;
+        if let Some((_, reason)) = facts.unread.first() {
+            let kinds = quoted_list(facts.unread.iter().map(|(query, _)| &query.kind.kind));
+            printer.aside(&NOT_CHECKED.warning(format!("the snapshot lacks {kinds}, which couldn't be read")).note(reason));
+        }
+        let text = Snapshot::of(&facts, &knowledge).text();
+        let Some(file) = self.file.filter(|file| file != "-") else {
+            printer.unmasked(&text);
+            return Ok(());
+        };
+        fs::write(&file, text).map_err(|error| failed("write", &file, &error))?;
+        printer.say(&format!("Saved the facts of {} to {}", count(facts.nodes().count(), "node"), file.display()));
+        Ok(())
+    }
+}
+
+pub(crate) fn read(file: &Path) -> Result<Facts, Failure> {
+    let bytes = fs::read(file).map_err(|error| failed("read", file, &error))?;
+    Ok(Snapshot::parse(&Source::decode(file.display().to_string(), &bytes)?)?.into_facts())
+}
+
+fn failed(doing: &str, file: &Path, error: &std::io::Error) -> Failure {
+    Failure::cannot_run(INVALID_SNAPSHOT.error(format!("can't {doing} `{}`: {error}", file.display())))
+}
