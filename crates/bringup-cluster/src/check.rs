@@ -1,8 +1,8 @@
 //! Reads what the checks want to know, and puts their questions to the server. Nothing is stored.
 
 use bringup_model::Fault;
-use bringup_plan::{Facts, Knowledge, Plan};
 use bringup_plan::check::{self, Answer, Answers, Question, Refusal, Snapshot};
+use bringup_plan::{Facts, Knowledge, Plan};
 use futures_util::{StreamExt, stream};
 
 use crate::{Cluster, Write};
@@ -34,7 +34,8 @@ impl Cluster {
     /// The facts that a [`Snapshot`] is made from.
     pub async fn snapshot_facts(&self, knowledge: &Knowledge) -> Result<Facts, Fault> {
         let mut facts = self.facts().await?;
-        let (named, whole): (Vec<_>, Vec<_>) = Snapshot::wanted(knowledge).into_iter().partition(|(_, is_named)| *is_named);
+        let (named, whole): (Vec<_>, Vec<_>) =
+            Snapshot::wanted(knowledge).into_iter().partition(|(_, is_named)| *is_named);
         self.read(whole.into_iter().map(|(query, _)| query).collect(), &mut facts).await?;
         for (query, _) in named {
             let Some(resource) = facts.apis.preferred(&query.kind) else { continue };

@@ -17,7 +17,17 @@ const VERSION: u64 = 1;
 const WORKLOAD: &[&str] = &["spec.replicas", "spec.selector", "spec.template.metadata.labels", "status"];
 /// What is kept of each kind, beside its metadata. Nothing else is, so a field that may hold a secret never gets in.
 static KEPT: &[(&GroupKind, &[&str])] = &[
-    (&kinds::NODE, &["spec.taints", "spec.unschedulable", "status.capacity", "status.allocatable", "status.nodeInfo", "status.conditions"]),
+    (
+        &kinds::NODE,
+        &[
+            "spec.taints",
+            "spec.unschedulable",
+            "status.capacity",
+            "status.allocatable",
+            "status.nodeInfo",
+            "status.conditions",
+        ],
+    ),
     (&kinds::NAMESPACE, &["status"]),
     (&kinds::RESOURCE_QUOTA, &["spec", "status"]),
     (&kinds::LIMIT_RANGE, &["spec"]),
@@ -25,7 +35,10 @@ static KEPT: &[(&GroupKind, &[&str])] = &[
     (&kinds::RUNTIME_CLASS, &["handler", "overhead", "scheduling"]),
     (&kinds::STORAGE_CLASS, &["provisioner", "reclaimPolicy", "volumeBindingMode"]),
     (&kinds::CSI_DRIVER, &[]),
-    (&kinds::PERSISTENT_VOLUME, &["spec.capacity", "spec.accessModes", "spec.storageClassName", "spec.claimRef", "status.phase"]),
+    (
+        &kinds::PERSISTENT_VOLUME,
+        &["spec.capacity", "spec.accessModes", "spec.storageClassName", "spec.claimRef", "status.phase"],
+    ),
     (&kinds::CLAIM, &["spec.accessModes", "spec.resources", "spec.storageClassName", "spec.volumeMode"]),
     (&kinds::CRD, &["spec.group", "spec.names", "spec.scope", "spec.versions", "status"]),
     (&kinds::ADMISSION_POLICY, &["spec"]),
@@ -42,8 +55,10 @@ static KEPT: &[(&GroupKind, &[&str])] = &[
 ];
 const METADATA: [&str; 6] = ["name", "namespace", "labels", "deletionTimestamp", "finalizers", "ownerReferences"];
 /// Others, such as `last-applied-configuration`, may hold a whole Secret.
-const ANNOTATIONS: [&str; 6] = ["meta.helm.sh/*", "bringup/*", "storageclass.*", "openshift.io/sa.scc.*", "scheduler.alpha.*", "api-approved.*"];
-const POD_FIELDS: [&str; 6] = ["nodeSelector", "affinity", "tolerations", "hostNetwork", "priorityClassName", "restartPolicy"];
+const ANNOTATIONS: [&str; 6] =
+    ["meta.helm.sh/*", "bringup/*", "storageclass.*", "openshift.io/sa.scc.*", "scheduler.alpha.*", "api-approved.*"];
+const POD_FIELDS: [&str; 6] =
+    ["nodeSelector", "affinity", "tolerations", "hostNetwork", "priorityClassName", "restartPolicy"];
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -82,7 +97,11 @@ impl Snapshot {
             apis: facts.apis.iter().cloned().collect(),
             unavailable_apis: facts.unavailable_apis.clone(),
             complete_kinds: complete.iter().map(ToString::to_string).collect(),
-            objects: complete.iter().flat_map(|kind| facts.store.list(kind, None)).map(|it| reduced(it, knowledge)).collect(),
+            objects: complete
+                .iter()
+                .flat_map(|kind| facts.store.list(kind, None))
+                .map(|it| reduced(it, knowledge))
+                .collect(),
         }
     }
 
@@ -90,7 +109,9 @@ impl Snapshot {
     pub fn text(&self) -> String {
         let whole = json!(self);
         let field = |(key, value): (&String, &Value)| match value.as_array() {
-            Some(items) => format!("\"{key}\": [\n{}\n]", items.iter().map(Value::to_string).collect::<Vec<_>>().join(",\n")),
+            Some(items) => {
+                format!("\"{key}\": [\n{}\n]", items.iter().map(Value::to_string).collect::<Vec<_>>().join(",\n"))
+            }
             None => format!("\"{key}\": {value}"),
         };
         format!("{{\n{}\n}}\n", whole.entries("").map(field).collect::<Vec<_>>().join(",\n"))
@@ -103,14 +124,17 @@ impl Snapshot {
             version: u64,
         }
         let refuse = |reason: String| {
-            INVALID_SNAPSHOT.error(format!("`{}` {reason}", source.name)).help("write a new one with `bringup snapshot`")
+            INVALID_SNAPSHOT
+                .error(format!("`{}` {reason}", source.name))
+                .help("write a new one with `bringup snapshot`")
         };
         let unreadable = |error: serde_json::Error| refuse(format!("is not a snapshot that can be read: {error}"));
         match serde_json::from_str(&source.text).map_err(unreadable)? {
             Head { format, .. } if format != FORMAT => Err(refuse("is not a snapshot of bringup's".to_owned()).into()),
             Head { version: VERSION, .. } => Ok(serde_json::from_str(&source.text).map_err(unreadable)?),
             Head { version, .. } => {
-                let finding = refuse(format!("is a snapshot of version {version}, and this bringup reads version {VERSION}"));
+                let finding =
+                    refuse(format!("is a snapshot of version {version}, and this bringup reads version {VERSION}"));
                 Err(finding.help("upgrade bringup, or write a new snapshot with this one").into())
             }
         }
@@ -137,11 +161,16 @@ impl Snapshot {
 pub fn seed(facts: &Facts, stack: &Stack, knowledge: &Knowledge) -> Vec<Value> {
     let objects = || stack.components.iter().flat_map(|component| &component.objects);
     let shipped: BTreeSet<_> = objects().map(|object| &object.key).collect();
-    let named: BTreeSet<_> = objects().flat_map(|it| references(&it.body, knowledge, &facts.apis)).map(|it| (it.target.kind, it.target.name)).collect();
+    let named: BTreeSet<_> = objects()
+        .flat_map(|it| references(&it.body, knowledge, &facts.apis))
+        .map(|it| (it.target.kind, it.target.name))
+        .collect();
     let is_rebuilt = |key: &ObjectKey| match &*key.kind.kind {
         "Namespace" => true,
         _ if shipped.contains(key) || is_always_there(key) => false,
-        "Secret" | "ConfigMap" | "ServiceAccount" | "PersistentVolumeClaim" => named.contains(&(key.kind.clone(), key.name.clone())),
+        "Secret" | "ConfigMap" | "ServiceAccount" | "PersistentVolumeClaim" => {
+            named.contains(&(key.kind.clone(), key.name.clone()))
+        }
         "Service" | "DaemonSet" | "Deployment" | "StatefulSet" | "PersistentVolume" => false,
         _ => bringup_model::Apis::is_builtin(&key.kind),
     };
@@ -158,13 +187,19 @@ fn reduced(object: &Value, knowledge: &Knowledge) -> Value {
     let kind = GroupKind::of(object);
     let mut kept = json!({"apiVersion": object["apiVersion"], "kind": object["kind"]});
     copy(&object["metadata"], &mut kept["metadata"], &METADATA);
-    let marks = || knowledge.owner_marks.keys().chain(&knowledge.autoscalers.node_marks).map(String::as_str).chain(ANNOTATIONS);
+    let marks =
+        || knowledge.owner_marks.keys().chain(&knowledge.autoscalers.node_marks).map(String::as_str).chain(ANNOTATIONS);
     for (key, value) in object.entries("metadata.annotations").filter(|(key, _)| marks().any(|mark| glob(mark, key))) {
         kept["metadata"]["annotations"][key] = value.clone();
     }
     let managers = object.items("metadata.managedFields").iter().filter(|entry| !entry.has("subresource"));
-    kept["metadata"]["managedFields"] = managers.map(|it| json!({"manager": it["manager"], "operation": it["operation"]})).collect();
-    copy(object, &mut kept, KEPT.iter().find(|(known, _)| **known == kind).map_or(&["status.state"][..], |(_, fields)| fields));
+    kept["metadata"]["managedFields"] =
+        managers.map(|it| json!({"manager": it["manager"], "operation": it["operation"]})).collect();
+    copy(
+        object,
+        &mut kept,
+        KEPT.iter().find(|(known, _)| **known == kind).map_or(&["status.state"][..], |(_, fields)| fields),
+    );
 
     if let Some(template) = PodTemplate::of(object) {
         let container = |container: &Value| {
@@ -178,8 +213,10 @@ fn reduced(object: &Value, knowledge: &Knowledge) -> Value {
             spec[list] = template.spec.items(list).iter().map(container).collect();
         }
     }
-    let private = ["webhooks[*].clientConfig.caBundle", "webhooks[*].clientConfig.url", "status.conditions[*].lastHeartbeatTime"];
-    let fields: Vec<_> = private.iter().flat_map(|it| FieldPath::from(*it).expand(&kept)).map(|(path, _)| path).collect();
+    let private =
+        ["webhooks[*].clientConfig.caBundle", "webhooks[*].clientConfig.url", "status.conditions[*].lastHeartbeatTime"];
+    let fields: Vec<_> =
+        private.iter().flat_map(|it| FieldPath::from(*it).expand(&kept)).map(|(path, _)| path).collect();
     FieldPath::remove_all(&fields, &mut kept);
     if kind == kinds::CRD { without_descriptions(&kept) } else { kept }
 }

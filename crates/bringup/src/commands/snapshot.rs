@@ -31,7 +31,9 @@ impl Save {
         let facts = Cluster::connect(&self.cluster.access()).await?.snapshot_facts(&knowledge).await?;
         if let Some((_, reason)) = facts.unread.first() {
             let kinds = quoted_list(facts.unread.iter().map(|(query, _)| &query.kind.kind));
-            printer.aside(&NOT_CHECKED.warning(format!("the snapshot lacks {kinds}, which couldn't be read")).note(reason));
+            printer.aside(
+                &NOT_CHECKED.warning(format!("the snapshot lacks {kinds}, which couldn't be read")).note(reason),
+            );
         }
         let text = Snapshot::of(&facts, &knowledge).text();
         let Some(file) = self.file.filter(|file| file != "-") else {

@@ -59,7 +59,8 @@ impl Judge {
 
     /// The errors that the cluster's facts alone lead to.
     pub(crate) async fn errors(&self, body: &Value) -> Vec<Finding> {
-        let component = Component { objects: vec![Object::new(body.clone(), Origin::Generated)], ..Component::default() };
+        let component =
+            Component { objects: vec![Object::new(body.clone(), Origin::Generated)], ..Component::default() };
         let (stack, mut facts) = (Stack { components: vec![component], ..Stack::default() }, self.facts.clone());
         self.cluster.read(bringup_plan::wanted_next(&stack, &facts, &self.knowledge), &mut facts).await.unwrap();
         let mut plan = Plan::new(stack, facts, self.knowledge.clone(), bringup_plan::Options::default());
@@ -94,7 +95,10 @@ fn pod(place: &str, dice: &mut Dice, mut container: impl FnMut(&mut Dice, Value)
     let mut pod = object("v1", "Pod", place).with("spec.containers", json!([named(dice, "main")]));
     if dice.one_in(3) {
         let sidecar = dice.pick(&json!([null, "Always"]));
-        pod = pod.with("spec.initContainers", json!([named(dice, "first").with("restartPolicy", sidecar), named(dice, "second")]));
+        pod = pod.with(
+            "spec.initContainers",
+            json!([named(dice, "first").with("restartPolicy", sidecar), named(dice, "second")]),
+        );
     }
     pod
 }
@@ -117,7 +121,8 @@ fn guarded_pod(place: &str, dice: &mut Dice) -> Value {
     };
     let context = json!({"runAsNonRoot": true, "seccompProfile": {"type": "RuntimeDefault"}});
     let pod = pod(place, dice, container).with("spec.securityContext", context);
-    let pod = dice.vary(pod, 3, &json!({"spec.activeDeadlineSeconds": [60], "spec.priorityClassName": ["high", "low"]}));
+    let pod =
+        dice.vary(pod, 3, &json!({"spec.activeDeadlineSeconds": [60], "spec.priorityClassName": ["high", "low"]}));
     let loosened = json!({
         "spec.hostNetwork": [true],
         "spec.hostPID": [true],
@@ -156,7 +161,10 @@ fn rules_of(name: &str, dice: &mut Dice) -> Vec<Value> {
     let quota = object("v1", "ResourceQuota", &format!("{name}/budget")).with("spec.hard.pods", 5);
     let quota = dice.vary(quota, 3, &caps);
     let mut all = vec![dice.vary(namespace(name), 1, &levels), dice.vary(quota, 2, &scopes)];
-    all.extend((!dice.one_in(3)).then(|| object("v1", "LimitRange", &format!("{name}/range")).with("spec.limits", dice.pick(&ranges))));
+    all.extend(
+        (!dice.one_in(3))
+            .then(|| object("v1", "LimitRange", &format!("{name}/range")).with("spec.limits", dice.pick(&ranges))),
+    );
     all
 }
 
@@ -170,7 +178,11 @@ async fn pod_admission_is_judged_as_the_api_server_judges_it() {
     let judge = Judge::on(&sandbox).await;
     let mut outcomes: BTreeMap<&str, usize> = BTreeMap::new();
     for index in 0..NAMESPACES {
-        sandbox.admin().wait_for(&format!("/api/v1/namespaces/team-{index}/serviceaccounts/default"), |_| true).await.unwrap();
+        sandbox
+            .admin()
+            .wait_for(&format!("/api/v1/namespaces/team-{index}/serviceaccounts/default"), |_| true)
+            .await
+            .unwrap();
         for _ in 0..20 {
             let pod = guarded_pod(&format!("team-{index}/app"), dice);
             let (errors, refusal) = tokio::join!(judge.errors(&pod), judge.refusal(&pod));
@@ -181,7 +193,8 @@ async fn pod_admission_is_judged_as_the_api_server_judges_it() {
                 Some(words) if words.contains("exceeded quota") => "quota-exceeded",
                 Some(_) => "limit-range-violation",
             };
-            let agrees = if refusal.is_none() { errors.is_empty() } else { errors.iter().any(|it| it.rule.name == expected) };
+            let agrees =
+                if refusal.is_none() { errors.is_empty() } else { errors.iter().any(|it| it.rule.name == expected) };
             assert!(agrees, "the server said {refusal:?}, and the check {errors:#?}, of {pod}");
             *outcomes.entry(expected).or_default() += 1;
         }
@@ -193,9 +206,10 @@ async fn pod_admission_is_judged_as_the_api_server_judges_it() {
 fn node(index: usize, dice: &mut Dice) -> Value {
     let name = format!("node-{index}");
     let room = json!({"cpu": dice.pick(&json!([4, 8, 16])), "memory": "32Gi", "pods": 110, "nvidia.com/gpu": dice.pick(&json!([0, 4, 8]))});
-    let node = object("v1", "Node", &name)
-        .with("metadata.labels[kubernetes.io/hostname]", name)
-        .with("status", json!({"capacity": room, "allocatable": room, "conditions": [{"type": "Ready", "status": "True"}]}));
+    let node = object("v1", "Node", &name).with("metadata.labels[kubernetes.io/hostname]", name).with(
+        "status",
+        json!({"capacity": room, "allocatable": room, "conditions": [{"type": "Ready", "status": "True"}]}),
+    );
     let traits = json!({
         "metadata.labels.pool": ["a", "b"],
         "metadata.labels.rank": ["1", "5"],
@@ -240,16 +254,22 @@ fn choosy_pod(place: &str, dice: &mut Dice) -> Value {
 #[tokio::test(flavor = "multi_thread")]
 async fn placement_is_judged_as_the_scheduler_judges_it() {
     let dice = &mut Dice(2);
-    let sandbox = sandbox(Options { seed: (0..8).map(|index| node(index, dice)).collect(), ..Options::default() }).await;
+    let sandbox =
+        sandbox(Options { seed: (0..8).map(|index| node(index, dice)).collect(), ..Options::default() }).await;
     let (judge, admin) = (Judge::on(&sandbox).await, sandbox.admin());
     let mut placed = 0;
     for index in 0..120 {
-        let (pod, path) = (choosy_pod(&format!("default/pod-{index}"), dice), format!("/api/v1/namespaces/default/pods/pod-{index}"));
+        let (pod, path) =
+            (choosy_pod(&format!("default/pod-{index}"), dice), format!("/api/v1/namespaces/default/pods/pod-{index}"));
         let errors = judge.errors(&pod).await;
         admin.apply(&pod).await.unwrap();
         let judged = admin.wait_for(&path, |pod| pod.condition("PodScheduled").is_some()).await.unwrap();
         let verdict = judged.condition("PodScheduled").unwrap();
-        assert_eq!(judged.holds("PodScheduled"), errors.is_empty(), "the scheduler said {verdict}, and the check {errors:#?}, of {pod}");
+        assert_eq!(
+            judged.holds("PodScheduled"),
+            errors.is_empty(),
+            "the scheduler said {verdict}, and the check {errors:#?}, of {pod}"
+        );
         if errors.is_empty() {
             placed += 1;
         } else {

@@ -9,6 +9,7 @@ mod real_ansible;
 mod repository;
 
 mod apply;
+mod check;
 mod diagnosis;
 mod differential;
 mod errors;

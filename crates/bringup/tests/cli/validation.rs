@@ -24,14 +24,17 @@ fn widget_crd() -> Value {
     });
     let rules = json!([{"rule": "self.mode != 'fast' || self.size > 2", "message": "fast needs more than two"}]);
     let spec = json!({"type": "object", "required": ["size", "mode"], "properties": fields, "x-kubernetes-validations": rules});
-    crd("Widget").with("spec.versions[0].schema.openAPIV3Schema", json!({"type": "object", "properties": {"spec": spec}}))
+    crd("Widget")
+        .with("spec.versions[0].schema.openAPIV3Schema", json!({"type": "object", "properties": {"spec": spec}}))
 }
 
 /// Valid objects, each with values to try in its fields.
 fn trials() -> Vec<(Value, Value)> {
     let long = |length| "a".repeat(length);
-    let cron = object("batch/v1", "CronJob", "default/app").with("spec", json!({"schedule": "@daily", "jobTemplate": {"spec": job("app")["spec"]}}));
-    let binding = object("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "team:app").with("roleRef", json!({"kind": "ClusterRole", "name": "view"}));
+    let cron = object("batch/v1", "CronJob", "default/app")
+        .with("spec", json!({"schedule": "@daily", "jobTemplate": {"spec": job("app")["spec"]}}));
+    let binding = object("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "team:app")
+        .with("roleRef", json!({"kind": "ClusterRole", "name": "view"}));
     let container = json!({
         "name": ["Main", long(64), long(63)],
         "image": [""],
@@ -48,74 +51,119 @@ fn trials() -> Vec<(Value, Value)> {
         "livenessProbe": [{}, {"httpGet": {"port": "8080"}}, {"httpGet": {"port": "http"}}, {"exec": {"command": ["a"]}, "tcpSocket": {"port": 1}}],
         "securityContext": [{"privileged": true, "allowPrivilegeEscalation": false}],
     });
-    let of_container = container.entries("").map(|(field, values)| (format!("spec.template.spec.containers[0].{field}"), values.clone()));
+    let of_container = container
+        .entries("")
+        .map(|(field, values)| (format!("spec.template.spec.containers[0].{field}"), values.clone()));
     vec![
         (deployment("default/app"), of_container.collect()),
-        (deployment("default/app"), json!({
-            "metadata.name": ["App", "a.b", long(253), long(254)],
-            "metadata.labels": [{"version": 1.1}, {"a": "1+b"}, {"a/b/c": "d"}, {"a": ""}, {"a": null}, {"a": long(64)}],
-            "spec.replicas": [-1, "2", 0],
-            "spec.selector": [{}, {"matchLabels": {"app": "other"}}, {"matchExpressions": [{"key": "app", "operator": "Exists"}]}],
-            "spec.strategy": [{"type": "Recreate", "rollingUpdate": {}}, {"rollingUpdate": {"maxSurge": 0, "maxUnavailable": "0%"}}, {"type": "Recreate"}],
-            "spec.template.spec.restartPolicy": ["Never", "Always"],
-            "spec.template.spec.tolerations": [[{"key": "a", "operator": "Exists", "value": "b"}], [{"effect": "NoSchedule"}], [{"operator": "Exists"}], [{"key": "a", "tolerationSeconds": 1}]],
-            "spec.template.spec.volumes": [[{"name": "v", "configMap": {"name": "a", "optional": true, "defaultMode": 644}}], [{"name": "v"}], [{"name": "v", "emptyDir": {}, "hostPath": {"path": "/"}}], [{"name": "v", "secret": {}}]],
-        })),
-        (job("default/app"), json!({"metadata.name": [long(63), long(64)], "spec.template.spec.restartPolicy": ["Always", "OnFailure"]})),
+        (
+            deployment("default/app"),
+            json!({
+                "metadata.name": ["App", "a.b", long(253), long(254)],
+                "metadata.labels": [{"version": 1.1}, {"a": "1+b"}, {"a/b/c": "d"}, {"a": ""}, {"a": null}, {"a": long(64)}],
+                "spec.replicas": [-1, "2", 0],
+                "spec.selector": [{}, {"matchLabels": {"app": "other"}}, {"matchExpressions": [{"key": "app", "operator": "Exists"}]}],
+                "spec.strategy": [{"type": "Recreate", "rollingUpdate": {}}, {"rollingUpdate": {"maxSurge": 0, "maxUnavailable": "0%"}}, {"type": "Recreate"}],
+                "spec.template.spec.restartPolicy": ["Never", "Always"],
+                "spec.template.spec.tolerations": [[{"key": "a", "operator": "Exists", "value": "b"}], [{"effect": "NoSchedule"}], [{"operator": "Exists"}], [{"key": "a", "tolerationSeconds": 1}]],
+                "spec.template.spec.volumes": [[{"name": "v", "configMap": {"name": "a", "optional": true, "defaultMode": 644}}], [{"name": "v"}], [{"name": "v", "emptyDir": {}, "hostPath": {"path": "/"}}], [{"name": "v", "secret": {}}]],
+            }),
+        ),
+        (
+            job("default/app"),
+            json!({"metadata.name": [long(63), long(64)], "spec.template.spec.restartPolicy": ["Always", "OnFailure"]}),
+        ),
         (cron, json!({"metadata.name": [long(52), long(53)], "spec.schedule": ["* * * *", "*/5 * * * *"]})),
         (app("StatefulSet", "default/app"), json!({"metadata.name": ["a.b", long(52)]})),
-        (service("default/app"), json!({
-            "metadata.name": [long(63), long(64), "a.b"],
-            "spec.ports": [[], [{"port": 80}, {"port": 81}], [{"port": 80, "nodePort": 30080}], [{"port": 80, "targetPort": "8080"}], [{"port": 80, "targetPort": "web"}]],
-            "spec": [{"clusterIP": "None"}, {"type": "ExternalName"}],
-        })),
-        (config_map("default/app"), json!({
-            "data": [{"a": 1}, {"a b": ""}, {".a_B": ""}, {"a": long(1 << 20)}, {"a": long((1 << 20) + 1)}],
-            "metadata.annotations.a": [long((256 << 10) - 1), long(256 << 10)],
-        })),
-        (object("v1", "Secret", "default/app"), json!({"data.a": ["hunter2!", "YQ==", "YQ", "YW\nJj"], "type": ["kubernetes.io/tls", "own"]})),
-        (binding, json!({
-            "subjects": [[{"kind": "ServiceAccount", "name": "a"}], [{"kind": "User", "name": "A@b"}], [{"kind": "ServiceAccount", "name": "a", "namespace": "b", "apiGroup": "rbac.authorization.k8s.io"}]],
-            "roleRef.kind": ["Role"],
-        })),
-        (object("rbac.authorization.k8s.io/v1", "Role", "default/app"), json!({"rules": [
-            [{"verbs": ["get"], "resources": ["pods"]}], [{"verbs": ["get"], "resources": ["pods"], "apiGroups": [""]}], [{"verbs": ["get"], "nonResourceURLs": ["/"]}],
-        ]})),
-        (webhook("default/app", &["none"]).with("webhooks[0].failurePolicy", "Ignore"), json!({"webhooks[0].name": ["a.b"], "webhooks[0].timeoutSeconds": [30, 31], "webhooks[0].sideEffects": ["Some"]})),
-        (crd("Gadget"), json!({
-            "metadata.name": ["gadget.example.test"],
-            "spec.versions[0].storage": [false],
-            "spec.versions[0].schema.openAPIV3Schema.properties": [{"a": {}}, {"a": {"type": "array"}}, {"a": {"type": "string", "readOnly": true}}, {"type": {"type": "string"}}],
-        })),
-        (custom("Widget", "default/app").with("spec.size", 2), json!({
-            "spec": [{}, {"size": 3, "mode": "fast"}],
-            "spec.size": [0, 8, 9, "1", 2.5],
-            "spec.sise": [1],
-            "spec.mode": ["slow", "fast"],
-            "spec.tag": ["v1", "1", "v1000"],
-            "spec.port": [1, "a", 0.5, true],
-            "spec.labels": [{"a": "b"}, {"a": 1}, {"a": null}],
-            "spec.extra": [{"any": [1]}],
-            "spec.hosts": [[], [null], ["a"]],
-            "spec.source": [{}, {"a": ""}, {"a": "", "b": ""}],
-            "metadata.label": [{}],
-        })),
+        (
+            service("default/app"),
+            json!({
+                "metadata.name": [long(63), long(64), "a.b"],
+                "spec.ports": [[], [{"port": 80}, {"port": 81}], [{"port": 80, "nodePort": 30080}], [{"port": 80, "targetPort": "8080"}], [{"port": 80, "targetPort": "web"}]],
+                "spec": [{"clusterIP": "None"}, {"type": "ExternalName"}],
+            }),
+        ),
+        (
+            config_map("default/app"),
+            json!({
+                "data": [{"a": 1}, {"a b": ""}, {".a_B": ""}, {"a": long(1 << 20)}, {"a": long((1 << 20) + 1)}],
+                "metadata.annotations.a": [long((256 << 10) - 1), long(256 << 10)],
+            }),
+        ),
+        (
+            object("v1", "Secret", "default/app"),
+            json!({"data.a": ["hunter2!", "YQ==", "YQ", "YW\nJj"], "type": ["kubernetes.io/tls", "own"]}),
+        ),
+        (
+            binding,
+            json!({
+                "subjects": [[{"kind": "ServiceAccount", "name": "a"}], [{"kind": "User", "name": "A@b"}], [{"kind": "ServiceAccount", "name": "a", "namespace": "b", "apiGroup": "rbac.authorization.k8s.io"}]],
+                "roleRef.kind": ["Role"],
+            }),
+        ),
+        (
+            object("rbac.authorization.k8s.io/v1", "Role", "default/app"),
+            json!({"rules": [
+                [{"verbs": ["get"], "resources": ["pods"]}], [{"verbs": ["get"], "resources": ["pods"], "apiGroups": [""]}], [{"verbs": ["get"], "nonResourceURLs": ["/"]}],
+            ]}),
+        ),
+        (
+            webhook("default/app", &["none"]).with("webhooks[0].failurePolicy", "Ignore"),
+            json!({"webhooks[0].name": ["a.b"], "webhooks[0].timeoutSeconds": [30, 31], "webhooks[0].sideEffects": ["Some"]}),
+        ),
+        (
+            crd("Gadget"),
+            json!({
+                "metadata.name": ["gadget.example.test"],
+                "spec.versions[0].storage": [false],
+                "spec.versions[0].schema.openAPIV3Schema.properties": [{"a": {}}, {"a": {"type": "array"}}, {"a": {"type": "string", "readOnly": true}}, {"type": {"type": "string"}}],
+            }),
+        ),
+        (
+            custom("Widget", "default/app").with("spec.size", 2),
+            json!({
+                "spec": [{}, {"size": 3, "mode": "fast"}],
+                "spec.size": [0, 8, 9, "1", 2.5],
+                "spec.sise": [1],
+                "spec.mode": ["slow", "fast"],
+                "spec.tag": ["v1", "1", "v1000"],
+                "spec.port": [1, "a", 0.5, true],
+                "spec.labels": [{"a": "b"}, {"a": 1}, {"a": null}],
+                "spec.extra": [{"any": [1]}],
+                "spec.hosts": [[], [null], ["a"]],
+                "spec.source": [{}, {"a": ""}, {"a": "", "b": ""}],
+                "metadata.label": [{}],
+            }),
+        ),
     ]
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn objects_are_valid_locally_exactly_when_the_server_takes_them() {
-    let sandbox = sandbox(Options { seed: vec![widget_crd()], gpus_ready: true, gpu_nodes: 0, cpu_nodes: 0, ..Options::default() }).await;
+    let sandbox = sandbox(Options {
+        seed: vec![widget_crd()],
+        gpus_ready: true,
+        gpu_nodes: 0,
+        cpu_nodes: 0,
+        ..Options::default()
+    })
+    .await;
     sandbox.admin().path_of(&custom("Widget", "default/app")).await.unwrap();
     let judge = Judge::on(&sandbox).await;
     let mut disagreements = Vec::new();
     for (valid, fields) in trials() {
         assert_eq!(judge.refusal(&valid).await, None);
-        for (path, value) in fields.entries("").flat_map(|(path, values)| values.items("").iter().map(move |it| (path, it))) {
+        for (path, value) in
+            fields.entries("").flat_map(|(path, values)| values.items("").iter().map(move |it| (path, it)))
+        {
             let body = valid.clone().with(path, value.clone());
             let (errors, refusal) = tokio::join!(judge.errors(&body), judge.refusal(&body));
             if errors.is_empty() != refusal.is_none() {
-                disagreements.push(format!("{} {path}={:.80}: {refusal:?}, but {errors:?}", body["kind"], value.to_string()));
+                disagreements.push(format!(
+                    "{} {path}={:.80}: {refusal:?}, but {errors:?}",
+                    body["kind"],
+                    value.to_string()
+                ));
             }
         }
     }
@@ -133,10 +181,15 @@ fn pruned(schema: &Value) -> Value {
         return json!({"$ref": short(name)});
     }
     let plain = ["type", "format", "required", "x-kubernetes-list-map-keys", "x-kubernetes-patch-merge-key"];
-    let mut kept: Map<_, _> = plain.iter().filter_map(|key| Some(((*key).to_owned(), schema.get(key)?.clone()))).collect();
-    kept.extend((schema["x-kubernetes-list-type"] == "set").then(|| ("x-kubernetes-list-type".to_owned(), "set".into())));
+    let mut kept: Map<_, _> =
+        plain.iter().filter_map(|key| Some(((*key).to_owned(), schema.get(key)?.clone()))).collect();
+    kept.extend(
+        (schema["x-kubernetes-list-type"] == "set").then(|| ("x-kubernetes-list-type".to_owned(), "set".into())),
+    );
     kept.extend(schema.has("oneOf").then(|| ("x-kubernetes-int-or-string".to_owned(), true.into())));
-    kept.extend(["items", "additionalProperties"].iter().filter_map(|key| Some(((*key).to_owned(), pruned(schema.get(key)?)))));
+    kept.extend(
+        ["items", "additionalProperties"].iter().filter_map(|key| Some(((*key).to_owned(), pruned(schema.get(key)?)))),
+    );
     let fields: BTreeMap<_, _> = schema.entries("properties").map(|(name, field)| (name, pruned(field))).collect();
     kept.extend(schema.has("properties").then(|| ("properties".to_owned(), json!(fields))));
     kept.into()
@@ -153,14 +206,23 @@ async fn builtin_table(admin: &Admin) -> String {
         let api_version = path.split_once('/').unwrap().1;
         let (document, discovery) = (get(format!("/openapi/v3/{path}")).await, get(format!("/{path}")).await);
         types.extend(document.entries("components.schemas").map(|(name, schema)| (short(name), pruned(schema))));
-        let mut resources: Vec<_> = discovery.items("resources").iter().filter(|it| !it.text_or_empty("name").contains('/')).collect();
+        let mut resources: Vec<_> =
+            discovery.items("resources").iter().filter(|it| !it.text_or_empty("name").contains('/')).collect();
         resources.sort_by_key(|it| it.text_or_empty("name"));
         for resource in resources {
             let is_it = |it: &Value| {
-                it["kind"] == resource["kind"] && format!("{}/{}", it.text_or_empty("group"), it.text_or_empty("version")).trim_matches('/') == api_version
+                it["kind"] == resource["kind"]
+                    && format!("{}/{}", it.text_or_empty("group"), it.text_or_empty("version")).trim_matches('/')
+                        == api_version
             };
-            let (name, _) = document.entries("components.schemas").find(|(_, it)| it.items("x-kubernetes-group-version-kind").iter().any(is_it)).unwrap();
-            kinds.push(json!([api_version, resource["kind"], resource["name"], resource["namespaced"], short(name)]).to_string());
+            let (name, _) = document
+                .entries("components.schemas")
+                .find(|(_, it)| it.items("x-kubernetes-group-version-kind").iter().any(is_it))
+                .unwrap();
+            kinds.push(
+                json!([api_version, resource["kind"], resource["name"], resource["namespaced"], short(name)])
+                    .to_string(),
+            );
             wanted.push(short(name));
         }
     }
@@ -171,7 +233,11 @@ async fn builtin_table(admin: &Admin) -> String {
             wanted.extend(text.split("\"$ref\":\"").skip(1).map(|rest| rest.split('"').next().unwrap().to_owned()));
         }
     }
-    format!("{{\"kinds\":[\n{}\n],\"types\":{{\n{}\n}}}}\n", kinds.join(",\n"), Vec::from_iter(used.into_values()).join(",\n"))
+    format!(
+        "{{\"kinds\":[\n{}\n],\"types\":{{\n{}\n}}}}\n",
+        kinds.join(",\n"),
+        Vec::from_iter(used.into_values()).join(",\n")
+    )
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -179,8 +245,15 @@ async fn the_table_of_built_in_kinds_is_the_api_servers() {
     let sandbox = sandbox(Options::default()).await;
     let served = sandbox.admin().get("/version").await.unwrap().unwrap();
     let served = Version::parse(served.text_or_empty("gitVersion")).unwrap();
-    assert_eq!(served.minor, Schema::BUILTIN_VERSION.minor, "the table is made from the control plane that bringup pins");
-    let (path, table) = (concat!(env!("CARGO_MANIFEST_DIR"), "/../bringup-model/src/builtin.json"), builtin_table(sandbox.admin()).await);
+    assert_eq!(
+        served.minor,
+        Schema::BUILTIN_VERSION.minor,
+        "the table is made from the control plane that bringup pins"
+    );
+    let (path, table) = (
+        concat!(env!("CARGO_MANIFEST_DIR"), "/../bringup-model/src/builtin.json"),
+        builtin_table(sandbox.admin()).await,
+    );
     if std::env::var_os("BRINGUP_BLESS").is_some() {
         fs::write(path, &table).unwrap();
     }
