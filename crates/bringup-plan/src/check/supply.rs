@@ -110,10 +110,14 @@ impl<'a> Outlook<'a> {
     /// Why nodes may get a label or a resource, or lose a taint, by means that bringup doesn't know.
     pub(crate) fn node_changer(&self, key: &str) -> Option<String> {
         let plan = self.plan;
+        // Roles, zones and the like are the platform's, and a program sets one only if it is told to.
+        let is_reserved = key.contains("kubernetes.io/") && !key.starts_with("feature.");
+        let is_likely = |item: &Item| {
+            !self.is_known_operator(item)
+                && (!is_reserved || holds_text(item.at("spec"), &|text| text.contains(&format!("{key}="))))
+        };
         let mut changers = ["patch", "update"].into_iter().flat_map(|verb| self.empowered(verb, &kinds::NODE));
-        let changer = changers
-            .find(|(_, item)| !self.is_known_operator(item))
-            .or_else(|| plan.items.of_kind(&kinds::NODE).next());
+        let changer = changers.find(|(_, item)| is_likely(item)).or_else(|| plan.items.of_kind(&kinds::NODE).next());
         if let Some((_, item)) = changer {
             return Some(format!("{} may change the nodes", item.key));
         }
