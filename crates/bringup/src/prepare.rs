@@ -175,7 +175,7 @@ impl Draft {
     pub(crate) async fn check_for(self, purpose: Purpose, site: &Site, options: Options) -> Result<Plan, Failure> {
         let mut plan = self.plan(options);
         let answers = match site.cluster() {
-            Some(cluster) => cluster.consult(&mut plan).await?,
+            Some(cluster) => Box::pin(cluster.consult(&mut plan)).await?,
             None => Answers::default(),
         };
         check::judge(&mut plan, &answers, purpose);

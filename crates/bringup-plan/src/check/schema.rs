@@ -171,7 +171,7 @@ impl<'a> Walk<'a, '_> {
         for name in node.texts("required").filter(|name| map.get(*name).is_none()) {
             if self.is_custom {
                 self.inside(Step::Key(name), |walk| {
-                    _ = walk.report(Flaw::Value, "is required, but missing".to_owned())
+                    _ = walk.report(Flaw::Value, "is required, but missing".to_owned());
                 });
             }
         }

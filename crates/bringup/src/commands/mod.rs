@@ -57,7 +57,7 @@ impl Command {
             Self::Check(command) => command.run(printer).await,
             Self::Plan(command) => command.run(printer).await,
             Self::Apply(command) => command.run(printer).await,
-            Self::Rehearse(command) => command.run(printer).await,
+            Self::Rehearse(command) => Box::pin(command.run(printer)).await,
             Self::Delete(command) => command.run(printer).await,
             Self::Why(command) => command.run(printer).await,
             Self::Render(command) => command.run(printer).await,

@@ -112,7 +112,7 @@ pub(super) fn check(outlook: &Outlook, report: &mut Report) {
         for charge in &charges {
             add(&mut more, &charge.takes, 1);
             charge.frees.iter().for_each(|(name, amount)| {
-                *more.entry(name.clone()).or_default() = more.get(name).copied().unwrap_or_default() - *amount
+                *more.entry(name.clone()).or_default() = more.get(name).copied().unwrap_or_default() - *amount;
             });
         }
         if let Some(name) = quota::exceeded(quota, &before, &more).first() {

@@ -118,7 +118,7 @@ fn service(spec: &mut Field) {
 fn claim(spec: &mut Field) {
     spec.require(&["accessModes", "resources.requests.storage"]);
     spec.each("accessModes[*]", |it| {
-        it.one_of("", &["ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", "ReadWriteOncePod"])
+        it.one_of("", &["ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", "ReadWriteOncePod"]);
     });
 }
 

@@ -114,7 +114,7 @@ impl Field<'_, '_> {
         let has_values = !self.value.items("values").is_empty();
         match self.value.text_or_empty("operator") {
             "In" | "NotIn" => {
-                self.at("values").refuse_if(!has_values, "must be given when the operator is `In` or `NotIn`")
+                self.at("values").refuse_if(!has_values, "must be given when the operator is `In` or `NotIn`");
             }
             "Exists" | "DoesNotExist" => self.at("values").refuse_if(has_values, "may not be given with this operator"),
             _ => {}
