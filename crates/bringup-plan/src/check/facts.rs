@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use bringup_model::{ApiResource, Apis, Json, glob};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -78,4 +79,17 @@ pub struct Autoscalers {
     pub node_marks: Vec<String>,
     /// In `kube-system`.
     pub status_config_map: String,
+}
+
+impl Autoscalers {
+    /// An API or a node by which one shows.
+    pub fn sign_in(&self, apis: &Apis, nodes: &[&Value]) -> Option<String> {
+        let is_marked = |node: &&&Value| {
+            let mut keys = node.entries("metadata.labels").chain(node.entries("metadata.annotations"));
+            keys.any(|(key, _)| self.node_marks.iter().any(|mark| glob(mark, key)))
+        };
+        let api = apis.iter().find(|api| self.program.groups.iter().any(|it| *it == api.kind.group));
+        let node = || nodes.iter().find(is_marked).map(|node| format!("the marks of Node {}", node.name()));
+        api.map(ApiResource::api_version).or_else(node)
+    }
 }

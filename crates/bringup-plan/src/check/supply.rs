@@ -154,24 +154,14 @@ impl<'a> Outlook<'a> {
     /// What shows that nodes are added on demand.
     pub(crate) fn autoscaler(&self) -> Option<String> {
         let (plan, marks) = (self.plan, &self.plan.knowledge.autoscalers);
-        let is_marked = |node: &Value| {
-            let mut keys = node.entries("metadata.labels").chain(node.entries("metadata.annotations"));
-            keys.any(|(key, _)| marks.node_marks.iter().any(|mark| glob(mark, key)))
-        };
         let status = kinds::CONFIG_MAP.named(Some("kube-system"), &marks.status_config_map);
         let runs = |deployment: &&Value| marks.program.runs_in(deployment.at("spec.template.spec"));
-        let evidence = (plan
-            .apis
-            .iter()
-            .find(|api| marks.program.groups.iter().any(|it| *it == api.kind.group))
-            .map(bringup_model::ApiResource::api_version))
-        .or_else(|| {
-            self.nodes.iter().find(|node| is_marked(node)).map(|node| format!("the marks of Node {}", node.name()))
-        })
-        .or_else(|| matches!(self.presence(&status), Presence::Present(_)).then(|| status.to_string()))
-        .or_else(|| {
-            self.objects(&kinds::DEPLOYMENT, None).into_iter().find(runs).map(|it| ObjectKey::of(it).to_string())
-        })?;
+        let evidence = marks
+            .sign_in(&plan.apis, &self.nodes)
+            .or_else(|| matches!(self.presence(&status), Presence::Present(_)).then(|| status.to_string()))
+            .or_else(|| {
+                self.objects(&kinds::DEPLOYMENT, None).into_iter().find(runs).map(|it| ObjectKey::of(it).to_string())
+            })?;
         Some(format!("an autoscaler may yet add a node that fits ({evidence})"))
     }
 }

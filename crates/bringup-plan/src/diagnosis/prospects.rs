@@ -18,6 +18,7 @@ pub enum Need<'a> {
     NodeResource(&'a str),
     /// Any change to the nodes.
     Nodes,
+    Autoscaler,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -202,6 +203,13 @@ impl Prospects for Install<'_> {
             Need::Surroundings(pod) => self.surroundings(pod),
             Need::NodeLabel(label) => self.of_nodes(|supply| supply.gives_label(label)).and(self.of_node_agents()),
             Need::NodeResource(name) => self.of_nodes(|supply| supply.gives_resource(name)).and(self.of_node_agents()),
+            Need::Autoscaler => {
+                let scales = |item: &Item| {
+                    item.template().is_some_and(|it| self.plan.knowledge.autoscalers.program.runs_in(it.spec))
+                };
+                let is_possible = self.plan.items.active().any(|(_, item)| scales(item));
+                Supply { is_possible, ..self.of_items(|_, item| scales(item)) }
+            }
             Need::Nodes => self.of_node_agents(),
         }
     }

@@ -75,7 +75,8 @@ async fn refused_pods_are_explained_and_the_printed_quota_mends_them() {
             "failed quota: budget: must specify requests.cpu",
             "ServiceAccount default/runner doesn't exist",
             "RuntimeClass nvidia doesn't exist",
-            "no node takes the pods of Deployment default/train",
+            "error[pod-unschedulable]: no node takes the pods of Deployment default/train",
+            "add the toleration",
         ],
     )
     .exits(1);

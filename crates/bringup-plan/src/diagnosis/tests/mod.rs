@@ -1,5 +1,6 @@
 //! Statuses and events here are worded as the kubelet, the controllers and the operators word them.
 
+mod placement;
 mod pods;
 mod workloads;
 
