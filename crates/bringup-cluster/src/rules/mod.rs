@@ -3,7 +3,6 @@
 mod cluster_unreachable;
 mod credentials_refused;
 mod deadline_missed;
-mod deletion_stuck;
 mod lock_held;
 mod no_cluster;
 mod not_inspected;
@@ -14,7 +13,6 @@ mod wrong_cluster;
 pub use cluster_unreachable::CLUSTER_UNREACHABLE;
 pub use credentials_refused::CREDENTIALS_REFUSED;
 pub use deadline_missed::DEADLINE_MISSED;
-pub use deletion_stuck::DELETION_STUCK;
 pub use lock_held::LOCK_HELD;
 pub use no_cluster::NO_CLUSTER;
 pub use not_inspected::NOT_INSPECTED;
@@ -26,7 +24,6 @@ pub static ALL: &[&bringup_model::Rule] = &[
     &CLUSTER_UNREACHABLE,
     &CREDENTIALS_REFUSED,
     &DEADLINE_MISSED,
-    &DELETION_STUCK,
     &LOCK_HELD,
     &NO_CLUSTER,
     &NOT_INSPECTED,

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use bringup_model::{ApiResource, Fault, Finding, Json, ObjectKey, count, kinds, quoted_list};
+use bringup_plan::rules::DELETION_STUCK;
 use bringup_plan::webhook::Webhook;
 use bringup_plan::{Plan, PodTemplate, Query, Store};
 use futures_util::{StreamExt, stream};
@@ -13,7 +14,7 @@ use tokio::time::{Instant, timeout_at};
 use super::Installer;
 use crate::api::{Observation, Watches};
 use crate::lock::builtin;
-use crate::rules::{DELETION_STUCK, WRITE_REFUSED};
+use crate::rules::WRITE_REFUSED;
 use crate::{ApiError, Event, Status};
 
 const PARALLEL_REQUESTS: usize = 16;

@@ -20,6 +20,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 pub use cause::{Cause, Log, Outlook};
+pub use causes::deletion_stuck::DELETION_STUCK;
 pub use causes::not_ready::NOT_READY;
 pub use prospects::{Install, Need, NoInstall, Prospects, Standing, Supply};
 pub use survey::{explain, survey};

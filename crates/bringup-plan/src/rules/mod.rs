@@ -17,7 +17,7 @@ pub(crate) mod webhook_blocks_own_backend;
 
 use bringup_model::Rule;
 
-pub use crate::diagnosis::NOT_READY;
+pub use crate::diagnosis::{DELETION_STUCK, NOT_READY};
 pub use crate::remedies::critical_pod_without_quota::CRITICAL_POD_WITHOUT_QUOTA;
 pub use crate::remedies::placeholder_ca_bundle::PLACEHOLDER_CA_BUNDLE;
 pub use crate::remedies::repeated_list_item::REPEATED_LIST_ITEM;

@@ -14,12 +14,13 @@ bringup_model::rule! {
     /// ## Why it matters
     /// An object stays until a controller has removed each of its finalizers, and its namespace and its CRD wait for it.
     /// If the controller was removed first, they wait for ever, and nothing new can be created in them. One unavailable
-    /// APIService stops the deletion of every namespace.
+    /// APIService stops the deletion of every namespace. bringup never strips a finalizer, and deletes nothing that comes
+    /// later in the order, so the controller keeps running and keeps its rights.
     ///
     /// ## What to do
     /// Bring the controller back and let it finish. Remove a finalizer by hand only if what it guards, such as a cloud
-    /// disk or a load balancer, is gone or may be left behind.
-    DELETION_STUCK = "deletion-stuck"
+    /// disk or a load balancer, is gone or may be left behind. Then run the same command again.
+    pub DELETION_STUCK = "deletion-stuck"
 }
 
 pub(super) static INSPECTOR: Inspector =

@@ -4,7 +4,7 @@ pub(super) mod backend_unavailable;
 mod claim_unbound;
 mod container_misconfigured;
 mod crash_loop;
-mod deletion_stuck;
+pub(super) mod deletion_stuck;
 pub(super) mod helm_release;
 mod image_unavailable;
 mod job_failed;
