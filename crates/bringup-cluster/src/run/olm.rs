@@ -49,7 +49,7 @@ impl Run<'_> {
             return;
         }
         let store = &self.installer.store;
-        let group = olm::regrouped(item.namespace().unwrap_or_default(), store);
+        let group = olm::regrouped(&self.plan, item.namespace().unwrap_or_default(), store);
         match (olm::approval(&self.plan, item, store), group) {
             (Approval::Refused(finding), _) => {
                 if self.has_doubted(step, PLAN_SETTLES) {
@@ -99,15 +99,16 @@ impl Run<'_> {
     }
 
     /// Says what a late kind is waited for once its operators are installed, and gives up on one that won't come.
-    pub(super) fn tend_kind(&mut self, step: StepId, kind: &GroupKind, version: &str) {
+    /// Returns whether it is worth asking the server for the kind now.
+    pub(super) fn tend_kind(&mut self, step: StepId, kind: &GroupKind, version: &str) -> bool {
         let plan = self.plan.clone();
         let registrars = plan.graph.edges_into(step).filter_map(|edge| plan.graph[edge.from].item());
         let registrars: Vec<&Item> = registrars.map(|item| &plan.items[item]).collect();
         let is_up_to_olm = !registrars.is_empty() && registrars.iter().all(|item| item.is(&SUBSCRIPTION));
-        if !is_up_to_olm || !self.steps.may_become_ready(step) || self.steps[step].phase != Phase::Waiting {
-            return;
+        if !is_up_to_olm || !self.steps.may_become_ready(step) {
+            return !is_up_to_olm;
         }
-        let Some(arrival) = olm::arrival(kind, version, &registrars, &self.installer.store) else { return };
+        let Some(arrival) = olm::arrival(kind, version, &registrars, &self.installer.store) else { return true };
         arrival.crd.iter().for_each(|crd| self.follow(Query::one(crd)));
         let provides = &plan.stack.components[plan.graph[step].component].provides;
         let is_promised = provides.iter().any(|it| matches!(&it.value, Provided::Kind(own) if own == kind));
@@ -120,6 +121,7 @@ impl Run<'_> {
             }
             _ => self.steps[step].reason = arrival.reason,
         }
+        self.steps[step].phase == Phase::Waiting
     }
 
     fn has_doubted(&mut self, step: StepId, patience: Duration) -> bool {

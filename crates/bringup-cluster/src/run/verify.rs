@@ -40,10 +40,12 @@ impl Run<'_> {
 
     pub(super) fn verify(&mut self, step: StepId) {
         let (cluster, plan) = (self.installer.cluster.clone(), self.plan.clone());
-        if let Action::AwaitKind { kind, version } = &plan.graph[step].action {
-            self.tend_kind(step, kind, version);
+        if let Action::AwaitKind { kind, version } = &plan.graph[step].action
+            && !self.tend_kind(step, kind, version)
+        {
+            return;
         }
-        if self.steps[step].phase.is_over() || self.steps[step].retry_at.is_some_and(|at| at > Instant::now()) {
+        if self.steps[step].retry_at.is_some_and(|at| at > Instant::now()) {
             return;
         }
         if let Action::AwaitKind { kind, version } = plan.graph[step].action.clone() {

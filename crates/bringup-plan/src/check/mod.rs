@@ -54,6 +54,8 @@ pub enum Purpose {
     Apply,
     /// That tool will install, and mend nothing.
     For(Deployer),
+    /// OpenShift's cluster-version operator will apply each component as a payload.
+    Payload,
 }
 
 /// Adds to the plan's findings, and gives its items the results of their dry runs.
@@ -62,6 +64,9 @@ pub fn judge(plan: &mut Plan, answers: &Answers, purpose: Purpose) {
     let found = rules::run(&Outlook::new(plan, answers), purpose);
     if let Purpose::For(deployer) = purpose {
         rules::withdraw_remedies(plan, deployer);
+    }
+    if purpose == Purpose::Payload {
+        plan.findings.extend(crate::payload::judge(plan));
     }
     plan.findings.extend(found);
     soften(plan);

@@ -134,7 +134,7 @@ impl<'a> Walk<'a> {
     }
 
     pub(super) fn judge(&mut self, object: &Value) -> Verdict {
-        if let Some(query) = readiness::related(object, self.scene.knowledge) {
+        for query in readiness::related(object, self.scene.knowledge).into_iter().chain(crate::olm::related(object)) {
             self.want(query);
         }
         self.scene.judge(object)

@@ -9,6 +9,8 @@ mod group;
 mod provided;
 pub mod rules;
 mod standing;
+#[cfg(test)]
+mod tests;
 mod wanted;
 
 use bringup_model::{GroupKind, Json, ObjectKey};
@@ -17,7 +19,7 @@ use serde_json::Value;
 pub use approval::{Approval, approval, held_upgrade};
 pub use group::regrouped;
 pub use provided::{Arrival, arrival, unserved_crds};
-pub(crate) use standing::verdict;
+pub(crate) use standing::{Standing, standing, verdict};
 pub use wanted::{csvs_in, related, wanted, wanted_in_doubt};
 
 const GROUP: &str = "operators.coreos.com";

@@ -12,9 +12,9 @@ use crate::readiness::{Context, Verdict, explain};
 use crate::{Presence, Store};
 
 /// For what OLM says from caches that may be behind what mends it.
-const BRIEFLY: Duration = Duration::from_secs(5);
+pub(super) const BRIEFLY: Duration = Duration::from_secs(5);
 /// For what OLM retries, and often gets past.
-const A_WHILE: Duration = Duration::from_secs(90);
+pub(super) const A_WHILE: Duration = Duration::from_secs(90);
 /// How long OLM gets to react to a changed Subscription, whose status doesn't tell which generation it describes.
 const REACTION: Duration = Duration::from_secs(3);
 
@@ -42,7 +42,6 @@ pub(crate) enum Standing<'a> {
 }
 
 #[derive(Debug)]
-#[expect(dead_code, reason = "diagnosis will read the help and the patience")]
 pub(crate) struct Trouble {
     /// Follows the object's name.
     pub(crate) what: String,
@@ -230,6 +229,7 @@ fn csv<'a>(csv: &Value) -> Standing<'a> {
     }
     match csv.text_or_empty("status.phase") {
         "Succeeded" => Standing::Ready,
+        _ if csv.label("olm.copiedFrom").is_some() => Standing::Ready,
         "Failed" if LASTING_FAILURES.contains(&reason) => Standing::Troubled(trouble("has failed", &words, BRIEFLY)),
         "Failed" => Standing::Troubled(trouble("has failed", &words, A_WHILE)),
         "Pending" if unmet.iter().any(|it| it.text_or_empty("message").contains("version requirement not met")) => {

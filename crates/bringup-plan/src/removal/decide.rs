@@ -2,15 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use bringup_model::{GroupKind, Json, Object, ObjectKey, kinds};
+use bringup_model::{Json, Object, ObjectKey, kinds};
 use serde_json::Value;
 
 use super::candidates::{Candidate, asks_to_stay};
 use super::{Candidates, Doomed, Keep, Kept, Purge, Removal, contents, waves};
+use crate::olm::CSV;
 use crate::rules::owned_by_another_tool;
 use crate::{Plan, Presence, Query, SUBSCRIPTION, is_always_there, wanted};
-
-pub(super) static CSV: GroupKind = GroupKind::known("operators.coreos.com", "ClusterServiceVersion");
 
 impl Candidates {
     /// What must be read before [`Candidates::settle`]. The answers may call for more, so ask until nothing is new.

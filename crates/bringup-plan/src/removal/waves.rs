@@ -7,8 +7,8 @@ use petgraph::algo::tarjan_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 use serde_json::Value;
 
-use super::decide::CSV;
 use super::{Candidates, Purge, Tier, Wave};
+use crate::olm::CSV;
 use crate::{Plan, PodTemplate, SUBSCRIPTION, references};
 
 /// Whether it has a finalizer that is not Kubernetes' own.

@@ -38,15 +38,17 @@ enum For {
     Kubectl,
     Helm,
     Argocd,
+    Cvo,
 }
 
 impl For {
-    fn deployer(self) -> Deployer {
-        match self {
+    fn purpose(self) -> Purpose {
+        Purpose::For(match self {
+            Self::Cvo => return Purpose::Payload,
             Self::Kubectl => Deployer::Kubectl,
             Self::Helm => Deployer::Helm,
             Self::Argocd => Deployer::ArgoCd,
-        }
+        })
     }
 }
 
@@ -77,7 +79,7 @@ impl Check {
         }
         let mut sources = Sources::open(&self.input, printer)?;
         let site = Site::choose(&self.cluster, &self.offline).await?;
-        let purpose = self.deployer.map_or(Purpose::Check, |it| Purpose::For(it.deployer()));
+        let purpose = self.deployer.map_or(Purpose::Check, For::purpose);
         let plan = sources.draft(&site).await?.check_for(purpose, &site, self.planning.options()).await?;
         printer.findings(&plan.findings);
         if fails(&plan.findings, self.planning.strict) { Err(Failure::told(Exit::Failed)) } else { Ok(()) }

@@ -12,6 +12,7 @@ mod missing_object;
 mod node_not_ready;
 pub(super) mod node_setup;
 pub(super) mod not_ready;
+mod olm_install_failed;
 mod operands;
 mod pod_setup_failed;
 mod pod_unschedulable;
@@ -44,6 +45,7 @@ pub(super) static ALL: &[&Inspector] = &[
     &claim_unbound::INSPECTOR,
     &backend_unavailable::INSPECTOR,
     &second_singleton::INSPECTOR,
+    &olm_install_failed::INSPECTOR,
     &reports_failure::INSPECTOR,
     &operands::INSPECTOR,
     &not_ready::INSPECTOR,

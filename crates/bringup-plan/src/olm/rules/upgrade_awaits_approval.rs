@@ -20,7 +20,7 @@ pub fn report(item: &Item, live: &Value, next: &str) -> Finding {
     let installed = live.text_or_empty("status.installedCSV");
     let command = approving_command(live.namespace(), live.text_or_empty("status.installPlanRef.name"));
     UPGRADE_AWAITS_APPROVAL
-        .note(format!("`{installed}` stays installed, and the upgrade to `{next}` isn't approved"))
+        .note(format!("`{installed}` stays installed, until `startingCSV: {next}` asks for the upgrade"))
         .at(item, "spec.installPlanApproval", "")
-        .help(format!("to take it, set `startingCSV: {next}` and apply again, or run: {command}"))
+        .help(format!("to take it without changing the stack: {command}"))
 }

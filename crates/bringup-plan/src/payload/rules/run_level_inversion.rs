@@ -59,6 +59,10 @@ fn report(plan: &Plan, places: &[Place], needed: &Place, users: &[(Deadlock, usi
             format!("{key} is applied strictly before its {what}"),
             "neither an install nor an update gets past it",
         ),
+        // OpenShift's own payload has such objects, in namespaces that every cluster has had since its install.
+        Deadlock::OnUpdate if needed.item.is(&kinds::NAMESPACE) => {
+            (Severity::Warning, levels, "an update deadlocks on it if the namespace is new in that release")
+        }
         Deadlock::OnUpdate if plan.live(needed.item).is_some() => (
             Severity::Warning,
             levels,
