@@ -1,6 +1,7 @@
 //! The command line, and all printing.
 
 mod arguments;
+mod bundle_folder;
 mod commands;
 mod consent;
 mod failure;

@@ -29,17 +29,19 @@ impl Site {
         if let Some(file) = snapshot {
             return Ok(Self::Offline(crate::commands::snapshot::read(&file)?));
         }
+        let access = cluster.access();
+        let found =
+            if offline || target.is_some() || kube_version.is_some() { None } else { Cluster::find(&access).await? };
+        found.map_or_else(|| Self::fresh(target, kube_version), |cluster| Ok(Self::Live { cluster, access }))
+    }
+
+    /// A cluster that is only assumed.
+    pub(crate) fn fresh(target: Option<String>, kube_version: Option<String>) -> Result<Self, Failure> {
         if let Some(version) = kube_version.as_ref().filter(|version| Version::parse(version).is_none()) {
             let finding = UNKNOWN_NAME.error(format!("`{version}` is no version of Kubernetes"));
             return Err(Failure::cannot_run(finding.help("write it like `1.33` or `v1.33.4`")));
         }
-        let access = cluster.access();
-        let found =
-            if offline || target.is_some() || kube_version.is_some() { None } else { Cluster::find(&access).await? };
-        Ok(found.map_or_else(
-            || Self::Offline(Facts::assumed(target, kube_version)),
-            |cluster| Self::Live { cluster, access },
-        ))
+        Ok(Self::Offline(Facts::assumed(target, kube_version)))
     }
 
     pub(crate) fn cluster(&self) -> Option<&Cluster> {

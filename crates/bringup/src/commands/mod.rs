@@ -1,6 +1,7 @@
 //! One file for each command.
 
 mod apply;
+mod bundle;
 mod check;
 mod completions;
 mod delete;
@@ -29,6 +30,7 @@ pub(crate) enum Command {
     Delete(delete::Delete),
     Why(why::Why),
     Render(render::Render),
+    Bundle(bundle::Bundle),
     Vars(vars::Vars),
     Snapshot(snapshot::Save),
     Explain(explain::Explain),
@@ -45,6 +47,7 @@ impl Command {
             Self::Delete(command) => command.output.events(),
             Self::Why(command) => command.output.document(),
             Self::Render(command) => command.output.document(),
+            Self::Bundle(command) => command.output.document(),
             Self::Vars(command) => command.output.document(),
             Self::Explain(command) => command.output.document(),
             Self::Init(_) | Self::Snapshot(_) | Self::Completions(_) => Format::Text,
@@ -61,6 +64,7 @@ impl Command {
             Self::Delete(command) => command.run(printer).await,
             Self::Why(command) => command.run(printer).await,
             Self::Render(command) => command.run(printer).await,
+            Self::Bundle(command) => command.run(printer).await,
             Self::Vars(command) => command.run(printer),
             Self::Snapshot(command) => command.run(printer).await,
             Self::Explain(command) => command.run(printer),

@@ -154,6 +154,13 @@ impl Printer {
         }
     }
 
+    /// The document of findings, with one more field.
+    pub(crate) fn findings_with(&self, findings: &[Finding], field: &str, value: Value) {
+        let mut document = shapes::findings(findings);
+        document[field] = value;
+        self.document(document);
+    }
+
     /// A finding beside the result. One that asks nothing of the user gets one line.
     pub(crate) fn aside(&self, finding: &Finding) {
         match self.format {

@@ -77,6 +77,13 @@ impl Project {
         self.command_of(&Tools::quiet().locate(tool).unwrap(), arguments).output().unwrap().into()
     }
 
+    /// A line of shell, with these programs on `PATH`.
+    pub(crate) fn shell(&self, line: &str, tools: &[Tool]) -> Ran {
+        let folders = tools.iter().map(|tool| Tools::quiet().locate(*tool).unwrap().with_file_name(""));
+        let path = std::env::join_paths(folders.chain(std::env::split_paths(&std::env::var_os("PATH").unwrap())));
+        self.command_of(Path::new("sh"), "-c").arg(line).env("PATH", path.unwrap()).output().unwrap().into()
+    }
+
     fn command_of(&self, program: &Path, arguments: &str) -> Command {
         let mut command = Command::new(program);
         command.args(arguments.split_whitespace()).current_dir(self.folder.path()).stdin(Stdio::null());

@@ -10,6 +10,7 @@ mod repository;
 
 mod apply;
 mod check;
+mod bundle;
 mod diagnosis;
 mod differential;
 mod errors;

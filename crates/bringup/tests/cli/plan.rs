@@ -117,14 +117,14 @@ async fn a_live_plan_shows_changed_fields_without_secrets_and_a_run_leaves_its_r
     let images = [("example.test/gone:1".to_owned(), Behaviour::NotFound)];
     let sandbox = sandbox(Options { images: images.into(), ..Options::default() }).await;
     let project = Project::on(&sandbox);
-    let version = |password: &str, app: Value| {
+    let version = |password: &str, app: Value, extra: &str| {
         project.file("token.txt", format!("token-{password}"));
         project.file(
             "settings.yaml.j2",
             bringup_model::yaml::emit(&config_map("settings").with("data.token", "{{ token }}")),
         );
         let secret = object("v1", "Secret", "login").with("stringData.password", password);
-        project.manifests("app.yaml", &[secret, app, config_map("steady")]);
+        project.manifests("app.yaml", &[secret, app, config_map("steady"), config_map(extra)]);
     };
     project.file(
         "bringup.yaml",
@@ -133,24 +133,25 @@ name: live
 vars: {token: {secret: {command: [cat, token.txt]}}}
 components: [{name: app, namespace: demo, manifests: [app.yaml, settings.yaml.j2]}]",
     );
-    version("hunter1", deployment("app").with("metadata.labels.old", "yes"));
+    version("hunter1", deployment("app").with("metadata.labels.old", "yes"), "leaving");
     project.run("apply --report missing/run.html").exits(2).says("cannot-write");
-    project.run("plan").exits(0).says("In all: 5 to create");
+    project.run("plan").exits(0).says("In all: 6 to create");
     assert!(writes(&sandbox).is_empty());
     project.run("apply --report run.html").exits(0);
     let page = fs::read_to_string(project.path("run.html")).unwrap();
-    assert!(page.contains("Timeline") && page.contains("5 created") && !page.contains("not started"), "{page}");
-    project.run("plan").exits(0).says("In all: 5 unchanged");
+    assert!(page.contains("Timeline") && page.contains("6 created") && !page.contains("not started"), "{page}");
+    project.run("plan").exits(0).says("In all: 6 unchanged");
 
-    version("hunter2", deployment("app").with_pod("containers[0].image", "example.test/gone:1"));
+    version("hunter2", deployment("app").with_pod("containers[0].image", "example.test/gone:1"), "coming");
     let ran = project.run("plan");
     ran.exits(0).says(r#"containers[name=main].image: "example.test/app:1" -> "example.test/gone:1""#);
     ran.says("~ data.password: *** -> ***").says("~ data.token: *** -> ***").never_says("steady");
+    ran.says("create  ConfigMap demo/coming").says("prune   ConfigMap demo/leaving");
     for form in ["", "-o json", "--graph html"] {
         project.run(&format!("plan {form}")).exits(0).says("data.password").never_says("hunter").never_says("aHVudGVy");
     }
 
-    project.run("apply --report run.html --timeout 3s").exits(1);
+    project.run("apply --report run.html --timeout 3s --yes").exits(1);
     let Some(mut browser) = Browser::open(&project.path("run.html")) else { return };
     let shown = browser.shown_text();
     assert!(shown.contains("Failed after") && shown.contains("Errors") && !shown.contains("hunter"), "{shown}");

@@ -68,7 +68,38 @@ pub(super) fn of(plan: &Plan) -> Vec<Entry<'_>> {
     let mut seen = std::collections::BTreeSet::new();
     let steps = plan.graph.in_stages().into_iter();
     let items = steps.filter_map(|step| plan.graph[step].item()).filter(|item| seen.insert(*item));
-    items.map(|id| entry(plan, id)).collect()
+    let mut entries: Vec<Entry> = items.map(|id| entry(plan, id)).collect();
+    for disruption in plan.disruptions() {
+        let nodes = disruption.nodes.map_or("some nodes".to_owned(), |nodes| bringup_model::count(nodes, "node"));
+        let entry = entries.iter_mut().find(|entry| *entry.object == disruption.key);
+        entry.into_iter().for_each(|it| it.remarks.push(format!("disruptive: evicts the workloads on {nodes}")));
+    }
+    entries.extend(departures(plan));
+    entries
+}
+
+fn departures(plan: &Plan) -> impl Iterator<Item = Entry<'_>> {
+    let entry = |component, object, deed, remark: Option<String>| Entry {
+        component,
+        object,
+        deed,
+        fields: Vec::new(),
+        remarks: Vec::from_iter(remark),
+        item: None,
+    };
+    let hooks = plan
+        .removal
+        .hooks
+        .iter()
+        .map(move |it| entry(&it.component, &it.key, Deed::Run, Some("delete hook".to_owned())));
+    let doomed = plan.removal.objects.iter().map(move |it| {
+        let dependents =
+            it.dependents.map(|number| format!("{} with it", bringup_model::count(number, "other object")));
+        entry(&it.component, &it.key, Deed::Prune, dependents)
+    });
+    let kept =
+        plan.removal.kept.iter().map(move |it| entry(&it.component, &it.key, Deed::Keep, Some(it.reason.to_string())));
+    hooks.chain(doomed).chain(kept)
 }
 
 fn entry(plan: &Plan, id: ItemId) -> Entry<'_> {

@@ -36,6 +36,8 @@ pub(super) fn of(plan: &Plan, mask: &Mask) -> Value {
     document["cluster"] = json!({"source": source, "platform": platform, "kubeVersion": plan.facts.kube_version});
     document["components"] = diagram.nodes.iter().enumerate().map(component).collect();
     document["changes"] = entries.iter().map(change).collect();
+    let mut removal = crate::output::removal::shape(plan);
+    (document["uninstalled"], document["disruptions"]) = (removal["uninstalled"].take(), removal["disruptions"].take());
     document["steps"] = plan.graph.in_stages().into_iter().map(|id| step(plan, id)).collect();
     document["criticalPath"] = critical.iter().map(|step| step.0).collect();
     document

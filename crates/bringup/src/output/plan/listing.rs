@@ -35,7 +35,12 @@ pub(super) fn of(plan: &Plan, mask: &Mask) -> String {
     };
     let mut pruned = String::new();
     entries.iter().filter(|entry| entry.item.is_none()).for_each(|entry| list(entry, &mut pruned));
+    pruned.extend(plan.removal.releases.iter().map(|it| format!("  prune   the Helm release {}\n", it.release)));
     section("No longer in the stack:", pruned);
+    section(
+        "Needs `--allow-disruption`:",
+        plan.disruptions().iter().map(|it| format!("  {it}\n")).collect::<Vec<_>>().concat(),
+    );
     let remedies = plan.findings.iter().filter(|finding| finding.severity == Severity::Remedy);
     section("Mended:", remedies.flat_map(|it| ["  ", &it.message, " [", it.rule.name, "]\n"]).collect());
     if entries.iter().any(|entry| entry.item.is_some() && entry.deed != Deed::Keep) {

@@ -68,6 +68,7 @@ pub(super) fn of(plan: &Plan, run: Option<Run>, mask: &Mask) -> String {
         .child(outcome.class_if(!errors.is_empty() || run.is_some_and(|run| run.exit.is_some()), "failed"))
         .child(tag("p").class("aside").text(format!("On {}", wording::cluster(plan))))
         .children(section("Errors", errors.iter().map(|it| finding(it))))
+        .children(section("Disruptive", plan.disruptions().iter().map(|it| tag("p").class("warning").text(it))))
         .children(section("Order", page.order(steps.as_ref().unwrap_or(&components))))
         .children(section(if run.is_some() { "Critical path" } else { "Expected critical path" }, page.critical_path()))
         .children(section(if run.is_some() { "Timeline" } else { "Components" }, page.components(&components)))

@@ -1,0 +1,190 @@
+//! The edges of the graph that a declared order doesn't imply.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use bringup_model::{Finding, Severity, count, kinds, quoted_list};
+use bringup_plan::readiness::is_ready_when_stored;
+use bringup_plan::{Because, Change, Edge, Gate, Item, Milestone, Plan, StepId, Strength};
+
+use super::Moment::{Applied, Done, Start};
+use super::{Declared, Moment, argocd};
+use crate::precedence::Precedence;
+use crate::rules::UNDECLARED_DEPENDENCY;
+
+const REASONS_SHOWN: usize = 3;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Gap {
+    Reversed,
+    Unordered,
+    /// The order is right, but the first counts as done before it is ready.
+    Unawaited,
+}
+
+struct Comparison<'a> {
+    declared: &'a Declared,
+    order: &'a Precedence,
+    plan: &'a Plan,
+}
+
+pub(super) fn findings(declared: &Declared, order: &Precedence, plan: &Plan) -> Vec<Finding> {
+    let comparison = Comparison { declared, order, plan };
+    let mut gaps: BTreeMap<(usize, usize), Vec<(Severity, Gap, &Edge)>> = BTreeMap::new();
+    for edge in plan.graph.edges.iter().filter(|edge| edge.strength >= Strength::Firm && edge.because != Because::Part)
+    {
+        let Some((from, to)) = comparison.unit(edge.from).zip(comparison.unit(edge.to)) else { continue };
+        if let Some(gap) = comparison.gap(edge, from, to) {
+            gaps.entry((to, from)).or_default().push((comparison.severity(edge, gap), gap, edge));
+        }
+    }
+    let mut findings = comparison.bystanders(&gaps.keys().copied().collect());
+    findings.extend(gaps.into_iter().map(|((to, from), edges)| comparison.report(from, to, edges)));
+    findings
+}
+
+impl Comparison<'_> {
+    fn item(&self, step: StepId) -> Option<&Item> {
+        self.plan.graph[step].item().map(|item| &self.plan.items[item])
+    }
+
+    /// None for what bringup would add, which the deployer has no place for.
+    fn unit(&self, step: StepId) -> Option<usize> {
+        let item = self.item(step);
+        let wave = item.filter(|_| self.declared.has_waves).map_or(0, |item| argocd::wave(&item.body));
+        let home = (self.plan.stack.components[self.plan.graph[step].component].name.clone(), wave);
+        self.declared.homes.get(&home).copied().filter(|_| {
+            item.is_none_or(|item| {
+                !item.is(&kinds::NAMESPACE) && !item.is(&kinds::RESOURCE_QUOTA) || item.origin.is_written()
+            })
+        })
+    }
+
+    fn is_before(&self, first: Moment, second: Moment) -> bool {
+        self.order.is_before(first.index(), second.index())
+    }
+
+    fn gap(&self, edge: &Edge, from: usize, to: usize) -> Option<Gap> {
+        let (first, second) = (&self.declared.units[from], &self.declared.units[to]);
+        let source = self.item(edge.from);
+        let is_definition = source.is_some_and(|it| it.is(&kinds::CRD) || it.is(&kinds::NAMESPACE));
+        let is_reversed = self.is_before(Applied(to), Start(from));
+        if !self.plan.crosses_components(edge) {
+            // Within a component only waves can be wrong, and kinds and webhooks have a finding of their own.
+            let is_ours = self.plan.graph[edge.from].component == self.plan.graph[edge.to].component
+                && !matches!(edge.because, Because::Kind | Because::Webhook)
+                && source.zip(self.item(edge.to)).is_some_and(|(one, other)| one.hook().or(other.hook()).is_none());
+            return (is_reversed && is_ours).then_some(Gap::Reversed);
+        }
+        let is_synced_first =
+            first.sync.zip(second.sync).is_some_and(|(one, other)| one.0 == other.0 && one.1 <= other.1);
+        if from == to
+            || is_definition && is_synced_first
+            || edge.because == Because::Namespace && second.creates_namespace
+        {
+            return None;
+        }
+        let is_quick = |it: &Item| {
+            it.is(&kinds::RESOURCE_QUOTA)
+                || is_ready_when_stored(&it.body, &self.plan.knowledge, self.plan.crd(&it.key.kind))
+        };
+        let needs_readiness = edge.reaches != Milestone::Applied && !is_definition && !source.is_some_and(is_quick);
+        match self.is_before(Applied(from), Start(to)) {
+            _ if is_reversed => Some(Gap::Reversed),
+            _ if edge.gate == Gate::Ready => None,
+            true => {
+                (needs_readiness && !(first.waits && self.is_before(Done(from), Start(to)))).then_some(Gap::Unawaited)
+            }
+            false => Some(Gap::Unordered),
+        }
+    }
+
+    fn severity(&self, edge: &Edge, gap: Gap) -> Severity {
+        let is_new = self.item(edge.from).is_none_or(|item| item.change == Change::Create);
+        match (edge.because, gap) {
+            (Because::Kind, Gap::Reversed) if is_new => Severity::Error,
+            // A controller keeps trying until these are there, so they cost only time.
+            (Because::Reference | Because::Rights | Because::Nodes, Gap::Unordered | Gap::Unawaited) => Severity::Note,
+            _ => Severity::Warning,
+        }
+    }
+
+    fn report(&self, from: usize, to: usize, mut edges: Vec<(Severity, Gap, &Edge)>) -> Finding {
+        edges.sort_by_key(|(severity, gap, edge)| (*severity, *gap, Reverse(edge.strength)));
+        let (first, second, means) = (&self.declared.units[from], &self.declared.units[to], self.declared.means);
+        let (severity, gap, edge) = edges[0];
+        let (fault, help) = match gap {
+            Gap::Reversed => ("goes before it", format!("put {} first, with {means}", first.name)),
+            Gap::Unordered => ("may start beside it", format!("put {} first, with {means}", first.name)),
+            Gap::Unawaited => {
+                ("doesn't wait until it is ready", format!("set `wait: true` on {}, or on what applies it", first.name))
+            }
+        };
+        let mut finding =
+            UNDECLARED_DEPENDENCY.finding(severity, format!("{} needs {}, but {fault}", second.name, first.name));
+        finding = finding.label(second.span.clone(), "").help(help);
+        finding =
+            self.item(edge.to).into_iter().fold(finding, |finding, item| finding.at(item, "", edge.reason.clone()));
+        let mut seen = BTreeSet::new();
+        let mut reasons: Vec<&Edge> = edges.iter().map(|it| it.2).filter(|edge| seen.insert(&edge.reason)).collect();
+        // One of each kind of reason goes before the second of any.
+        let mut kinds = BTreeSet::new();
+        reasons.sort_by_cached_key(|edge| !kinds.insert(edge.because));
+        for edge in reasons.iter().take(REASONS_SHOWN) {
+            finding = finding.note(format!(
+                "{} waits for {}: {}",
+                self.plan.describe(edge.to),
+                self.plan.describe(edge.from),
+                edge.reason
+            ));
+        }
+        let more = reasons.len().saturating_sub(REASONS_SHOWN);
+        if more > 0 {
+            finding.note(format!("`bringup plan --graph` shows {}", count(more, "more reason")))
+        } else {
+            finding
+        }
+    }
+
+    /// One finding for each unit whose fail-closed webhooks may come up while others write. `told` pairs have theirs.
+    fn bystanders(&self, told: &BTreeSet<(usize, usize)>) -> Vec<Finding> {
+        let mut exposed: BTreeMap<usize, Vec<(usize, StepId, StepId)>> = BTreeMap::new();
+        for step in self.plan.graph.ids() {
+            for webhook in &self.plan.graph[step].avoids {
+                let Some((own, other)) = self.unit(step).zip(self.unit(*webhook)) else { continue };
+                let is_clear = |first: usize, second| {
+                    self.declared.units[first].waits && self.is_before(Done(first), Start(second))
+                };
+                let is_apart = self.plan.graph[step].component != self.plan.graph[*webhook].component && own != other;
+                if is_apart
+                    && !self.is_before(Applied(own), Start(other))
+                    && !is_clear(other, own)
+                    && !told.contains(&(own, other))
+                {
+                    exposed.entry(other).or_default().push((own, step, *webhook));
+                }
+            }
+        }
+        let report = |(unit, bystanders): (usize, Vec<(usize, StepId, StepId)>)| {
+            let (unit, (_, step, webhook)) = (&self.declared.units[unit], bystanders[0]);
+            let names: BTreeSet<&str> =
+                bystanders.iter().map(|it| self.declared.units[it.0].name.trim_matches('`')).collect();
+            let message = format!(
+                "{} may be installed while the webhooks of {} are registered and don't answer yet",
+                quoted_list(names),
+                unit.name
+            );
+            let finding = UNDECLARED_DEPENDENCY.warning(message).label(unit.span.clone(), "");
+            let finding =
+                self.item(webhook).into_iter().fold(finding, |finding, item| finding.at(item, "", "it fails closed"));
+            finding
+                .note(format!(
+                    "{} then refuses {} with \"failed calling webhook\"",
+                    self.plan.describe(webhook),
+                    self.plan.describe(step)
+                ))
+                .help(format!("put each before or after {}, with {}, and wait for it", unit.name, self.declared.means))
+        };
+        exposed.into_iter().map(report).collect()
+    }
+}

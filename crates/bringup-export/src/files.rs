@@ -1,0 +1,115 @@
+//! The files of a bundle, their checksums, and which of them hold secrets.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use bringup_model::{Finding, GroupKind, kinds, quoted_list, yaml};
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use crate::rules::SECRET_IN_BUNDLE;
+
+/// In the format of `sha256sum`. It is also the record of which files bringup wrote.
+pub const CHECKSUMS: &str = "bringup.sha256";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct File {
+    pub bytes: Vec<u8>,
+    /// Whether only its owner should read it.
+    pub is_private: bool,
+}
+
+pub(crate) struct Files {
+    all: BTreeMap<String, File>,
+    /// Each line of each secret, in the spellings that YAML gives it.
+    spellings: Vec<String>,
+    with_variables: Vec<String>,
+}
+
+pub fn checksum(bytes: &[u8]) -> String {
+    Sha256::digest(bytes).iter().fold(String::new(), |mut text, byte| {
+        _ = write!(text, "{byte:02x}");
+        text
+    })
+}
+
+/// By path. A path that leads out of the folder is left out.
+pub fn read_checksums(text: &str) -> BTreeMap<&str, &str> {
+    let entries = text.trim_start_matches('\u{feff}').lines().filter_map(|line| line.split_once("  "));
+    entries
+        .filter(|(_, path)| path.split('/').all(|part| !["", ".", ".."].contains(&part)))
+        .map(|(sum, path)| (path, sum))
+        .collect()
+}
+
+impl Files {
+    pub(crate) fn new(secrets: &[String]) -> Self {
+        let escaped = |text: &String| yaml::quote(text).trim_matches('"').to_owned();
+        let lines = secrets.iter().flat_map(|secret| secret.lines().map(str::trim).filter(|line| line.len() > 3));
+        let plain: Vec<String> =
+            lines.map(str::to_owned).chain(secrets.iter().cloned()).filter(|it| !it.is_empty()).collect();
+        let spellings = plain.iter().flat_map(|text| [text.clone(), escaped(text), escaped(&escaped(text))]).collect();
+        Self { all: BTreeMap::new(), spellings, with_variables: Vec::new() }
+    }
+
+    /// For a chart's own files, and text that bringup wrote, into which no variable goes.
+    pub(crate) fn text(&mut self, path: impl Into<String>, bytes: impl Into<Vec<u8>>) {
+        self.all.insert(path.into(), File { bytes: bytes.into(), is_private: false });
+    }
+
+    pub(crate) fn yaml<'a>(&mut self, path: impl Into<String>, documents: impl IntoIterator<Item = &'a Value>) {
+        let (path, documents): (String, Vec<&Value>) = (path.into(), documents.into_iter().collect());
+        let text = documents.iter().map(|it| yaml::emit(it)).collect::<Vec<_>>().join("---\n");
+        let has_variable = self.spellings.iter().any(|secret| text.contains(secret));
+        self.with_variables.extend(has_variable.then(|| path.clone()));
+        let is_secret = |it: &&Value| {
+            GroupKind::of(it) == kinds::SECRET && (it["data"].is_object() || it["stringData"].is_object())
+        };
+        self.all.insert(path, File { bytes: text.into(), is_private: has_variable || documents.iter().any(is_secret) });
+    }
+
+    /// One file for each object, named after it. Returns the names.
+    pub(crate) fn objects(&mut self, folder: &str, objects: &[Value]) -> Vec<String> {
+        let mut names: Vec<String> = Vec::new();
+        for object in objects {
+            let words = format!(
+                "{}-{}",
+                object["kind"].as_str().unwrap_or_default(),
+                object["metadata"]["name"].as_str().unwrap_or_default()
+            );
+            let stem: String = words
+                .chars()
+                .take(100)
+                .map(|c| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '-' })
+                .collect();
+            let candidate =
+                |number: usize| if number == 1 { format!("{stem}.yaml") } else { format!("{stem}.{number}.yaml") };
+            let name = (1..=names.len() + 1).map(candidate).find(|name| !names.contains(name)).unwrap_or_default();
+            self.yaml(format!("{folder}/{name}"), [object]);
+            names.push(name);
+        }
+        names
+    }
+
+    pub(crate) fn secret_findings(&self) -> Vec<Finding> {
+        let help = "keep the bundle out of version control, or encrypt those files";
+        let of_variable =
+            |path| SECRET_IN_BUNDLE.warning(format!("`{path}` holds the value of a secret variable")).help(help);
+        let others: Vec<_> = self
+            .all
+            .iter()
+            .filter(|(path, file)| file.is_private && !self.with_variables.contains(path))
+            .map(|(path, _)| path)
+            .collect();
+        let of_objects = (!others.is_empty()).then(|| {
+            SECRET_IN_BUNDLE.note(format!("Secrets with their values are in {}", quoted_list(others))).help(help)
+        });
+        self.with_variables.iter().map(of_variable).chain(of_objects).collect()
+    }
+
+    pub(crate) fn sealed(mut self) -> BTreeMap<String, File> {
+        let lines = self.all.iter().map(|(path, file)| format!("{}  {path}\n", checksum(&file.bytes)));
+        self.text(CHECKSUMS, lines.collect::<Vec<_>>().concat());
+        self.all
+    }
+}

@@ -1,0 +1,95 @@
+//! What this bundle does otherwise than `apply` would.
+
+use bringup_model::{Deferral, Finding, Json, Role, quoted_list};
+use serde_json::Value;
+
+use crate::Target;
+use crate::part::{Layout, Part};
+use crate::rules::{CHART_FROZEN, NOT_GUARANTEED};
+use crate::waits::Wait;
+
+pub(crate) fn of(layout: &Layout, target: &Target) -> Vec<Finding> {
+    let plan = layout.plan;
+    let mut findings = Vec::new();
+    for (index, component) in plan.components() {
+        let (name, frozen) = (&component.name, layout.order.frozen.get(&index));
+        let mut own = Vec::from_iter(
+            frozen.map(|why| CHART_FROZEN.note(format!("the chart of `{name}` is carried as rendered objects: {why}"))),
+        );
+        if matches!(component.deferral, Some(Deferral::Lookup(_)))
+            && (frozen.is_some() || matches!(target, Target::ArgoCd { .. }))
+        {
+            let finding = NOT_GUARANTEED
+                .warning(format!("the chart of `{name}` calls `lookup`, which finds nothing in this bundle"));
+            own.push(finding.help("give what it looks up, such as a password that it would keep, in its values"));
+        }
+        let with_role = |role: Role| {
+            let items = plan
+                .items
+                .iter()
+                .filter(|(_, item)| item.owner() == index && item.role == role && item.origin.is_written());
+            Some(quoted_list(items.map(|(_, item)| &item.key))).filter(|list| !list.is_empty())
+        };
+        own.extend(with_role(Role::Tombstone).map(|list| NOT_GUARANTEED.note(format!("nothing deletes {list}"))));
+        own.extend(
+            with_role(Role::CreateOnly)
+                .map(|list| NOT_GUARANTEED.note(format!("{list}, meant only to be created, will be updated too"))),
+        );
+        if !component.deadlines.is_empty() {
+            own.push(NOT_GUARANTEED.note(format!("nothing holds `{name}` to its deadline")));
+        }
+        findings.extend(own.into_iter().map(|it| it.in_component(name).label(component.declared.clone(), "")));
+    }
+    if let Some(pin) = &plan.stack.cluster {
+        findings.push(
+            NOT_GUARANTEED
+                .note("nothing keeps the bundle to the cluster that the stack pins")
+                .label(pin.span.clone(), ""),
+        );
+    }
+    for edge in &layout.order.dropped {
+        let (to, from) = (plan.describe(edge.to), plan.describe(edge.from));
+        findings.push(NOT_GUARANTEED.warning(format!(
+            "{to} is waited for before {from} is installed, and may never be ready: {}",
+            edge.reason
+        )));
+    }
+    findings.extend(layout.parts.iter().flat_map(|part| of_part(part, target)));
+    findings
+}
+
+fn of_part(part: &Part, target: &Target) -> Vec<Finding> {
+    let (deployer, mut findings) = (target.name(), Vec::new());
+    let has_scripts = matches!(target, Target::Helm | Target::Helmfile);
+    if !part.waits.untold.is_empty() && !matches!(target, Target::Flux { .. }) {
+        let finding = NOT_GUARANTEED
+            .warning(format!("{deployer} can't be told when {} is ready", quoted_list(&part.waits.untold)));
+        findings.push(finding.help("write the rule as a condition, or as one field of the status with its values"));
+    }
+    if !part.waits.unfinished.is_empty() && !has_scripts {
+        let list = quoted_list(&part.waits.unfinished);
+        findings.push(
+            NOT_GUARANTEED
+                .warning(format!("{deployer} waits for {list}, which may be ready only once a later part is in")),
+        );
+    }
+    for wait in part.waits.after.iter().filter(|_| !has_scripts) {
+        if let Wait::Operator { subscription, needs_approval: true } = wait {
+            let finding =
+                NOT_GUARANTEED.warning(format!("{deployer} doesn't approve the first InstallPlan of {subscription}"));
+            findings.push(finding.help("approve it by hand, and the rest follows"));
+        }
+    }
+    if matches!(target, Target::Helmfile) && part.values().is_some_and(has_reference) {
+        findings.push(NOT_GUARANTEED.warning(format!(
+            "helmfile resolves the `ref+` in the values of `{}`, where bringup takes it as text",
+            part.name
+        )));
+    }
+    findings
+}
+
+fn has_reference(value: &Value) -> bool {
+    value.as_str().is_some_and(|text| text.contains("ref+"))
+        || value.items("").iter().chain(value.entries("").map(|(_, inner)| inner)).any(has_reference)
+}

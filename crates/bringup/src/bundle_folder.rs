@@ -1,0 +1,64 @@
+//! Writes a bundle over an earlier one, and over nothing else.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, OpenOptions};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+
+use bringup_export::{CHECKSUMS, File, checksum, read_checksums};
+use bringup_model::quoted_list;
+
+use crate::failure::Failure;
+use crate::rules::{CANNOT_WRITE, FOREIGN_FILE};
+
+/// Nothing is touched unless all that is in the way is as an earlier bundle's checksums say.
+pub(crate) fn write(folder: &Path, files: &BTreeMap<String, File>) -> Result<(), Failure> {
+    let failed = |path: &str, error: io::Error| {
+        Failure::cannot_run(CANNOT_WRITE.error(format!("could not write `{}`: {error}", folder.join(path).display())))
+    };
+    let read = |path: &str| match fs::read(folder.join(path)) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        other => other.map(Some).map_err(|error| failed(path, error)),
+    };
+    let record = String::from_utf8_lossy(&read(CHECKSUMS)?.unwrap_or_default()).into_owned();
+    let earlier = read_checksums(&record);
+    let (mut foreign, mut due) = (Vec::new(), Vec::new());
+    for path in files.keys().map(String::as_str).chain(earlier.keys().copied()).collect::<BTreeSet<_>>() {
+        let is_linked = Path::new(path).ancestors().any(|it| it != Path::new("") && folder.join(it).is_symlink());
+        match read(path)? {
+            _ if is_linked => foreign.push(path),
+            found if found.as_ref() == files.get(path).map(|file| &file.bytes) => {}
+            Some(bytes) if path != CHECKSUMS && earlier.get(path) != Some(&checksum(&bytes).as_str()) => {
+                foreign.push(path)
+            }
+            _ => due.push(path),
+        }
+    }
+    if !foreign.is_empty() {
+        let message =
+            format!("`{}` has {}, which bringup didn't write like that", folder.display(), quoted_list(foreign));
+        return Err(Failure::cannot_run(
+            FOREIGN_FILE.error(message).help("move that away, or name another folder with `--out`"),
+        ));
+    }
+    // The checksums go last, so that after an interruption each file still matches the old bundle or the new.
+    due.sort_by_key(|path| *path == CHECKSUMS);
+    due.into_iter().try_for_each(|path| replace(folder, path, files.get(path)).map_err(|error| failed(path, error)))
+}
+
+fn replace(folder: &Path, path: &str, file: Option<&File>) -> io::Result<()> {
+    let whole = folder.join(path);
+    if whole.exists() {
+        fs::remove_file(&whole)?;
+    }
+    let Some(file) = file else {
+        // Only a folder that is empty now can be removed.
+        let inner = Path::new(path).ancestors().skip(1).filter(|it| *it != Path::new(""));
+        inner.for_each(|it| _ = fs::remove_dir(folder.join(it)));
+        return Ok(());
+    };
+    fs::create_dir_all(whole.parent().unwrap_or(folder))?;
+    let mode = if file.is_private { 0o600 } else { 0o666 };
+    OpenOptions::new().write(true).create_new(true).mode(mode).open(whole)?.write_all(&file.bytes)
+}

@@ -1,0 +1,117 @@
+use std::path::{Component, Path, PathBuf};
+
+use bringup_export::Target;
+use bringup_model::count;
+use bringup_stack::rules::INVALID_OPTION;
+use clap::{Args, ValueEnum};
+use serde_json::json;
+
+use crate::arguments::{InputFlags, PlanFlags};
+use crate::failure::Failure;
+use crate::output::{Format, OutputFlag, Printer, fails};
+use crate::prepare::{Site, Sources};
+
+/// Writes the stack out for Helm, helmfile, Flux or Argo CD, with its order and its remedies
+#[derive(Args)]
+#[command(after_help = "Examples:
+  bringup bundle --to helmfile --target gke --out deploy
+  bringup bundle --to flux --env prod --out clusters/prod/gpu
+  bringup bundle --to argocd --repo https://git.example.com/fleet.git --out gpu")]
+pub(crate) struct Bundle {
+    /// The deployer
+    #[arg(long, value_name = "DEPLOYER")]
+    to: Deployer,
+    /// The folder to write to
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// The platform of the fresh cluster that it is for: generic, gke, eks, aks, openshift or k3s
+    #[arg(long, value_name = "PLATFORM")]
+    target: Option<String>,
+    /// That cluster's version of Kubernetes
+    #[arg(long, value_name = "VERSION")]
+    kube_version: Option<String>,
+    /// For Flux and Argo CD, the bundle's folder in its Git repository [default: as --out]
+    #[arg(long, value_name = "PATH")]
+    path: Option<PathBuf>,
+    /// For Flux, the GitRepository in flux-system that has the bundle
+    #[arg(long, value_name = "NAME", default_value = "flux-system")]
+    source: String,
+    /// For Argo CD, the Git repository that has the bundle
+    #[arg(long, value_name = "URL", required_if_eq("to", "argocd"))]
+    repo: Option<String>,
+    /// For Argo CD, the branch, tag or commit
+    #[arg(long, value_name = "REVISION", default_value = "HEAD")]
+    revision: String,
+    #[command(flatten)]
+    pub(super) output: OutputFlag,
+    #[command(flatten)]
+    input: InputFlags,
+    #[command(flatten)]
+    planning: PlanFlags,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Deployer {
+    Helm,
+    Helmfile,
+    Flux,
+    Argocd,
+}
+
+impl Bundle {
+    pub(super) async fn run(self, printer: &Printer) -> Result<(), Failure> {
+        let deployer = self.deployer()?;
+        let mut sources = Sources::open(&self.input, printer)?;
+        let site = Site::fresh(self.target, self.kube_version)?;
+        let plan = sources.draft(&site).await?.check(&site, self.planning.options()).await?;
+        if plan.has_errors() {
+            return Err(Failure::of_input(plan.findings));
+        }
+        let mut bundle = bringup_export::bundle(&plan, &deployer).map_err(Failure::of_input)?;
+        bundle.findings.retain(|finding| !plan.stack.allow.iter().any(|allowance| allowance.value.covers(finding)));
+        let findings = [plan.findings, bundle.findings].concat();
+        if fails(&findings, self.planning.strict) {
+            return Err(Failure::of_input(findings));
+        }
+        crate::bundle_folder::write(&self.out, &bundle.files)?;
+        if printer.format() == Format::Text {
+            findings.iter().for_each(|finding| printer.aside(finding));
+            let (parts, readme) = (count(bundle.parts, "part"), self.out.join("README.md"));
+            printer.say(&format!(
+                "Wrote {parts} for {}. {} says how to install them",
+                deployer.name(),
+                readme.display()
+            ));
+        } else {
+            printer.findings_with(&findings, "files", json!(bundle.files.keys().collect::<Vec<_>>()));
+        }
+        Ok(())
+    }
+
+    fn deployer(&self) -> Result<Target, Failure> {
+        let path = || in_repository(self.path.as_ref().unwrap_or(&self.out));
+        Ok(match self.to {
+            Deployer::Helm => Target::Helm,
+            Deployer::Helmfile => Target::Helmfile,
+            Deployer::Flux => Target::Flux { source: self.source.clone(), path: path()? },
+            Deployer::Argocd => Target::ArgoCd {
+                repository: self.repo.clone().unwrap_or_default(),
+                revision: self.revision.clone(),
+                path: path()?,
+            },
+        })
+    }
+}
+
+/// Written `./a/b`.
+fn in_repository(path: &Path) -> Result<String, Failure> {
+    path.components().try_fold(".".to_owned(), |text, part| match part {
+        Component::CurDir => Ok(text),
+        Component::Normal(name) => Ok(format!("{text}/{}", name.display())),
+        _ => {
+            let finding =
+                INVALID_OPTION.error(format!("`{}` is no path from the root of a repository", path.display()));
+            Err(Failure::cannot_run(finding.help("say with `--path` where in its Git repository the bundle will be")))
+        }
+    })
+}
