@@ -23,7 +23,7 @@ pub(crate) struct Arguments {
 
 const EXIT_CODES: &str = "Exit codes: 0 fine; 1 the input has an error, or the install failed; 2 bringup couldn't run.";
 
-#[derive(Args, Clone)]
+#[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Input")]
 pub(crate) struct InputFlags {
     /// A stack file, manifests (a file, a folder or `-`), a chart, a kustomization, a helmfile, or an AICR bundle or recipe [default: bringup.yaml]

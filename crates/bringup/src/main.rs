@@ -4,6 +4,7 @@ mod arguments;
 mod bundle_folder;
 mod commands;
 mod consent;
+mod declared;
 mod failure;
 mod install;
 mod output;

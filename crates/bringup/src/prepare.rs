@@ -149,7 +149,7 @@ fn check_target(facts: &Facts, knowledge: &Knowledge) -> Result<(), Failure> {
 }
 
 impl Draft {
-    async fn read_more(&mut self, site: &Site) -> Result<(), Failure> {
+    pub(crate) async fn read_more(&mut self, site: &Site) -> Result<(), Failure> {
         let Self { stack, facts, knowledge } = self;
         bringup_plan::settle_namespaces(stack, facts);
         if let Some(cluster) = site.cluster() {

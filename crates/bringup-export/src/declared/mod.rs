@@ -9,7 +9,8 @@ mod helmfile;
 use std::collections::BTreeMap;
 
 use bringup_model::{Finding, Span, Stack};
-use bringup_plan::Plan;
+use bringup_plan::check::rules::APPLIED_TOO_EARLY;
+use bringup_plan::{KindSource, Plan};
 
 pub use contents::{Contents, Folder, STACK_FILE};
 
@@ -76,7 +77,25 @@ impl Declared {
         declared
     }
 
-    pub fn findings(&self, plan: &Plan) -> Vec<Finding> {
+    /// Adds to the plan's findings. What they say of the order between components was a guess, and gives way.
+    pub fn judge(&self, plan: &mut Plan) {
+        let is_guess = |finding: &Finding| {
+            let item = finding.object.as_ref().and_then(|key| plan.items.with_key(key).next());
+            finding.rule.name == APPLIED_TOO_EARLY.name
+                && item.is_some_and(|(_, item)| match plan.kind_source(&item.key.kind, item.version()) {
+                    KindSource::Crd(crd) => plan.items[crd].owner() != item.owner(),
+                    KindSource::RunTime { component, .. } => component != item.owner(),
+                    _ => false,
+                })
+        };
+        let is_allowed = |finding: &Finding| plan.stack.allow.iter().any(|it| it.value.covers(finding));
+        let mut findings: Vec<Finding> = plan.findings.iter().filter(|it| !is_guess(it)).cloned().collect();
+        findings.extend(self.findings(plan).into_iter().filter(|it| !is_allowed(it)));
+        findings.sort_by_key(|finding| finding.severity);
+        plan.findings = findings;
+    }
+
+    fn findings(&self, plan: &Plan) -> Vec<Finding> {
         let mut order = Precedence::new(3 * self.units.len());
         let own = (0..self.units.len())
             .flat_map(|it| [(Moment::Start(it), Moment::Applied(it)), (Moment::Applied(it), Moment::Done(it))]);

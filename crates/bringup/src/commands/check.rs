@@ -1,7 +1,9 @@
+use bringup_export::declared::{Contents, Declared};
 use bringup_plan::check::{Deployer, Purpose};
 use clap::{Args, ValueEnum};
 
 use crate::arguments::{ClusterFlags, InputFlags, OfflineFlags, PlanFlags};
+use crate::declared::follow;
 use crate::failure::{Exit, Failure};
 use crate::output::{Format, Printer, fails};
 use crate::playbooks::{self, PlaybookFlags};
@@ -13,9 +15,10 @@ use crate::prepare::{Site, Sources};
   bringup check
   bringup check -f charts/gpu-operator --target gke
   bringup check -f crds/ --for kubectl
-  bringup check -f site.yml -i inventory.ini")]
+  bringup check -f site.yml -i inventory.ini
+  bringup check -f helmfile.yaml --for helmfile")]
 pub(crate) struct Check {
-    /// Also reports what bringup would mend and this deployer won't
+    /// Also reports what bringup would mend and this deployer won't, and the gaps in the order declared for it
     #[arg(long = "for", value_name = "DEPLOYER")]
     deployer: Option<For>,
     /// The form of the output
@@ -37,6 +40,8 @@ pub(crate) struct Check {
 enum For {
     Kubectl,
     Helm,
+    Helmfile,
+    Flux,
     Argocd,
     Cvo,
 }
@@ -46,7 +51,7 @@ impl For {
         Purpose::For(match self {
             Self::Cvo => return Purpose::Payload,
             Self::Kubectl => Deployer::Kubectl,
-            Self::Helm => Deployer::Helm,
+            Self::Helm | Self::Helmfile | Self::Flux => Deployer::Helm,
             Self::Argocd => Deployer::ArgoCd,
         })
     }
@@ -80,7 +85,15 @@ impl Check {
         let mut sources = Sources::open(&self.input, printer)?;
         let site = Site::choose(&self.cluster, &self.offline).await?;
         let purpose = self.deployer.map_or(Purpose::Check, For::purpose);
-        let plan = sources.draft(&site).await?.check_for(purpose, &site, self.planning.options()).await?;
+        let mut draft = sources.draft(&site).await?;
+        let declared = match self.deployer {
+            Some(For::Helmfile) => Some(Declared::for_helmfile(&mut draft.stack)),
+            Some(For::Flux) => Some(follow(Contents::for_flux(), &mut draft, &site, printer).await?),
+            Some(For::Argocd) => Some(follow(Contents::for_argo_cd(), &mut draft, &site, printer).await?),
+            _ => None,
+        };
+        let mut plan = draft.check_for(purpose, &site, self.planning.options()).await?;
+        declared.iter().for_each(|declared| declared.judge(&mut plan));
         printer.findings(&plan.findings);
         if fails(&plan.findings, self.planning.strict) { Err(Failure::told(Exit::Failed)) } else { Ok(()) }
     }

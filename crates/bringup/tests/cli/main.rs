@@ -9,8 +9,9 @@ mod real_ansible;
 mod repository;
 
 mod apply;
-mod check;
 mod bundle;
+mod check;
+mod declared;
 mod diagnosis;
 mod differential;
 mod errors;
