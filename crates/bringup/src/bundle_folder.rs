@@ -30,7 +30,7 @@ pub(crate) fn write(folder: &Path, files: &BTreeMap<String, File>) -> Result<(),
             _ if is_linked => foreign.push(path),
             found if found.as_ref() == files.get(path).map(|file| &file.bytes) => {}
             Some(bytes) if path != CHECKSUMS && earlier.get(path) != Some(&checksum(&bytes).as_str()) => {
-                foreign.push(path)
+                foreign.push(path);
             }
             _ => due.push(path),
         }

@@ -30,7 +30,7 @@ struct Comparison<'a> {
 
 pub(super) fn findings(declared: &Declared, order: &Precedence, plan: &Plan) -> Vec<Finding> {
     let comparison = Comparison { declared, order, plan };
-    let mut gaps: BTreeMap<(usize, usize), Vec<(Severity, Gap, &Edge)>> = BTreeMap::new();
+    let mut gaps: BTreeMap<(usize, usize), Vec<_>> = BTreeMap::new();
     for edge in plan.graph.edges.iter().filter(|edge| edge.strength >= Strength::Firm && edge.because != Because::Part)
     {
         let Some((from, to)) = comparison.unit(edge.from).zip(comparison.unit(edge.to)) else { continue };

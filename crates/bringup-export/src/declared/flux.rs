@@ -84,7 +84,7 @@ pub(super) fn content(object: &Object, all: &[&Object]) -> Result<Content, Strin
         }
         _ => {
             content.path =
-                Some(spec.text("chart.spec.chart").ok_or("it names no chart that bringup can fetch")?.to_owned())
+                Some(spec.text("chart.spec.chart").ok_or("it names no chart that bringup can fetch")?.to_owned());
         }
     }
     for reference in spec.items("valuesFrom") {

@@ -36,7 +36,7 @@ impl Target {
             Self::Helmfile => helmfile::write(layout, files),
             Self::Flux { source, path } => flux::Flux { layout, source, path }.write(files),
             Self::ArgoCd { repository, revision, path } => {
-                argocd::ArgoCd { layout, repository, revision, path }.write(files)
+                argocd::ArgoCd { layout, repository, revision, path }.write(files);
             }
         }
     }
