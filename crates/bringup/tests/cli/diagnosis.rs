@@ -73,7 +73,8 @@ async fn each_final_cause_is_named_once_with_its_chain_and_line() {
   - {name: secret, namespace: c, manifests: [secret.yaml]}
   - {name: chart, namespace: d, helm: {chart: ./chart}}
   - {name: later, namespace: e, manifests: [later.yaml], needs: [crash]}
-  - {name: fine, namespace: e, manifests: [fine.yaml]}\n",
+  - {name: fine, namespace: e, manifests: [fine.yaml]}
+allow: [{finding: missing-reference, reason: the install is to find it}]\n",
         );
     let ran = project.run("apply --yes --timeout 2m -o json");
     ran.exits(1);

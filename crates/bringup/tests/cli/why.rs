@@ -76,7 +76,7 @@ async fn refused_pods_are_explained_and_the_printed_quota_mends_them() {
             "ServiceAccount default/runner doesn't exist",
             "RuntimeClass nvidia doesn't exist",
             "error[pod-unschedulable]: no node takes the pods of Deployment default/train",
-            "add the toleration",
+            "3 nodes had Insufficient nvidia.com/gpu",
         ],
     )
     .exits(1);
