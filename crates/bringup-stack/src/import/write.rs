@@ -25,7 +25,10 @@ pub fn translate(inputs: &Inputs, folder: &Path, tools: &Tools) -> Result<Starte
     let translation = Translation::of(&found.foreign, &[], inputs, tools)?;
     LoadError::gather(translation.entries.iter().filter(|it| it.is_enabled).map(|it| it.to_spec(|_| true)))?;
 
-    let mut stack = json!({"version": 1, "name": inputs.name});
+    let mut stack = json!({"version": 1});
+    if let Some(name) = &inputs.name {
+        stack["name"] = name.as_str().into();
+    }
     let left = translation.findings.iter().map(|finding| format!("Not carried over: {}", describe(finding)));
     stack[COMMENT] = [INTRODUCTION.to_owned()].into_iter().chain(left).collect::<Vec<_>>().join("\n").into();
     if let Some(context) = translation.context {

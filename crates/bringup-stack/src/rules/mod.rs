@@ -4,6 +4,7 @@ mod ambiguous_number;
 mod chart_unavailable;
 mod conflicting_variable;
 mod ignored_key;
+mod invalid_catalog;
 mod invalid_expression;
 mod invalid_import;
 mod invalid_option;
@@ -28,6 +29,7 @@ pub use ambiguous_number::AMBIGUOUS_NUMBER;
 pub use chart_unavailable::CHART_UNAVAILABLE;
 pub use conflicting_variable::CONFLICTING_VARIABLE;
 pub use ignored_key::IGNORED_KEY;
+pub use invalid_catalog::INVALID_CATALOG;
 pub use invalid_expression::INVALID_EXPRESSION;
 pub use invalid_import::INVALID_IMPORT;
 pub use invalid_option::INVALID_OPTION;
@@ -53,6 +55,7 @@ pub static ALL: &[&bringup_model::Rule] = &[
     &CHART_UNAVAILABLE,
     &CONFLICTING_VARIABLE,
     &IGNORED_KEY,
+    &INVALID_CATALOG,
     &INVALID_EXPRESSION,
     &INVALID_IMPORT,
     &INVALID_OPTION,

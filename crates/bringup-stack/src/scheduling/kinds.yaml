@@ -17,6 +17,9 @@
   pods: &runtime [spec.template.spec.replicatedJobs.*.template.spec.template.spec]
   nodes: gpu
 - {kind: TrainingRuntime.trainer.kubeflow.org, pods: *runtime, nodes: gpu}
+- {kind: NodeSet.slinky.slurm.net, pods: [spec.template.spec], images: [spec.*.image], nodes: gpu}
+- {kind: Controller.slinky.slurm.net, pods: [spec.template.spec], images: [spec.*.image]}
+- {kind: RestApi.slinky.slurm.net, pods: [spec.template.spec], images: [spec.*.image]}
 
 # These specs spell `nodeSelector`, `tolerations` and `containers` as a pod does.
 - {kind: Prometheus.monitoring.coreos.com, pods: [spec], images: [spec.image, spec.thanos.image]}

@@ -1,10 +1,16 @@
 //! Stack files that bringup writes for the user to keep.
 
+mod catalog;
+mod compose;
 pub(crate) mod layout;
+mod survey;
 
 use bringup_model::Finding;
 
+pub use self::catalog::Catalog;
+pub use self::compose::Wishes;
 pub(crate) use self::layout::COMMENT;
+pub use self::survey::{NodeSigns, Survey};
 
 pub struct Starter {
     pub text: String,

@@ -2,18 +2,25 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use bringup_stack::{Inputs, Starter};
+use bringup_model::{count, kinds};
+use bringup_plan::{Facts, Knowledge, Query};
+use bringup_stack::rules::INVALID_OPTION;
+use bringup_stack::{Catalog, Inputs, NodeSigns, Starter, Survey, Wishes};
 use bringup_tools::Tools;
 use clap::Args;
 use tokio::task::block_in_place;
 
+use crate::arguments::{ClusterFlags, OfflineFlags};
 use crate::failure::{Exit, Failure};
 use crate::output::{Printer, fails};
+use crate::prepare::Site;
 use crate::rules::CANNOT_WRITE;
 
-/// Writes a stack file to start from
+/// Writes a stack file to start from, for a platform and a GPU or from another deployer's files
 #[derive(Args)]
 #[command(after_help = "Examples:
+  bringup init --target gke --gpu h100 --intent training
+  bringup init --intent inference --smoke-test
   bringup init --from helmfile.yaml")]
 pub(crate) struct Init {
     /// The file to write, or `-` for standard output
@@ -26,14 +33,51 @@ pub(crate) struct Init {
     #[arg(long)]
     name: Option<String>,
     #[command(flatten)]
+    catalog: CatalogFlags,
+    #[command(flatten)]
     import: ImportFlags,
+    #[command(flatten)]
+    cluster: ClusterFlags,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "From the catalog")]
+#[group(conflicts_with = "from")]
+struct CatalogFlags {
+    /// gke, eks, aks, openshift, k3s, or generic for bare metal [default: the cluster's]
+    #[arg(long, value_name = "PLATFORM")]
+    target: Option<String>,
+    /// The model, such as h100, gb200 or l4 [default: the cluster's]
+    #[arg(long, value_name = "MODEL")]
+    gpu: Option<String>,
+    /// The GPU nodes' system, such as ubuntu or cos [default: the cluster's, or the platform's usual one]
+    #[arg(long)]
+    os: Option<String>,
+    /// training, inference or slurm
+    #[arg(long, default_value = "training")]
+    intent: String,
+    /// Adds components, such as dra-driver
+    #[arg(long, value_name = "COMPONENT", value_delimiter = ',')]
+    with: Vec<String>,
+    /// Leaves components out, such as monitoring
+    #[arg(long, value_name = "COMPONENT", value_delimiter = ',')]
+    without: Vec<String>,
+    /// Adds a Job that computes on one GPU
+    #[arg(long)]
+    smoke_test: bool,
+    /// Reads the nodes that `bringup snapshot` saved
+    #[arg(long, value_name = "FILE")]
+    snapshot: Option<PathBuf>,
+    /// Adds your own layers to the catalog
+    #[arg(long = "catalog", value_name = "FILE")]
+    extensions: Vec<PathBuf>,
 }
 
 #[derive(Args)]
 #[command(next_help_heading = "From another deployer")]
 struct ImportFlags {
     /// A helmfile, or an AICR bundle or recipe, to translate
-    #[arg(long, value_name = "PATH", required = true)]
+    #[arg(long, value_name = "PATH")]
     from: Vec<PathBuf>,
     /// The helmfile's environment
     #[arg(long = "env", value_name = "NAME", requires = "from")]
@@ -44,8 +88,8 @@ struct ImportFlags {
 }
 
 impl Init {
-    pub(super) fn run(self, printer: &Printer) -> Result<(), Failure> {
-        let starter = self.translate(printer)?;
+    pub(super) async fn run(self, printer: &Printer) -> Result<(), Failure> {
+        let starter = if self.import.from.is_empty() { self.compose(printer).await? } else { self.translate(printer)? };
         starter.findings.iter().for_each(|finding| printer.aside(finding));
         self.write(&starter, printer)?;
         if fails(&starter.findings, false) { Err(Failure::told(Exit::Failed)) } else { Ok(()) }
@@ -53,6 +97,53 @@ impl Init {
 
     fn folder(&self) -> &Path {
         self.out.parent().unwrap_or(Path::new(""))
+    }
+
+    async fn compose(&self, printer: &Printer) -> Result<Starter, Failure> {
+        let flags = &self.catalog;
+        let catalog = Catalog::open(&flags.extensions)?;
+        let (mut target, mut survey) = (flags.target.clone(), Survey::default());
+        if let Some(facts) = self.facts().await? {
+            let knowledge = Knowledge::builtin();
+            let signs = NodeSigns {
+                gpu_marks: &knowledge.gpu_marks,
+                facts: &knowledge.node_facts,
+                passing_taints: &knowledge.passing_taints,
+            };
+            survey = catalog.survey(&facts.nodes().collect::<Vec<_>>(), &signs);
+            let platform = knowledge.platform(&facts).map_or("generic", |(name, _)| name);
+            printer.say(&describe(platform, &survey, &facts));
+            target.get_or_insert_with(|| platform.to_owned());
+        }
+        let target = target.ok_or_else(|| {
+            let finding = INVALID_OPTION.error("there is no cluster to tell the platform");
+            Failure::cannot_run(finding.help("name it with `--target`, or pass a `--snapshot`"))
+        })?;
+        let wishes = Wishes {
+            name: self.name.clone(),
+            target,
+            intent: flags.intent.clone(),
+            gpu: flags.gpu.clone(),
+            os: flags.os.clone(),
+            with: flags.with.iter().cloned().chain(flags.smoke_test.then(|| "smoke-test".to_owned())).collect(),
+            without: flags.without.clone(),
+        };
+        Ok(catalog.compose(&wishes, &survey)?)
+    }
+
+    /// As elsewhere, `--target` means that the cluster isn't asked.
+    async fn facts(&self) -> Result<Option<Facts>, Failure> {
+        let snapshot = self.catalog.snapshot.clone();
+        let offline =
+            OfflineFlags { offline: self.catalog.target.is_some(), target: None, kube_version: None, snapshot };
+        match Site::choose(&self.cluster, &offline).await? {
+            Site::Offline(facts) => Ok(offline.snapshot.is_some().then_some(facts)),
+            Site::Live { cluster, .. } => {
+                let mut facts = cluster.facts().await?;
+                cluster.read(vec![Query::all(&kinds::NODE, None)], &mut facts).await?;
+                Ok(Some(facts))
+            }
+        }
     }
 
     fn translate(&self, printer: &Printer) -> Result<Starter, Failure> {
@@ -69,9 +160,13 @@ impl Init {
 
     /// Writes nothing if any of the files is in the way.
     fn write(&self, starter: &Starter, printer: &Printer) -> Result<(), Failure> {
-        let is_printed = self.out == Path::new("-");
+        if self.out == Path::new("-") {
+            starter.companions.iter().for_each(|(path, _)| printer.say(&format!("Not written: {path}")));
+            printer.unmasked(&starter.text);
+            return Ok(());
+        }
         let companions = starter.companions.iter().map(|(path, text)| (self.folder().join(path), text));
-        let files: Vec<_> = companions.chain((!is_printed).then(|| (self.out.clone(), &starter.text))).collect();
+        let files: Vec<_> = companions.chain([(self.out.clone(), &starter.text)]).collect();
         if let Some((path, _)) = files.iter().find(|(path, _)| !self.force && path.symlink_metadata().is_ok()) {
             let finding = CANNOT_WRITE.error(format!("`{}` exists already", path.display()));
             return Err(Failure::cannot_run(finding.help("choose another place with `--out`, or pass `--force`")));
@@ -83,9 +178,16 @@ impl Init {
             })?;
             printer.say(&format!("Wrote {}", path.display()));
         }
-        if is_printed {
-            printer.unmasked(&starter.text);
-        }
         Ok(())
     }
+}
+
+fn describe(platform: &str, survey: &Survey, facts: &Facts) -> String {
+    let found = format!("Found a cluster for the target {platform}");
+    if !facts.store.covers(&kinds::NODE, None) {
+        return format!("{found}, whose nodes can't be read. Pass `--gpu` and `--os`, and add their taints by hand.");
+    }
+    let models = if survey.models.is_empty() { "no known model".to_owned() } else { survey.models.join(", ") };
+    let os = survey.os.as_deref().unwrap_or("a system that the catalog doesn't know");
+    format!("{found}, with {} ({models}) on {os}.", count(survey.gpu_nodes, "GPU node"))
 }

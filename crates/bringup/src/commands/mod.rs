@@ -56,7 +56,7 @@ impl Command {
 
     pub(crate) async fn run(self, printer: &Printer) -> Result<(), Failure> {
         match self {
-            Self::Init(command) => command.run(printer),
+            Self::Init(command) => command.run(printer).await,
             Self::Check(command) => command.run(printer).await,
             Self::Plan(command) => command.run(printer).await,
             Self::Apply(command) => command.run(printer).await,

@@ -115,9 +115,20 @@ impl Rehearse {
         let site = Site::Live { cluster: cluster.clone(), access };
         let mut draft = sources.draft(&site).await?;
         leave_out_playbooks(&mut draft.stack);
+        if self.snapshot.is_none() {
+            leave_out_requirements(&mut draft.stack);
+        }
         Install { sources, site: &site, planning: &self.planning, installing: &self.installing, printer }
             .run(&cluster, draft)
             .await
+    }
+}
+
+/// They speak of the real cluster, and these nodes are invented.
+fn leave_out_requirements(stack: &mut Stack) {
+    if let Some(first) = std::mem::take(&mut stack.requires).into_values().next() {
+        let finding = NOT_REHEARSED.note("`requires` is not judged on invented nodes").label(first.span, "");
+        stack.findings.push(finding.help("`bringup check` judges it on a cluster or a snapshot"));
     }
 }
 

@@ -1,7 +1,8 @@
 bringup_model::rule! {
-    /// A component is left out of a rehearsal, because it is a playbook or reads a playbook's outputs.
+    /// A rehearsal leaves something out: a playbook, a component that reads its outputs, or the stack's `requires`.
     ///
     /// ## Why it matters
     /// A playbook would change real hosts, so only `apply` runs it. What depends on its outputs stays untried.
+    /// Without a snapshot the nodes are invented, so they say nothing about `requires`.
     pub(crate) NOT_REHEARSED = "not-rehearsed"
 }

@@ -16,6 +16,7 @@ mod diagnosis;
 mod differential;
 mod errors;
 mod import;
+mod init;
 mod manual;
 mod olm;
 mod order;
