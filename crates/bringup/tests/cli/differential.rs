@@ -177,6 +177,7 @@ async fn pod_admission_is_judged_as_the_api_server_judges_it() {
     let sandbox = sandbox(Options { seed, cpu_nodes: 0, gpu_nodes: 0, ..Options::default() }).await;
     let judge = Judge::on(&sandbox).await;
     let mut outcomes: BTreeMap<&str, usize> = BTreeMap::new();
+    let mut disagreements = Vec::new();
     for index in 0..NAMESPACES {
         sandbox
             .admin()
@@ -191,15 +192,19 @@ async fn pod_admission_is_judged_as_the_api_server_judges_it() {
                 Some(words) if words.contains("violates PodSecurity") => "pod-security-violation",
                 Some(words) if words.contains("must specify") => "quota-needs-requests",
                 Some(words) if words.contains("exceeded quota") => "quota-exceeded",
+                Some(words) if words.contains("hostNetwork") => "invalid-value",
                 Some(_) => "limit-range-violation",
             };
             let agrees =
                 if refusal.is_none() { errors.is_empty() } else { errors.iter().any(|it| it.rule.name == expected) };
-            assert!(agrees, "the server said {refusal:?}, and the check {errors:#?}, of {pod}");
+            disagreements
+                .extend((!agrees).then(|| format!("the server said {refusal:?}, and the check {errors:?}, of {pod}")));
             *outcomes.entry(expected).or_default() += 1;
         }
     }
     println!("{outcomes:?}");
+    assert!(disagreements.is_empty(), "{}", disagreements.join("\n"));
+    outcomes.remove("invalid-value");
     assert!(outcomes.len() == 5 && outcomes.values().all(|count| *count >= 10), "{outcomes:?}");
 }
 

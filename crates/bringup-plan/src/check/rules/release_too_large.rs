@@ -2,6 +2,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use flate2::Compression;
 use serde_json::{Value, json};
 
+use crate::Plan;
 use crate::check::outlook::Outlook;
 use crate::check::report::Report;
 use crate::release::{MAX_RECORD_BYTES, pack};
@@ -19,18 +20,19 @@ bringup_model::rule! {
     pub RELEASE_TOO_LARGE = "release-too-large"
 }
 
-/// Text that is smaller than this fits even if it doesn't compress at all.
-const SAFE_BYTES: usize = MAX_RECORD_BYTES * 2 / 3;
+/// Whether a record without the chart's files can come near the limit. Schemas and workloads shrink to a tenth, so it
+/// takes much data that doesn't. To write and compress every record would double the time of a check.
+fn holds_much_data(plan: &Plan, component: usize) -> bool {
+    let own = plan.items.iter().filter(|(_, item)| item.owner() == component && item.key.kind.group.is_empty());
+    pack(&own.map(|(_, item)| item.body.clone()).collect(), Compression::fast()).len() > MAX_RECORD_BYTES / 2
+}
 
 pub(super) fn check(outlook: &Outlook, report: &mut Report, with_files: bool) {
     let plan = outlook.plan;
     for (index, component) in
         plan.components().filter(|(index, _)| with_files || plan.releases.get(index).is_some_and(|it| it.is_changed))
     {
-        // A schema shrinks to a tenth, and only data can be random. Compressing every record would double the time of a check.
-        let own =
-            || outlook.plan.items.iter().filter(|(_, item)| item.owner() == index && item.key.kind.group.is_empty());
-        if !with_files && own().map(|(_, item)| item.body.to_string().len()).sum::<usize>() < SAFE_BYTES / 2 {
+        if !with_files && !holds_much_data(plan, index) {
             continue;
         }
         let (Some(release), Some(mut record)) = (&component.release, plan.release_record(index, true, "")) else {

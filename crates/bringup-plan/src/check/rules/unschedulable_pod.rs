@@ -30,6 +30,8 @@ bringup_model::rule! {
 
 /// The pods of at most this many nodes are read. The others count as empty, which never makes an error.
 const MAX_NODES_READ: usize = 16;
+/// A pod that asks for little is taken to fit somewhere, unless it can choose among no more nodes than this.
+const FEW_NODES: usize = 8;
 
 /// A workload that fits by itself, with the nodes that it can use.
 struct Placed<'w, 'a> {
@@ -50,7 +52,8 @@ pub(super) fn wanted(outlook: &Outlook) -> Vec<Query> {
         let nodes: Vec<_> = outlook.nodes.iter().filter(|node| demand.obstacles(node, &[]).is_empty()).collect();
         let room: u64 = nodes.iter().map(|node| demand.room(&crate::check::placement::free(node, &[])).0).sum();
         let is_choosy = !anti_affinity(&workload.pod).is_empty() || demand.requests.keys().any(|it| is_extended(it));
-        if is_choosy || !demand.ports.is_empty() || room < 4 * workload.replicas {
+        let is_tight = room < 4 * workload.replicas || nodes.len() <= FEW_NODES && demand.requests.len() > 1;
+        if is_choosy || is_tight || !demand.ports.is_empty() {
             crowded.extend(nodes.iter().map(|node| node.name()).take(MAX_NODES_READ));
         }
         if !demand.ports.is_empty() {

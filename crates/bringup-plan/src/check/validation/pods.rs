@@ -86,6 +86,13 @@ fn pod(spec: &mut Field) {
         spec.name(field, Form::Subdomain);
     }
     spec.at("nodeSelector").labels();
+    let is_on_host = spec.value.is_true("hostNetwork");
+    spec.each("securityContext.sysctls[*].name", |name| {
+        name.refuse_if(
+            is_on_host && name.text().starts_with("net."),
+            "may not be specified when `hostNetwork` is true",
+        );
+    });
     spec.each("volumes[*]", |volume| {
         volume.require(&["name"]);
         volume.name("name", Form::Label);
