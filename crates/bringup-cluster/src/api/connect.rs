@@ -3,14 +3,14 @@
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use bringup_model::Fault;
+use kube::Config;
 use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
-use kube::{Client, Config};
 
 use super::error::chain;
+use super::session::Session;
 use crate::rules::{CREDENTIALS_REFUSED, NO_CLUSTER};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -26,9 +26,7 @@ pub struct Access {
 /// Cheap to clone.
 #[derive(Clone)]
 pub struct Cluster {
-    pub(super) client: Client,
-    /// Once it has, a lost connection is taken for a restart and waited out.
-    pub(super) has_answered: Arc<AtomicBool>,
+    pub(super) session: Arc<Session>,
     /// `None` inside a pod.
     pub context: Option<String>,
     pub server: String,
@@ -78,14 +76,14 @@ impl Cluster {
         ));
         let server = config.cluster_url.to_string().trim_end_matches('/').to_owned();
         let default_namespace = config.default_namespace.clone();
-        let client = Client::try_from(config).map_err(|error| match error {
+        let session = Session::open(config).map_err(|error| match error {
             kube::Error::Auth(cause) => {
                 CREDENTIALS_REFUSED.error(format!("no credentials for {server}: {}", super::error::of_auth(&cause)))
             }
             other => NO_CLUSTER.error(format!("the kubeconfig can't be used: {}", chain(&other))),
         })?;
         let state_namespace = access.state_namespace.as_deref().unwrap_or(bringup_plan::STATE_NAMESPACE).to_owned();
-        Ok(Some(Self { client, has_answered: Arc::default(), context, server, default_namespace, state_namespace }))
+        Ok(Some(Self { session: Arc::new(session), context, server, default_namespace, state_namespace }))
     }
 
     pub async fn connect(access: &Access) -> Result<Self, Fault> {

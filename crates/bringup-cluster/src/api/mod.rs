@@ -3,6 +3,9 @@
 mod connect;
 mod discovery;
 mod error;
+mod session;
+#[cfg(test)]
+mod tests;
 mod transport;
 mod verbs;
 mod watch;

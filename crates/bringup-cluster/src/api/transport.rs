@@ -1,6 +1,5 @@
 //! Sends requests, and waits out a server that is busy or briefly away.
 
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -18,8 +17,6 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(70);
 const FIRST_CONTACT_TIMEOUT: Duration = Duration::from_secs(15);
 /// How long an API server may be away, as when it restarts or the container runtime under it does.
 const OUTAGE: Duration = Duration::from_mins(2);
-/// A restarted server refuses everyone until it has loaded its credentials and roles.
-const WARM_UP: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Debug, Default)]
 pub struct Reply {
@@ -72,16 +69,16 @@ impl Cluster {
 
     async fn exchange(&self, call: Call<'_>, body: Bytes) -> Result<Response<Bytes>, ApiError> {
         let started = Instant::now();
-        let mut last_away: Option<Instant> = None;
+        let mut has_renewed = false;
         let mut pause = Duration::from_millis(100);
         loop {
-            let has_answered = self.has_answered.load(Ordering::Relaxed);
+            let (has_answered, sent) = (self.session.has_answered(), Instant::now());
             let limit = if has_answered { REQUEST_TIMEOUT } else { FIRST_CONTACT_TIMEOUT };
             let silent = || Err(ApiError::unanswered(format!("no answer in {} s", limit.as_secs())));
             let (error, retry_after) =
                 match timeout(limit, self.attempt(call, body.clone())).await.unwrap_or_else(|_| silent()) {
                     Ok(response) if response.status().is_success() => {
-                        self.has_answered.store(true, Ordering::Relaxed);
+                        self.session.note_answer();
                         return Ok(response);
                     }
                     Ok(response) => {
@@ -91,22 +88,33 @@ impl Cluster {
                 };
             let is_away = has_answered
                 && (error.code == 0
-                    || error.code == 502
+                    || matches!(error.code, 502 | 504)
                     || error.message.contains("etcdserver:") && !error.message.contains("too large"));
-            let is_warming_up = matches!(error.code, 401 | 403 | 404 | 503)
-                && last_away.is_some_and(|at| at.elapsed() < WARM_UP)
-                && !self.is_ready().await;
-            if !(is_away || is_warming_up || error.code == 429 || retry_after.is_some()) || started.elapsed() > OUTAGE {
+            if is_away {
+                self.session.note_absence();
+            }
+            let is_warming_up = matches!(error.code, 401 | 403 | 404 | 503) && self.was_warming_up(sent).await;
+            let is_renewed =
+                error.code == 401 && has_answered && !is_warming_up && !has_renewed && self.session.renew(sent);
+            has_renewed |= is_renewed;
+            let is_passing = is_away || is_warming_up || is_renewed || error.code == 429 || retry_after.is_some();
+            if !is_passing || started.elapsed() > OUTAGE {
                 return Err(error);
             }
-            last_away = is_away.then(Instant::now).or(last_away);
             sleep(retry_after.unwrap_or(pause).min(OUTAGE)).await;
             pause = (pause * 2).min(Duration::from_secs(1));
         }
     }
 
-    async fn is_ready(&self) -> bool {
-        self.attempt(Call::get("/readyz"), Bytes::new()).await.is_ok_and(|response| response.status().is_success())
+    /// A restarted server refuses everyone, and knows no custom kind, until it has loaded its roles and CRDs.
+    async fn was_warming_up(&self, sent: Instant) -> bool {
+        if !self.session.may_have_been_starting(sent) {
+            return false;
+        }
+        if self.attempt(Call::get("/readyz"), Bytes::new()).await.is_ok_and(|reply| reply.status().is_success()) {
+            self.session.note_readiness();
+        }
+        true
     }
 
     async fn attempt(&self, call: Call<'_>, body: Bytes) -> Result<Response<Bytes>, ApiError> {
@@ -119,7 +127,8 @@ impl Cluster {
         let request = request.header(CONTENT_TYPE, call.content_type).body(body.into());
         let request =
             request.map_err(|error| ApiError { code: 400, message: error.to_string(), ..ApiError::default() })?;
-        self.client.send(request).await.map_err(|error| ApiError::of_client(&error))
+        let response = self.session.client().send(request).await.map_err(|error| ApiError::of_client(&error));
+        response.inspect_err(|_| self.session.note_absence())
     }
 }
 

@@ -48,7 +48,7 @@ impl Inventory {
         }))
     }
 
-    pub(super) fn decode(stored: &Value) -> Result<Self, Fault> {
+    pub fn decode(stored: &Value) -> Result<Self, Fault> {
         let key = ObjectKey::of(stored);
         let version = stored.text_or_empty("data.version").parse::<u64>().ok();
         if let Some(newer) = version.filter(|version| *version > VERSION) {

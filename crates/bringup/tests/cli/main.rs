@@ -7,14 +7,18 @@ mod objects;
 #[path = "../../../bringup-ansible/tests/ansible/real_ansible.rs"]
 mod real_ansible;
 mod repository;
+mod second_day;
 
 mod apply;
 mod bundle;
 mod check;
 mod declared;
+mod delete;
 mod diagnosis;
 mod differential;
 mod errors;
+mod faults;
+mod helm;
 mod import;
 mod init;
 mod manual;
@@ -25,5 +29,6 @@ mod plan;
 mod playbooks;
 mod rehearse;
 mod validation;
+mod upgrade;
 mod vars;
 mod why;
