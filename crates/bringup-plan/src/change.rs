@@ -1,9 +1,9 @@
 //! Decides, for each item, what has to be written and whose fields may be taken.
 
-use bringup_model::{FieldPath, Finding, Json, Role, glob, kinds};
+use bringup_model::{Apis, FieldPath, Finding, Json, Role, glob, kinds};
 use serde_json::Value;
 
-use crate::fields::{Manager, Owned, covers};
+use crate::fields::{Manager, Owned, adds_nothing, covers};
 use crate::inventory::ReleaseName;
 use crate::rules::{field_owned_by_controller, owned_by_another_tool, shared_with_another_stack};
 use crate::{Change, Item, ItemId, Plan, is_always_there};
@@ -116,7 +116,7 @@ impl Plan {
         assessment.migrates =
             owner.is_none() && !is_release_unchanged && Manager::all_of(live).any(|it| is_former(&it));
         let is_settled = |field: &Owned| {
-            let is_exact = !field.is_whole || field.wanted == field.live || covers(&Value::Null, field.wanted);
+            let is_exact = !field.is_whole || adds_nothing(field.live, field.wanted, Apis::is_builtin(&item.key.kind));
             is_exact && (!field.wanted.is_null() || field.live.is_null())
         };
         let keeps_its_fields =

@@ -34,6 +34,33 @@ fn covers_within(live: &Value, wanted: &Value, is_amount: bool) -> bool {
     }
 }
 
+/// What the server fills into the atomic lists and maps of built-in kinds.
+const DEFAULTS: [(&str, &str); 10] = [
+    ("apiGroup", "rbac.authorization.k8s.io"),
+    ("apiVersion", "v1"),
+    ("allocationMode", "ExactCount"),
+    ("divisor", "0"),
+    ("kind", "PersistentVolumeClaim"),
+    ("phase", "Pending"),
+    ("protocol", "TCP"),
+    ("scheme", "HTTP"),
+    ("scope", "*"),
+    ("volumeMode", "Filesystem"),
+];
+
+/// Whether `live` has nothing that `wanted` lacks, but what the server of a built-in kind would fill in again.
+pub(crate) fn adds_nothing(live: &Value, wanted: &Value, is_builtin: bool) -> bool {
+    let is_default = |key: &str, value: &Value| DEFAULTS.iter().any(|(name, default)| *name == key && value == default);
+    match live {
+        Value::Object(map) => map.iter().all(|(key, value)| {
+            adds_nothing(value, &wanted[key], is_builtin) && (is_builtin || wanted.get(key).is_some())
+                || is_builtin && is_default(key, value)
+        }),
+        Value::Array(items) => items.iter().enumerate().all(|(at, item)| adds_nothing(item, &wanted[at], is_builtin)),
+        _ => live.is_null() || !wanted.is_null(),
+    }
+}
+
 fn is_zero(value: &Value) -> bool {
     value.is_null() || value == "" || value == false || value == 0 || value.as_array().is_some_and(Vec::is_empty)
 }
@@ -160,6 +187,14 @@ mod tests {
         assert!(covers(&live, &json!({"limits": {"cpu": 0.5, "nvidia.com/gpu": 8}})));
         assert!(!covers(&live, &json!({"limits": {"cpu": "0.6"}})));
         assert!(!covers(&live, &json!({"data": {"size": "1000"}})));
+    }
+
+    #[test]
+    fn an_atomic_field_may_gain_defaults_and_nothing_else() {
+        let live = json!([{"resources": ["pods"], "scope": "*"}]);
+        assert!(adds_nothing(&live, &json!([{"resources": ["pods"]}]), true));
+        assert!(!adds_nothing(&live, &json!([{"resources": ["pods"]}]), false));
+        assert!(!adds_nothing(&json!({"pool": "gpu"}), &json!({}), true));
     }
 
     #[test]

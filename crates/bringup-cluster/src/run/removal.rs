@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use bringup_model::{Fault, Finding, HookEvent, Json, ObjectKey};
+use bringup_model::{DeletePolicy, Fault, Finding, HookEvent, Json, ObjectKey};
 use bringup_plan::Plan;
 use bringup_plan::inventory::Unfinished;
 use bringup_plan::removal::{Doomed, Purge, Tier, Uninstall, asks_to_stay};
@@ -132,7 +132,8 @@ impl Installer {
             let live = state.object.as_deref().filter(|live| !asks_to_stay(live))?;
             let key = ObjectKey::of(live);
             let stays = Purge::of(&key.kind).is_some() || plan.removal.spares(&key);
-            let uid = live.text("metadata.uid").filter(|_| !stays)?.to_owned();
+            let is_gone = item.hook()?.delete_policies.contains(&DeletePolicy::Succeeded);
+            let uid = live.text("metadata.uid").filter(|_| !stays && !is_gone)?.to_owned();
             Some(Target {
                 key,
                 component: item.component.clone(),

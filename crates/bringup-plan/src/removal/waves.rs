@@ -66,6 +66,11 @@ pub(super) fn assign(plan: &Plan, candidates: &Candidates, doomed: &BTreeMap<&Ob
         later.extend(links.filter(|link| link.applies(live)).flat_map(|link| of_kind(&link.kind)));
         // OLM would install the operator again for a Subscription that outlived it.
         later.extend((key.kind == SUBSCRIPTION).then(|| of_kind(&CSV)).into_iter().flatten());
+        // Were its parts to go first, the controller that gathers their rules might create it anew.
+        let gathered = live
+            .has("aggregationRule")
+            .then(|| doomed.iter().filter(|(other, it)| other.kind == key.kind && !it.has("aggregationRule")));
+        later.extend(gathered.into_iter().flatten().map(|(other, _)| nodes[other]));
         later.retain(|other| graph[*other] == tier);
         later.push(*ends.entry((component, tier)).or_insert_with(|| graph.add_node(tier)));
         later.into_iter().for_each(|other| _ = graph.add_edge(node, other, ()));

@@ -36,7 +36,10 @@ pub(crate) fn owner(plan: &Plan, item: &Item, live: &Value) -> Option<Owner> {
     if let Some(name) = deployer(plan, live, |key| item.label(key).or(item.annotation(key)).is_some()) {
         return marked(name);
     }
-    (!is_recorded && !bears_our_marks(live)).then(|| Owner { name: creator(live), is_marked: false })
+    // The controller that gathers a role's rules applies them, and so brings back an empty role that was just deleted.
+    let managers: Vec<_> = Manager::all_of(live).map(|manager| manager.name).collect();
+    let is_husk = managers == ["clusterrole-aggregation-controller"] && !live.has("aggregationRule");
+    (!is_recorded && !is_husk && !bears_our_marks(live)).then(|| Owner { name: creator(live), is_marked: false })
 }
 
 /// Who has an object that the stack no longer ships, if not the stack. Someone may have taken it over, or made another
