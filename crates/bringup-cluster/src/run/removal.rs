@@ -63,7 +63,9 @@ impl Installer {
         if !self.delete_together(plan, first).await? || !self.delete_waves(plan, rest).await? {
             return Ok(false);
         }
-        left_by_hooks.extend(self.run_hooks(plan, HookEvent::PostDelete).await?);
+        let left_later = self.run_hooks(plan, HookEvent::PostDelete).await?;
+        left_by_hooks.retain(|earlier| left_later.iter().all(|later| later.key != earlier.key));
+        left_by_hooks.extend(left_later);
         if self.has_failed() {
             return Ok(false);
         }
