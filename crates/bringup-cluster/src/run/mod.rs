@@ -6,6 +6,7 @@ mod deletion;
 mod diagnose;
 mod failure;
 mod inventory;
+mod nudge;
 mod olm;
 mod progress;
 mod recheck;
@@ -91,6 +92,7 @@ struct Run<'a> {
     tasks: JoinSet<(StepId, Result<Done, Setback>)>,
     /// The steps for which a task is at work.
     busy: BTreeSet<StepId>,
+    nudged: BTreeSet<StepId>,
 }
 
 /// What a step's task has achieved.
@@ -159,8 +161,15 @@ impl Installer {
         for step in plan.graph.ids() {
             steps[step].key.iter().for_each(|key| by_key.entry(key.clone()).or_default().push(step));
         }
-        let mut run =
-            Run { installer: self, plan: plan.clone(), steps, by_key, tasks: JoinSet::new(), busy: BTreeSet::new() };
+        let mut run = Run {
+            installer: self,
+            plan: plan.clone(),
+            steps,
+            by_key,
+            tasks: JoinSet::new(),
+            busy: BTreeSet::new(),
+            nudged: BTreeSet::new(),
+        };
         let stage = run.until_stage_ends().await?;
         if stage == Stage::Ended {
             run.clean_up_after_failures().await;
@@ -251,6 +260,7 @@ impl Run<'_> {
                 _ = ticks.tick() => {
                     self.examine_all();
                     self.diagnose().await;
+                    self.nudge_crds();
                     self.enforce_deadlines();
                     self.announce();
                 }

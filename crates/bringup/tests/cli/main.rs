@@ -28,7 +28,7 @@ mod payload;
 mod plan;
 mod playbooks;
 mod rehearse;
-mod validation;
 mod upgrade;
+mod validation;
 mod vars;
 mod why;
