@@ -26,7 +26,8 @@ const EXIT_CODES: &str = "Exit codes: 0 fine; 1 the input has an error, or the i
 #[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Input")]
 pub(crate) struct InputFlags {
-    /// A stack file, manifests (a file, a folder or `-`), a chart, a kustomization, a helmfile, or an AICR bundle or recipe [default: bringup.yaml]
+    /// A stack file, manifests (a file, a folder or `-`), a chart, a kustomization, a helmfile, or an AICR bundle or
+    /// recipe. For `check` and `vars`, also an Ansible playbook or role [default: bringup.yaml]
     #[arg(short = 'f', long = "file", value_name = "PATH")]
     pub(crate) paths: Vec<PathBuf>,
     /// The name of a stack that has no stack file

@@ -13,7 +13,6 @@ fn verdicts(project: &Project, flags: &str, objects: &[Value]) -> Vec<String> {
     let ran = project.manifests("in.yaml", objects).run(&format!("check -f in.yaml -o json {flags}"));
     let all = ran.json().pop().unwrap_or_else(|| panic!("{}", ran.text()));
     let grave = all.items("findings").iter().filter(|it| it["severity"] == "error" || it["severity"] == "warning");
-    println!("{}", all["findings"]);
     ran.exits(i32::from(all["summary"]["errors"] != 0));
     grave.map(|it| format!("{} {}", it.text_or_empty("severity"), it.text_or_empty("name"))).collect()
 }

@@ -26,7 +26,6 @@ mod pod_security_violation;
 mod quota_exceeded;
 mod quota_needs_requests;
 mod refused_by_server;
-mod release_pending;
 mod release_too_large;
 mod risky_setting;
 mod rollout_deadlock;
@@ -68,7 +67,6 @@ pub use pod_security_violation::POD_SECURITY_VIOLATION;
 pub use quota_exceeded::QUOTA_EXCEEDED;
 pub use quota_needs_requests::QUOTA_NEEDS_REQUESTS;
 pub use refused_by_server::REFUSED_BY_SERVER;
-pub use release_pending::RELEASE_PENDING;
 pub use release_too_large::RELEASE_TOO_LARGE;
 pub use risky_setting::RISKY_SETTING;
 pub use rollout_deadlock::ROLLOUT_DEADLOCK;
@@ -85,6 +83,7 @@ pub use wrong_type::WRONG_TYPE;
 use super::outlook::Outlook;
 use super::report::Report;
 use super::{Deployer, Purpose, verdicts};
+use crate::olm::rules::MISSING_OPERATOR_GROUP;
 use crate::rules::{
     CRITICAL_POD_WITHOUT_QUOTA, FIELD_OWNED_BY_CONTROLLER, HOOK_NEEDS_LATER_OBJECT, REPEATED_LIST_ITEM,
 };
@@ -117,7 +116,6 @@ pub(crate) static ALL: &[&Rule] = &[
     &QUOTA_EXCEEDED,
     &QUOTA_NEEDS_REQUESTS,
     &REFUSED_BY_SERVER,
-    &RELEASE_PENDING,
     &RELEASE_TOO_LARGE,
     &RISKY_SETTING,
     &ROLLOUT_DEADLOCK,
@@ -154,7 +152,6 @@ pub(super) fn run(outlook: &Outlook, purpose: Purpose) -> Vec<Finding> {
     missing_rights::check(outlook, &mut report, purpose);
     let all = [
         unmet_requirement::check,
-        release_pending::check,
         being_deleted::check,
         unknown_kind::check,
         unavailable_api::check,
@@ -200,6 +197,7 @@ pub(super) fn withdraw_remedies(plan: &mut Plan, deployer: Deployer) {
         let (severity, help) = match deployer {
             _ if finding.severity != Severity::Remedy => return true,
             _ if is(&CRITICAL_POD_WITHOUT_QUOTA) => (Severity::Error, "add this quota to the namespace"),
+            _ if is(&MISSING_OPERATOR_GROUP) => (Severity::Error, "add this OperatorGroup"),
             // kubectl runs a hook as an ordinary object, and client-side apply takes a repeated item and any field.
             Deployer::Kubectl if is(&HOOK_NEEDS_LATER_OBJECT) => return false,
             Deployer::Kubectl | Deployer::ArgoCd if is(&REPEATED_LIST_ITEM) => return false,
