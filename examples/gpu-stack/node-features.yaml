@@ -12,5 +12,6 @@ spec:
       containers:
         - name: main
           image: example.com/node-feature-discovery:v0.18.0
+          command: [nfd-worker]
       tolerations:
         - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}

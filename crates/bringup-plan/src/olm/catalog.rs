@@ -110,3 +110,29 @@ impl Plan {
             .filter(|_| subscription.is(&SUBSCRIPTION) && !self.writes_catalog_of(subscription))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    /// Only the real package server can list two objects of one name, so no cluster test has this.
+    #[test]
+    fn packages_of_one_name_in_two_catalogs_stay_apart() {
+        let mut store = Store::default();
+        for (catalog, channel) in [("certified", "stable"), ("community", "alpha")] {
+            store.insert(json!({
+                "apiVersion": "packages.operators.coreos.com/v1",
+                "kind": "PackageManifest",
+                "metadata": {"name": "plain", "namespace": "olm"},
+                "status": {"catalogSource": catalog, "catalogSourceNamespace": "olm", "defaultChannel": channel},
+            }));
+        }
+        let channel_in = |source| {
+            let subscription = json!({"spec": {"name": "plain", "source": source, "sourceNamespace": "olm"}});
+            Package::of(&store, &subscription).map(Package::default_channel)
+        };
+        assert_eq!(["certified", "community", "other"].map(channel_in), [Some("stable"), Some("alpha"), None]);
+    }
+}

@@ -130,5 +130,7 @@ fn a_stack_for_other_nodes_than_the_invented_ones_can_be_rehearsed() {
     project
         .run("init --target gke --gpu l4 --smoke-test --without cert-manager,nfd,gpu-operator,monitoring,kueue,trainer")
         .exits(0);
+    // Without the GPU operator, no node would offer what the real smoke test asks for.
+    project.manifests("manifests/smoke-test.yaml", &[crate::objects::job("smoke-test")]);
     project.run("rehearse --target gke --timeout 2m").exits(0).says("`requires`");
 }

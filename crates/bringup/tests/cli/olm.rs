@@ -62,7 +62,7 @@ async fn what_olm_could_not_install_is_refused_or_fails_with_its_cause() {
         package("broken", "certified-operators", "OwnNamespace", &[]),
         package("gadgets", "certified-operators", "OwnNamespace", &["Gadget"]),
         package("plain", "certified-operators", "OwnNamespace", &[]),
-        package("plain", "community-operators", "AllNamespaces", &[]),
+        package("wide", "community-operators", "AllNamespaces", &[]),
     ]);
     let sandbox = sandbox(options).await;
     let project = Project::on(&sandbox);
@@ -100,10 +100,9 @@ fn wrong_groups_are_refused(project: &Project) {
     let wide = [space.clone(), gpu.clone(), group("gpu/wide", &["gpu", "default"])];
     run(project, "apply", &wide).exits(1).says("mode `MultiNamespace`");
     run(project, "check --strict", &[space, gpu, group("gpu/other", &["default"])]).exits(0);
-    // The package of that name in the other catalog has other modes.
-    let namesake = subscription("openshift-operators", "plain");
-    run(project, "check", from_ref(&namesake)).exits(1).says("[unsupported-install-mode]");
-    run(project, "check --strict", &[namesake.with("spec.source", "community-operators")]).exits(0);
+    let global = |package| subscription("openshift-operators", package);
+    run(project, "check", &[global("plain")]).exits(1).says("[unsupported-install-mode]");
+    run(project, "check --strict", &[global("wide").with("spec.source", "community-operators")]).exits(0);
 }
 
 fn pods_need_an_scc_that_fits(project: &Project) {
