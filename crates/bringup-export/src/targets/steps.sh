@@ -10,7 +10,7 @@ kube() {
 await() {
   what=$1
   shift
-  deadline=$(($(date +%s) + timeout))
+  deadline=$(($(date +%s) + ${timeout:?}))
   until said=$("$@" 2>&1); do
     if [ "$(date +%s)" -ge "$deadline" ]; then
       printf 'gave up waiting for %s\n%s\n' "$what" "$said" >&2
