@@ -139,8 +139,8 @@ impl Job {
     async fn take_over_fields(&self, item: &Item) -> Result<(), ApiError> {
         let Some(live) = self.cluster.get(&self.resource, &item.key).await? else { return Ok(()) };
         let entries = fields::folded(&live, item.manager(), |manager| FORMER_MANAGERS.contains(&manager));
-        let patch =
-            json!({"metadata": {"resourceVersion": live.at("metadata.resourceVersion"), "managedFields": entries}});
+        // With a resource version this would lose to each write of the status, whose entry comes back by itself.
+        let patch = json!({"metadata": {"uid": live.at("metadata.uid"), "managedFields": entries}});
         self.cluster
             .patch(&self.resource, &item.key, &patch, &Write { manager: item.manager(), ..Write::OWN })
             .await
