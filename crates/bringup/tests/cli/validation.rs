@@ -29,6 +29,7 @@ fn widget_crd() -> Value {
 }
 
 /// Valid objects, each with values to try in its fields.
+#[expect(clippy::too_many_lines, reason = "it is one table")]
 fn trials() -> Vec<(Value, Value)> {
     let long = |length| "a".repeat(length);
     let cron = object("batch/v1", "CronJob", "default/app")
@@ -236,7 +237,7 @@ async fn builtin_table(admin: &Admin) -> String {
     format!(
         "{{\"kinds\":[\n{}\n],\"types\":{{\n{}\n}}}}\n",
         kinds.join(",\n"),
-        Vec::from_iter(used.into_values()).join(",\n")
+        used.into_values().collect::<Vec<_>>().join(",\n")
     )
 }
 
