@@ -1,8 +1,10 @@
 //! Reads what the checks want to know, and puts their questions to the server. Nothing is stored.
 
+use bringup_check as check;
+use bringup_check::{Answer, Answers, Question, Snapshot};
+use bringup_knowledge::Knowledge;
 use bringup_model::Fault;
-use bringup_plan::check::{self, Answer, Answers, Question, Refusal, Snapshot};
-use bringup_plan::{Facts, Knowledge, Plan};
+use bringup_plan::{Facts, Plan};
 use futures_util::{StreamExt, stream};
 
 use crate::{Cluster, Write};
@@ -41,7 +43,7 @@ impl Cluster {
             let Some(resource) = facts.apis.preferred(&query.kind) else { continue };
             match self.list_metadata(resource, &query).await {
                 Ok(objects) => facts.store.record(&query, objects),
-                Err(error) if error.is_fatal() => return Err(error.into_fault(&self.server, "read the cluster")),
+                Err(error) if error.is_fatal() => return Err(self.fault(&error, "read the cluster")),
                 Err(error) => facts.unread.push((query, error.message)),
             }
         }
@@ -57,12 +59,8 @@ impl Cluster {
         };
         match reply {
             Ok(reply) => Ok(Answer::Accepted(reply.body)),
-            Err(error) if error.code == 401 => Err(error.into_fault(&self.server, "check the stack")),
-            Err(error) => Ok(Answer::Refused(Refusal {
-                code: error.code,
-                message: error.message,
-                causes: error.causes.into_iter().map(|cause| (cause.field, cause.message)).collect(),
-            })),
+            Err(error) if error.code == 401 => Err(self.fault(&error, "check the stack")),
+            Err(error) => Ok(Answer::Refused(error)),
         }
     }
 }

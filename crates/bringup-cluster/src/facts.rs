@@ -1,12 +1,12 @@
 //! Reads what the planner wants to know.
 
-use bringup_model::{Fault, Json, kinds};
+use bringup_model::{ApiError, Fault, Json, Refusal, kinds};
 use bringup_plan::{CRITICAL_CLASSES, FactSource, Facts, Query};
 use futures_util::{StreamExt, stream};
 use http::Method;
 use serde_json::{Value, json};
 
-use crate::{ApiError, Cluster, Write};
+use crate::{Cluster, Write};
 
 const PARALLEL_READS: usize = 12;
 
@@ -15,7 +15,7 @@ impl Cluster {
     pub async fn facts(&self) -> Result<Facts, Fault> {
         let both = tokio::try_join!(self.request(&Method::GET, "/version", None), self.discover());
         let (version, (apis, unavailable_apis)) =
-            both.map_err(|error| error.into_fault(&self.server, "read the cluster's APIs"))?;
+            both.map_err(|error| self.fault(&error, "read the cluster's APIs"))?;
         Ok(Facts {
             source: FactSource::Live,
             apis,
@@ -36,7 +36,7 @@ impl Cluster {
         for (answer, query) in answers {
             match answer {
                 Ok(objects) => facts.store.record(&query, objects),
-                Err(error) if error.is_fatal() => return Err(error.into_fault(&self.server, "read the cluster")),
+                Err(error) if error.is_fatal() => return Err(self.fault(&error, "read the cluster")),
                 Err(error) => facts.unread.push((query, error.message)),
             }
         }
@@ -68,7 +68,7 @@ impl Cluster {
             && facts.store.list(&kinds::RESOURCE_QUOTA, Some(NAMESPACE)).next().is_none();
         facts.critical_pods_need_quota = match self.create(pods, &pod, &Write::DRY_RUN).await {
             Ok(_) => is_bare.then_some(false),
-            Err(error) => error.message.contains("insufficient quota to match these scopes").then_some(true),
+            Err(error) => (error.class() == Refusal::NoCoveringQuota).then_some(true),
         };
         Ok(())
     }

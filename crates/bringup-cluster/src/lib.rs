@@ -4,17 +4,20 @@
 
 mod api;
 mod check;
+mod destroy;
 mod event;
 mod facts;
 mod lock;
 mod logs;
 mod pin;
+mod record;
 pub mod rules;
 mod run;
 mod survey;
 mod why;
+mod write;
 
-pub use api::{Access, ApiError, Cause, Cluster, Reply, Write};
+pub use api::{Access, Cluster, Reply, Write};
 pub use event::{Event, Events, Outcome, Report, Span, Status};
 pub use run::{Installer, Settings, Stage};
 pub use why::Question;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use bringup_model::{ApiResource, Apis, Fault, GroupKind, Json, ObjectKey, kinds};
+use bringup_model::{ApiError, ApiResource, Apis, Fault, GroupKind, Json, ObjectKey, kinds};
 use bringup_plan::{Facts, Presence, lock_key};
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -10,7 +10,7 @@ use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
 
 use crate::rules::LOCK_HELD;
-use crate::{ApiError, Cluster, Event, Events, Write};
+use crate::{Cluster, Event, Events, Write};
 
 const LEASE_SECONDS: u64 = 30;
 const RENEW_EVERY: Duration = Duration::from_secs(10);
@@ -36,7 +36,7 @@ impl Lock {
     pub(crate) async fn acquire(cluster: &Cluster, patience: Duration, events: &Events) -> Result<Self, Fault> {
         let namespace = &cluster.state_namespace;
         let failed = |error: ApiError| {
-            let mut fault = error.into_fault(&cluster.server, &format!("take the lock in the namespace `{namespace}`"));
+            let mut fault = cluster.fault(&error, &format!("take the lock in the namespace `{namespace}`"));
             fault.help.get_or_insert_with(|| "`--state-namespace` names a namespace in which you may write".to_owned());
             fault
         };

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use bringup_plan::diagnosis::Cause;
+use bringup_health::diagnosis::Cause;
 use tokio::time::timeout;
 
 use crate::Cluster;

@@ -23,7 +23,7 @@ impl Cluster {
         }
         let Some(pinned) = uid else { return Ok(()) };
         let system = self.get(&builtin(&kinds::NAMESPACE), &kinds::NAMESPACE.named(None, "kube-system")).await;
-        let system = system.map_err(|error| error.into_fault(&self.server, "read the UID of `kube-system`"))?;
+        let system = system.map_err(|error| self.fault(&error, "read the UID of `kube-system`"))?;
         match system.unwrap_or_default().text_or_empty("metadata.uid") {
             found if found.eq_ignore_ascii_case(pinned) => Ok(()),
             found => refuse("cluster with the UID", pinned, found),

@@ -3,19 +3,22 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use bringup_model::{Apis, Fault, Finding, GroupKind, Json, ObjectKey, Severity, did_you_mean, kinds, quoted_list};
-use bringup_plan::diagnosis::{self, Diagnosis, NoInstall, Outlook, Scene};
-use bringup_plan::readiness::Verdict;
+use bringup_health::diagnosis::{self, Diagnosis, NoInstall, Outlook, Scene};
+use bringup_health::readiness::Verdict;
+use bringup_knowledge::Knowledge;
+use bringup_model::{
+    ApiError, Apis, Fault, Finding, GroupKind, Json, ObjectKey, Refusal, Severity, did_you_mean, kinds, quoted_list,
+};
 use bringup_plan::rules::{READINESS_UNVERIFIED, UNKNOWN_NAME};
-use bringup_plan::{Knowledge, Query, Store};
+use bringup_plan::{Query, Store};
 use futures_util::{StreamExt, stream};
 use jiff::Timestamp;
 use serde_json::Value;
 use tokio::time::timeout;
 
+use crate::Cluster;
 use crate::api::apis_of;
 use crate::rules::NOT_INSPECTED;
-use crate::{ApiError, Cluster};
 
 const PARALLEL_READS: usize = 16;
 /// A list of a kind whose conversion webhook is down is refused with "try again" for ever.
@@ -41,7 +44,7 @@ struct Reader<'a> {
 impl Cluster {
     /// Errors are causes that stay until someone acts, warnings are those that may pass, and notes are no causes.
     pub async fn why(&self, question: &Question) -> Result<Vec<Finding>, Fault> {
-        let groups = self.groups().await.map_err(|error| error.into_fault(&self.server, "read the cluster's APIs"))?;
+        let groups = self.groups().await.map_err(|error| self.fault(&error, "read the cluster's APIs"))?;
         let mut reader = Reader {
             cluster: self,
             apis: apis_of(&groups).0,
@@ -114,7 +117,7 @@ impl Reader<'_> {
                     self.read.push(query);
                 }
                 Err(error) if error.is_fatal() => {
-                    return Err(error.into_fault(&self.cluster.server, "read the cluster"));
+                    return Err(self.cluster.fault(&error, "read the cluster"));
                 }
                 Err(error) => _ = self.unread.insert(query, error),
             }
@@ -134,7 +137,7 @@ impl Reader<'_> {
         } else {
             let late = || ApiError {
                 code: 504,
-                message: "no answer in time; its conversion webhook may be down".to_owned(),
+                message: "no answer in time; the conversion webhook for it may be down".to_owned(),
                 ..ApiError::default()
             };
             Ok(timeout(CUSTOM_KIND_PATIENCE, self.cluster.list(resource, query)).await.map_err(|_| late())??.0)
@@ -151,7 +154,7 @@ impl Reader<'_> {
         };
         self.read(vec![query.clone()]).await?;
         if let Some(error) = self.unread.remove(&query) {
-            return Err(error.into_fault(&self.cluster.server, &format!("read {key}")));
+            return Err(self.cluster.fault(&error, &format!("read {key}")));
         }
         let found: Vec<_> = self.store.list(kind, None).map(ObjectKey::of).collect();
         if found.is_empty() {
@@ -179,7 +182,7 @@ impl Reader<'_> {
         }
         match [&kinds::POD, &kinds::DEPLOYMENT].map(|kind| self.unread.get(&Query::all(kind, namespace))) {
             [Some(error), Some(_)] => {
-                let fault = error.clone().into_fault(&self.cluster.server, "list pods or workloads");
+                let fault = self.cluster.fault(error, "list pods or workloads");
                 Err(fault.help("name a namespace in which you may, with `-n`").into())
             }
             _ => Ok(()),
@@ -193,8 +196,7 @@ impl Reader<'_> {
             NOT_INSPECTED.note(format!("you may not read {}, so causes there are missed", quoted_list(kinds)))
         });
         let of_failure = |(query, error): (&Query, &ApiError)| {
-            let severity =
-                if error.message.contains("conversion webhook") { Severity::Warning } else { Severity::Note };
+            let severity = if error.class() == Refusal::ConversionDown { Severity::Warning } else { Severity::Note };
             NOT_INSPECTED.finding(severity, format!("objects of the kind {} can't be read: {error}", query.kind))
         };
         failed.into_iter().map(of_failure).chain(of_rights).collect()

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use bringup_model::{Json, ObjectKey, Origin, Release, Role, Source, read_objects};
-use bringup_plan::check::tolerates;
+use bringup_plan::placement::tolerates;
 use bringup_plan::{Because, Item, Plan};
 use serde_json::Value;
 

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use bringup_plan::knowledge::ReadyRule;
+use bringup_knowledge::ReadyRule;
 use regex::Regex;
 
 /// Its words hold only letters, digits and `_.-/`, so they are safe in JSONPath, CEL and Lua.
@@ -63,7 +63,7 @@ fn operands<'a>(text: &'a str, operator: &str) -> Vec<&'a str> {
 
 #[cfg(test)]
 mod tests {
-    use bringup_plan::Knowledge;
+    use bringup_knowledge::Knowledge;
 
     use super::*;
 

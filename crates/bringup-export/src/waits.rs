@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use bringup_knowledge::ReadyRule;
 use bringup_model::{GroupKind, Json, ObjectKey, Role, kinds};
-use bringup_plan::knowledge::ReadyRule;
 use bringup_plan::{Action, Because, Edge, Gate, Item, Milestone, SUBSCRIPTION, StepId};
 use serde_json::Value;
 

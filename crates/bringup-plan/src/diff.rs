@@ -6,8 +6,8 @@ use bringup_model::{FieldPath, Json, kinds};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::check::reduced;
 use crate::fields::covers;
+use crate::reduce::reduced;
 use crate::{Change, FactSource, Item, Plan};
 
 const MASK: &str = "***";

@@ -2,11 +2,11 @@
 
 use std::fmt;
 
+use bringup_knowledge::Disrupts;
 use bringup_model::{FieldPath, Json, ObjectKey, Selector, count, glob, kinds, quoted_list};
 use serde_json::Value;
 
 use crate::fields::{Manager, covers};
-use crate::knowledge::Disrupts;
 use crate::{Change, Item, Plan};
 
 #[derive(Clone, Debug, PartialEq, Eq)]

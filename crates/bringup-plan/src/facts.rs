@@ -1,9 +1,10 @@
 //! What is known of the target cluster before the first write.
 
-use bringup_model::{Apis, ObjectKey, Schema, Version, kinds};
+use bringup_knowledge::{Knowledge, Platform, apis_of};
+use bringup_model::{Apis, Json, ObjectKey, Schema, Version, kinds};
 use serde_json::Value;
 
-use crate::{Knowledge, Presence, Query, Store};
+use crate::{Presence, Query, Store};
 
 /// Where the lock and the inventories live, unless the user names another namespace.
 pub const STATE_NAMESPACE: &str = "bringup-system";
@@ -46,7 +47,7 @@ impl Facts {
         let version = kube_version.as_deref().and_then(Version::parse).unwrap_or(Schema::BUILTIN_VERSION);
         Self {
             source: FactSource::Assumed,
-            apis: crate::check::apis_of(&Knowledge::builtin(), target.as_deref(), version),
+            apis: apis_of(&Knowledge::builtin(), target.as_deref(), version),
             target,
             platform: None,
             kube_version: kube_version.unwrap_or_else(|| format!("v{}", Schema::BUILTIN_VERSION)),
@@ -57,6 +58,18 @@ impl Facts {
             unread: Vec::new(),
             critical_pods_need_quota: None,
         }
+    }
+
+    /// The platform that was asked for, or else the one whose marks the cluster has.
+    pub fn platform<'a>(&self, knowledge: &'a Knowledge) -> Option<(&'a String, &'a Platform)> {
+        if let Some(target) = self.target.as_ref().or(self.platform.as_ref()) {
+            return knowledge.platforms.get_key_value(target);
+        }
+        knowledge.platforms.iter().find(|(_, platform)| {
+            platform.version_marks.iter().any(|mark| self.kube_version.contains(mark))
+                || self.apis.iter().any(|api| platform.api_groups.iter().any(|group| *group == api.kind.group))
+                || self.nodes().any(|node| platform.node_labels.iter().any(|label| node.label(label).is_some()))
+        })
     }
 
     pub fn version(&self) -> Version {

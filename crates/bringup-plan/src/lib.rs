@@ -1,52 +1,50 @@
-//! Objects and cluster facts in; the graph, findings, remedies, readiness and causes out. Nothing here does I/O.
+//! Objects and cluster facts in; changes, remedies, removals and the graph out. Nothing here does I/O.
 //!
 //! This crate is internal to bringup. Its interface changes without notice.
 
 mod assemble;
-mod cel;
 mod change;
-pub mod check;
-pub mod diagnosis;
 pub mod diff;
 mod disruption;
 mod facts;
 pub mod fields;
+pub mod gate;
 mod grants;
 mod graph;
 pub mod images;
 pub mod inventory;
 mod item;
-pub mod knowledge;
-mod node_selection;
+pub mod node_selection;
 pub mod olm;
 mod order;
 mod packing;
 pub mod payload;
+pub mod placement;
 mod plan;
 mod providers;
-pub mod readiness;
 mod recreate;
+pub mod reduce;
 mod reference;
 pub mod release;
-mod remedies;
+pub mod remedies;
 pub mod removal;
+pub mod resources;
 pub mod rules;
-mod scc;
-mod secrets;
+pub mod scc;
+pub mod secrets;
+pub mod status;
 mod store;
 mod wanted;
 pub mod webhook;
-mod workload;
+pub mod workload;
 
 pub use assemble::settle_namespaces;
-pub use cel::Expression;
 pub use change::{Assessment, FORMER_MANAGERS};
 pub use disruption::Disruption;
 pub use facts::{FactSource, Facts, STATE_NAMESPACE, lock_key};
 pub use grants::{Grants, rule_allows};
 pub use graph::{Action, Because, Edge, Gate, Graph, Milestone, Step, StepId, Strength};
 pub use item::{Change, Item, ItemId, Items, RELEASE_NAME, RELEASE_NAMESPACE};
-pub use knowledge::Knowledge;
 pub use olm::SUBSCRIPTION;
 pub use plan::{Options, Plan};
 pub use providers::{KindSource, NodeSupply, Provider};

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 /// Any one of its ways must hold.
 #[derive(Debug)]
-pub(crate) struct NodeSelection(Vec<Way>);
+pub struct NodeSelection(Vec<Way>);
 
 /// One term of the affinity, with the node selector in it.
 #[derive(Debug)]
@@ -23,7 +23,7 @@ impl NodeSelection {
         Self::new(Selector::of_labels(&pod_spec["nodeSelector"]), required_terms(pod_spec))
     }
 
-    pub(crate) fn new(selector: Selector, terms: &[Value]) -> Self {
+    pub fn new(selector: Selector, terms: &[Value]) -> Self {
         if terms.is_empty() {
             return Self(vec![Way { labels: selector.0, name: Vec::new() }]);
         }
@@ -36,7 +36,7 @@ impl NodeSelection {
         Self(terms.iter().filter_map(way).collect())
     }
 
-    pub(crate) fn takes(&self, node: &Value) -> bool {
+    pub fn takes(&self, node: &Value) -> bool {
         self.0.iter().any(|way| way.unmet(node).next().is_none())
     }
 

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use bringup_knowledge::Knowledge;
 use bringup_model::{
     Apis, Component, Finding, GroupKind, HookEvent, Json, ObjectKey, ObjectPattern, Stack, did_you_mean, kinds,
 };
@@ -10,8 +11,10 @@ use serde_json::{Value, json};
 use crate::inventory::Inventories;
 use crate::release::ReleaseState;
 use crate::removal::{Purge, Removal};
-use crate::{Action, Facts, Grants, Graph, Item, ItemId, Items, Knowledge, Reference, StepId};
-use crate::{assemble, change, olm, order, products, references, release, remedies, rules, scc};
+use crate::{
+    Action, Facts, Grants, Graph, Item, ItemId, Items, Reference, StepId, assemble, change, olm, order, products,
+    references, release, remedies, rules, scc,
+};
 
 #[derive(Clone, Debug, Default)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag of the command line")]
@@ -60,7 +63,7 @@ pub struct Plan {
 
 impl Plan {
     fn assemble(mut stack: Stack, mut facts: Facts, knowledge: Knowledge, options: Options) -> Self {
-        facts.platform = Some(knowledge.platform(&facts).map(|(name, _)| name.clone()).unwrap_or_default());
+        facts.platform = Some(facts.platform(&knowledge).map(|(name, _)| name.clone()).unwrap_or_default());
         let mut findings = std::mem::take(&mut stack.findings);
         let apis = assemble::apis_after(&stack, &facts);
         let items = assemble::gather(&mut stack, &facts, &apis, &mut findings);

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use bringup_knowledge::OperatorFacts;
 use bringup_model::{Apis, GroupKind, Json, ObjectKey, Provided, Selector, glob, kinds};
 use serde_json::Value;
 
-use crate::knowledge::OperatorFacts;
 use crate::webhook::Webhook;
 use crate::{Item, ItemId, Plan, Reference, SUBSCRIPTION, rule_allows};
 

@@ -2,8 +2,8 @@
 
 use bringup_model::{Finding, ObjectKey};
 
-use crate::check::rules::IMMUTABLE_FIELD;
 use crate::removal::Purge;
+use crate::rules::IMMUTABLE_FIELD;
 use crate::rules::pattern_for;
 use crate::{Change, Plan};
 

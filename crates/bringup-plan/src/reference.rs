@@ -1,10 +1,10 @@
 //! What an object refers to by name, and what it makes an operator produce.
 
+use bringup_knowledge::{Knowledge, Link};
 use bringup_model::{Apis, FieldPath, GroupKind, Json, ObjectKey, kinds};
 use serde_json::Value;
 
-use crate::knowledge::Link;
-use crate::{CRITICAL_CLASSES, Knowledge, PodTemplate};
+use crate::{CRITICAL_CLASSES, PodTemplate};
 
 #[derive(Clone, Debug)]
 pub struct Reference {

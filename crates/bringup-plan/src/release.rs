@@ -64,7 +64,7 @@ pub fn decode(secret: &Value) -> Option<Value> {
 }
 
 /// The hooks and the ordinary objects of a record. They have no source to point at, since it may hold Secrets.
-pub(crate) fn objects(record: &Value) -> Option<Vec<Object>> {
+pub fn objects(record: &Value) -> Option<Vec<Object>> {
     let hooks = record.items("hooks").iter().map(|hook| hook.text_or_empty("manifest"));
     let text = hooks.chain([record.text_or_empty("manifest")]).collect::<Vec<_>>().join("\n---\n");
     let (stored, _) = read_objects(&Source::new("release", text)).ok()?;

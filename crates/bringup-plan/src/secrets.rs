@@ -48,7 +48,7 @@ fn mask(text: &str, values: &[String]) -> String {
 }
 
 /// Go's decoder skips line breaks, and doesn't mind stray bits at the end.
-pub(crate) fn decoded(text: &str) -> Option<Vec<u8>> {
+pub fn decoded(text: &str) -> Option<Vec<u8>> {
     match BASE64_STANDARD.decode(text.replace(['\r', '\n'], "")) {
         Err(base64::DecodeError::InvalidLastSymbol(..)) => Some(Vec::new()),
         result => result.ok(),

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use bringup_knowledge::Knowledge;
 use bringup_model::{Apis, GroupKind, Json, Object, ObjectKey, Stack, kinds};
 
 use crate::assemble::apis_after;
 use crate::webhook::Webhook;
-use crate::{CRITICAL_CLASSES, Facts, Knowledge, PodTemplate, Presence, Query, olm, references, release, scc};
+use crate::{CRITICAL_CLASSES, Facts, PodTemplate, Presence, Query, olm, references, release, scc};
 
 /// Past this many objects of one kind in one namespace, a list is cheaper than a request for each.
 const LIST_FROM: usize = 4;

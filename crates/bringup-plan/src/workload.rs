@@ -105,11 +105,11 @@ impl<'a> PodTemplate<'a> {
 }
 
 /// Such a pod no longer holds any of its node's resources.
-pub(crate) fn is_finished(pod: &Value) -> bool {
+pub fn is_finished(pod: &Value) -> bool {
     matches!(pod.text("status.phase"), Some("Succeeded" | "Failed"))
 }
 
 /// Whether it has, or is meant to get, a place on a node.
-pub(crate) fn is_live(pod: &Value) -> bool {
+pub fn is_live(pod: &Value) -> bool {
     !is_finished(pod) && !pod.is_terminating()
 }

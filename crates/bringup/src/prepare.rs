@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use bringup_check as check;
+use bringup_check::{Answers, Purpose};
 use bringup_cluster::{Access, Cluster};
+use bringup_knowledge::Knowledge;
 use bringup_model::{Stack, Version, did_you_mean, quoted_list};
-use bringup_plan::check::{self, Answers, Purpose};
 use bringup_plan::rules::UNKNOWN_NAME;
-use bringup_plan::{Facts, Knowledge, Options, Plan, release};
+use bringup_plan::{Facts, Options, Plan, release};
 use bringup_stack::{Loader, Target};
 use bringup_tools::Tools;
 use tokio::task::block_in_place;

@@ -1,12 +1,12 @@
 //! Which kinds the server has. Nothing is cached on disk, since an install changes the answer.
 
-use bringup_model::{ApiResource, Apis, GroupKind, Json};
+use bringup_model::{ApiError, ApiResource, Apis, GroupKind, Json};
 use http::Method;
 use serde_json::Value;
 
+use super::Cluster;
 use super::transport::Call;
 use super::verbs::encode;
-use super::{ApiError, Cluster};
 
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
     application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList";

@@ -12,7 +12,6 @@ mod watch;
 
 pub use connect::{Access, Cluster};
 pub(crate) use discovery::apis_of;
-pub use error::{ApiError, Cause};
 pub use transport::Reply;
 pub use verbs::Write;
 pub(crate) use verbs::encode;

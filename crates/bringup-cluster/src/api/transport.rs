@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use bringup_model::ApiError;
 use bytes::Bytes;
 use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER, WARNING};
 use http::{Method, Request, Response};
@@ -9,7 +10,7 @@ use kube::client::Body;
 use serde_json::Value;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::{ApiError, Cluster};
+use super::Cluster;
 
 pub(super) const JSON: &str = "application/json";
 pub(super) const METADATA_ONLY: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
@@ -75,7 +76,7 @@ impl Cluster {
         loop {
             let (has_answered, sent) = (self.session.has_answered(), Instant::now());
             let limit = if has_answered { REQUEST_TIMEOUT } else { FIRST_CONTACT_TIMEOUT };
-            let silent = || Err(ApiError::unanswered(format!("no answer in {} s", limit.as_secs())));
+            let silent = || Err(ApiError::new(0, format!("no answer in {} s", limit.as_secs())));
             let (error, retry_after) =
                 match timeout(limit, self.attempt(call, body.clone())).await.unwrap_or_else(|_| silent()) {
                     Ok(response) if response.status().is_success() => {
@@ -120,7 +121,7 @@ impl Cluster {
 
     async fn attempt(&self, call: Call<'_>, body: Bytes) -> Result<Response<Bytes>, ApiError> {
         let (head, body) = self.open(call, body).await?.into_parts();
-        Ok(Response::from_parts(head, body.collect_bytes().await.map_err(|error| ApiError::of_client(&error))?))
+        Ok(Response::from_parts(head, body.collect_bytes().await.map_err(|error| super::error::of_client(&error))?))
     }
 
     pub(super) async fn open(&self, call: Call<'_>, body: Bytes) -> Result<Response<Body>, ApiError> {
@@ -128,7 +129,7 @@ impl Cluster {
         let request = request.header(CONTENT_TYPE, call.content_type).body(body.into());
         let request =
             request.map_err(|error| ApiError { code: 400, message: error.to_string(), ..ApiError::default() })?;
-        let response = self.session.client().send(request).await.map_err(|error| ApiError::of_client(&error));
+        let response = self.session.client().send(request).await.map_err(|error| super::error::of_client(&error));
         response.inspect_err(|_| self.session.note_absence())
     }
 }

@@ -1,13 +1,13 @@
 //! Reading and writing objects.
 
-use bringup_model::{ApiResource, Apis, Json, ObjectKey};
+use bringup_model::{ApiError, ApiResource, Apis, Json, ObjectKey};
 use bringup_plan::Query;
 use http::Method;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::transport::{Call, JSON, METADATA_ONLY};
-use super::{ApiError, Cluster, Reply};
+use super::{Cluster, Reply};
 
 const PAGE: usize = 500;
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');

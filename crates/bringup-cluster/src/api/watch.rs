@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use bringup_model::{ApiResource, Json, ObjectKey};
+use bringup_model::{ApiError, ApiResource, Json, ObjectKey};
 use bringup_plan::Query;
 use bytes::Bytes;
 use http_body_util::BodyExt;
@@ -12,9 +12,9 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::{sleep, timeout};
 
+use super::Cluster;
 use super::transport::{Call, JSON, METADATA_ONLY, retry_after};
 use super::verbs::{encode, selection};
-use super::{ApiError, Cluster};
 
 /// The server ends each watch after this long, so a longer silence is a connection that died unnoticed.
 const WATCH_SECONDS: u64 = 120;

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use bringup_model::{ApiResource, Fault, Finding, Json, ObjectKey, count, kinds, quoted_list};
-use bringup_plan::rules::DELETION_STUCK;
+use bringup_health::diagnosis::DELETION_STUCK;
+use bringup_model::{ApiError, ApiResource, Fault, Finding, Json, ObjectKey, count, kinds, quoted_list};
+use bringup_plan::gate::{Deleted, Deletion, Intent};
 use bringup_plan::webhook::Webhook;
 use bringup_plan::{Plan, PodTemplate, Query, Store};
 use futures_util::{StreamExt, stream};
@@ -15,7 +16,7 @@ use super::Installer;
 use crate::api::{Observation, Watches};
 use crate::lock::builtin;
 use crate::rules::WRITE_REFUSED;
-use crate::{ApiError, Event, Status};
+use crate::{Event, Status};
 
 const PARALLEL_REQUESTS: usize = 16;
 /// Pods get a little more than the default grace period to end while they still have their rights. One on a node that is
@@ -60,8 +61,19 @@ impl Installer {
     pub(super) async fn delete_together(&mut self, plan: &Plan, targets: Vec<Target>) -> Result<bool, Fault> {
         self.hold_lock().await?;
         let cluster = self.cluster.clone();
-        let send =
-            async |target: Target| (cluster.remove(&target.resource, &target.key, Some(&target.uid)).await, target);
+        let send = async |target: Target| {
+            let Target { key, resource, uid, component, is_counted } = target.clone();
+            let intent = if is_counted { Intent::Remove } else { Intent::CleanUpHook };
+            let reply = cluster.destroy(plan, &Deletion { key, resource, uid: Some(uid), component, intent }).await;
+            (
+                reply.map(|it| match it {
+                    Deleted::Terminating(live) => Some(live),
+                    Deleted::Gone => Some(Value::Null),
+                    _ => None,
+                }),
+                target,
+            )
+        };
         let mut replies = stream::iter(targets.clone()).map(&send).buffer_unordered(PARALLEL_REQUESTS);
         let mut lingering = Vec::new();
         while let Some((mut reply, target)) = replies.next().await {
@@ -79,7 +91,7 @@ impl Installer {
                 Ok(Some(live)) if live.is_terminating() => lingering.push(target),
                 Ok(Some(_)) => self.count_deletion(&target),
                 Ok(None) => {}
-                Err(error) if error.is_fatal() => return Err(error.into_fault(&cluster.server, "delete")),
+                Err(error) if error.is_fatal() => return Err(cluster.fault(&error, "delete")),
                 Err(error) => {
                     let finding = WRITE_REFUSED.error(format!("the server refused to delete {}", target.key));
                     self.tell(finding.note(error.message).about(target.key).in_component(target.component));
@@ -213,7 +225,7 @@ fn stuck(target: &Target, live: Option<&Value>, waited: Duration) -> Finding {
 /// Follows some queries for a while.
 struct Lookout {
     watches: Watches,
-    server: String,
+    cluster: crate::Cluster,
     store: Store,
     seen: BTreeSet<Query>,
 }
@@ -222,7 +234,7 @@ impl Lookout {
     fn new(installer: &Installer, queries: impl Iterator<Item = (Query, ApiResource)>) -> Self {
         let mut watches = Watches::new(installer.cluster.clone());
         queries.for_each(|(query, resource)| watches.follow(&resource, query));
-        Self { watches, server: installer.cluster.server.clone(), store: Store::default(), seen: BTreeSet::new() }
+        Self { watches, cluster: installer.cluster.clone(), store: Store::default(), seen: BTreeSet::new() }
     }
 
     fn has_seen(&self, query: &Query) -> bool {
@@ -242,7 +254,7 @@ impl Lookout {
                 Observation::Changed(object) => self.store.insert(object),
                 Observation::Deleted(object) => self.store.remove(&ObjectKey::of(&object)),
                 Observation::Refused(_, error) if error.is_fatal() => {
-                    return Err(error.into_fault(&self.server, "watch"));
+                    return Err(self.cluster.fault(&error, "watch"));
                 }
                 // The kind itself is gone, or the user may not list pods.
                 Observation::Refused(query, error) if error.is_not_found() || query.kind == kinds::POD => {

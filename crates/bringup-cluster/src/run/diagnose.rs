@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use bringup_health::diagnosis::{self, Cause, Diagnosis, Install, Outlook, Scene, Standing};
 use bringup_model::{Finding, Severity, kinds, quoted_list};
-use bringup_plan::diagnosis::{self, Cause, Diagnosis, Install, Outlook, Scene, Standing};
 use bringup_plan::{Query, StepId};
 use futures_util::future::join_all;
 use jiff::Timestamp;

@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use bringup_model::Finding;
-use bringup_plan::rules::NOT_READY;
+use bringup_health::diagnosis::NOT_READY;
+use bringup_model::{ApiError, Finding};
 use bringup_plan::{Action, StepId};
 use tokio::time::Instant;
 
+use super::Run;
 use super::state::Phase;
-use super::{Run, record};
-use crate::ApiError;
+use crate::record;
 use crate::rules::{DEADLINE_MISSED, WRITE_REFUSED};
 
 const FIRST_RETRY: Duration = Duration::from_millis(100);
@@ -55,7 +55,7 @@ impl Run<'_> {
             None => error.message.clone(),
         };
         let finding = WRITE_REFUSED.error(format!("the server refused {}", self.plan.describe(step))).note(words);
-        self.fail(step, [self.locate(step, finding, error.causes.first().map_or("", |cause| &cause.field))]);
+        self.fail(step, [self.locate(step, finding, error.causes.first().map_or("", |cause| &cause.0))]);
     }
 
     pub(super) fn unready(&self, step: StepId, reason: &str) -> Finding {

@@ -31,7 +31,7 @@ impl Ledger {
             let write = Write { force: true, ..Write::OWN };
             cluster.apply(&resource, &inventory.encode(namespace, &self.stack)?, &write).await.map(drop)
         };
-        written.map_err(|error| error.into_fault(&cluster.server, &format!("store the inventory in `{namespace}`")))?;
+        written.map_err(|error| cluster.fault(&error, &format!("store the inventory in `{namespace}`")))?;
         self.stored = inventory;
         Ok(())
     }

@@ -10,19 +10,17 @@ mod nudge;
 mod olm;
 mod progress;
 mod recheck;
-mod record;
 mod removal;
 mod start;
 mod state;
 mod verify;
 mod wait;
-mod write;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use bringup_model::{ApiResource, Fault, Finding, GroupKind, ObjectKey};
+use bringup_model::{ApiError, ApiResource, Fault, Finding, GroupKind, ObjectKey};
 use bringup_plan::{Plan, Query, StepId, Store};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, MissedTickBehavior, interval, timeout};
@@ -32,7 +30,7 @@ use self::state::{Phase, State, Steps};
 use crate::api::{Observation, Watches};
 use crate::lock::Lock;
 use crate::rules::LOCK_HELD;
-use crate::{ApiError, Cluster, Event, Events, Report};
+use crate::{Cluster, Event, Events, Report, write};
 
 const TICK: Duration = Duration::from_millis(100);
 const REST_PER_STEP: Duration = Duration::from_micros(40);
@@ -106,7 +104,7 @@ enum Done {
     Amended(ObjectKey),
 }
 
-enum Setback {
+pub(crate) enum Setback {
     /// It is worth trying again, for this long since the first setback. `None` leaves it to the step's timeout.
     NotYet(ApiError, Option<Duration>),
     Refused(ApiError),
@@ -279,7 +277,7 @@ impl Run<'_> {
         self.busy.remove(&step);
         match result {
             Err(Setback::Refused(error)) if error.is_fatal() => {
-                return Err(error.into_fault(&self.installer.cluster.server, "install"));
+                return Err(self.installer.cluster.fault(&error, "install"));
             }
             _ if self.steps[step].phase.is_over() => {}
             Ok(Done::Written(written)) => self.on_written(step, written),
@@ -310,7 +308,7 @@ impl Run<'_> {
             Observation::Vanished(key) => self.installer.store.remove(&key),
             Observation::Noticed => self.verify_kinds_soon(),
             Observation::Refused(_, error) if error.is_fatal() => {
-                return Err(error.into_fault(&self.installer.cluster.server, "watch"));
+                return Err(self.installer.cluster.fault(&error, "watch"));
             }
             Observation::Refused(query, error) => {
                 self.installer.answered.insert(query.clone());

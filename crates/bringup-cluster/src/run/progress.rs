@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use bringup_plan::diagnosis::Outlook;
+use bringup_health::diagnosis::Outlook;
 use bringup_plan::{Action, Gate, Milestone, StepId};
 use tokio::time::Instant;
 

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use bringup_health::readiness::{self, Verdict};
 use bringup_model::{Fault, ObjectKey, kinds};
-use bringup_plan::readiness::{self, Verdict};
 use bringup_plan::rules::INSTALLED_ON_NO_GPU_NODE;
 use bringup_plan::{Item, Query, StepId};
 use futures_util::{StreamExt, stream};
@@ -51,7 +51,7 @@ impl Run<'_> {
             && !item.is(&kinds::CRD)
             && item.template().is_none_or(|template| !template.runs_to_completion())
             && state.object.as_ref().is_some_and(|it| {
-                !readiness::is_ready_when_stored(it, &self.plan.knowledge, self.plan.crd(&item.key.kind))
+                !bringup_plan::status::is_ready_when_stored(it, &self.plan.knowledge, self.plan.crd(&item.key.kind))
             })
     }
 
@@ -82,7 +82,7 @@ impl Run<'_> {
                     self.installer.store.record(&query, objects);
                     keys.iter().for_each(|key| self.refresh(key));
                 }
-                Err(error) if error.is_fatal() => return Err(error.into_fault(&cluster.server, "check the install")),
+                Err(error) if error.is_fatal() => return Err(cluster.fault(&error, "check the install")),
                 // Without the right to list, the last state that was seen stands.
                 Err(_) => {}
             }

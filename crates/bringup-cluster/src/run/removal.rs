@@ -8,9 +8,9 @@ use bringup_plan::inventory::Unfinished;
 use bringup_plan::removal::{Doomed, Purge, Tier, Uninstall, asks_to_stay};
 
 use super::deletion::Target;
-use super::{Installer, Stage, record};
+use super::{Installer, Stage};
 use crate::api::Watches;
-use crate::{Event, Outcome, Status};
+use crate::{Event, Outcome, Status, record};
 
 impl Installer {
     /// Deletes what the plan's removal lists, and installs nothing.
@@ -74,7 +74,7 @@ impl Installer {
         }
         for Uninstall { component, release } in &plan.removal.releases {
             let erased = record::erase(&self.cluster, release).await;
-            erased.map_err(|error| error.into_fault(&self.cluster.server, &format!("uninstall `{release}`")))?;
+            erased.map_err(|error| self.cluster.fault(&error, &format!("uninstall `{release}`")))?;
             (self.events)(Event::Uninstalled { component: component.clone(), release: release.clone() });
         }
         Ok(self.delete_together(plan, left_by_hooks).await? && self.delete_waves(plan, late).await?)
@@ -94,7 +94,7 @@ impl Installer {
     async fn mark_as_begun(&mut self, plan: &Plan) -> Result<(), Fault> {
         for Uninstall { release, .. } in &plan.removal.releases {
             let marked = record::mark_uninstalling(&self.cluster, plan, release).await;
-            marked.map_err(|error| error.into_fault(&self.cluster.server, &format!("uninstall `{release}`")))?;
+            marked.map_err(|error| self.cluster.fault(&error, &format!("uninstall `{release}`")))?;
         }
         self.change_inventory(|inventory| {
             for (name, entry) in &mut inventory.components {

@@ -2,15 +2,15 @@
 
 use std::time::Duration;
 
-use bringup_model::{ApiResource, DeletePolicy, HookEvent, Json, ObjectKey, Role, kinds};
-use bringup_plan::readiness::is_ready_when_stored;
+use bringup_model::{ApiError, ApiResource, DeletePolicy, HookEvent, Json, ObjectKey, Role, kinds};
+use bringup_plan::status::is_ready_when_stored;
 use bringup_plan::{Action, Change, Item, ItemId, Milestone, Query, StepId};
 use tokio::time::Instant;
 
 use super::state::Phase;
-use super::write::{Job, Written};
-use super::{Done, Run, record};
-use crate::{ApiError, Event, Outcome};
+use super::{Done, Run};
+use crate::write::{Job, Written};
+use crate::{Event, Outcome, record};
 
 const PARALLEL_REQUESTS: usize = 16;
 /// A large CRD takes the server a core for a second, and more at once would only slow the urgent steps down.

@@ -2,15 +2,15 @@
 
 use std::time::Duration;
 
-use bringup_model::{ApiResource, GroupKind, kinds};
+use bringup_model::{ApiError, ApiResource, GroupKind, kinds};
 use bringup_plan::webhook::Probe;
 use bringup_plan::{Action, Because, Item, StepId, Strength};
 use futures_util::future::try_join_all;
 use tokio::time::{Instant, sleep_until};
 
-use super::write::WEBHOOK_PATIENCE;
 use super::{Done, Run, Setback};
-use crate::{ApiError, Cluster, Write};
+use crate::write::WEBHOOK_PATIENCE;
+use crate::{Cluster, Write};
 
 /// Admission learns of a webhook through a cache. Until then a dry run would pass by going around it.
 const REGISTRATION_LAG: Duration = Duration::from_millis(150);

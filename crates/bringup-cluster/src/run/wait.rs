@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use bringup_health::readiness::{self, Context, Verdict};
 use bringup_model::{Json, ObjectKey, Role, Selector, kinds};
-use bringup_plan::readiness::{self, Context, Verdict};
 use bringup_plan::rules::READINESS_UNVERIFIED;
 use bringup_plan::{Because, Gate, Item, Milestone, Query, SUBSCRIPTION, StepId, payload};
 use serde_json::Value;
@@ -87,7 +87,7 @@ impl Run<'_> {
             }
             Verdict::Ready if item.is(&SUBSCRIPTION) => self.await_operator_crds(&object),
             Verdict::Ready if item.role == Role::Awaited && payload::is_upgrade(&self.plan, item.owner()) => {
-                payload::verdict(&object, Some(&item.body))
+                readiness::cluster_operator::verdict(&object, Some(&item.body))
             }
             verdict => verdict,
         }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use bringup_model::{Finding, Severity, count, kinds, quoted_list};
-use bringup_plan::readiness::is_ready_when_stored;
+use bringup_plan::status::is_ready_when_stored;
 use bringup_plan::{Because, Change, Edge, Gate, Item, Milestone, Plan, StepId, Strength};
 
 use super::Moment::{Applied, Done, Start};

@@ -8,13 +8,13 @@ mod helmfile;
 
 use std::collections::BTreeMap;
 
+use bringup_check::rules::APPLIED_TOO_EARLY;
 use bringup_model::{Finding, Span, Stack};
-use bringup_plan::check::rules::APPLIED_TOO_EARLY;
 use bringup_plan::{KindSource, Plan};
 
-pub use contents::{Contents, Folder, STACK_FILE};
-
 use crate::precedence::Precedence;
+
+pub use contents::{Contents, Folder, STACK_FILE};
 
 /// Units that a deployer installs as a whole, and which moments of theirs precede which.
 #[derive(Default)]

@@ -1,5 +1,6 @@
+use bringup_knowledge::Knowledge;
 use bringup_model::{Component, Hook, Json, Release, Role, Source, Spanned, Stack, read_objects};
-use bringup_plan::{Because, Facts, Gate, Knowledge, Options, settle_namespaces};
+use bringup_plan::{Because, Facts, Gate, Options, settle_namespaces};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};

@@ -1,7 +1,7 @@
 //! One Kustomization for each part, since `dependsOn` can't join a HelmRelease and a Kustomization.
 
+use bringup_knowledge::ReadyRule;
 use bringup_model::{ChartReference, Role};
-use bringup_plan::knowledge::ReadyRule;
 use serde_json::{Value, json};
 
 use super::{is_precious, qualified_name};

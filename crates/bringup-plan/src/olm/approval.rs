@@ -16,7 +16,7 @@ pub enum Approval<'a> {
     Refused(Box<Finding>),
 }
 
-pub(super) fn plan_of<'a>(subscription: &Value, store: &'a Store) -> Option<&'a Value> {
+pub fn plan_of<'a>(subscription: &Value, store: &'a Store) -> Option<&'a Value> {
     store.get(&INSTALL_PLAN.named(subscription.namespace(), subscription.text("status.installPlanRef.name")?))
 }
 

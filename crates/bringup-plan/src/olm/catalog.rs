@@ -52,7 +52,7 @@ pub(super) fn versions(channel: &Value) -> impl Iterator<Item = &str> + Clone {
     head.into_iter().chain(entries.filter(move |name| Some(*name) != head))
 }
 
-pub(super) fn is_connected(catalog: &Value) -> bool {
+pub fn is_connected(catalog: &Value) -> bool {
     catalog.at("status.connectionState.lastObservedState") == "READY"
 }
 

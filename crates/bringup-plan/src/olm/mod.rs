@@ -8,7 +8,6 @@ mod catalog;
 mod group;
 mod provided;
 pub mod rules;
-mod standing;
 #[cfg(test)]
 mod tests;
 mod wanted;
@@ -16,10 +15,10 @@ mod wanted;
 use bringup_model::{GroupKind, Json, ObjectKey};
 use serde_json::Value;
 
-pub use approval::{Approval, approval, held_upgrade};
+pub use approval::{Approval, approval, held_upgrade, plan_of};
+pub use catalog::is_connected;
 pub use group::regrouped;
 pub use provided::{Arrival, arrival, unserved_crds};
-pub(crate) use standing::{Standing, standing, verdict};
 pub use wanted::{csvs_in, related, wanted, wanted_in_doubt};
 
 const GROUP: &str = "operators.coreos.com";
@@ -49,7 +48,7 @@ pub(crate) fn distinct_key(object: &Value) -> ObjectKey {
 }
 
 /// The CatalogSource that a Subscription names.
-pub(crate) fn catalog_of(subscription: &Value) -> ObjectKey {
+pub fn catalog_of(subscription: &Value) -> ObjectKey {
     let namespace = subscription.text("spec.sourceNamespace").or(subscription.namespace());
     CATALOG_SOURCE.named(namespace, subscription.text_or_empty("spec.source"))
 }

@@ -1,11 +1,11 @@
 //! States that only the real OLM gets into, with its own reasons.
 
+use bringup_knowledge::Knowledge;
 use bringup_model::{Component, Object, Origin, Stack};
 use serde_json::json;
 
-use super::standing::{A_WHILE, BRIEFLY, Standing, standing};
 use super::*;
-use crate::{Facts, ItemId, Knowledge, Options, Plan, Store};
+use crate::{Facts, ItemId, Options, Plan, Store};
 
 fn olm(kind: &str, name: &str, spec: &Value, status: &Value) -> Value {
     let metadata = json!({"name": name, "namespace": "ops"});
@@ -20,82 +20,6 @@ fn store_of(objects: impl IntoIterator<Item = Value>) -> Store {
     let mut store = Store::default();
     objects.into_iter().for_each(|object| store.insert(object));
     store
-}
-
-fn outcome(object: &Value, store: &Store) -> String {
-    match standing(object, store, false).unwrap() {
-        Standing::Ready => "ready".to_owned(),
-        Standing::Waiting(_) => "waits".to_owned(),
-        Standing::Behind(other) => format!("behind {}", other.name()),
-        Standing::Troubled(it) if it.patience == BRIEFLY => format!("fails: {}", it.words),
-        Standing::Troubled(it) if it.patience == A_WHILE => format!("may heal: {}", it.words),
-        Standing::Troubled(it) => format!("{it:?}"),
-    }
-}
-
-fn condition(kind: &str, reason: &str) -> Value {
-    json!({"type": kind, "status": "True", "reason": reason, "message": reason.to_lowercase()})
-}
-
-#[test]
-fn a_subscription_fails_fast_only_on_what_does_not_pass() {
-    let catalog =
-        |state| olm("CatalogSource", "index", &json!({}), &json!({"connectionState": {"lastObservedState": state}}));
-    let with = |conditions: &[&Value], state| {
-        outcome(&subscription("a", &json!({"conditions": conditions})), &store_of([catalog(state)]))
-    };
-    let unsatisfiable = condition("ResolutionFailed", "ConstraintsNotSatisfiable");
-    let unpacking = condition("BundleUnpacking", "UnpackingInProgress");
-    let not_unpacked = condition("BundleUnpackFailed", "BundleUnpackFailed");
-    assert_eq!(with(&[&unsatisfiable], "READY"), "fails: constraintsnotsatisfiable");
-    assert_eq!(with(&[&unsatisfiable], "TRANSIENT_FAILURE"), "behind index");
-    assert_eq!(with(&[&unsatisfiable, &unpacking], "READY"), "waits");
-    assert_eq!(
-        with(&[&condition("ResolutionFailed", "ErrorPreventedResolution")], "READY"),
-        "may heal: errorpreventedresolution"
-    );
-    assert_eq!(with(&[&condition("CatalogSourcesUnhealthy", "UnhealthyCatalogSourceFound")], "READY"), "waits");
-    assert_eq!(with(&[&not_unpacked], "READY"), "fails: bundleunpackfailed");
-    assert_eq!(with(&[&not_unpacked, &unpacking], "READY"), "may heal: bundleunpackfailed");
-}
-
-#[test]
-fn a_working_operator_is_ready_despite_its_catalog_and_a_failed_plan_is_final() {
-    let conditions = [condition("ResolutionFailed", "ConstraintsNotSatisfiable")];
-    let status = json!({"installedCSV": "a.v1", "currentCSV": "a.v1", "installPlanRef": {"name": "p"}, "conditions": conditions});
-    let with = |csv: &str, plan: &str| {
-        let plan = olm("InstallPlan", "p", &json!({"approved": true}), &json!({"phase": plan, "message": "bad CRD"}));
-        let csv = olm("ClusterServiceVersion", "a.v1", &json!({}), &json!({"phase": csv}));
-        outcome(&subscription("a", &status), &store_of([plan, csv]))
-    };
-    assert_eq!(with("Succeeded", "Complete"), "ready");
-    assert_eq!(with("Pending", "Installing"), "behind a.v1");
-    assert_eq!(with("Pending", "Failed"), "fails: bad CRD");
-}
-
-#[test]
-fn a_csv_and_an_extension_fail_fast_only_where_olm_does_not_start_over() {
-    let csv = |phase, reason| {
-        outcome(
-            &olm("ClusterServiceVersion", "a", &json!({}), &json!({"phase": phase, "reason": reason})),
-            &Store::default(),
-        )
-    };
-    assert_eq!(csv("Failed", "OwnerConflict"), "fails: OwnerConflict");
-    assert_eq!(csv("Failed", "ComponentUnhealthy"), "may heal: ComponentUnhealthy");
-    assert_eq!(csv("Pending", "RequirementsNotMet"), "waits");
-
-    let extension = |status, reason, seen| {
-        let progress = json!({"type": "Progressing", "status": status, "reason": reason, "message": "m", "observedGeneration": seen});
-        let conditions = [progress, condition("Installed", "Succeeded")];
-        let object = json!({"apiVersion": "olm.operatorframework.io/v1", "kind": "ClusterExtension", "metadata": {"generation": 2}, "status": {"conditions": conditions}});
-        outcome(&object, &Store::default())
-    };
-    assert_eq!(extension("True", "Succeeded", 2), "ready");
-    assert_eq!(extension("True", "Succeeded", 1), "waits");
-    assert_eq!(extension("True", "RollingOut", 2), "waits");
-    assert_eq!(extension("True", "Retrying", 2), "may heal: m");
-    assert_eq!(extension("False", "Blocked", 2), "fails: m");
 }
 
 #[test]

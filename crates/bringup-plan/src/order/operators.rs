@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Order, wait};
 use crate::graph::{Because, Strength};
-use crate::readiness::is_ready_when_stored;
+use crate::status::is_ready_when_stored;
 
 pub(super) fn order(order: &mut Order) {
     let plan = order.plan;

@@ -6,7 +6,7 @@ use bringup_model::{Apis, kinds};
 
 use super::Order;
 use crate::graph::Step;
-use crate::readiness::is_ready_when_stored;
+use crate::status::is_ready_when_stored;
 use crate::{Change, Plan};
 
 const WRITE: Duration = Duration::from_millis(20);

@@ -6,8 +6,7 @@ pub(crate) mod rules;
 
 use bringup_model::{Json, Role, kinds};
 
-pub(crate) use cluster_operator::CLUSTER_OPERATOR;
-pub use cluster_operator::verdict;
+pub use cluster_operator::{CLUSTER_OPERATOR, undone};
 pub(crate) use names::{Place, places};
 pub use rules::judge;
 

@@ -39,7 +39,7 @@ struct Use {
 }
 
 pub(super) fn add(plan: &mut Plan) {
-    let platform = plan.knowledge.platform(&plan.facts).map(|(_, platform)| platform.clone()).unwrap_or_default();
+    let platform = plan.facts.platform(&plan.knowledge).map(|(_, platform)| platform.clone()).unwrap_or_default();
     if !plan.facts.critical_pods_need_quota.unwrap_or(platform.critical_pods_need_quota) {
         return;
     }
@@ -102,7 +102,7 @@ fn is_covered(plan: &Plan, namespace: &str, class: &str) -> bool {
 }
 
 /// The server looks only at a quota's scopes for this, and not at its limits.
-pub(crate) fn covers_class(quota: &Value, class: &str) -> bool {
+pub fn covers_class(quota: &Value, class: &str) -> bool {
     let scopes = quota.items("spec.scopeSelector.matchExpressions").iter();
     quota.texts("spec.scopes").any(|scope| scope == "PriorityClass")
         || scopes.filter(|it| it["scopeName"] == "PriorityClass").any(|it| Requirement::of(it).accepts(Some(class)))

@@ -1,6 +1,6 @@
 //! What bringup mends. Each remedy is a rule, and is switched off by that rule's name.
 
-pub(crate) mod critical_pod_without_quota;
+pub mod critical_pod_without_quota;
 pub(crate) mod placeholder_ca_bundle;
 pub(crate) mod repeated_list_item;
 pub(crate) mod rules_of_aggregated_role;

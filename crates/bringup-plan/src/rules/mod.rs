@@ -5,8 +5,9 @@ pub(crate) mod contradicted_needs;
 pub(crate) mod dependency_cycle;
 pub(crate) mod field_owned_by_controller;
 pub(crate) mod hook_needs_later_object;
+mod immutable_field;
 mod installed_on_no_gpu_node;
-mod invalid_knowledge;
+mod not_deleted;
 pub(crate) mod owned_by_another_tool;
 mod readiness_unverified;
 pub(crate) mod release_pending;
@@ -17,7 +18,6 @@ pub(crate) mod webhook_blocks_own_backend;
 
 use bringup_model::{ObjectKey, Rule};
 
-pub use crate::diagnosis::{DELETION_STUCK, NOT_READY};
 pub use crate::remedies::critical_pod_without_quota::CRITICAL_POD_WITHOUT_QUOTA;
 pub use crate::remedies::placeholder_ca_bundle::PLACEHOLDER_CA_BUNDLE;
 pub use crate::remedies::repeated_list_item::REPEATED_LIST_ITEM;
@@ -27,8 +27,9 @@ pub use contradicted_needs::CONTRADICTED_NEEDS;
 pub use dependency_cycle::DEPENDENCY_CYCLE;
 pub use field_owned_by_controller::FIELD_OWNED_BY_CONTROLLER;
 pub use hook_needs_later_object::HOOK_NEEDS_LATER_OBJECT;
+pub use immutable_field::IMMUTABLE_FIELD;
 pub use installed_on_no_gpu_node::INSTALLED_ON_NO_GPU_NODE;
-pub use invalid_knowledge::INVALID_KNOWLEDGE;
+pub use not_deleted::NOT_DELETED;
 pub use owned_by_another_tool::OWNED_BY_ANOTHER_TOOL;
 pub use readiness_unverified::READINESS_UNVERIFIED;
 pub use release_pending::RELEASE_PENDING;
@@ -52,8 +53,9 @@ static OTHERS: &[&Rule] = &[
     &CONFLICTING_COPIES,
     &CONTRADICTED_NEEDS,
     &DEPENDENCY_CYCLE,
+    &IMMUTABLE_FIELD,
     &INSTALLED_ON_NO_GPU_NODE,
-    &INVALID_KNOWLEDGE,
+    &NOT_DELETED,
     &OWNED_BY_ANOTHER_TOOL,
     &crate::scc::pod_without_scc::POD_WITHOUT_SCC,
     &READINESS_UNVERIFIED,
@@ -70,12 +72,5 @@ pub(crate) fn pattern_for(key: &ObjectKey) -> String {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Rule> {
-    REMEDIES
-        .iter()
-        .chain(OTHERS)
-        .chain(crate::check::rules::ALL)
-        .chain(crate::olm::rules::ALL)
-        .chain(crate::payload::rules::ALL)
-        .copied()
-        .chain(crate::diagnosis::rules())
+    REMEDIES.iter().chain(OTHERS).chain(crate::olm::rules::ALL).chain(crate::payload::rules::ALL).copied()
 }

@@ -6,7 +6,7 @@ pub(crate) mod pod_without_scc;
 use bringup_model::{GroupKind, Json, ObjectKey, kinds};
 use serde_json::{Value, json};
 
-use crate::check::resources::CONTAINER_LISTS;
+use crate::resources::CONTAINER_LISTS;
 use crate::{Item, ItemId, Plan, PodTemplate, rule_allows};
 
 pub(crate) static SCC: GroupKind = GroupKind::known("security.openshift.io", "SecurityContextConstraints");
@@ -15,13 +15,13 @@ const ROLE_PREFIX: &str = "system:openshift:scc:";
 
 /// The right to use an SCC, or all of them if the name is `*`.
 pub(crate) struct Grant<'a> {
-    pub(crate) scc: &'a str,
+    pub scc: &'a str,
     /// The binding, if the stack ships it.
     pub(crate) binding: Option<ItemId>,
 }
 
 /// Sets what the default SCC sets in a pod that leaves it open.
-pub(crate) fn fill_in(spec: &mut Value) {
+pub fn fill_in(spec: &mut Value) {
     let of_pod = json!({"runAsNonRoot": true, "seccompProfile": {"type": "RuntimeDefault"}});
     let of_container = json!({"allowPrivilegeEscalation": false, "capabilities": {"drop": ["ALL"]}});
     fill(spec, &json!({"securityContext": of_pod}));

@@ -1,13 +1,13 @@
 use std::collections::BTreeSet;
 
+use bringup_knowledge::{Knowledge, SccPolicy};
 use bringup_model::{Finding, Json, Object, Severity, Stack, kinds, quoted_list};
 use serde_json::{Value, json};
 
 use super::fit::{Misfit, misfits};
 use super::{ROLE_PREFIX, SCC};
-use crate::knowledge::SccPolicy;
 use crate::olm::SUBSCRIPTION;
-use crate::{FactSource, Facts, Item, ItemId, Knowledge, Plan, PodTemplate, Presence, Query};
+use crate::{FactSource, Facts, Item, ItemId, Plan, PodTemplate, Presence, Query};
 
 bringup_model::rule! {
     /// A pod asks for more than any security context constraint (SCC) that its service account may use allows.
@@ -26,7 +26,7 @@ bringup_model::rule! {
 const REQUIRED_SCC: &str = "openshift.io/required-scc";
 
 fn policy<'a>(facts: &Facts, knowledge: &'a Knowledge) -> Option<&'a SccPolicy> {
-    knowledge.platform(facts)?.1.scc.as_ref()
+    facts.platform(knowledge)?.1.scc.as_ref()
 }
 
 /// What the default SCC doesn't allow in a pod that a controller will create.

@@ -2,12 +2,11 @@
 
 mod probe;
 
+use bringup_knowledge::Expression;
 use bringup_model::{ApiResource, Json, ObjectKey, Selector, kinds};
 use serde_json::{Value, json};
 
 pub use probe::Probe;
-
-use crate::Expression;
 
 /// One entry of a mutating or validating webhook configuration.
 #[derive(Debug)]
@@ -91,7 +90,7 @@ impl<'a> Webhook<'a> {
 }
 
 impl Request<'_> {
-    pub(crate) fn variables(self) -> Value {
+    pub fn variables(self) -> Value {
         let ApiResource { kind, version, plural, .. } = self.resource;
         json!({"object": self.object, "request": {
             "operation": self.operation,

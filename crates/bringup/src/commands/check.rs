@@ -1,5 +1,5 @@
+use bringup_check::{Deployer, Purpose};
 use bringup_export::declared::{Contents, Declared};
-use bringup_plan::check::{Deployer, Purpose};
 use clap::{Args, ValueEnum};
 
 use crate::arguments::{ClusterFlags, InputFlags, OfflineFlags, PlanFlags};

@@ -2,8 +2,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use bringup_knowledge::Knowledge;
 use bringup_model::{Severity, count, kinds};
-use bringup_plan::{Facts, Knowledge, Query};
+use bringup_plan::{Facts, Query};
 use bringup_stack::rules::INVALID_OPTION;
 use bringup_stack::{Catalog, Inputs, NodeSigns, Starter, Survey, Wishes};
 use bringup_tools::Tools;
@@ -111,7 +112,7 @@ impl Init {
                 passing_taints: &knowledge.passing_taints,
             };
             survey = catalog.survey(&facts.nodes().collect::<Vec<_>>(), &signs);
-            let platform = knowledge.platform(&facts).map_or("generic", |(name, _)| name);
+            let platform = facts.platform(&knowledge).map_or("generic", |(name, _)| name);
             printer.say(&describe(platform, &survey, &facts));
             target.get_or_insert_with(|| platform.to_owned());
         }

@@ -1,4 +1,4 @@
-use bringup_plan::check::Purpose;
+use bringup_check::Purpose;
 use clap::Args;
 
 use crate::arguments::{ClusterFlags, InputFlags, OfflineFlags, PlanFlags};

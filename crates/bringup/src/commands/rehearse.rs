@@ -57,8 +57,8 @@ impl Rehearse {
         let saved = self.snapshot.as_deref().map(super::snapshot::read).transpose()?;
         let facts = saved.unwrap_or_else(|| Facts::assumed(Some(self.target.clone()), None));
         let preview = sources.draft(&Site::Offline(facts)).await?;
-        self.target = preview.knowledge.platform(&preview.facts).map_or(self.target, |(name, _)| name.clone());
-        let seed = bringup_plan::check::seed(&preview.facts, &preview.stack, &preview.knowledge);
+        self.target = preview.facts.platform(&preview.knowledge).map_or(self.target, |(name, _)| name.clone());
+        let seed = bringup_check::seed(&preview.facts, &preview.stack, &preview.knowledge);
         let options = self.options_for(&preview.stack, seed)?;
         drop(preview);
         printer.say(&format!("Starting a throwaway {} cluster", self.target));

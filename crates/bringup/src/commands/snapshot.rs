@@ -1,11 +1,12 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use bringup_check::Snapshot;
+use bringup_check::rules::{INVALID_SNAPSHOT, NOT_CHECKED};
 use bringup_cluster::Cluster;
+use bringup_knowledge::Knowledge;
 use bringup_model::{Source, count, quoted_list, read_capped};
-use bringup_plan::check::Snapshot;
-use bringup_plan::check::rules::{INVALID_SNAPSHOT, NOT_CHECKED};
-use bringup_plan::{Facts, Knowledge};
+use bringup_plan::Facts;
 use clap::Args;
 
 use crate::arguments::ClusterFlags;

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use bringup_check as check;
+use bringup_check::{Answers, Purpose};
 use bringup_cluster::{Access, Cluster, Write};
+use bringup_knowledge::Knowledge;
 use bringup_model::{Component, Finding, GroupKind, Json, Object, Origin, Stack};
-use bringup_plan::check::{self, Answers, Purpose};
-use bringup_plan::{Knowledge, Plan};
+use bringup_plan::Plan;
 use bringup_sandbox::{Options, Sandbox};
 use serde_json::{Value, json};
 

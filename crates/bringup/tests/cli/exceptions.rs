@@ -2,9 +2,9 @@
 
 use std::slice::from_ref;
 
+use bringup_check::Snapshot;
+use bringup_knowledge::Knowledge;
 use bringup_model::{ApiResource, Apis, Json};
-use bringup_plan::Knowledge;
-use bringup_plan::check::Snapshot;
 use serde_json::{Value, json};
 
 use crate::check::verdicts;

@@ -6,10 +6,12 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{env, fs, panic};
 
+use bringup_check as check;
+use bringup_check::{Answers, Deployer, Purpose, Snapshot};
+use bringup_health::diagnosis::{NoInstall, Scene, explain};
+use bringup_knowledge::Knowledge;
 use bringup_model::{Apis, Component, Json, Source, Stack, read_objects};
-use bringup_plan::check::{self, Answers, Deployer, Purpose, Snapshot};
-use bringup_plan::diagnosis::{NoInstall, Scene, explain};
-use bringup_plan::{Facts, Knowledge, Options, Plan};
+use bringup_plan::{Facts, Options, Plan};
 use serde_json::{Value, json};
 
 use crate::dice::Dice;

@@ -2,7 +2,7 @@ use bringup_model::{Finding, Json, ObjectKey};
 use serde_json::Value;
 
 use crate::olm::SUBSCRIPTION;
-use crate::readiness::true_condition;
+use crate::status::true_condition;
 use crate::{Item, Plan};
 
 bringup_model::rule! {

@@ -27,7 +27,7 @@ pub(super) fn of(plan: &Plan, mask: &Mask) -> Value {
         FactSource::Snapshot => "snapshot",
         FactSource::Assumed => "assumed",
     };
-    let platform = plan.knowledge.platform(&plan.facts).map(|(name, _)| name);
+    let platform = plan.facts.platform(&plan.knowledge).map(|(name, _)| name);
     let mut document = shapes::findings(&plan.findings);
     for deed in Deed::ALL {
         document["summary"][deed.word()] = entries.iter().filter(|entry| entry.deed == deed).count().into();

@@ -1,7 +1,7 @@
 //! The sentences in which an order is explained.
 
 use bringup_model::{Role, count, kinds};
-use bringup_plan::readiness::is_ready_when_stored;
+use bringup_plan::status::is_ready_when_stored;
 use bringup_plan::{Action, Change, Edge, FactSource, Gate, Milestone, Plan, StepId};
 
 pub(super) fn title(plan: &Plan) -> String {
@@ -9,7 +9,7 @@ pub(super) fn title(plan: &Plan) -> String {
 }
 
 pub(super) fn cluster(plan: &Plan) -> String {
-    let platform = plan.knowledge.platform(&plan.facts).map(|(name, _)| format!("{name} ")).unwrap_or_default();
+    let platform = plan.facts.platform(&plan.knowledge).map(|(name, _)| format!("{name} ")).unwrap_or_default();
     let source = match plan.facts.source {
         FactSource::Live => "the live",
         FactSource::Snapshot => "a snapshot of the",

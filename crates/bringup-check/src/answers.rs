@@ -1,0 +1,74 @@
+//! What the API server said, and what it means.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use bringup_model::ApiError;
+use bringup_plan::{ItemId, Query};
+use serde_json::Value;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Right {
+    /// `None` for the whole cluster.
+    pub namespace: Option<String>,
+    pub group: String,
+    pub resource: String,
+    pub verb: &'static str,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Subject {
+    Right(Right),
+    Object(ItemId),
+    /// The parts of a large CRD that only the server can judge.
+    Sketch(ItemId),
+    /// A pod that the item would create.
+    Pod(ItemId),
+}
+
+#[derive(Clone, Debug)]
+pub enum Answer {
+    Accepted(Value),
+    Refused(ApiError),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Answers {
+    /// The queries of [`super::wanted`] that were sent, whatever came of them.
+    pub read: BTreeSet<Query>,
+    pub given: BTreeMap<Subject, Answer>,
+}
+
+impl Right {
+    pub(crate) fn everything() -> Self {
+        Self { namespace: None, group: "*".to_owned(), resource: "*".to_owned(), verb: "*" }
+    }
+}
+
+impl Answers {
+    pub(crate) fn accepted(&self, subject: &Subject) -> Option<&Value> {
+        match self.given.get(subject)? {
+            Answer::Accepted(result) => Some(result),
+            Answer::Refused(_) => None,
+        }
+    }
+
+    pub(crate) fn refusal(&self, subject: &Subject) -> Option<&ApiError> {
+        match self.given.get(subject)? {
+            Answer::Accepted(_) => None,
+            Answer::Refused(refusal) => Some(refusal),
+        }
+    }
+
+    /// The refused dry runs, each with its item and whether it was that of a pod.
+    pub(crate) fn refusals(&self) -> impl Iterator<Item = (ItemId, bool, &ApiError)> {
+        self.given.iter().filter_map(|entry| match entry {
+            (Subject::Object(id), Answer::Refused(refusal)) => Some((*id, false, refusal)),
+            (Subject::Pod(id), Answer::Refused(refusal)) => Some((*id, true, refusal)),
+            _ => None,
+        })
+    }
+
+    pub(crate) fn allows(&self, right: &Right) -> Option<bool> {
+        Some(self.accepted(&Subject::Right(right.clone()))?["status"]["allowed"] == true)
+    }
+}

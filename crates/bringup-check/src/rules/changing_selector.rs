@@ -1,0 +1,31 @@
+use bringup_model::{FieldPath, Json};
+
+use crate::outlook::Outlook;
+use crate::report::Report;
+
+bringup_model::rule! {
+    /// A workload's selector has a label that changes with each release.
+    ///
+    /// ## Why it matters
+    /// A selector is immutable. The install works, and every upgrade is then refused.
+    ///
+    /// ## What to do
+    /// Keep the label on the pod template, and take it out of `spec.selector` before the first install.
+    pub CHANGING_SELECTOR = "changing-selector"
+}
+
+pub(super) fn check(outlook: &Outlook, report: &mut Report) {
+    for workload in outlook.written_workloads().filter(|it| it.live.is_none() && it.item.hook().is_none()) {
+        let labels = workload.item.entries("spec.selector.matchLabels");
+        for (label, _) in labels.filter(|(label, _)| outlook.plan.knowledge.version_labels.contains(label)) {
+            let finding = CHANGING_SELECTOR
+                .warning(format!(
+                    "the immutable selector of {} has `{label}`, which an upgrade changes",
+                    workload.item.key
+                ))
+                .help("take the label out of the selector");
+            let path = FieldPath::from("spec.selector.matchLabels").key(label);
+            report.share(workload.item.owner().to_string(), workload.id, path, finding);
+        }
+    }
+}

@@ -1,0 +1,28 @@
+use bringup_model::{DeletePolicy, Json, kinds};
+
+use crate::outlook::Outlook;
+use crate::report::Report;
+
+bringup_model::rule! {
+    /// A hook's Job has failed before and is still there, and its delete policy doesn't let Helm replace it.
+    ///
+    /// ## Why it matters
+    /// `before-hook-creation` is the default only if no policy is given. Without it, every later install meets the old
+    /// Job and fails. bringup replaces a finished hook, so only `check --for helm` reports this.
+    ///
+    /// ## What to do
+    /// Read the Job's logs and delete it, and add `before-hook-creation` to `helm.sh/hook-delete-policy`.
+    pub FAILED_HOOK_LEFT_BEHIND = "failed-hook-left-behind"
+}
+
+pub(super) fn check(outlook: &Outlook, report: &mut Report) {
+    for (id, job) in outlook.plan.items.of_kind(&kinds::JOB) {
+        let is_kept = job.hook().is_some_and(|hook| !hook.delete_policies.contains(&DeletePolicy::BeforeCreation));
+        if is_kept && outlook.plan.live(job).is_some_and(|live| live.holds("Failed")) {
+            let finding = FAILED_HOOK_LEFT_BEHIND
+                .error(format!("the hook {} has failed before, and Helm won't replace it", job.key))
+                .help("delete that Job, and add `before-hook-creation` to its delete policy");
+            report.blame(id, "metadata.annotations[helm.sh/hook-delete-policy]", finding);
+        }
+    }
+}

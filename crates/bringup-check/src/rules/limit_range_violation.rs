@@ -1,0 +1,46 @@
+use bringup_model::{FieldPath, Json, ObjectKey, kinds};
+use bringup_plan::Change;
+
+use crate::limit_range::{Breach, judge_claim, judge_pod};
+use crate::outlook::Outlook;
+use crate::report::Report;
+
+bringup_model::rule! {
+    /// A pod or a claim asks for more or less than a LimitRange of its namespace allows.
+    ///
+    /// ## Why it matters
+    /// The workload is accepted, and its pods are refused. A LimitRange also gives containers a default limit, which
+    /// refuses any container that requests more than that and states no limit of its own.
+    ///
+    /// ## What to do
+    /// Change the requests and limits, or ask the namespace's administrator to widen the range.
+    pub LIMIT_RANGE_VIOLATION = "limit-range-violation"
+}
+
+pub(super) fn check(outlook: &Outlook, report: &mut Report) {
+    for (id, item) in outlook.written().filter(|(_, item)| item.template().is_some() || item.is(&kinds::CLAIM)) {
+        let workload = outlook.workload(id);
+        for range in outlook.objects(&kinds::LIMIT_RANGE, item.namespace()) {
+            let mut breaches = match workload {
+                Some(workload) if workload.is_admitted => Vec::new(),
+                Some(workload) => judge_pod(range, workload.spec())
+                    .into_iter()
+                    .map(|it| Breach { path: workload.path(&it.path), ..it })
+                    .collect(),
+                None => judge_claim(range, &item.body),
+            };
+            for (path, claim) in FieldPath::from("spec.volumeClaimTemplates[*]").expand(&item.body) {
+                let found = judge_claim(range, claim).into_iter().filter(|_| item.change == Change::Create);
+                breaches.extend(found.map(|it| Breach { path: path.join(&it.path), ..it }));
+            }
+            let Some((first, others)) = breaches.split_first() else { continue };
+            let subject = if workload.is_some() { format!("the pods of {}", item.key) } else { item.key.to_string() };
+            let mut finding = LIMIT_RANGE_VIOLATION
+                .error(format!("{} forbids {subject}: {}", ObjectKey::of(range), first.message))
+                .help("set requests and limits within the range");
+            finding.notes.extend(others.iter().map(|it| format!("`{}`: {}", it.path, it.message)));
+            let finding = outlook.weigh(id, finding);
+            report.share(format!("{} {}", ObjectKey::of(range), first.message), id, &first.path, finding);
+        }
+    }
+}

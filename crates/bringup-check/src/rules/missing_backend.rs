@@ -1,0 +1,108 @@
+use bringup_model::{Apis, FieldPath, GroupKind, Json, ObjectKey, kinds};
+use bringup_plan::webhook::service_of;
+use bringup_plan::{Item, ItemId, Presence, Query, Reference};
+use serde_json::Value;
+
+use super::dead_webhook::{pods_of, selected};
+use crate::outlook::Outlook;
+use crate::report::{Report, doubted};
+
+bringup_model::rule! {
+    /// A webhook or an APIService of the stack leads to a Service that doesn't exist, or that selects no pod.
+    ///
+    /// ## Why it matters
+    /// A fail-closed webhook then refuses everything that it matches, for the whole cluster, and an APIService never
+    /// becomes available. The usual cause is a namespace that was changed for the Service but not in `clientConfig`.
+    ///
+    /// ## What to do
+    /// Correct the Service's name, namespace or selector, or add it and its workload to the stack.
+    pub MISSING_BACKEND = "missing-backend"
+}
+
+/// Each Service that the item registers, with whether the install fails without it.
+fn services(outlook: &Outlook, item: &Item) -> Vec<(FieldPath, ObjectKey, bool)> {
+    let pattern = if item.is(&kinds::MUTATING_WEBHOOKS) || item.is(&kinds::VALIDATING_WEBHOOKS) {
+        "webhooks[*]"
+    } else if item.is(&kinds::API_SERVICE) {
+        "spec"
+    } else if item.is(&kinds::CRD) {
+        "spec.conversion.webhook"
+    } else {
+        return Vec::new();
+    };
+    let is_converted = || {
+        let stored = item.items("spec.versions").iter().find(|version| version.is_true("storage"));
+        let mut instances = outlook.plan.items.of_kind(&GroupKind::defined_by(&item.body));
+        instances.any(|(_, it)| stored.is_some_and(|stored| stored["name"] != it.version()))
+    };
+    let registration = |(path, entry): (FieldPath, &Value)| {
+        let path = if entry.has("clientConfig") { path.key("clientConfig") } else { path };
+        let is_needed = if item.is(&kinds::CRD) { is_converted() } else { entry["failurePolicy"] != "Ignore" };
+        Some((path.key("service"), service_of(path.find(&item.body))?, is_needed))
+    };
+    FieldPath::from(pattern).expand(&item.body).into_iter().filter_map(registration).collect()
+}
+
+pub(super) fn wanted(outlook: &Outlook) -> Vec<Query> {
+    let all = outlook.written().flat_map(|(_, item)| services(outlook, item));
+    let query = |(_, service, _): (_, ObjectKey, _)| match outlook.object(&service) {
+        Some(_) if !outlook.plan.backends_of(&service).is_empty() => None,
+        Some(body) => pods_of(body),
+        None => Some(Query::one(&service)),
+    };
+    all.filter_map(query).collect()
+}
+
+/// What is wrong with a Service that the item registers, and any reason to doubt it.
+fn fault(outlook: &Outlook, id: ItemId, reference: &Reference) -> Option<(&'static str, Option<String>)> {
+    let (plan, service) = (outlook.plan, &reference.target);
+    let Some(body) = outlook.object(service) else {
+        return match outlook.presence(service) {
+            _ if plan.provider(reference, id).is_some() => None,
+            Presence::Absent => {
+                Some(("which is not found in the cluster or the stack", outlook.supplier_of(service, id)))
+            }
+            _ if outlook.is_assumed() => {
+                Some(("which is not in the stack", Some("the cluster may have it already".to_owned())))
+            }
+            _ => None,
+        };
+    };
+    let are_pods_known = outlook.has_read(&pods_of(body)?)
+        || matches!(plan.facts.namespace(body.namespace().unwrap_or_default()), Presence::Absent);
+    if !are_pods_known || !plan.backends_of(service).is_empty() || !selected(outlook, body).is_empty() {
+        return None;
+    }
+    let has_operator = |(_, it): &(_, &Item)| {
+        it.owner() == plan.items[id].owner()
+            && !Apis::is_builtin(&it.key.kind)
+            && !plan.controllers_of(&it.key.kind).is_empty()
+    };
+    let doubt = match plan.items.active().find(has_operator) {
+        Some((_, operand)) => Some(format!("an operator may start such pods for {}", operand.key)),
+        None => outlook.supplier_of(&kinds::DEPLOYMENT.named(service.namespace(), &service.name), id),
+    };
+    Some(("whose selector matches no pod, so it will have no endpoints", doubt))
+}
+
+pub(super) fn check(outlook: &Outlook, report: &mut Report) {
+    let plan = outlook.plan;
+    for (id, item) in outlook.written() {
+        for (path, service, is_needed) in services(outlook, item) {
+            let reference = Reference { target: service.clone(), path: path.clone(), is_optional: false };
+            let Some((fault, doubt)) = fault(outlook, id, &reference) else { continue };
+            let doubt = doubt.or_else(|| (!is_needed).then(|| "the install doesn't depend on its answers".to_owned()));
+            let consequence = if item.is(&kinds::API_SERVICE) {
+                "it will never be Available"
+            } else {
+                "requests will end in \"failed calling webhook\""
+            };
+            let namesake =
+                plan.items.of_kind(&kinds::SERVICE).find(|(_, it)| it.key.name == service.name && it.key != service);
+            let mut finding =
+                MISSING_BACKEND.error(format!("{} is served by {service}, {fault}", item.key)).note(consequence);
+            finding.help = namesake.map(|(_, it)| format!("the stack has {}, in another namespace", it.key));
+            report.share(service.to_string(), id, path, doubted(finding, doubt));
+        }
+    }
+}

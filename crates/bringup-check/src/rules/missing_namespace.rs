@@ -1,0 +1,59 @@
+use std::collections::BTreeMap;
+
+use bringup_model::{Json, did_you_mean, kinds};
+use bringup_plan::{ItemId, Presence, Reference};
+
+use crate::outlook::Outlook;
+use crate::report::{Report, doubted};
+
+bringup_model::rule! {
+    /// Objects go into a namespace that neither the cluster nor the stack has.
+    ///
+    /// ## Why it matters
+    /// The API server refuses each of them. bringup creates a component's own `namespace`, and no other, since a
+    /// misspelt name would otherwise scatter the stack.
+    ///
+    /// ## What to do
+    /// Add the Namespace to the stack, or make it the component's `namespace`.
+    pub MISSING_NAMESPACE = "missing-namespace"
+}
+
+pub(super) fn check(outlook: &Outlook, report: &mut Report) {
+    let plan = outlook.plan;
+    let mut residents: BTreeMap<&str, Vec<ItemId>> = BTreeMap::new();
+    for (id, item) in
+        outlook.written().filter(|(_, item)| item.resource.is_some() || plan.apis.preferred(&item.key.kind).is_none())
+    {
+        if let Some(name) = item.namespace() {
+            residents.entry(name).or_default().push(id);
+        }
+    }
+    for (name, ids) in residents {
+        let reference = Reference {
+            target: kinds::NAMESPACE.named(None, name),
+            path: "metadata.namespace".into(),
+            is_optional: false,
+        };
+        if !matches!(plan.facts.namespace(name), Presence::Absent) || plan.provider(&reference, ids[0]).is_some() {
+            continue;
+        }
+        let makers = outlook.empowered("create", &kinds::NAMESPACE).into_iter();
+        let mut elsewhere =
+            makers.filter(|(_, maker)| maker.namespace() != Some(name) && !outlook.is_known_operator(maker));
+        let doubt = elsewhere
+            .next()
+            .map(|(_, maker)| format!("{} has the right to create it", maker.key))
+            .or_else(|| outlook.opaque_part());
+        let help = did_you_mean(name, outlook.objects(&kinds::NAMESPACE, None).into_iter().map(Json::name));
+        let finding = MISSING_NAMESPACE
+            .error(format!(
+                "the namespace `{name}` of {} is not found, and the stack doesn't create it",
+                plan.items[ids[0]].key
+            ))
+            .help(help.unwrap_or_else(|| {
+                "add the Namespace to the stack, or make it the component's `namespace`".to_owned()
+            }));
+        let finding = doubted(finding, doubt);
+        ids.into_iter().for_each(|id| report.share(name.to_owned(), id, &reference.path, finding.clone()));
+    }
+}

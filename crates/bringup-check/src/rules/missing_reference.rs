@@ -1,0 +1,184 @@
+use bringup_knowledge::Link;
+use bringup_model::{FieldPath, Finding, Json, ObjectKey, ObjectPattern, Segment, did_you_mean, kinds, quoted_list};
+use bringup_plan::resources::containers;
+use bringup_plan::{FactSource, Item, ItemId, Presence, Query, Reference, is_always_there};
+use serde_json::Value;
+
+use super::MISSING_NAMESPACE;
+use crate::outlook::Outlook;
+use crate::report::{Report, doubted};
+
+bringup_model::rule! {
+    /// An object names another that neither the cluster nor the stack has.
+    ///
+    /// ## Why it matters
+    /// Without its ServiceAccount, PriorityClass or RuntimeClass a pod is never created, so there is none to inspect.
+    /// Without a Secret or a ConfigMap it never starts. The workload itself is accepted either way.
+    ///
+    /// What an operator makes counts as provided: a Certificate's Secret, the GPU operator's RuntimeClass. Where a hook
+    /// or an operator could yet make it, or there is no cluster to ask, this is a warning.
+    ///
+    /// ## What to do
+    /// Add the object, or correct the name. If a component creates it at run time, say so, and bringup orders the two:
+    ///
+    /// ```yaml
+    /// - name: vault
+    ///   provides: [Secret/training/registry]
+    /// ```
+    pub MISSING_REFERENCE = "missing-reference"
+}
+
+/// The objects of which a reference needs one. Those that a cluster-wide object names are beside its operator.
+fn targets(outlook: &Outlook, item: &Item, reference: &Reference) -> Vec<ObjectKey> {
+    let target = &reference.target;
+    if target.namespace.is_none() && outlook.plan.apis.preferred(&target.kind).is_some_and(|it| it.namespaced) {
+        return outlook
+            .plan
+            .operand_namespaces(item)
+            .iter()
+            .map(|it| target.kind.named(Some(it), &target.name))
+            .collect();
+    }
+    vec![target.clone()]
+}
+
+pub(super) fn wanted(outlook: &Outlook) -> Vec<Query> {
+    let cluster_wide = outlook.written().filter(|(_, item)| item.namespace().is_none());
+    let named = cluster_wide.flat_map(|(_, item)| item.references.iter().flat_map(|it| targets(outlook, item, it)));
+    named.filter(|key| key.namespace.is_some()).map(|key| Query::one(&key)).collect()
+}
+
+pub(super) fn check(outlook: &Outlook, report: &mut Report) {
+    for (id, item) in outlook.written() {
+        if report.has(id, &[&MISSING_NAMESPACE]) {
+            continue;
+        }
+        for reference in item.references.iter().filter(|it| matters(item, it)) {
+            if outlook.plan.provider(reference, id).is_some()
+                || outlook.plan.facts.store.get(&reference.target).is_some()
+            {
+                check_key(outlook, report, id, reference);
+            } else if let Some((target, finding)) = judge(outlook, id, reference) {
+                report.share(target.to_string(), id, &reference.path, finding);
+            }
+        }
+    }
+}
+
+fn matters(item: &Item, reference: &Reference) -> bool {
+    let Reference { target, path, is_optional } = reference;
+    let holder = path.parent().find(&item.body);
+    let is_switched_off =
+        (1..path.0.len()).any(|depth| FieldPath(path.0[..depth].to_vec()).find(&item.body)["enabled"] == false);
+    let is_of_other_group = holder.text("group").is_some_and(|group| group != target.kind.group);
+    let is_worth_a_warning =
+        path.to_string().contains("imagePullSecrets") || path.0.first() == Some(&Segment::Key("roleRef".to_owned()));
+    (!is_optional || is_worth_a_warning)
+        && !(is_always_there(target) || is_switched_off || is_of_other_group || target.kind == kinds::STORAGE_CLASS)
+}
+
+fn judge(outlook: &Outlook, id: ItemId, reference: &Reference) -> Option<(ObjectKey, Finding)> {
+    let (plan, item) = (outlook.plan, &outlook.plan.items[id]);
+    let candidates = targets(outlook, item, reference);
+    let presences: Vec<_> = candidates.iter().map(|key| outlook.presence(key)).collect();
+    let is_absent = presences.iter().all(|it| matches!(it, Presence::Absent));
+    let is_guessed = plan.facts.source != FactSource::Live && !reference.is_optional;
+    if presences.iter().any(|it| matches!(it, Presence::Present(_))) || !is_absent && !is_guessed {
+        return None;
+    }
+    let target = candidates.into_iter().next()?;
+    let provided = plan.facts.platform(&plan.knowledge).into_iter().flat_map(|(_, platform)| &platform.provides);
+    if provided.filter_map(|pattern| ObjectPattern::parse(pattern)).any(|pattern| pattern.matches(&target)) {
+        return None;
+    }
+    let doubt = if !is_absent {
+        Some("the cluster may have it already".to_owned())
+    } else if reference.is_optional {
+        Some("the install can go on without it".to_owned())
+    } else if is_unmounted(item, &reference.path) {
+        Some("no container mounts the volume, so the kubelet may not wait for it".to_owned())
+    } else {
+        outlook.supplier_of(&target, id)
+    };
+    let state = if is_absent { "which is not found in the cluster or the stack" } else { "which is not in the stack" };
+    let mut finding =
+        MISSING_REFERENCE.error(format!("{} needs {target}, {state}", item.key)).help(help(outlook, &target));
+    finding.notes.extend(consequence(item, reference).map(str::to_owned));
+    Some((target, outlook.weigh(id, doubted(finding, doubt))))
+}
+
+fn consequence(item: &Item, reference: &Reference) -> Option<&'static str> {
+    let path = reference.path.to_string();
+    Some(match &*reference.target.kind.kind {
+        "Role" | "ClusterRole" => "the binding grants nothing until the role exists",
+        _ if item.template().is_none() => return None,
+        "ServiceAccount" | "PriorityClass" | "RuntimeClass" => {
+            "admission forbids its pods (FailedCreate), so none will exist"
+        }
+        _ if path.contains("imagePullSecrets") => "a private image can't be pulled without it",
+        "Secret" | "ConfigMap" if path.contains("volumes[") => "its pods will stay in ContainerCreating (FailedMount)",
+        "Secret" | "ConfigMap" => "its containers can't start (CreateContainerConfigError)",
+        _ => "its pods will stay Pending (FailedScheduling)",
+    })
+}
+
+fn is_unmounted(item: &Item, path: &FieldPath) -> bool {
+    let Some(template) = item.template() else { return false };
+    let volumes = template.path("spec.volumes");
+    let Some(Segment::Index(index)) = path.0.strip_prefix(volumes.0.as_slice()).and_then(<[_]>::first) else {
+        return false;
+    };
+    let volume = &template.spec["volumes"][index];
+    let mut mounts = containers(template.spec).flat_map(|it| it.items("volumeMounts"));
+    !volume.has("persistentVolumeClaim") && !mounts.any(|mount| mount["name"] == volume["name"])
+}
+
+fn help(outlook: &Outlook, target: &ObjectKey) -> String {
+    let plan = outlook.plan;
+    if plan.shipped.contains(target) {
+        return "a component that `--only` leaves out has it".to_owned();
+    }
+    if let Some(other) = plan.shipped.iter().find(|key| key.kind == target.kind && key.name == target.name) {
+        return format!("the stack has {other}, in another namespace");
+    }
+    let names = outlook.objects(&target.kind, target.namespace()).into_iter().map(Json::name);
+    if let Some(slip) = did_you_mean(&target.name, names) {
+        return slip;
+    }
+    let is_it = |link: &Link| link.kind == target.kind && link.name.as_ref() == Some(&target.name);
+    match plan.knowledge.kinds.iter().find(|(_, facts)| facts.produces.iter().any(is_it)) {
+        Some((kind, _)) => format!("add it to the stack, or the {kind} whose operator makes it"),
+        None => "add it to the stack, or list it under the `provides` of the component that creates it".to_owned(),
+    }
+}
+
+/// A controller may fill in a key later, so a missing one is only a warning.
+fn check_key(outlook: &Outlook, report: &mut Report, id: ItemId, reference: &Reference) {
+    let item = &outlook.plan.items[id];
+    let holder = reference.path.parent().find(&item.body);
+    let is_readable = outlook.writes(&reference.target) || outlook.plan.facts.source == FactSource::Live;
+    let Some(source) = outlook
+        .object(&reference.target)
+        .filter(|_| is_readable && !reference.is_optional && item.template().is_some())
+    else {
+        return;
+    };
+    let copies = [source].into_iter().chain(outlook.plan.facts.store.get(&reference.target));
+    let keys: Vec<&String> = copies
+        .flat_map(|it| ["data", "stringData", "binaryData"].map(|map| it.entries(map)))
+        .flatten()
+        .map(|(key, _)| key)
+        .collect();
+    let named = [holder].into_iter().chain(holder.items("items")).filter_map(|it: &Value| it.text("key"));
+    for key in named.filter(|key| !keys.is_empty() && keys.iter().all(|it| it != key)) {
+        let finding = MISSING_REFERENCE
+            .warning(format!(
+                "{} needs the key `{key}` of {}, which has only {}",
+                item.key,
+                reference.target,
+                quoted_list(&keys)
+            ))
+            .note("unless something adds it, the containers can't start (CreateContainerConfigError or FailedMount)");
+        report.share(format!("{} {key}", reference.target), id, reference.path.parent(), finding);
+    }
+}

@@ -1,0 +1,96 @@
+use std::collections::{BTreeMap, BTreeSet};
+
+use bringup_model::{ApiResource, Finding, Json, Refusal, kinds};
+use bringup_plan::{Change, ItemId};
+
+use crate::outlook::{Outlook, Venue};
+use crate::report::Report;
+use crate::{Purpose, Right};
+
+bringup_model::rule! {
+    /// The credentials may not write something that the stack has.
+    ///
+    /// ## Why it matters
+    /// The install would stop halfway, once for each missing right. bringup lists them all at once. Applying takes
+    /// `patch`, and `create` for a new object. A role can be created or bound only by someone who holds its rights, or
+    /// has `escalate` or `bind`.
+    ///
+    /// If the credentials may write nothing at all, `check` takes them for read-only ones, and says what it skipped.
+    ///
+    /// ## What to do
+    /// Have the rights granted, or install with other credentials.
+    pub MISSING_RIGHTS = "missing-rights"
+}
+
+/// Each right, with the first item that needs it.
+pub(crate) fn needed(outlook: &Outlook) -> BTreeMap<Right, ItemId> {
+    let plan = outlook.plan;
+    let mut all = BTreeMap::new();
+    let mut need = |id, resource: &ApiResource, namespace: Option<&str>, verbs: &[&'static str]| {
+        for verb in verbs {
+            let (group, namespace) = (resource.kind.group.to_string(), namespace.map(str::to_owned));
+            all.entry(Right { namespace, group, resource: resource.plural.clone(), verb }).or_insert(id);
+        }
+    };
+    for (id, item) in plan.items.iter().filter(|(_, item)| item.is_written() || item.change == Change::Delete) {
+        // A role may name the very objects that it allows, which a dry run shows and a review doesn't.
+        let was_applied = outlook.venue(item) == Venue::Own && outlook.accepted(id).is_some();
+        let verbs: &[_] = match item.change {
+            Change::Delete => &["delete"],
+            _ if item.hook().is_some() && plan.live(item).is_none() => &["create", "patch"],
+            _ if item.hook().is_some() || item.change == Change::Replace => &["create", "patch", "delete"],
+            _ if was_applied => &[],
+            Change::Update => &["patch"],
+            _ => &["create", "patch"],
+        };
+        if let Some(resource) = &item.resource {
+            need(id, resource, item.namespace(), verbs);
+        }
+        if let (Some((_, namespace)), Some(secrets)) = (&item.release, plan.apis.preferred(&kinds::SECRET)) {
+            need(id, secrets, Some(namespace), &["create"]);
+        }
+    }
+    all
+}
+
+pub(super) fn is_read_only(outlook: &Outlook) -> bool {
+    let has_written = outlook.written().any(|(id, _)| outlook.accepted(id).is_some());
+    outlook.is_admin() == Some(false)
+        && !has_written
+        && needed(outlook).keys().all(|it| outlook.answers.allows(it) == Some(false))
+}
+
+pub(super) fn check(outlook: &Outlook, report: &mut Report, purpose: Purpose) {
+    if outlook.is_admin() != Some(false) || purpose != Purpose::Apply && is_read_only(outlook) {
+        return;
+    }
+    let mut missing: BTreeMap<_, BTreeSet<&str>> = BTreeMap::new();
+    let mut first = None;
+    for (right, id) in needed(outlook).into_iter().filter(|(right, _)| outlook.answers.allows(right) == Some(false)) {
+        let resource = format!("{}.{}", right.resource, right.group);
+        missing.entry((right.namespace, resource.trim_end_matches('.').to_owned())).or_default().insert(right.verb);
+        first = first.or(Some(id));
+    }
+    let line = |((namespace, resource), verbs): ((Option<String>, String), BTreeSet<&str>)| {
+        let scope = namespace.map_or("at the cluster scope".to_owned(), |name| format!("in the namespace `{name}`"));
+        format!("cannot {} `{resource}` {scope}", Vec::from_iter(verbs).join(" or "))
+    };
+    let mut notes: Vec<_> = missing.into_iter().map(line).collect();
+    for (id, _, refusal) in outlook.answers.refusals().filter(|(.., it)| it.class() == Refusal::Escalation) {
+        let held = refusal
+            .message
+            .split_once("not currently held:")
+            .map(|(_, rules)| rules.split_whitespace().collect::<Vec<_>>().join(" "));
+        let key = &outlook.plan.items[id].key;
+        notes.push(format!(
+            "cannot write {key} without `escalate` or `bind`, since it grants permissions not held: {}",
+            held.unwrap_or_default()
+        ));
+        first = first.or(Some(id));
+    }
+    if let Some(id) = first {
+        let finding = MISSING_RIGHTS
+            .error("these credentials are forbidden some of the stack's writes, for lack of RBAC permissions");
+        report.blame(id, "", Finding { notes, ..finding }.help("have these rights granted, or use other credentials"));
+    }
+}

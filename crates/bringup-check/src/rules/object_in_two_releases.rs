@@ -1,0 +1,35 @@
+use std::collections::BTreeSet;
+
+use bringup_model::{Role, kinds, quoted_list};
+
+use crate::outlook::Outlook;
+use crate::report::Report;
+
+bringup_model::rule! {
+    /// The templates of two charts make the same object, and Helm refuses the second release.
+    ///
+    /// ## Why it matters
+    /// Helm marks each object with one release, and answers "invalid ownership metadata" to any other. bringup merges
+    /// identical copies, so only `check --for helm` reports this.
+    ///
+    /// ## What to do
+    /// Switch the object off in all charts but one.
+    pub OBJECT_IN_TWO_RELEASES = "object-in-two-releases"
+}
+
+pub(super) fn check(outlook: &Outlook, report: &mut Report) {
+    let plan = outlook.plan;
+    // One copy of a CRD may be in `crds/`, which Helm doesn't mark.
+    let marked = plan.items.active().filter(|(_, it)| it.role == Role::Ordinary && !it.is(&kinds::CRD));
+    for (id, item) in marked.filter(|(_, item)| item.release.is_some()) {
+        let releases = item.components.iter().filter_map(|index| plan.stack.components[*index].release.as_ref());
+        let names: BTreeSet<_> = releases.map(|it| format!("{}/{}", it.namespace, it.name)).collect();
+        if names.len() > 1 {
+            let names = quoted_list(names);
+            let finding = OBJECT_IN_TWO_RELEASES
+                .error(format!("{} is in the releases {names}, and Helm lets only one own it", item.key))
+                .help("switch it off in all charts but one");
+            report.share(names, id, "", finding);
+        }
+    }
+}

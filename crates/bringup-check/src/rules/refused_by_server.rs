@@ -1,0 +1,108 @@
+use bringup_model::{ApiError, Json, ObjectKey, Refusal, kinds};
+use bringup_plan::{Change, Item, ItemId};
+
+use super::{LIMIT_RANGE_VIOLATION, POD_SECURITY_VIOLATION, QUOTA_EXCEEDED, QUOTA_NEEDS_REQUESTS};
+use crate::outlook::{Outlook, Venue};
+use crate::pod_security::ENFORCE;
+use crate::questions::stripped_fields;
+use crate::report::{Report, doubted};
+
+bringup_model::rule! {
+    /// The API server refused the dry run of an object or of its pod, for a reason that no other finding covers.
+    ///
+    /// ## Why it matters
+    /// The real write will meet the same admission webhook or plugin. Where the dry run had to differ from it, as in
+    /// another namespace or before something that the stack will add, this is a warning.
+    ///
+    /// ## What to do
+    /// Follow the server's message. A managed platform may reserve a namespace such as `kube-system`.
+    pub REFUSED_BY_SERVER = "refused-by-server"
+}
+
+/// Runs last, since it reports only what the local rules haven't explained.
+pub(super) fn check(outlook: &Outlook, report: &mut Report) {
+    for (id, is_pod, refusal) in outlook.answers.refusals() {
+        let item = &outlook.plan.items[id];
+        let (is_own, is_faithful) = (outlook.venue(item) == Venue::Own, outlook.is_dry_run_faithful(item));
+        let are_quotas_known = outlook.plan.facts.store.covers(&kinds::RESOURCE_QUOTA, item.namespace());
+        let (rule, doubt) = match refusal.class() {
+            Refusal::PodSecurity if !report.has(id, &[&POD_SECURITY_VIOLATION]) && has_same_level(outlook, item) => {
+                let doubt =
+                    "that is the cluster's default for a namespace without the label, unless it exempts this one";
+                (&POD_SECURITY_VIOLATION, (!is_own).then(|| doubt.to_owned()))
+            }
+            Refusal::LimitRange if is_faithful && !report.has(id, &[&LIMIT_RANGE_VIOLATION]) => {
+                (&LIMIT_RANGE_VIOLATION, None)
+            }
+            Refusal::QuotaNeedsRequests if is_faithful => {
+                if report.has(id, &[&QUOTA_NEEDS_REQUESTS]) {
+                    continue;
+                }
+                (&QUOTA_NEEDS_REQUESTS, None)
+            }
+            Refusal::QuotaExceeded if is_faithful && !are_quotas_known => (
+                &QUOTA_EXCEEDED,
+                (item.change != Change::Create).then(|| "what it replaces may free enough".to_owned()),
+            ),
+            Refusal::Webhook(name) if is_own || also_receives(outlook, id, name) => {
+                (&REFUSED_BY_SERVER, denial_doubt(outlook, id, is_pod, refusal))
+            }
+            Refusal::Denied | Refusal::SecurityContextConstraints if is_own => {
+                (&REFUSED_BY_SERVER, denial_doubt(outlook, id, is_pod, refusal))
+            }
+            Refusal::FieldConflict => {
+                (&REFUSED_BY_SERVER, Some("bringup decides again whose field it is when its turn comes".to_owned()))
+            }
+            _ => continue,
+        };
+        let subject =
+            if is_pod && !item.is(&kinds::POD) { format!("the pods of {}", item.key) } else { item.key.to_string() };
+        // The server's preamble names the dry run's pod, which no one will ever see.
+        let words =
+            item.masked(refusal.message.split_once(" is forbidden: ").map_or(refusal.message.as_str(), |it| it.1));
+        let finding = doubted(rule.error(format!("the API server forbids {subject}: {words}")), doubt);
+        let finding = if is_pod { outlook.weigh(id, finding) } else { finding };
+        report.share(words, id, "", finding);
+    }
+}
+
+/// Whether the dry run met the Pod Security level that the pod will meet.
+fn has_same_level(outlook: &Outlook, item: &Item) -> bool {
+    let live_level = |name: &str| outlook.plan.facts.store.get(&kinds::NAMESPACE.named(None, name))?.label(ENFORCE);
+
+    let level = outlook.labels_of(item.namespace())[ENFORCE].as_str();
+    level == outlook.tried_in(item).and_then(live_level) && (level.is_none() || outlook.is_dry_run_faithful(item))
+}
+
+fn also_receives(outlook: &Outlook, id: ItemId, name: &str) -> bool {
+    let pod = outlook.workload(id).and_then(|it| outlook.pod_request(&it.sent));
+    let mut requests = outlook.request(&outlook.plan.items[id]).into_iter().chain(pod);
+    requests.any(|request| outlook.webhooks.iter().any(|it| it.webhook.name() == name && it.webhook.receives(request)))
+}
+
+fn denial_doubt(outlook: &Outlook, id: ItemId, is_pod: bool, refusal: &ApiError) -> Option<String> {
+    let (plan, item) = (outlook.plan, &outlook.plan.items[id]);
+    if let Venue::StandIn(name) = outlook.venue(item) {
+        return Some(format!("its namespace is still to come, so the dry run was made in `{name}`"));
+    }
+    if let Some(field) =
+        outlook.workload(id).filter(|_| is_pod).and_then(|it| stripped_fields(outlook, it).first().copied())
+    {
+        return Some(format!("the dry run had to do without `{field}`"));
+    }
+    let is_upgraded = |name: &str| {
+        let mut own = outlook.webhooks.iter().filter(|it| it.webhook.name() == name);
+        own.any(|it| {
+            let backends = it.webhook.service().map(|service| plan.backends_of(&service)).unwrap_or_default();
+            outlook.writes(&ObjectKey::of(it.configuration)) || backends.iter().any(|id| plan.items[*id].is_written())
+        })
+    };
+    if matches!(refusal.class(), Refusal::Webhook(name) if is_upgraded(name)) {
+        return Some("the stack changes that webhook first".to_owned());
+    }
+    let is_about_absence =
+        ["not found", "not exist", "security context constraint"].iter().any(|it| refusal.message.contains(it));
+    let adds_more = is_pod || outlook.written().any(|(other, _)| other != id);
+    (is_about_absence && adds_more || !outlook.is_dry_run_faithful(item))
+        .then(|| "what the stack adds first may mend this".to_owned())
+}

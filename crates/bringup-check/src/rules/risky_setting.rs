@@ -1,0 +1,78 @@
+use bringup_knowledge::Pitfall;
+use bringup_model::{GroupKind, Json};
+use bringup_plan::{Item, Query};
+use serde_json::Value;
+
+use crate::outlook::Outlook;
+use crate::report::Report;
+
+bringup_model::rule! {
+    /// An operator's settings don't fit the platform, or need a component that isn't there.
+    ///
+    /// ## Why it matters
+    /// Every object is accepted, and the nodes never offer their GPUs. The container toolkit has to know where k3s, RKE2,
+    /// k0s or MicroK8s keeps containerd, RDMA needs the OFED driver, and the GPU operator finds its nodes by NFD's labels.
+    /// These cases are data, under `pitfalls` in bringup's knowledge, and a stack can add its own.
+    ///
+    /// ## What to do
+    /// Set the value that is named. If your nodes are set up otherwise, allow this finding.
+    pub RISKY_SETTING = "risky-setting"
+}
+
+fn applying<'a>(outlook: &Outlook<'a>, item: &Item) -> Vec<&'a Pitfall> {
+    let pitfalls = outlook.plan.knowledge.kind(&item.key.kind).into_iter().flat_map(|facts| &facts.pitfalls);
+    let is_on_gpu_node = |label: &str| {
+        let (key, value) = label.split_once('=').unwrap_or((label, ""));
+        outlook.gpu_nodes().iter().any(|node| node.label(key) == Some(value))
+    };
+    let is_served = |kind: &str| outlook.plan.apis.preferred(&GroupKind::parse(kind)).is_some();
+    let fits = |pitfall: &&Pitfall| {
+        (pitfall.platforms.is_empty() || pitfall.platforms.iter().any(|it| Some(it.as_str()) == outlook.platform()))
+            && pitfall.node_label.as_deref().is_none_or(is_on_gpu_node)
+            && pitfall.when.holds(&item.body)
+            && pitfall.any_node.as_ref().is_none_or(|it| outlook.nodes.iter().any(|node| it.holds(node)))
+            && !pitfall.unless_served.as_deref().is_some_and(is_served)
+    };
+    pitfalls.filter(fits).collect()
+}
+
+pub(super) fn wanted(outlook: &Outlook) -> Vec<Query> {
+    let kinds =
+        outlook.written().flat_map(|(_, item)| applying(outlook, item)).filter_map(|it| it.unless_present.as_deref());
+    kinds.map(|kind| Query::all(&GroupKind::parse(kind), None)).collect()
+}
+
+pub(super) fn check(outlook: &Outlook, report: &mut Report) {
+    for (id, item) in outlook.written() {
+        let is_met = |kind: &String| {
+            let kind = GroupKind::parse(kind);
+            outlook.plan.shipped.iter().any(|key| key.kind == kind) || !outlook.objects(&kind, None).is_empty()
+        };
+        for pitfall in applying(outlook, item).into_iter().filter(|it| !it.unless_present.as_ref().is_some_and(is_met))
+        {
+            report.blame(
+                id,
+                pitfall.path.as_str(),
+                RISKY_SETTING.warning(format!("{} {}", item.key, pitfall.message)).help(&pitfall.help),
+            );
+        }
+        for label in outlook.plan.knowledge.kind(&item.key.kind).into_iter().flat_map(|facts| &facts.needs_node_labels)
+        {
+            // Any label of the same source shows that its labeller runs, whatever devices the nodes have.
+            let domain = label.split_inclusive('/').next().unwrap_or(label);
+            let is_labelled = |node: &&Value| node.entries("metadata.labels").any(|(key, _)| key.starts_with(domain));
+            if !outlook.nodes.is_empty()
+                && !outlook.nodes.iter().any(is_labelled)
+                && !outlook.supplies.iter().any(|it| it.gives_label(label))
+            {
+                let finding = RISKY_SETTING
+                    .warning(format!(
+                        "{} runs only on nodes with the label `{label}`, and nothing labels the nodes",
+                        item.key
+                    ))
+                    .help("add Node Feature Discovery (NFD) to the stack");
+                report.share(domain.to_owned(), id, "", finding);
+            }
+        }
+    }
+}

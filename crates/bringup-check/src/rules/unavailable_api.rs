@@ -1,0 +1,61 @@
+use bringup_model::{Finding, Json, ObjectKey, kinds};
+use bringup_plan::webhook::service_of;
+use bringup_plan::{Item, Query};
+
+use crate::outlook::Outlook;
+use crate::report::{Report, doubted};
+
+bringup_model::rule! {
+    /// An aggregated API is registered, but its backend doesn't answer.
+    ///
+    /// ## Why it matters
+    /// Its kinds can't be written, which is an error if the stack has any. Either way no namespace can finish
+    /// terminating, and tools that read all of discovery fail.
+    ///
+    /// ## What to do
+    /// Repair the backend, or delete the APIService if it is left over from something that was uninstalled.
+    pub UNAVAILABLE_API = "unavailable-api"
+}
+
+fn key_of(api_version: &str) -> ObjectKey {
+    let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+    kinds::API_SERVICE.named(None, &format!("{version}.{group}"))
+}
+
+pub(super) fn wanted(outlook: &Outlook) -> Vec<Query> {
+    outlook.plan.facts.unavailable_apis.iter().map(|api| Query::one(&key_of(api))).collect()
+}
+
+fn is_restored(outlook: &Outlook, key: &ObjectKey) -> bool {
+    let service = outlook.object(key).and_then(|api| service_of(api.at("spec")));
+    outlook.plan.items.with_key(key).next().is_some()
+        || service.is_some_and(|it| super::dead_webhook::is_revived(outlook, &it))
+}
+
+fn described(outlook: &Outlook, key: &ObjectKey, finding: Finding) -> Finding {
+    let reason = outlook.object(key).and_then(|api| api.condition("Available")?.text("message"));
+    Finding { notes: reason.into_iter().map(str::to_owned).collect(), ..finding }
+        .help(format!("repair its backend, or delete {key} if it is left over"))
+}
+
+pub(super) fn judge(outlook: &Outlook, item: &Item) -> Finding {
+    let key = key_of(item.api_version());
+    let finding = UNAVAILABLE_API.error(format!("{key} is not available, and {} needs it", item.key));
+    doubted(
+        described(outlook, &key, finding),
+        is_restored(outlook, &key).then(|| "the stack may bring its backend back".to_owned()),
+    )
+}
+
+pub(super) fn check(outlook: &Outlook, report: &mut Report) {
+    let plan = outlook.plan;
+    for api in
+        plan.facts.unavailable_apis.iter().filter(|api| plan.items.active().all(|(_, it)| it.api_version() != *api))
+    {
+        let key = key_of(api);
+        if !is_restored(outlook, &key) {
+            let finding = UNAVAILABLE_API.note(format!("{key} is not available; the stack doesn't use it"));
+            report.add(described(outlook, &key, finding).about(key));
+        }
+    }
+}

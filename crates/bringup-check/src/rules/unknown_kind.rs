@@ -1,0 +1,94 @@
+use std::collections::BTreeMap;
+
+use bringup_model::{Finding, Json, did_you_mean, kinds};
+use bringup_plan::{Item, KindSource};
+
+use super::{unavailable_api, unserved_api};
+use crate::outlook::Outlook;
+use crate::report::{Report, doubted};
+
+bringup_model::rule! {
+    /// Neither the cluster nor the stack defines an object's kind.
+    ///
+    /// ## Why it matters
+    /// The API server answers "no matches for kind". Without a cluster, or where an operator of the stack may register
+    /// the CRD as it runs, this is a warning.
+    ///
+    /// ## What to do
+    /// Add the component that ships the CRD, or turn the object off in its chart's values. If a component registers the
+    /// kind at run time, say so, and bringup waits for it:
+    ///
+    /// ```yaml
+    /// - name: operator
+    ///   provides: [Widget.example.com]
+    /// ```
+    pub UNKNOWN_KIND = "unknown-kind"
+}
+
+pub(super) fn check(outlook: &Outlook, report: &mut Report) {
+    let plan = outlook.plan;
+    let mut is_provided = BTreeMap::new();
+    for (id, item) in plan.items.active().filter(|(_, item)| item.resource.is_none()) {
+        let kind = &item.key.kind;
+        let has_source =
+            || matches!(plan.kind_source(kind, item.version()), KindSource::ApiService(_) | KindSource::RunTime { .. });
+        if *is_provided.entry((kind, item.version())).or_insert_with(has_source) {
+            continue;
+        }
+        if plan.facts.unavailable_apis.iter().any(|api| api == item.api_version()) {
+            report.share(item.api_version().to_owned(), id, "apiVersion", unavailable_api::judge(outlook, item));
+        } else if let Some(finding) = unserved_api::judge(outlook, item) {
+            report.share(format!("{} {kind}", item.api_version()), id, "apiVersion", finding);
+        } else {
+            report.share(kind.group.to_string(), id, "kind", judge(outlook, item));
+        }
+    }
+}
+
+fn judge(outlook: &Outlook, item: &Item) -> Finding {
+    let (plan, kind) = (outlook.plan, &item.key.kind);
+    let siblings: Vec<_> = plan.apis.iter().filter(|api| api.kind.group == kind.group).collect();
+    let slip = did_you_mean(&kind.kind, siblings.iter().map(|api| &*api.kind.kind));
+    // A CRD's group has a dot, so no cluster can have a kind of its own in `apps`.
+    let is_certain = !kind.group.contains('.') && (slip.is_some() || !outlook.is_assumed());
+    let doubt = if is_certain {
+        None
+    } else if outlook.is_assumed() {
+        Some("the cluster may have its CRD already".to_owned())
+    } else {
+        registrar(outlook, item)
+    };
+    let help = slip.unwrap_or_else(|| match plan.knowledge.operator_of(kind) {
+        Some((operator, _)) => format!("add {operator} and its CRDs to the stack, or turn this object off"),
+        None => "add its CRD to the stack, or list the kind under the `provides` of the component that registers it"
+            .to_owned(),
+    });
+    let finding = UNKNOWN_KIND
+        .error(format!(
+            "nothing provides the kind `{}` in `{}`, which {} needs",
+            kind.kind,
+            item.api_version(),
+            item.key
+        ))
+        .note("no CustomResourceDefinition (CRD) of the stack defines it, and it is not known to be served")
+        .help(help);
+    doubted(finding, doubt)
+}
+
+/// Why the stack may define the item's kind as it runs. An operator that is known to ship its CRDs has no stand-in but
+/// a hook beside the item.
+pub(super) fn registrar(outlook: &Outlook, item: &Item) -> Option<String> {
+    let (plan, group) = (outlook.plan, &item.key.kind.group);
+    let has_known_source = plan.knowledge.operator_of(&item.key.kind).is_some();
+    let mut able = outlook.empowered("create", &kinds::CRD).into_iter();
+    let likely = able.find(|(id, maker)| {
+        let names_group =
+            || plan.grants.rules(&plan.items, *id).iter().any(|rule| rule.texts("apiGroups").any(|it| it == group));
+        let is_job = maker.template().is_some_and(|it| it.runs_to_completion());
+        is_job && maker.owner() == item.owner()
+            || !has_known_source && (names_group() || !outlook.is_known_operator(maker))
+    });
+    let reason =
+        likely.map(|(_, maker)| format!("{} has the right to create CRDs, and may register this one", maker.key));
+    reason.or_else(|| outlook.opaque_part())
+}

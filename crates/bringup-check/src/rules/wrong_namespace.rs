@@ -1,0 +1,82 @@
+use bringup_model::{FieldPath, GroupKind, Json, ObjectKey, kinds};
+use bringup_plan::{Item, PodTemplate, Presence};
+use serde_json::Value;
+
+use crate::outlook::Outlook;
+use crate::report::Report;
+
+bringup_model::rule! {
+    /// A binding's subject, a CA injection annotation or a flag names a namespace that the stack has moved away from.
+    ///
+    /// ## Why it matters
+    /// Setting another namespace moves objects, but not the names that are written inside them. Everything is accepted,
+    /// and then the operator has no rights, or its webhook no CA bundle.
+    ///
+    /// ## What to do
+    /// Correct the namespace, with `patches` if it is a chart's, or install into the one that it expects.
+    pub WRONG_NAMESPACE = "wrong-namespace"
+}
+
+fn named_objects(outlook: &Outlook, item: &Item) -> Vec<(FieldPath, ObjectKey)> {
+    let subjects =
+        FieldPath::from("subjects[*]").expand(&item.body).into_iter().filter(|(_, it)| it["kind"] == "ServiceAccount");
+    let account = |(path, subject): (FieldPath, &Value)| {
+        Some((
+            path.key("namespace"),
+            kinds::SERVICE_ACCOUNT.named(Some(subject.text("namespace")?), subject.text("name")?),
+        ))
+    };
+    let injections = outlook.plan.knowledge.operators.values().flat_map(|operator| &operator.injects_ca);
+    let source = |(annotation, kind): (&String, &String)| {
+        let (namespace, name) = item.annotation(annotation)?.split_once('/')?;
+        Some((
+            FieldPath::from("metadata.annotations").key(annotation),
+            GroupKind::parse(kind).named(Some(namespace), name),
+        ))
+    };
+    subjects.filter_map(account).chain(injections.filter_map(source)).collect()
+}
+
+pub(super) fn check(outlook: &Outlook, report: &mut Report) {
+    let plan = outlook.plan;
+    let will_be_absent = |name: &str| {
+        matches!(plan.facts.namespace(name), Presence::Absent)
+            && !plan.shipped.contains(&kinds::NAMESPACE.named(None, name))
+    };
+    for (id, item) in outlook.written() {
+        let named = named_objects(outlook, item);
+        for (path, key) in &named {
+            let is_namesake = |(_, other): &(_, &Item)| {
+                other.key.name == key.name
+                    && other.owner() == item.owner()
+                    && named.iter().all(|(_, it)| *it != other.key)
+            };
+            let is_lost = !plan.shipped.contains(key)
+                && !matches!(outlook.presence(key), Presence::Present(_))
+                && key.name != "default";
+            if let Some((_, namesake)) = is_lost.then(|| plan.items.of_kind(&key.kind).find(is_namesake)).flatten() {
+                let finding = WRONG_NAMESPACE
+                    .warning(format!("{} names {key}, but the stack has {}", item.key, namesake.key))
+                    .help(format!("write `{}` here", namesake.namespace().unwrap_or_default()));
+                report.share(key.to_string(), id, path, finding);
+            }
+        }
+        for (path, container) in item.template().iter().flat_map(PodTemplate::containers) {
+            for (index, argument) in container.texts("args").enumerate() {
+                let flag = argument
+                    .split_once('=')
+                    .filter(|(flag, _)| flag.starts_with("--leader-elect") && flag.ends_with("namespace"));
+                if let Some((flag, name)) =
+                    flag.filter(|(_, name)| !name.is_empty() && !name.contains('$') && will_be_absent(name))
+                {
+                    let message = format!("{} has `{flag}={name}`, and that namespace is not found", item.key);
+                    report.blame(
+                        id,
+                        path.key("args").index(index),
+                        WRONG_NAMESPACE.warning(message).help("name its own namespace"),
+                    );
+                }
+            }
+        }
+    }
+}

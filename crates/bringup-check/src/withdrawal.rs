@@ -1,0 +1,38 @@
+//! What bringup's remedies become under a deployer that mends nothing.
+
+use bringup_model::{Rule, Severity};
+use bringup_plan::Plan;
+use bringup_plan::olm::rules::MISSING_OPERATOR_GROUP;
+use bringup_plan::rules::{
+    CRITICAL_POD_WITHOUT_QUOTA, FIELD_OWNED_BY_CONTROLLER, HOOK_NEEDS_LATER_OBJECT, REPEATED_LIST_ITEM,
+};
+
+use super::Deployer;
+
+pub(super) fn withdraw_remedies(plan: &mut Plan, deployer: Deployer) {
+    plan.findings.retain_mut(|finding| {
+        if finding.severity != Severity::Remedy {
+            return true;
+        }
+        let Some((severity, help)) = unmended(finding.rule, deployer) else { return false };
+        (finding.severity, finding.help) = (severity, Some(help.to_owned()));
+        // A remedy's first label says what bringup does there.
+        finding.labels.iter_mut().take(1).for_each(|label| label.text.clear());
+        true
+    });
+}
+
+fn unmended(remedy: &Rule, deployer: Deployer) -> Option<(Severity, &'static str)> {
+    let is = |rule: &Rule| rule.name == remedy.name;
+    Some(match deployer {
+        _ if is(&CRITICAL_POD_WITHOUT_QUOTA) => (Severity::Error, "add this quota to the namespace"),
+        _ if is(&MISSING_OPERATOR_GROUP) => (Severity::Error, "add this OperatorGroup"),
+        // kubectl runs a hook as an ordinary object, and client-side apply takes a repeated item and any field.
+        Deployer::Kubectl if is(&HOOK_NEEDS_LATER_OBJECT) => return None,
+        Deployer::Kubectl | Deployer::ArgoCd if is(&REPEATED_LIST_ITEM) => return None,
+        _ if is(&HOOK_NEEDS_LATER_OBJECT) => (Severity::Error, "make that a hook too, with a lower weight"),
+        _ if is(&REPEATED_LIST_ITEM) => (Severity::Error, "remove one of them: Helm 4 applies server-side"),
+        _ if is(&FIELD_OWNED_BY_CONTROLLER) => (Severity::Warning, "remove the field from the source"),
+        _ => (Severity::Warning, "remove the field from the source, or a later apply will fight its controller"),
+    })
+}

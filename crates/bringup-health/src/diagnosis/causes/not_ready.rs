@@ -1,0 +1,84 @@
+use std::time::Duration;
+
+use bringup_model::{Json, ObjectKey};
+use bringup_plan::rules::INSTALLED_ON_NO_GPU_NODE;
+use serde_json::Value;
+
+use super::{Inspector, Subjects};
+use crate::diagnosis::cause::Spot;
+use crate::diagnosis::pods::Container;
+use crate::diagnosis::walk::{Walk, words};
+use crate::diagnosis::{Cause, Outlook};
+use crate::readiness::Verdict;
+
+bringup_model::rule! {
+    /// An object isn't ready, or didn't become so in time, and nothing shows that it never will.
+    ///
+    /// ## Why it matters
+    /// Slow is not stuck: a GPU driver builds for up to 15 minutes, and its probe fails all that time. An install gives
+    /// each object 30 minutes from when its own prerequisites hold.
+    ///
+    /// ## What to do
+    /// If the log shows progress, wait, or raise `--timeout` or the component's `timeout`. If not, start from the probe
+    /// or the status that is quoted.
+    pub NOT_READY = "not-ready"
+}
+
+pub(super) static INSPECTOR: Inspector = Inspector { rules: &[&NOT_READY], subjects: Subjects::All(&["*"]), inspect };
+
+/// Most objects are ready before their events would be worth reading.
+const EVENTS_AFTER: Duration = Duration::from_secs(10);
+
+fn inspect<'a>(walk: &mut Walk<'a>, object: &'a Value) {
+    let key = ObjectKey::of(object);
+    let cause = match walk.verdict().clone() {
+        Verdict::Idle(words) => Cause::new(
+            &INSTALLED_ON_NO_GPU_NODE,
+            Outlook::MayHeal,
+            format!("{key} runs on no GPU node"),
+        )
+        .note(words)
+        .help("check that the GPU nodes have joined, that NFD labels them, and that the pods tolerate their taints"),
+        Verdict::Pending(_) if object.is_terminating() => return,
+        // Its Deployment has the same to say, and more.
+        Verdict::Pending(_) if key.kind.kind == "ReplicaSet" && walk.upwards().count() > 1 => return,
+        Verdict::Pending(_) if key.kind.kind == "Pod" => starting(walk, object),
+        Verdict::Pending(words) => Cause::new(&NOT_READY, Outlook::Progress, format!("{key} isn't ready: {words}")),
+        _ => return,
+    };
+    let is_old = walk.since(object, "metadata.creationTimestamp") >= EVENTS_AFTER;
+    let warning = if is_old { walk.warnings(object).first().copied() } else { None };
+    walk.report(cause.says("its last warning", warning.map_or("", words)));
+}
+
+fn starting<'a>(walk: &Walk<'a>, pod: &'a Value) -> Cause {
+    let subject = ObjectKey::of(walk.workload());
+    let progress = |message: String| Cause::new(&NOT_READY, Outlook::Progress, message);
+    let unready: Vec<_> = Container::unready(pod).collect();
+    if let Some(container) = unready.iter().find(|container| container.is_running()) {
+        let ends = container.is_init || pod.at("spec.restartPolicy") != "Always";
+        let state = if ends { "is still running" } else { "runs, but isn't ready" };
+        let probe = if container.spec.has("startupProbe") && !container.status.is_true("started") {
+            "startupProbe"
+        } else {
+            "readinessProbe"
+        };
+        return progress(format!("{} of {subject} {state}", container.title()))
+            .with_log(pod, container.name, false)
+            .at(Spot::Container(probe));
+    }
+    let is_closed = |gate: &&str| !pod.holds(gate);
+    let gate = pod.items("spec.readinessGates").iter().filter_map(|gate| gate.text("conditionType")).find(is_closed);
+    match (unready.first(), gate) {
+        (Some(container), _) => {
+            progress(format!("{} of {subject} is being created from `{}`", container.title(), container.image()))
+                .in_container(container.name)
+        }
+        (None, _) if pod.holds("Ready") => progress(format!("{subject} is still running")),
+        (None, Some(gate)) if pod.has("status.containerStatuses") => {
+            progress(format!("{subject} waits for its readiness gate `{gate}`"))
+        }
+        _ if pod.has("spec.nodeName") => progress(format!("{subject} waits for the kubelet to start a pod")),
+        _ => progress(format!("{subject} waits for the scheduler `{}`", pod.text_or_empty("spec.schedulerName"))),
+    }
+}

@@ -1,0 +1,55 @@
+use bringup_model::{GroupKind, Json, ObjectKey, Selector, kinds};
+use bringup_plan::Presence;
+use bringup_plan::olm::{CATALOG_SOURCE, CSV};
+use serde_json::{Value, json};
+
+use super::{Inspector, Subjects};
+use crate::diagnosis::walk::Walk;
+use crate::diagnosis::{Cause, Outlook};
+use crate::olm::{Standing, standing};
+
+bringup_model::rule! {
+    /// OLM can't install an operator: its resolution, its bundle, its InstallPlan or its CSV has failed.
+    ///
+    /// ## Why it matters
+    /// OLM accepts any Subscription, and says what is wrong only in the status of one of five objects. An install waits
+    /// five seconds on a state that lasts until someone acts, and 90 seconds on one that OLM retries.
+    ///
+    /// ## What to do
+    /// Act on OLM's message, which is quoted. A namespace is resolved as a whole, so the fault may be a neighbour's.
+    OLM_INSTALL_FAILED = "olm-install-failed"
+}
+
+pub(super) static INSPECTOR: Inspector =
+    Inspector { rules: &[&OLM_INSTALL_FAILED], subjects: Subjects::Unready(&["custom"]), inspect };
+
+fn inspect<'a>(walk: &mut Walk<'a>, object: &'a Value) {
+    let Some(found) = standing(object, walk.scene.store, true) else { return };
+    // OLM only ever says that its pods aren't ready. They say why.
+    for runner in runners(walk, object) {
+        if walk.is_unready(runner) {
+            walk.follow(runner);
+        }
+    }
+    match found {
+        Standing::Behind(other) => drop(walk.follow(other)),
+        Standing::Troubled(trouble) if walk.found().is_none_or(|outlook| outlook == Outlook::Progress) => {
+            let message = format!("{} {}", ObjectKey::of(object), trouble.what);
+            let mut cause = Cause::new(&OLM_INSTALL_FAILED, Outlook::Final, message);
+            cause.help = trouble.help;
+            walk.report(cause.says("OLM", &trouble.words).after(trouble.patience));
+        }
+        _ => {}
+    }
+}
+
+/// A CSV's Deployments, or a catalog's pods.
+fn runners<'a>(walk: &mut Walk<'a>, object: &Value) -> Vec<&'a Value> {
+    let (kind, namespace) = (GroupKind::of(object), object.namespace());
+    if kind == CATALOG_SOURCE {
+        return walk.select(&kinds::POD, namespace, &Selector::of_labels(&json!({"olm.catalogSource": object.name()})));
+    }
+    let names = object.items("spec.install.spec.deployments").iter().filter_map(|it| it.text("name"));
+    let live = names.filter(|_| kind == CSV).map(|name| walk.get(&kinds::DEPLOYMENT.named(namespace, name)));
+    live.filter_map(|it| if let Presence::Present(deployment) = it { Some(deployment) } else { None }).collect()
+}

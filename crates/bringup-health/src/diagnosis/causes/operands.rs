@@ -1,0 +1,110 @@
+//! From a custom resource to its operands, and to its operator.
+
+use std::collections::BTreeSet;
+
+use bringup_model::{Apis, GroupKind, Json, ObjectKey, kinds};
+use bringup_plan::{PodTemplate, Presence};
+use serde_json::Value;
+
+use super::{Inspector, Subjects};
+use crate::diagnosis::walk::{Walk, owns};
+use crate::diagnosis::{Cause, Outlook};
+
+bringup_model::rule! {
+    /// The operator that should act on a custom resource isn't running.
+    ///
+    /// ## Why it matters
+    /// A CRD outlasts its operator, so the server goes on accepting objects that nothing will ever look at or finish
+    /// deleting.
+    ///
+    /// ## What to do
+    /// Install the operator. If it runs under an image name of its own, add that name to the stack's `knowledge`.
+    OPERATOR_ABSENT = "operator-absent"
+}
+
+pub(super) static INSPECTOR: Inspector =
+    Inspector { rules: &[&OPERATOR_ABSENT], subjects: Subjects::Unready(&["custom"]), inspect };
+
+fn inspect<'a>(walk: &mut Walk<'a>, object: &'a Value) {
+    let kind = GroupKind::of(object);
+    let facts = walk.scene.knowledge.kind(&kind);
+    let mut operand_kinds: Vec<GroupKind> =
+        facts.iter().flat_map(|facts| &facts.operands).map(|it| GroupKind::parse(it)).collect();
+    if facts.is_none_or(|facts| {
+        facts.operand_priority_class.is_some() || (facts.operands.is_empty() && facts.refers.is_empty())
+    }) {
+        operand_kinds
+            .extend([&kinds::DEPLOYMENT, &kinds::DAEMON_SET, &kinds::STATEFUL_SET, &kinds::JOB].map(Clone::clone));
+    }
+    let mut operands = Vec::new();
+    for namespace in operand_namespaces(walk, object) {
+        operands.extend(operand_kinds.iter().flat_map(|kind| walk.list(kind, Some(&namespace))));
+        // Pods are too many to list for this, so only those that are known anyway are looked at.
+        operands.extend(walk.scene.store.list(&kinds::POD, Some(&namespace)));
+    }
+    for operand in operands.into_iter().filter(|operand| owns(object, operand)) {
+        let is_task = PodTemplate::of(operand).is_some_and(|template| template.runs_to_completion());
+        if is_task {
+            // An operator may run a failed task again, so only its own status can make that final.
+            for cause in walk.aside(operand) {
+                walk.through(operand, |walk| walk.report(cause.reprieved("its operator may try again")));
+            }
+        } else if walk.is_unready(operand) && !operand.is_terminating() {
+            walk.follow(operand);
+        }
+    }
+    if walk.found().is_none() {
+        follow_operator(walk, object);
+    }
+}
+
+/// A cluster-wide object's operands run beside its operator.
+fn operand_namespaces(walk: &mut Walk, object: &Value) -> BTreeSet<String> {
+    if let Some(namespace) = object.namespace().or(object.text("status.namespace")) {
+        [namespace.to_owned()].into()
+    } else {
+        let workloads = [&kinds::DEPLOYMENT, &kinds::DAEMON_SET, &kinds::STATEFUL_SET].into_iter();
+        let known = workloads.flat_map(|kind| walk.scene.store.list(kind, None)).filter(|it| owns(object, it));
+        let mut namespaces: BTreeSet<_> = known.filter_map(|it| Some(it.namespace()?.to_owned())).collect();
+        namespaces.extend(operators(walk, &GroupKind::of(object)).into_iter().filter_map(|key| key.namespace));
+        namespaces
+    }
+}
+
+fn operators(walk: &mut Walk, kind: &GroupKind) -> Vec<ObjectKey> {
+    let shipped = walk.scene.prospects.operators(kind);
+    let Some((_, operator)) = walk.scene.knowledge.operator_of(kind).filter(|_| shipped.is_empty()) else {
+        return shipped;
+    };
+    let live =
+        walk.list(&kinds::DEPLOYMENT, None).into_iter().filter(|it| operator.runs_in(it.at("spec.template.spec")));
+    live.map(ObjectKey::of).collect()
+}
+
+pub(super) fn follow_operator<'a>(walk: &mut Walk<'a>, object: &'a Value) {
+    let kind = GroupKind::of(object);
+    if Apis::is_builtin(&kind) {
+        return;
+    }
+    let mut is_stopped = true;
+    let keys = operators(walk, &kind);
+    for key in &keys {
+        let Presence::Present(operator) = walk.get(key) else { return };
+        is_stopped &= operator.at("spec.replicas") == 0;
+        // One that still has a working pod does its work, whatever is wrong with its others.
+        if operator.number("status.readyReplicas").unwrap_or_default() == 0 {
+            walk.follow(operator);
+        }
+    }
+    let Some((name, _)) = walk.scene.knowledge.operator_of(&kind) else { return };
+    let is_unknown = keys.is_empty() && (!walk.scene.store.covers(&kinds::DEPLOYMENT, None) || object.has("status"));
+    if is_stopped && !is_unknown {
+        // It may have an image of another name, or run outside the cluster.
+        let cause = Cause::new(
+            &OPERATOR_ABSENT,
+            Outlook::MayHeal,
+            format!("no running `{name}` was found to act on the kind {}", kind.kind),
+        );
+        walk.report(cause.help(format!("install {name}, or scale it up")));
+    }
+}

@@ -1,0 +1,232 @@
+//! What bringup knows of particular operators and platforms. The facts themselves are in `data/`.
+//!
+//! This crate is internal to bringup. Its interface changes without notice.
+
+mod apis;
+pub mod cel;
+mod checks;
+mod images;
+mod invalid_knowledge;
+mod kinds;
+mod nodes;
+
+use std::collections::BTreeMap;
+
+use bringup_model::yaml::{self, Dialect};
+use bringup_model::{Finding, GroupKind, Json, Source, Stack, glob};
+use serde::Deserialize;
+use serde_json::Value;
+
+pub use apis::apis_of;
+pub use cel::Expression;
+pub use checks::{ApiFacts, Autoscalers, Operands, Pitfall, Singleton};
+pub use images::ImageField;
+pub use invalid_knowledge::INVALID_KNOWLEDGE;
+pub use kinds::{DisruptiveChange, Disrupts, KindFacts, Link, Name, ReadyRule, Registration};
+
+const BUILTIN: &[&str] = &[
+    include_str!("../data/operators.yaml"),
+    include_str!("../data/platforms.yaml"),
+    include_str!("../data/images.yaml"),
+    include_str!("../data/checks.yaml"),
+];
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Knowledge {
+    pub operators: BTreeMap<String, OperatorFacts>,
+    /// By `Kind.group`.
+    pub kinds: BTreeMap<String, KindFacts>,
+    pub platforms: BTreeMap<String, Platform>,
+    pub admission_crds: Vec<String>,
+    pub admission_crd_annotations: Vec<String>,
+    /// By the name of an admission CRD, the kinds whose creation stalls without it. `*` is every namespaced kind.
+    pub admission_stalls: BTreeMap<String, Vec<String>>,
+    pub global_catalog_namespaces: Vec<String>,
+    pub namespaces_with_operator_group: Vec<String>,
+    pub manual_managers: Vec<String>,
+    pub owner_marks: BTreeMap<String, String>,
+    pub gpu_node_labels: Vec<String>,
+    pub gpu_feature_labels: Vec<String>,
+    /// The names of the DaemonSets that set a GPU node up, stage by stage.
+    pub node_setup: Vec<Vec<String>>,
+    pub apis: Vec<ApiFacts>,
+    pub singletons: BTreeMap<String, Singleton>,
+    pub gpu_marks: Vec<String>,
+    pub node_facts: BTreeMap<String, Vec<String>>,
+    pub passing_taints: Vec<String>,
+    pub node_rule_kinds: Vec<String>,
+    pub autoscalers: Autoscalers,
+    pub queue_labels: Vec<String>,
+    pub inert_webhooks: Vec<String>,
+    pub suppliers: BTreeMap<String, Vec<String>>,
+    pub copy_marks: Vec<String>,
+    pub csi_drivers: BTreeMap<String, String>,
+    pub version_labels: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct OperatorFacts {
+    /// Endings of its images' paths, so that a mirror's prefix doesn't matter.
+    pub images: Vec<String>,
+    /// Its OLM packages.
+    pub packages: Vec<String>,
+    /// The API groups whose objects it acts on.
+    pub groups: Vec<String>,
+    /// Whether it creates the CRDs of its groups itself.
+    pub registers_crds: bool,
+    /// The annotations that ask it for a CA bundle, each with the kind of object that the annotation names.
+    pub injects_ca: BTreeMap<String, String>,
+    pub node_labels: Vec<String>,
+    pub node_resources: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Platform {
+    /// Parts of the server's version, labels of nodes and API groups, any of which marks the platform.
+    pub version_marks: Vec<String>,
+    pub node_labels: Vec<String>,
+    pub api_groups: Vec<String>,
+    pub critical_pods_need_quota: bool,
+    pub namespaces_with_critical_quota: Vec<String>,
+    /// Whether admission gives a pod a toleration for each extended resource that it requests.
+    pub tolerates_extended_resources: bool,
+    pub lacks_default_storage_class: bool,
+    /// What it serves beyond the built-in kinds.
+    pub apis: Vec<ApiFacts>,
+    /// Patterns of the objects that it makes by itself.
+    pub provides: Vec<String>,
+    pub scc: Option<SccPolicy>,
+}
+
+/// How a platform admits pods by security context constraints.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct SccPolicy {
+    /// The one that every pod may use.
+    pub default: Value,
+    /// The names of the platform's others, from the narrowest to the widest.
+    pub stock: Vec<String>,
+    pub exempt_namespaces: Vec<String>,
+}
+
+impl Knowledge {
+    pub fn builtin() -> Self {
+        Self::deserialize(builtin_data()).expect("the built-in knowledge is valid")
+    }
+
+    /// The built-in knowledge with the stack's `knowledge` and `readiness` laid over it.
+    pub fn of(stack: &Stack) -> Result<Self, Vec<Finding>> {
+        let mut errors = Vec::new();
+        let mut data = builtin_data();
+        for addition in &stack.knowledge {
+            let fault =
+                Self::deserialize(&addition.value).map_or_else(|error| Some(error.to_string()), |own| own.fault());
+            errors.extend(fault.map(|fault| INVALID_KNOWLEDGE.error(fault).label(addition.span.clone(), "")));
+            overlay(&mut data, addition.value.clone(), 0);
+        }
+        let mut knowledge = Self::deserialize(data).unwrap_or_default();
+        for rule in &stack.readiness {
+            let ready = ReadyRule {
+                in_progress: rule.value.in_progress.clone().map(Into::into),
+                failed: rule.value.failed.clone().map(Into::into),
+                current: Some(rule.value.current.clone().into()),
+                ..ReadyRule::default()
+            };
+            let fault = ready.expressions().find_map(syntax_fault);
+            errors.extend(fault.map(|fault| INVALID_KNOWLEDGE.error(fault).label(rule.span.clone(), "")));
+            knowledge.kinds.entry(rule.value.kind.to_string()).or_default().ready = Some(ready);
+        }
+        if errors.is_empty() { Ok(knowledge) } else { Err(errors) }
+    }
+
+    fn fault(&self) -> Option<String> {
+        self.kinds.values().flat_map(KindFacts::expressions).find_map(syntax_fault)
+    }
+
+    pub fn kind(&self, kind: &GroupKind) -> Option<&KindFacts> {
+        self.kinds.get(&kind.to_string())
+    }
+
+    /// The operator that acts on objects of this kind, with its name.
+    pub fn operator_of(&self, kind: &GroupKind) -> Option<(&String, &OperatorFacts)> {
+        self.operators.iter().find(|(_, operator)| operator.groups.iter().any(|group| *group == kind.group))
+    }
+
+    pub fn is_admission_crd(&self, crd: &Value) -> bool {
+        self.admission_crds.iter().any(|name| name == crd.name())
+            || self.admission_crd_annotations.iter().any(|key| crd.annotation(key) == Some("true"))
+    }
+}
+
+fn syntax_fault(expression: &Expression) -> Option<String> {
+    let error = expression.syntax_error()?.lines().next().unwrap_or_default();
+    Some(format!("`{}` is not valid CEL: {error}", &expression.text[..expression.text.floor_char_boundary(200)]))
+}
+
+fn builtin_data() -> Value {
+    let mut data = Value::Null;
+    for text in BUILTIN {
+        let document = yaml::parse_one(&Source::new("built-in knowledge", *text), Dialect::Kubernetes);
+        overlay(&mut data, document.ok().flatten().expect("the built-in knowledge is YAML").root.into_value(), 0);
+    }
+    data
+}
+
+/// Lists grow, and entries merge field by field. A field's own map, such as a readiness rule, is replaced whole.
+fn overlay(base: &mut Value, addition: Value, depth: usize) {
+    match (base, addition) {
+        (Value::Array(items), Value::Array(more)) => items.extend(more),
+        (Value::Object(map), Value::Object(more)) if depth < 3 => {
+            for (key, value) in more {
+                overlay(map.entry(key).or_insert(Value::Null), value, depth + 1);
+            }
+        }
+        (base, addition) => *base = addition,
+    }
+}
+
+impl OperatorFacts {
+    pub fn runs_in(&self, pod_spec: &Value) -> bool {
+        pod_spec.items("containers").iter().any(|container| {
+            let image = container.text_or_empty("image").split('@').next().unwrap_or_default();
+            let path = image.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map_or(image, |(path, _)| path);
+            let mut endings = std::iter::successors(Some(path), |rest| Some(rest.split_once('/')?.1));
+            endings.any(|ending| self.images.iter().any(|pattern| glob(pattern, ending)))
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use bringup_model::Spanned;
+    use serde_json::json;
+
+    use super::*;
+
+    fn extended(addition: Value) -> Result<Knowledge, Vec<Finding>> {
+        let span = Source::new("bringup.yaml", "x").span(0..1);
+        Knowledge::of(&Stack { knowledge: vec![Spanned { value: addition, span }], ..Stack::default() })
+    }
+
+    #[test]
+    fn every_built_in_expression_compiles() {
+        assert_eq!(Knowledge::builtin().fault(), None);
+    }
+
+    #[test]
+    fn a_user_can_add_an_image_to_a_known_operator() {
+        let knowledge = extended(json!({"operators": {"kueue": {"images": ["team/queue"]}}})).unwrap();
+        let runs = |image| knowledge.operators["kueue"].runs_in(&json!({"containers": [{"image": image}]}));
+        assert!(runs("mirror:5000/team/queue:1") && runs("mirror/kueue@sha256:00") && !runs("mirror/not-kueue:1"));
+    }
+
+    #[test]
+    fn a_misspelt_key_and_broken_cel_are_errors() {
+        let error = |addition| extended(addition).unwrap_err()[0].message.clone();
+        assert!(error(json!({"kinds": {"A.b": {"redy": {}}}})).contains("unknown field `redy`"));
+        assert!(error(json!({"kinds": {"A.b": {"ready": {"current": "status.a =="}}}})).contains("not valid CEL"));
+    }
+}

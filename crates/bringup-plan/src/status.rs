@@ -1,0 +1,55 @@
+//! Which objects have a status to wait for, and how its conditions read.
+
+use bringup_knowledge::Knowledge;
+use bringup_model::{Apis, GroupKind, Json, Schema};
+use serde_json::Value;
+
+const WAITED_FOR: &[&str] = &[
+    "APIService",
+    "CustomResourceDefinition",
+    "DaemonSet",
+    "Deployment",
+    "Job",
+    "MutatingWebhookConfiguration",
+    "PersistentVolumeClaim",
+    "Pod",
+    "ReplicaSet",
+    "ReplicationController",
+    "ResourceQuota",
+    "StatefulSet",
+    "ValidatingWebhookConfiguration",
+];
+
+pub fn has_status(crd: &Value, object: &Value) -> bool {
+    let version = object.text_or_empty("apiVersion").rsplit('/').next().unwrap_or_default();
+    let has_subresource = |entry: &Value| entry["name"] == version && entry.has("subresources.status");
+    crd.items("spec.versions").iter().any(has_subresource)
+        || Schema::of_crd(crd, version).is_some_and(|schema| schema.node.has("properties.status"))
+}
+
+/// Whether there is nothing to wait for once the server has the object.
+pub fn is_ready_when_stored(object: &Value, knowledge: &Knowledge, crd: Option<&Value>) -> bool {
+    let kind = GroupKind::of(object);
+    match knowledge.kind(&kind).and_then(|facts| facts.ready.as_ref()) {
+        Some(rule) => rule.stored,
+        None if Apis::is_builtin(&kind) => !WAITED_FOR.contains(&&*kind.kind),
+        None => crd.is_some_and(|crd| !has_status(crd, object)),
+    }
+}
+
+/// Whether a status or a condition says that it describes an older generation.
+pub fn is_behind(object: &Value, report: &Value) -> bool {
+    report.number("observedGeneration").is_some_and(|observed| Some(observed) < object.number("metadata.generation"))
+}
+
+/// The condition of this type, if its status is `True`.
+pub fn true_condition<'a>(object: &'a Value, kind: &str) -> Option<&'a Value> {
+    object.condition(kind).filter(|condition| condition["status"] == "True")
+}
+
+/// A condition in its controller's own words.
+pub fn explain(condition: &Value) -> String {
+    let words: Vec<_> = ["reason", "message"].iter().filter_map(|field| condition.text(field)).collect();
+    let state = format!("{}={}", condition.text_or_empty("type"), condition.text_or_empty("status"));
+    if words.is_empty() { state } else { format!("{state} ({})", words.join(": ")) }
+}
