@@ -8,7 +8,7 @@ use bringup_plan::Item;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::Supply;
+use super::{CauseKey, Subject, Supply};
 
 /// Controllers and kubelets work from caches, which may be a moment behind what mends a cause.
 const CACHE_LAG: Duration = Duration::from_secs(2);
@@ -50,8 +50,8 @@ pub(super) enum Spot {
 #[derive(Clone, Debug)]
 pub struct Cause {
     pub rule: &'static Rule,
+    subject: Subject,
     pub outlook: Outlook,
-    /// It names no single pod of a workload and no count that grows, so equal messages are one cause.
     pub message: String,
     /// From the object that was asked about to the one that shows the cause.
     pub chain: Vec<ObjectKey>,
@@ -73,9 +73,15 @@ pub struct Cause {
 }
 
 impl Cause {
-    pub(super) fn new(rule: &'static Rule, outlook: Outlook, message: impl Into<String>) -> Self {
+    pub(super) fn new(
+        rule: &'static Rule,
+        subject: impl Into<Subject>,
+        outlook: Outlook,
+        message: impl Into<String>,
+    ) -> Self {
         Self {
             rule,
+            subject: subject.into(),
             outlook,
             message: message.into(),
             chain: Vec::new(),
@@ -148,8 +154,12 @@ impl Cause {
         }
     }
 
+    pub fn key(&self) -> CauseKey {
+        CauseKey { rule: self.rule.name, subject: self.subject.clone() }
+    }
+
     pub fn is_same(&self, other: &Self) -> bool {
-        self.rule.name == other.rule.name && self.message == other.message
+        self.key() == other.key()
     }
 
     /// Keeps the graver account, or else the one that explains more.

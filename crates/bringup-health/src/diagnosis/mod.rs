@@ -5,6 +5,7 @@
 
 mod cause;
 mod causes;
+mod key;
 mod pods;
 mod prospects;
 mod survey;
@@ -22,11 +23,13 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::readiness::{self, Verdict};
+use key::Subject;
 use walk::Walk;
 
 pub use cause::{Cause, Log, Outlook};
 pub use causes::deletion_stuck::DELETION_STUCK;
 pub use causes::not_ready::NOT_READY;
+pub use key::CauseKey;
 pub use prospects::{Install, Need, NoInstall, Prospects, Standing, Supply};
 pub use survey::{explain, survey};
 

@@ -1,7 +1,9 @@
 //! Reading a pod's status.
 
-use bringup_model::Json;
+use bringup_model::{Json, ObjectKey};
 use serde_json::Value;
+
+use super::Subject;
 
 /// One container of a pod that the kubelet has reported on.
 #[derive(Clone, Copy)]
@@ -40,6 +42,11 @@ impl<'a> Container<'a> {
     /// The reason why it waits, or nothing.
     pub(super) fn reason(&self) -> &'a str {
         self.status.text_or_empty("state.waiting.reason")
+    }
+
+    /// The same for all pods of the workload.
+    pub(super) fn subject(&self, workload: &Value) -> Subject {
+        Subject::Container(ObjectKey::of(workload), self.name.to_owned())
     }
 
     pub(super) fn message(&self) -> &'a str {

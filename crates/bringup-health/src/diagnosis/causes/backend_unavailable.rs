@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::{Inspector, Subjects, missing_object};
 use crate::diagnosis::walk::Walk;
-use crate::diagnosis::{Cause, Need, Outlook};
+use crate::diagnosis::{Cause, Need, Outlook, Subject};
 
 bringup_model::rule! {
     /// Nothing answers for a webhook or an APIService.
@@ -42,8 +42,12 @@ fn inspect<'a>(walk: &mut Walk<'a>, object: &'a Value) {
             follow_service(walk, &key, &service, Outlook::Final);
         }
         if walk.found().is_none() {
-            let cause =
-                Cause::new(&BACKEND_UNAVAILABLE, Outlook::MayHeal, format!("the API server gets no answer for {key}"));
+            let cause = Cause::new(
+                &BACKEND_UNAVAILABLE,
+                &key,
+                Outlook::MayHeal,
+                format!("the API server gets no answer for {key}"),
+            );
             walk.report(
                 cause
                     .says("the API server", &explain(condition))
@@ -66,6 +70,7 @@ fn inspect<'a>(walk: &mut Walk<'a>, object: &'a Value) {
         if walk.found().is_none() {
             let cause = Cause::new(
                 &BACKEND_UNAVAILABLE,
+                Subject::Webhook(webhook.name().to_owned()),
                 Outlook::MayHeal,
                 format!("the webhook `{}` has no CA bundle", webhook.name()),
             );
@@ -86,9 +91,13 @@ fn follow_service(walk: &mut Walk, registration: &ObjectKey, key: &ObjectKey, if
     match walk.get(key) {
         Presence::Present(service) => walk.follow_backends(service, if_absent),
         Presence::Absent => {
-            let cause =
-                Cause::new(&BACKEND_UNAVAILABLE, if_absent, format!("{registration} calls {key}, which doesn't exist"))
-                    .help("restore its backend, or delete it if an uninstall left it behind");
+            let cause = Cause::new(
+                &BACKEND_UNAVAILABLE,
+                Subject::Call { caller: registration.clone(), service: key.clone() },
+                if_absent,
+                format!("{registration} calls {key}, which doesn't exist"),
+            )
+            .help("restore its backend, or delete it if an uninstall left it behind");
             let cause = missing_object::unless_made(walk, cause, key);
             walk.report(cause);
         }
@@ -117,7 +126,7 @@ impl<'a> Walk<'a> {
             if backends.is_empty() && walk.scene.store.covers(&kinds::DEPLOYMENT, namespace) {
                 let message = format!("nothing runs behind {}", ObjectKey::of(service));
                 let supply = walk.supply(Need::Kinds(&["Deployment", "DaemonSet", "StatefulSet", "Pod"], namespace));
-                let cause = Cause::new(&BACKEND_UNAVAILABLE, if_absent, message)
+                let cause = Cause::new(&BACKEND_UNAVAILABLE, service, if_absent, message)
                     .note(format!("no pod or running workload has the labels `{selector}`"))
                     .help("correct the Service's selector, or start its backend");
                 let cause =

@@ -38,7 +38,7 @@ fn inspect<'a>(walk: &mut Walk<'a>, claim: &'a Value) {
         Presence::Present(class) => {
             let name = class.text_or_empty("provisioner");
             let outlook = if said.is_empty() { Outlook::Progress } else { Outlook::MayHeal };
-            Cause::new(&CLAIM_UNBOUND, outlook, format!("{key} waits for a volume from `{name}`"))
+            Cause::new(&CLAIM_UNBOUND, &key, outlook, format!("{key} waits for a volume from `{name}`"))
                 .help("check that this provisioner runs, and may create volumes")
         }
         Presence::Absent if !has_volume(walk, claim) => {
@@ -56,6 +56,7 @@ fn inspect<'a>(walk: &mut Walk<'a>, claim: &'a Value) {
             }
             let mut cause = Cause::new(
                 &CLAIM_UNBOUND,
+                &key,
                 Outlook::Final,
                 format!("{key} has no storage class, and no volume fits it"),
             )
@@ -68,7 +69,7 @@ fn inspect<'a>(walk: &mut Walk<'a>, claim: &'a Value) {
             }
             cause
         }
-        _ => Cause::new(&CLAIM_UNBOUND, Outlook::MayHeal, format!("{key} isn't bound yet")),
+        _ => Cause::new(&CLAIM_UNBOUND, &key, Outlook::MayHeal, format!("{key} isn't bound yet")),
     };
     walk.report(cause.says("its controller", said));
 }

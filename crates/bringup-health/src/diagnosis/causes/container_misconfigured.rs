@@ -6,7 +6,7 @@ use super::{Inspector, Subjects, missing_object};
 use crate::diagnosis::cause::Spot;
 use crate::diagnosis::pods::{Container, is_being_set_up};
 use crate::diagnosis::walk::{Walk, between, words};
-use crate::diagnosis::{Cause, Outlook};
+use crate::diagnosis::{Cause, Outlook, Subject};
 
 bringup_model::rule! {
     /// The kubelet can't create a container from what the pod says.
@@ -49,9 +49,11 @@ fn inspect<'a>(walk: &mut Walk<'a>, pod: &'a Value) {
         let message = format!("{} of {} can't be created", container.title(), ObjectKey::of(walk.workload()));
         let cause = match FINAL.iter().find(|(mark, ..)| said.contains(mark)) {
             Some((_, field, help)) => {
-                Cause::new(&CONTAINER_MISCONFIGURED, Outlook::Final, message).at(Spot::Container(field)).help(*help)
+                Cause::new(&CONTAINER_MISCONFIGURED, container.subject(walk.workload()), Outlook::Final, message)
+                    .at(Spot::Container(field))
+                    .help(*help)
             }
-            None => Cause::new(&CONTAINER_MISCONFIGURED, Outlook::MayHeal, message),
+            None => Cause::new(&CONTAINER_MISCONFIGURED, container.subject(walk.workload()), Outlook::MayHeal, message),
         };
         walk.report(cause.says("the kubelet", said).in_container(container.name));
     }
@@ -76,10 +78,15 @@ fn key_of_volume<'t>(pod: &Value, said: &'t str) -> Option<(ObjectKey, &'t str)>
 }
 
 fn lacks_key(walk: &mut Walk, source: &ObjectKey, key: &str, said: &str) {
-    let mut cause = Cause::new(&CONTAINER_MISCONFIGURED, Outlook::Final, format!("{source} has no key `{key}`"))
-        .says("the kubelet", said)
-        .at(Spot::Reference(source.clone()))
-        .help("add the key, or correct its name");
+    let mut cause = Cause::new(
+        &CONTAINER_MISCONFIGURED,
+        Subject::Entry(source.clone(), key.to_owned()),
+        Outlook::Final,
+        format!("{source} has no key `{key}`"),
+    )
+    .says("the kubelet", said)
+    .at(Spot::Reference(source.clone()))
+    .help("add the key, or correct its name");
     if let Presence::Present(object) = walk.get(source) {
         let keys = || object.entries("data").chain(object.entries("binaryData")).map(|(key, _)| key.as_str());
         if keys().any(|known| known == key) {

@@ -42,12 +42,17 @@ fn inspect<'a>(walk: &mut Walk<'a>, pod: &'a Value) {
         let restarts = count(container.restarts().try_into().unwrap_or_default(), "restart");
         let state =
             [container.reason(), container.message()].into_iter().filter(|it| !it.is_empty()).collect::<Vec<_>>();
-        let mut cause = Cause::new(&CRASH_LOOP, if is_final { Outlook::Final } else { Outlook::MayHeal }, message)
-            .says(&format!("after {restarts}, the kubelet"), &state.join(": "))
-            .says("its termination message", exit.text_or_empty("message"))
-            .with_log(pod, container.name, !container.status.has("state.terminated"))
-            .at(Spot::Container(if exit["reason"] == "OOMKilled" { "resources.limits.memory" } else { "name" }))
-            .help(advice(pod, container, exit));
+        let mut cause = Cause::new(
+            &CRASH_LOOP,
+            container.subject(walk.workload()),
+            if is_final { Outlook::Final } else { Outlook::MayHeal },
+            message,
+        )
+        .says(&format!("after {restarts}, the kubelet"), &state.join(": "))
+        .says("its termination message", exit.text_or_empty("message"))
+        .with_log(pod, container.name, !container.status.has("state.terminated"))
+        .at(Spot::Container(if exit["reason"] == "OOMKilled" { "resources.limits.memory" } else { "name" }))
+        .help(advice(pod, container, exit));
         if container.is_running() {
             cause = cause.reprieved("it is running again");
         }

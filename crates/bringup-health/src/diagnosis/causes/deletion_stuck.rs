@@ -58,13 +58,14 @@ fn inspect<'a>(walk: &mut Walk<'a>, object: &'a Value) {
         }
         [] => Cause::new(
             &DELETION_STUCK,
+            &key,
             if is_overdue { Outlook::Final } else { Outlook::Progress },
             format!("{key} is still being deleted"),
         ),
         _ => {
             let scope = key.namespace().map(|name| format!(" -n {name}")).unwrap_or_default();
             let message = format!("the deletion of {key} waits for the finalizer {}", quoted_list(&finalizers));
-            Cause::new(&DELETION_STUCK, if is_overdue { Outlook::Final } else { Outlook::MayHeal }, message).help(
+            Cause::new(&DELETION_STUCK, &key, if is_overdue { Outlook::Final } else { Outlook::MayHeal }, message).help(
                 format!(
                     "bring back the controller that removes it; or, if nothing is left to clean up, run \
                  `kubectl patch {}/{}{scope} --type=merge -p '{{\"metadata\":{{\"finalizers\":null}}}}'`",

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{Inspector, Subjects};
 use crate::diagnosis::walk::Walk;
-use crate::diagnosis::{Cause, Outlook};
+use crate::diagnosis::{Cause, Outlook, Subject};
 
 bringup_model::rule! {
     /// A Helm release's newest revision is pending, uninstalling or failed.
@@ -58,8 +58,14 @@ fn inspect<'a>(walk: &mut Walk<'a>, record: &'a Value) {
     };
     let is_settled = status == "failed" || walk.since(record, "metadata.creationTimestamp") >= ABANDONED_AFTER;
     let message = format!("the Helm release `{name}` in `{}` is `{status}`", record.namespace().unwrap_or_default());
-    let cause =
-        Cause::new(&HELM_RELEASE_UNFINISHED, if is_settled { Outlook::Final } else { Outlook::MayHeal }, message);
+    let release =
+        Subject::Release { namespace: record.namespace().unwrap_or_default().to_owned(), name: name.to_owned() };
+    let cause = Cause::new(
+        &HELM_RELEASE_UNFINISHED,
+        release,
+        if is_settled { Outlook::Final } else { Outlook::MayHeal },
+        message,
+    );
     let created = record.text_or_empty("metadata.creationTimestamp");
     walk.report(cause.note(format!("its revision {} dates from {created}", revision_of(record))).help(help));
 }

@@ -6,7 +6,7 @@ use super::{Inspector, Subjects, missing_object};
 use crate::diagnosis::cause::{BENEFIT_OF_DOUBT, Spot};
 use crate::diagnosis::pods::Container;
 use crate::diagnosis::walk::{Walk, last_seen, time, words};
-use crate::diagnosis::{Cause, Need, Outlook};
+use crate::diagnosis::{Cause, Need, Outlook, Subject};
 
 bringup_model::rule! {
     /// A node can't pull an image.
@@ -152,7 +152,13 @@ fn describe(failure: Failure, image: &str) -> Cause {
             (Outlook::Final, "isn't on the node, and may not be pulled", "load it there, or change `imagePullPolicy`")
         }
     };
-    let cause = Cause::new(&IMAGE_PULL_FAILED, outlook, format!("the image `{image}` {problem}")).help(help);
+    let cause = Cause::new(
+        &IMAGE_PULL_FAILED,
+        Subject::Image(image.to_owned()),
+        outlook,
+        format!("the image `{image}` {problem}"),
+    )
+    .help(help);
     if failure == Failure::Unreachable { cause.after(BENEFIT_OF_DOUBT) } else { cause }
 }
 

@@ -34,7 +34,8 @@ fn inspect<'a>(walk: &mut Walk<'a>, object: &'a Value) {
     };
     if key.kind == kinds::POD {
         if failure.is_some() {
-            let cause = Cause::new(&JOB_FAILED, Outlook::Final, format!("{key} has failed")).after(Duration::ZERO);
+            let cause =
+                Cause::new(&JOB_FAILED, &key, Outlook::Final, format!("{key} has failed")).after(Duration::ZERO);
             walk.report(with_exit(cause, object));
         }
         return;
@@ -50,7 +51,7 @@ fn inspect<'a>(walk: &mut Walk<'a>, object: &'a Value) {
     let last = pods.iter().filter(has_exited).max_by_key(|pod| pod.text("metadata.creationTimestamp")).copied();
     let cause = match (failure, last) {
         (Some(words), _) => {
-            let cause = Cause::new(&JOB_FAILED, Outlook::Final, format!("{key} has failed"));
+            let cause = Cause::new(&JOB_FAILED, &key, Outlook::Final, format!("{key} has failed"));
             cause.says("the Job controller", &words).after(Duration::ZERO)
         }
         (None, Some(last)) if !pods.iter().any(|pod| is_live(pod)) => {
@@ -63,6 +64,7 @@ fn inspect<'a>(walk: &mut Walk<'a>, object: &'a Value) {
                 && last.condition("DisruptionTarget").is_none();
             let cause = Cause::new(
                 &JOB_FAILED,
+                &key,
                 if is_hopeless { Outlook::Final } else { Outlook::MayHeal },
                 format!("the pods of {key} fail"),
             );

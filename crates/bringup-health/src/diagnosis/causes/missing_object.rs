@@ -75,7 +75,7 @@ fn of_references<'a>(walk: &mut Walk<'a>, object: &'a Value, matters: impl Fn(&G
 
 /// Reports an object that `speaker` misses, or follows whatever should have made it.
 pub(super) fn report(walk: &mut Walk, key: &ObjectKey, speaker: &str, words: &str) {
-    let mut cause = Cause::new(&OBJECT_NEVER_APPEARS, Outlook::Final, format!("{key} doesn't exist"))
+    let mut cause = Cause::new(&OBJECT_NEVER_APPEARS, key, Outlook::Final, format!("{key} doesn't exist"))
         .says(speaker, words)
         .at(Spot::Reference(key.clone()))
         .help(format!("create the {}, or correct the name", key.kind.kind));

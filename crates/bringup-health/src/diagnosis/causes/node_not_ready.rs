@@ -31,8 +31,12 @@ const SILENCE: Duration = Duration::from_secs(10);
 fn inspect<'a>(walk: &mut Walk<'a>, object: &'a Value) {
     if object["kind"] == "Node" {
         if !object.holds("Ready") {
-            let cause =
-                Cause::new(&NODE_NOT_READY, Outlook::MayHeal, format!("the node `{}` isn't ready", object.name()));
+            let cause = Cause::new(
+                &NODE_NOT_READY,
+                object,
+                Outlook::MayHeal,
+                format!("the node `{}` isn't ready", object.name()),
+            );
             let words = object.condition("Ready").map(explain).unwrap_or_default();
             walk.report(
                 cause.says("its status", &words).help("look at its kubelet, or delete the Node if the machine is gone"),

@@ -34,6 +34,7 @@ fn inspect<'a>(walk: &mut Walk<'a>, object: &'a Value) {
     let cause = match walk.verdict().clone() {
         Verdict::Idle(words) => Cause::new(
             &INSTALLED_ON_NO_GPU_NODE,
+            &key,
             Outlook::MayHeal,
             format!("{key} runs on no GPU node"),
         )
@@ -43,7 +44,9 @@ fn inspect<'a>(walk: &mut Walk<'a>, object: &'a Value) {
         // Its Deployment has the same to say, and more.
         Verdict::Pending(_) if key.kind.kind == "ReplicaSet" && walk.upwards().count() > 1 => return,
         Verdict::Pending(_) if key.kind.kind == "Pod" => starting(walk, object),
-        Verdict::Pending(words) => Cause::new(&NOT_READY, Outlook::Progress, format!("{key} isn't ready: {words}")),
+        Verdict::Pending(words) => {
+            Cause::new(&NOT_READY, &key, Outlook::Progress, format!("{key} isn't ready: {words}"))
+        }
         _ => return,
     };
     let is_old = walk.since(object, "metadata.creationTimestamp") >= EVENTS_AFTER;
@@ -53,7 +56,10 @@ fn inspect<'a>(walk: &mut Walk<'a>, object: &'a Value) {
 
 fn starting<'a>(walk: &Walk<'a>, pod: &'a Value) -> Cause {
     let subject = ObjectKey::of(walk.workload());
-    let progress = |message: String| Cause::new(&NOT_READY, Outlook::Progress, message);
+    let of_container = |container: &Container, message: String| {
+        Cause::new(&NOT_READY, container.subject(walk.workload()), Outlook::Progress, message)
+    };
+    let progress = |message: String| Cause::new(&NOT_READY, &subject, Outlook::Progress, message);
     let unready: Vec<_> = Container::unready(pod).collect();
     if let Some(container) = unready.iter().find(|container| container.is_running()) {
         let ends = container.is_init || pod.at("spec.restartPolicy") != "Always";
@@ -63,17 +69,18 @@ fn starting<'a>(walk: &Walk<'a>, pod: &'a Value) -> Cause {
         } else {
             "readinessProbe"
         };
-        return progress(format!("{} of {subject} {state}", container.title()))
+        return of_container(container, format!("{} of {subject} {state}", container.title()))
             .with_log(pod, container.name, false)
             .at(Spot::Container(probe));
     }
     let is_closed = |gate: &&str| !pod.holds(gate);
     let gate = pod.items("spec.readinessGates").iter().filter_map(|gate| gate.text("conditionType")).find(is_closed);
     match (unready.first(), gate) {
-        (Some(container), _) => {
-            progress(format!("{} of {subject} is being created from `{}`", container.title(), container.image()))
-                .in_container(container.name)
-        }
+        (Some(container), _) => of_container(
+            container,
+            format!("{} of {subject} is being created from `{}`", container.title(), container.image()),
+        )
+        .in_container(container.name),
         (None, _) if pod.holds("Ready") => progress(format!("{subject} is still running")),
         (None, Some(gate)) if pod.has("status.containerStatuses") => {
             progress(format!("{subject} waits for its readiness gate `{gate}`"))

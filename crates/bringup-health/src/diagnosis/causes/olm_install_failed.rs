@@ -35,7 +35,7 @@ fn inspect<'a>(walk: &mut Walk<'a>, object: &'a Value) {
         Standing::Behind(other) => drop(walk.follow(other)),
         Standing::Troubled(trouble) if walk.found().is_none_or(|outlook| outlook == Outlook::Progress) => {
             let message = format!("{} {}", ObjectKey::of(object), trouble.what);
-            let mut cause = Cause::new(&OLM_INSTALL_FAILED, Outlook::Final, message);
+            let mut cause = Cause::new(&OLM_INSTALL_FAILED, object, Outlook::Final, message);
             cause.help = trouble.help;
             walk.report(cause.says("OLM", &trouble.words).after(trouble.patience));
         }

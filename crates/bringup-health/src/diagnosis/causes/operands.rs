@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{Inspector, Subjects};
 use crate::diagnosis::walk::{Walk, owns};
-use crate::diagnosis::{Cause, Outlook};
+use crate::diagnosis::{Cause, Outlook, Subject};
 
 bringup_model::rule! {
     /// The operator that should act on a custom resource isn't running.
@@ -102,6 +102,7 @@ pub(super) fn follow_operator<'a>(walk: &mut Walk<'a>, object: &'a Value) {
         // It may have an image of another name, or run outside the cluster.
         let cause = Cause::new(
             &OPERATOR_ABSENT,
+            Subject::Kind(kind.clone()),
             Outlook::MayHeal,
             format!("no running `{name}` was found to act on the kind {}", kind.kind),
         );

@@ -5,7 +5,7 @@ use super::{Inspector, Subjects, node_setup};
 use crate::diagnosis::cause::{BENEFIT_OF_DOUBT, Spot};
 use crate::diagnosis::pods::is_being_set_up;
 use crate::diagnosis::walk::{Walk, between, last_seen, words};
-use crate::diagnosis::{Cause, Need, Outlook};
+use crate::diagnosis::{Cause, Need, Outlook, Subject};
 
 bringup_model::rule! {
     /// The node can't set up a pod's sandbox, network, volumes or devices.
@@ -45,18 +45,28 @@ fn inspect<'a>(walk: &mut Walk<'a>, pod: &'a Value) {
     let cause = if let Some(runtime) = runtime {
         Cause::new(
             &POD_SETUP_FAILED,
+            Subject::RuntimeHandler(runtime.to_owned()),
             Outlook::Final,
             format!("the node's container runtime has no handler `{runtime}`"),
         )
         .at(Spot::Pod(&["runtimeClassName"]))
         .help("install the container toolkit on the node, and point it at the configuration that the runtime reads")
     } else if let Some(path) = between(said, "hostPath type check failed: ", " is not") {
-        Cause::new(&POD_SETUP_FAILED, Outlook::Final, format!("the node lacks `{path}`, which {subject} mounts"))
-            .at(Spot::Pod(&["volumes"]))
-            .help("correct the path, or keep the pod off such nodes")
+        Cause::new(
+            &POD_SETUP_FAILED,
+            Subject::HostPath(subject.clone(), path.to_owned()),
+            Outlook::Final,
+            format!("the node lacks `{path}`, which {subject} mounts"),
+        )
+        .at(Spot::Pod(&["volumes"]))
+        .help("correct the path, or keep the pod off such nodes")
     } else {
-        let cause =
-            Cause::new(&POD_SETUP_FAILED, Outlook::MayHeal, format!("the node can't set up the {part} of {subject}"));
+        let cause = Cause::new(
+            &POD_SETUP_FAILED,
+            &subject,
+            Outlook::MayHeal,
+            format!("the node can't set up the {part} of {subject}"),
+        );
         return walk.report(cause.says("the kubelet", said));
     };
     let supply = walk.supply(Need::Surroundings(pod)).and(walk.supply(Need::Nodes)).and(node_setup::supply(walk, pod));

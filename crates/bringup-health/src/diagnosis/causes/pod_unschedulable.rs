@@ -40,7 +40,7 @@ fn inspect<'a>(walk: &mut Walk<'a>, pod: &'a Value) {
     if !gates.is_empty() {
         let message = format!("{subject} is held back by the scheduling gate {}", quoted_list(gates));
         return walk.report(
-            Cause::new(&POD_UNSCHEDULABLE, Outlook::Progress, message)
+            Cause::new(&POD_UNSCHEDULABLE, &subject, Outlook::Progress, message)
                 .help("look at the queue or controller that sets it"),
         );
     }
@@ -60,7 +60,8 @@ fn inspect<'a>(walk: &mut Walk<'a>, pod: &'a Value) {
     if walk.found().is_some() {
         return;
     }
-    let cause = Cause::new(&POD_UNSCHEDULABLE, Outlook::Final, format!("no node takes the pods of {subject}"));
+    let cause =
+        Cause::new(&POD_UNSCHEDULABLE, &subject, Outlook::Final, format!("no node takes the pods of {subject}"));
     let cause = by_nodes(walk, cause.says("the scheduler", said), &demand, &nodes);
     let cause = unless_autoscaled(walk, cause, pod, &nodes);
     walk.report(cause);

@@ -118,14 +118,16 @@ fn refused<'a>(walk: &mut Walk<'a>, workload: &'a Value, words: &str, attempted:
     }
     let Some((plugin, settings, field, help)) = plugin(refusal) else {
         // Such as a timeout, a quota whose usage isn't counted yet, or a webhook whose backend looks well.
-        let cause = Cause::new(&PODS_REFUSED, Outlook::MayHeal, format!("the pods of {subject} can't be created"));
+        let cause =
+            Cause::new(&PODS_REFUSED, &subject, Outlook::MayHeal, format!("the pods of {subject} can't be created"));
         return walk.report(cause.says("the API server", words));
     };
-    let mut cause = Cause::new(&PODS_REFUSED, Outlook::Final, format!("{plugin} refuses the pods of {subject}"))
-        .says("the API server", words)
-        .at(Spot::Container(field))
-        .help(help)
-        .unless(walk.supply(Need::Kinds(settings, namespace)), attempted);
+    let mut cause =
+        Cause::new(&PODS_REFUSED, &subject, Outlook::Final, format!("{plugin} refuses the pods of {subject}"))
+            .says("the API server", words)
+            .at(Spot::Container(field))
+            .help(help)
+            .unless(walk.supply(Need::Kinds(settings, namespace)), attempted);
     if refusal == Refusal::QuotaExceeded
         && let Some(reason) = room_to_come(walk, namespace, words)
     {
@@ -149,10 +151,11 @@ fn lacks_critical_quota<'a>(walk: &mut Walk<'a>, workload: &'a Value, words: &st
     let class =
         PodTemplate::of(workload).and_then(|it| it.spec.text("priorityClassName")).unwrap_or(CRITICAL_CLASSES[0]);
     let message = format!("pods of {} need a quota in the namespace `{namespace}`", quoted_list(CRITICAL_CLASSES));
-    let mut cause = Cause::new(&CRITICAL_POD_WITHOUT_QUOTA, Outlook::Final, message)
-        .says("the API server", words)
-        .at(Spot::Pod(&["priorityClassName"]))
-        .unless(walk.supply(Need::Kinds(&["ResourceQuota"], Some(namespace))), None);
+    let mut cause =
+        Cause::new(&CRITICAL_POD_WITHOUT_QUOTA, &kinds::NAMESPACE.named(None, namespace), Outlook::Final, message)
+            .says("the API server", words)
+            .at(Spot::Pod(&["priorityClassName"]))
+            .unless(walk.supply(Need::Kinds(&["ResourceQuota"], Some(namespace))), None);
     if walk.list(&kinds::RESOURCE_QUOTA, Some(namespace)).iter().any(|quota| covers_class(quota, class)) {
         cause = cause.reprieved("there is such a quota now").help("wait for the next attempt, or restart the rollout");
     } else {

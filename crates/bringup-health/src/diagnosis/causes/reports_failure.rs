@@ -24,7 +24,7 @@ pub(super) static INSPECTOR: Inspector =
 
 fn inspect<'a>(walk: &mut Walk<'a>, object: &'a Value) {
     if let Verdict::Failed(words) = walk.verdict() {
-        let cause = Cause::new(&STATUS_FAILED, Outlook::Final, format!("{} has failed", ObjectKey::of(object)));
+        let cause = Cause::new(&STATUS_FAILED, object, Outlook::Final, format!("{} has failed", ObjectKey::of(object)));
         walk.report(cause.says("its status", words));
     }
 }

@@ -84,11 +84,12 @@ fn old_pod<'a>(walk: &mut Walk<'a>, workload: &'a Value, pod: &'a Value) {
     let found = walk.aside(pod);
     let Some(broken) = found.first().filter(|cause| cause.outlook > Outlook::Progress) else { return };
     let message = format!("a broken pod of an earlier revision blocks the rollout of {}", ObjectKey::of(workload));
-    let mut cause = Cause::new(&OLD_POD_BLOCKS_ROLLOUT, broken.outlook, message).note(broken.summary()).help(format!(
-        "run `kubectl delete pod {} -n {}`, and it is made again from the current template",
-        pod.name(),
-        pod.namespace().unwrap_or_default()
-    ));
+    let mut cause =
+        Cause::new(&OLD_POD_BLOCKS_ROLLOUT, workload, broken.outlook, message).note(broken.summary()).help(format!(
+            "run `kubectl delete pod {} -n {}`, and it is made again from the current template",
+            pod.name(),
+            pod.namespace().unwrap_or_default()
+        ));
     cause.patience = broken.patience;
     if workload.has("metadata.ownerReferences") {
         cause = cause.reprieved("its operator may replace it");

@@ -208,3 +208,19 @@ proptest! {
         prop_assert!(cause_with(&cluster, &coming()).outlook < Final);
     }
 }
+
+#[test]
+fn a_cause_keeps_its_key_when_its_words_change() {
+    let first = cause(&[crashing("p", 5, LATELY)]);
+    let later = cause(&[pod("p", "restartCount: 6, state: {terminated: {exitCode: 2}}")]);
+    assert_ne!(first.message, later.message);
+    assert_eq!(first.key(), later.key());
+    assert_ne!(first.key(), cause(&[crashing("q", 5, LATELY)]).key());
+}
+
+#[test]
+fn objects_of_one_name_in_two_groups_have_two_causes() {
+    let stalled = "status: {conditions: [{type: Stalled, status: 'True'}]}";
+    let [one, other] = ["a.example/v1", "b.example/v1"].map(|api| cause(&[object(api, "Widget", "w", stalled)]));
+    assert!(!one.is_same(&other));
+}
