@@ -5,10 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use bringup_model::{FieldPath, Finding, ObjectKey, Rule, Severity, quoted_list};
 use bringup_plan::{ItemId, Items};
 
+use crate::Purpose;
+
 /// Of one rule's findings about one object.
 const MOST_ALIKE: usize = 50;
 
 pub(crate) struct Report<'a> {
+    pub(crate) purpose: Purpose,
     items: &'a Items,
     entries: Vec<Entry>,
     by_cause: BTreeMap<(&'static str, String), usize>,
@@ -22,8 +25,8 @@ struct Entry {
 }
 
 impl<'a> Report<'a> {
-    pub(crate) fn new(items: &'a Items) -> Self {
-        Self { items, entries: Vec::new(), by_cause: BTreeMap::new(), blamed: BTreeSet::new() }
+    pub(crate) fn new(items: &'a Items, purpose: Purpose) -> Self {
+        Self { purpose, items, entries: Vec::new(), by_cause: BTreeMap::new(), blamed: BTreeSet::new() }
     }
 
     pub(crate) fn add(&mut self, finding: Finding) {

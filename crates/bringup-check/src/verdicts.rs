@@ -14,6 +14,7 @@ use super::rules::{
 };
 use super::schema::Walker;
 use super::validation::{self, Flaw, Violation};
+use crate::rules::Check;
 
 /// What etcd takes in one request, unless it is set up for more.
 const MAX_OBJECT_BYTES: usize = 3 << 19;
@@ -26,7 +27,9 @@ const IMMUTABLE_WORDS: [&str; 6] = [
     "are forbidden",
 ];
 
-pub(crate) fn check(outlook: &Outlook, report: &mut Report) {
+pub(crate) static CHECK: Check = Check::new(check);
+
+fn check(outlook: &Outlook, report: &mut Report) {
     let mut walker = Walker::default();
     let runs_later = |item: &Item| {
         !item.takes_part() && item.hook().is_some_and(|it| it.events.iter().any(|it| *it != HookEvent::Test))

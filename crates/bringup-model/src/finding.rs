@@ -10,20 +10,38 @@ use crate::{FieldPath, Object, ObjectKey, Span};
 #[derive(Debug)]
 pub struct Rule {
     pub name: &'static str,
+    /// Whether bringup mends what it finds, unless it is switched off under `remedies`.
+    pub is_remedy: bool,
     #[doc(hidden)]
     pub doc_lines: &'static [&'static str],
 }
 
-/// Declares a [`Rule`] whose doc comment, in Markdown, is its manual. The first paragraph is its summary.
+#[doc(hidden)]
+pub struct Registration(pub &'static Rule);
+
+inventory::collect!(Registration);
+
+/// Declares and registers a [`Rule`], so that the `mod` line of its file is all that it takes to add one.
+///
+/// The doc comment, in Markdown, is its manual, and the first paragraph its summary. A remedy ends in `, is_remedy: true`.
 #[macro_export]
 macro_rules! rule {
-    ($(#[doc = $line:literal])+ $visibility:vis $constant:ident = $name:literal) => {
+    ($(#[doc = $line:literal])+ $visibility:vis $constant:ident = $name:literal $(, is_remedy: $is_remedy:literal)?) => {
         $(#[doc = $line])+
-        $visibility static $constant: $crate::Rule = $crate::Rule { name: $name, doc_lines: &[$($line),+] };
+        $visibility static $constant: $crate::Rule =
+            $crate::Rule { name: $name, is_remedy: false $(|| $is_remedy)?, doc_lines: &[$($line),+] };
+        $crate::register!($crate::Registration(&$constant));
     };
 }
 
 impl Rule {
+    /// The rules of every crate in the program, sorted by name.
+    pub fn all() -> Vec<&'static Self> {
+        let mut all: Vec<_> = inventory::iter::<Registration>().map(|it| it.0).collect();
+        all.sort_by_key(|rule| rule.name);
+        all
+    }
+
     pub fn docs(&self) -> String {
         self.doc_lines.iter().flat_map(|line| [line.strip_prefix(' ').unwrap_or(line), "\n"]).collect()
     }

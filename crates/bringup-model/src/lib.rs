@@ -25,8 +25,10 @@ mod words;
 pub mod yaml;
 
 pub use apis::{ApiResource, Apis};
-pub use finding::{Fault, Finding, Label, Rule, Severity};
+pub use finding::{Fault, Finding, Label, Registration, Rule, Severity};
 pub use hook::{DeletePolicy, Hook, HookEvent};
+#[doc(hidden)]
+pub use inventory::submit as register;
 pub use json::Json;
 pub use key::{GroupKind, ObjectKey, ObjectPattern, glob, kinds};
 pub use manifest::{objects_of, read_objects};

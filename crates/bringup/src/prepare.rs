@@ -192,7 +192,7 @@ impl Draft {
             None => Answers::default(),
         };
         check::judge(&mut plan, &answers, purpose);
-        plan.findings.extend(check::unknown_allowances(&plan.stack, &crate::rules::all()));
+        plan.findings.extend(check::unknown_allowances(&plan.stack, &bringup_model::Rule::all()));
         plan.recreate_as_asked();
         if let Some(cluster) = site.cluster() {
             cluster.survey(&mut plan).await?;

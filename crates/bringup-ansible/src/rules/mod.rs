@@ -42,22 +42,6 @@ use crate::eval::Eval;
 use crate::jinja::Site;
 use crate::variables::Candidate;
 
-pub static ALL: &[&bringup_model::Rule] = &[
-    &BEATEN_VARIABLE,
-    &FACT_ON_OTHER_HOSTS,
-    &FOREIGN_TEMPLATE,
-    &INVALID_PLAYBOOK,
-    &MISSPELT_VARIABLE,
-    &NOT_ANALYSED,
-    &RESOURCE_BEFORE_CRD,
-    &SELF_REFERENCE,
-    &SHAPE_MISMATCH,
-    &SHARED_LOOP_VARIABLE,
-    &SKIPPED_REGISTER,
-    &STALE_FACT,
-    &UNDEFINED_VARIABLE,
-];
-
 /// The rules about which definition a read gets, where the candidate at `index` wins.
 pub(crate) fn check_read(eval: &mut Eval<'_>, site: &Site, candidates: &[Candidate], index: usize) {
     let (winner, losers) = (&candidates[index], &candidates[index + 1..]);

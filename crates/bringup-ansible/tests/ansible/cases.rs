@@ -56,10 +56,11 @@ macro_rules! cases {
 cases!(beaten, foreign, hosts, kubernetes, layout, loops, macros, results, shapes, undefined);
 
 #[test]
-fn every_rule_has_a_manual_and_a_name_of_its_own() {
-    let names: std::collections::BTreeSet<_> = bringup_ansible::rules::ALL.iter().map(|rule| rule.name).collect();
-    assert_eq!(names.len(), bringup_ansible::rules::ALL.len());
-    for rule in bringup_ansible::rules::ALL {
-        assert!(rule.name.starts_with("ansible-") && rule.docs().contains("## What to do"), "{}", rule.name);
+fn every_rule_says_what_to_do() {
+    let mut rules = bringup_model::Rule::all();
+    rules.retain(|rule| rule.name.starts_with("ansible-"));
+    assert!(!rules.is_empty());
+    for rule in rules {
+        assert!(rule.docs().contains("## What to do"), "{}", rule.name);
     }
 }

@@ -1,10 +1,11 @@
 use bringup_model::{FieldPath, Json};
 use serde_json::Value;
 
-use crate::Deployer;
+use super::Check;
 use crate::outlook::Outlook;
 use crate::report::Report;
 use crate::validation::{MAX_ANNOTATION_BYTES, annotation_bytes};
+use crate::{Deployer, Purpose};
 
 bringup_model::rule! {
     /// An object is too large for client-side apply, which copies it into an annotation.
@@ -18,6 +19,9 @@ bringup_model::rule! {
     /// Use `kubectl apply --server-side`, or Argo CD's sync option `ServerSideApply=true`.
     pub ANNOTATION_TOO_LONG = "annotation-too-long"
 }
+
+pub(super) static CHECK: Check =
+    Check::new(check).only_for(|purpose| matches!(purpose, Purpose::For(Deployer::Kubectl | Deployer::ArgoCd)));
 
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
@@ -43,10 +47,8 @@ fn largest(value: &Value, path: &FieldPath) -> Vec<(usize, FieldPath)> {
     }
 }
 
-pub(super) fn check(outlook: &Outlook, report: &mut Report, deployer: Deployer) {
-    if deployer == Deployer::Helm {
-        return;
-    }
+fn check(outlook: &Outlook, report: &mut Report) {
+    let Purpose::For(deployer) = report.purpose else { return };
     for (id, item) in outlook.written() {
         let options = item
             .annotation("argocd.argoproj.io/sync-options")

@@ -3,9 +3,10 @@ use std::collections::BTreeSet;
 use bringup_model::{Component, Json, Role, kinds};
 use bringup_plan::{Action, Because, Change, Item, ItemId, KindSource, Plan, Strength};
 
-use crate::Deployer;
+use super::Check;
 use crate::outlook::Outlook;
 use crate::report::{Report, doubted};
+use crate::{Deployer, Purpose};
 
 bringup_model::rule! {
     /// Another deployer would write an object before its CRD, its namespace or its webhook is ready.
@@ -19,6 +20,8 @@ bringup_model::rule! {
     /// Install in two steps, and wait between them. In a chart, move the CRD to `crds/`. In Argo CD, use sync waves.
     pub APPLIED_TOO_EARLY = "applied-too-early"
 }
+
+pub(super) static CHECK: Check = Check::new(check).only_for(|purpose| matches!(purpose, Purpose::For(_)));
 
 /// Whether `needs` lead from one component to the other.
 fn is_needed(components: &[Component], user: usize, other: usize) -> bool {
@@ -35,7 +38,8 @@ fn wave(item: &Item) -> i64 {
     item.annotation("argocd.argoproj.io/sync-wave").and_then(|it| it.parse().ok()).unwrap_or_default()
 }
 
-pub(super) fn check(outlook: &Outlook, report: &mut Report, deployer: Deployer) {
+fn check(outlook: &Outlook, report: &mut Report) {
+    let Purpose::For(deployer) = report.purpose else { return };
     let plan = outlook.plan;
     for (id, item) in outlook.written() {
         if plan.facts.apis.find(&item.key.kind, item.version()).is_none() {

@@ -2,6 +2,7 @@ use bringup_model::{Finding, GroupKind, Json, ObjectKey, Role, kinds, quoted_lis
 use bringup_plan::Query;
 use serde_json::Value;
 
+use super::Check;
 use crate::outlook::Outlook;
 use crate::report::{Report, doubted};
 
@@ -18,6 +19,8 @@ bringup_model::rule! {
     pub BEING_DELETED = "being-deleted"
 }
 
+pub(super) static CHECK: Check = Check::new(check).reading(wanted);
+
 /// Kubernetes removes these by itself.
 const PASSING_FINALIZERS: [&str; 4] = [
     "foregroundDeletion",
@@ -27,12 +30,12 @@ const PASSING_FINALIZERS: [&str; 4] = [
 ];
 
 /// A CRD goes as soon as its objects have.
-pub(super) fn wanted(outlook: &Outlook) -> Vec<Query> {
+fn wanted(outlook: &Outlook) -> Vec<Query> {
     let dying = outlook.plan.facts.store.list(&kinds::CRD, None).filter(|crd| crd.is_terminating());
     dying.map(|crd| Query::all(&GroupKind::defined_by(crd), None)).collect()
 }
 
-pub(super) fn check(outlook: &Outlook, report: &mut Report) {
+fn check(outlook: &Outlook, report: &mut Report) {
     let plan = outlook.plan;
     for (id, item) in plan.items.active().filter(|(_, item)| item.role != Role::Awaited) {
         let namespace = item.namespace().and_then(|name| plan.facts.store.get(&kinds::NAMESPACE.named(None, name)));

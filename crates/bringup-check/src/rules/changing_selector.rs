@@ -1,5 +1,6 @@
 use bringup_model::{FieldPath, Json};
 
+use super::Check;
 use crate::outlook::Outlook;
 use crate::report::Report;
 
@@ -14,7 +15,9 @@ bringup_model::rule! {
     pub CHANGING_SELECTOR = "changing-selector"
 }
 
-pub(super) fn check(outlook: &Outlook, report: &mut Report) {
+pub(super) static CHECK: Check = Check::new(check);
+
+fn check(outlook: &Outlook, report: &mut Report) {
     for workload in outlook.written_workloads().filter(|it| it.live.is_none() && it.item.hook().is_none()) {
         let labels = workload.item.entries("spec.selector.matchLabels");
         for (label, _) in labels.filter(|(label, _)| outlook.plan.knowledge.version_labels.contains(label)) {

@@ -2,6 +2,7 @@ use bringup_model::{FieldPath, GroupKind, Json, ObjectKey, Schema, Segment, kind
 use bringup_plan::{Change, Item, ItemId, Query};
 use serde_json::Value;
 
+use super::Check;
 use super::crd_not_upgraded::is_skipped_by_helm;
 use crate::outlook::Outlook;
 use crate::report::Report;
@@ -21,6 +22,8 @@ bringup_model::rule! {
     /// the CRD, since that deletes all of its objects.
     pub CRD_LOSES_DATA = "crd-loses-data"
 }
+
+pub(super) static CHECK: Check = Check::new(check).reading(wanted);
 
 /// Whether this rule speaks for the server's complaint about a field of a CRD.
 pub(crate) fn explains(field: &str) -> bool {
@@ -78,14 +81,15 @@ fn lost_fields<'a>(crd: &Item, live: &'a Value) -> Option<(&'a str, Vec<FieldPat
     (!found.is_empty()).then_some((version, found))
 }
 
-pub(super) fn wanted(outlook: &Outlook) -> Vec<Query> {
+fn wanted(outlook: &Outlook) -> Vec<Query> {
     let query =
         |(_, crd, live)| Some(Query::all(&GroupKind::defined_by(live), None).in_version(lost_fields(crd, live)?.0));
     upgrades(outlook).filter_map(query).collect()
 }
 
-pub(super) fn check(outlook: &Outlook, report: &mut Report, purpose: Purpose) {
-    let is_left_alone = |crd: &Item| purpose == Purpose::For(Deployer::Helm) && is_skipped_by_helm(outlook, crd);
+fn check(outlook: &Outlook, report: &mut Report) {
+    let is_for_helm = report.purpose == Purpose::For(Deployer::Helm);
+    let is_left_alone = |crd: &Item| is_for_helm && is_skipped_by_helm(outlook, crd);
     for (id, crd, live) in upgrades(outlook).filter(|(_, crd, _)| !is_left_alone(crd)) {
         let (key, kind) = (&crd.key, GroupKind::defined_by(live));
         let is_kept = |name: &&str| crd.items("spec.versions").iter().any(|version| version["name"] == *name);

@@ -2,8 +2,10 @@ use bringup_model::{Role, kinds};
 use bringup_plan::fields::covers;
 use bringup_plan::{Change, Item};
 
+use super::Check;
 use crate::outlook::Outlook;
 use crate::report::Report;
+use crate::{Deployer, Purpose};
 use bringup_plan::reduce::without_descriptions;
 
 bringup_model::rule! {
@@ -18,11 +20,13 @@ bringup_model::rule! {
     pub CRD_NOT_UPGRADED = "crd-not-upgraded"
 }
 
+pub(super) static CHECK: Check = Check::new(check).only_for(|purpose| purpose == Purpose::For(Deployer::Helm));
+
 pub(super) fn is_skipped_by_helm(outlook: &Outlook, crd: &Item) -> bool {
     crd.role == Role::ChartCrd && outlook.crd_upgrader(crd).is_none()
 }
 
-pub(super) fn check(outlook: &Outlook, report: &mut Report) {
+fn check(outlook: &Outlook, report: &mut Report) {
     for (id, crd) in outlook.plan.items.of_kind(&kinds::CRD).filter(|(_, it)| it.change == Change::Update) {
         let differs =
             outlook.plan.live(crd).is_some_and(|live| !covers(&live["spec"], &without_descriptions(&crd.body)["spec"]));

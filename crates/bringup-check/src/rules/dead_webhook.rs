@@ -5,6 +5,7 @@ use bringup_plan::webhook::service_of;
 use bringup_plan::{Item, ItemId, Presence, Query};
 use serde_json::Value;
 
+use super::Check;
 use crate::outlook::{Outlook, Registered, Venue};
 use crate::report::{Report, doubted};
 
@@ -20,6 +21,8 @@ bringup_model::rule! {
     /// control plane reach the pods' own port: private GKE clusters open only 443 and 10250.
     pub DEAD_WEBHOOK = "dead-webhook"
 }
+
+pub(super) static CHECK: Check = Check::new(check).reading(wanted);
 
 /// The waiting reasons of a container that is merely starting.
 const STARTING: [&str; 2] = ["ContainerCreating", "PodInitializing"];
@@ -78,7 +81,7 @@ fn is_untried(outlook: &Outlook, registered: &Registered, victims: &[ItemId]) ->
     })
 }
 
-pub(super) fn wanted(outlook: &Outlook) -> Vec<Query> {
+fn wanted(outlook: &Outlook) -> Vec<Query> {
     let query = |registered: &Registered| {
         let (service, victims) = (registered.webhook.service()?, victims(outlook, registered));
         let has_failed = failures(outlook, registered.webhook.name()).0.is_some();
@@ -117,7 +120,7 @@ fn examine(outlook: &Outlook, key: &ObjectKey) -> (Option<String>, Option<String
     (Some(format!("its backend, {key}, has no endpoints: no pod of it is ready")), starting)
 }
 
-pub(super) fn check(outlook: &Outlook, report: &mut Report) {
+fn check(outlook: &Outlook, report: &mut Report) {
     for registered in suspects(outlook) {
         let (name, service) = (registered.webhook.name(), registered.webhook.service());
         let (words, refused) = failures(outlook, name);

@@ -4,6 +4,7 @@ use bringup_model::{Json, ObjectKey, Refusal, kinds};
 use bringup_plan::webhook::Request;
 use bringup_plan::{ItemId, Presence, Query};
 
+use super::Check;
 use crate::Subject;
 use crate::outlook::{Outlook, Venue};
 use crate::policy::Bound;
@@ -22,6 +23,8 @@ bringup_model::rule! {
     pub DENIED_BY_POLICY = "denied-by-policy"
 }
 
+pub(super) static CHECK: Check = Check::new(check).reading(wanted);
+
 /// Parts of the names of the fields that the server fills in before a policy sees the object. `trategy` stands for
 /// `strategy` and `updateStrategy`.
 #[rustfmt::skip]
@@ -30,7 +33,7 @@ const DEFAULTED: [&str; 16] = [
     "Limit", "Seconds", "priority", "targetPort", "storageClassName", "ownerReferences", "metadata.uid",
 ];
 
-pub(super) fn wanted(outlook: &Outlook) -> Vec<Query> {
+fn wanted(outlook: &Outlook) -> Vec<Query> {
     let mut queries = Vec::new();
     for bound in Bound::all(outlook).iter().filter(|it| it.policy.has("spec.paramKind")) {
         let unasked = outlook
@@ -42,7 +45,7 @@ pub(super) fn wanted(outlook: &Outlook) -> Vec<Query> {
     queries
 }
 
-pub(super) fn check(outlook: &Outlook, report: &mut Report) {
+fn check(outlook: &Outlook, report: &mut Report) {
     let all = Bound::all(outlook);
     let mut of_server = BTreeMap::new();
     for (id, is_pod, refusal) in outlook.answers.refusals() {

@@ -1,7 +1,9 @@
 use bringup_model::{DeletePolicy, Json, kinds};
 
+use super::Check;
 use crate::outlook::Outlook;
 use crate::report::Report;
+use crate::{Deployer, Purpose};
 
 bringup_model::rule! {
     /// A hook's Job has failed before and is still there, and its delete policy doesn't let Helm replace it.
@@ -15,7 +17,9 @@ bringup_model::rule! {
     pub FAILED_HOOK_LEFT_BEHIND = "failed-hook-left-behind"
 }
 
-pub(super) fn check(outlook: &Outlook, report: &mut Report) {
+pub(super) static CHECK: Check = Check::new(check).only_for(|purpose| purpose == Purpose::For(Deployer::Helm));
+
+fn check(outlook: &Outlook, report: &mut Report) {
     for (id, job) in outlook.plan.items.of_kind(&kinds::JOB) {
         let is_kept = job.hook().is_some_and(|hook| !hook.delete_policies.contains(&DeletePolicy::BeforeCreation));
         if is_kept && outlook.plan.live(job).is_some_and(|live| live.holds("Failed")) {

@@ -4,6 +4,7 @@ use bringup_plan::placement::Demand;
 use bringup_plan::{Change, Item, ItemId, PodTemplate, Query};
 use serde_json::Value;
 
+use super::Check;
 use crate::admitted::sent_pod;
 use crate::outlook::Outlook;
 use crate::report::Report;
@@ -20,6 +21,8 @@ bringup_model::rule! {
     /// Turn one copy off, as with `nfd.enabled=false`.
     pub INSTALLED_TWICE = "installed-twice"
 }
+
+pub(super) static CHECK: Check = Check::new(check).reading(wanted);
 
 fn is_copy(singleton: &Singleton, object: &Value) -> bool {
     match PodTemplate::of(object) {
@@ -48,7 +51,7 @@ fn shipped<'a>(outlook: &Outlook<'a>, singleton: &'a Singleton) -> impl Iterator
     kinds_of(singleton).flat_map(|kind| items.of_kind(kind)).filter(|(_, item)| is_copy(singleton, &item.body))
 }
 
-pub(super) fn wanted(outlook: &Outlook) -> Vec<Query> {
+fn wanted(outlook: &Outlook) -> Vec<Query> {
     let added = outlook
         .plan
         .knowledge
@@ -76,7 +79,7 @@ fn share_nodes(outlook: &Outlook, one: &Value, other: &Value) -> bool {
     selectors[0].entries("").all(|(key, value)| selectors[1].get(key).is_none_or(|other| other == value))
 }
 
-pub(super) fn check(outlook: &Outlook, report: &mut Report) {
+fn check(outlook: &Outlook, report: &mut Report) {
     for (name, singleton) in &outlook.plan.knowledge.singletons {
         let copies: Vec<_> = kinds_of(singleton)
             .flat_map(|kind| outlook.objects(kind, None))

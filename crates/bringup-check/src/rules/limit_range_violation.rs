@@ -1,6 +1,7 @@
 use bringup_model::{FieldPath, Json, ObjectKey, kinds};
 use bringup_plan::Change;
 
+use super::Check;
 use crate::limit_range::{Breach, judge_claim, judge_pod};
 use crate::outlook::Outlook;
 use crate::report::Report;
@@ -17,7 +18,9 @@ bringup_model::rule! {
     pub LIMIT_RANGE_VIOLATION = "limit-range-violation"
 }
 
-pub(super) fn check(outlook: &Outlook, report: &mut Report) {
+pub(super) static CHECK: Check = Check::new(check);
+
+fn check(outlook: &Outlook, report: &mut Report) {
     for (id, item) in outlook.written().filter(|(_, item)| item.template().is_some() || item.is(&kinds::CLAIM)) {
         let workload = outlook.workload(id);
         for range in outlook.objects(&kinds::LIMIT_RANGE, item.namespace()) {

@@ -5,6 +5,7 @@ use bringup_plan::ItemId;
 use bringup_plan::placement::{Demand, Obstacle, daemon_tolerations, taint_text, toleration_for};
 use serde_json::{Value, json};
 
+use super::Check;
 use crate::outlook::Outlook;
 use crate::report::Report;
 
@@ -20,7 +21,9 @@ bringup_model::rule! {
     pub MISSES_GPU_NODES = "misses-gpu-nodes"
 }
 
-pub(super) fn check(outlook: &Outlook, report: &mut Report) {
+pub(super) static CHECK: Check = Check::new(check);
+
+fn check(outlook: &Outlook, report: &mut Report) {
     let gpu_nodes = outlook.gpu_nodes();
     for workload in outlook.workloads.iter().filter(|it| it.is_daemon_set()) {
         if let Some(finding) = judge(outlook, workload.id, &workload.sent, &gpu_nodes) {

@@ -3,6 +3,7 @@ use bringup_plan::webhook::service_of;
 use bringup_plan::{Item, ItemId, Presence, Query, Reference};
 use serde_json::Value;
 
+use super::Check;
 use super::dead_webhook::{pods_of, selected};
 use crate::outlook::Outlook;
 use crate::report::{Report, doubted};
@@ -18,6 +19,8 @@ bringup_model::rule! {
     /// Correct the Service's name, namespace or selector, or add it and its workload to the stack.
     pub MISSING_BACKEND = "missing-backend"
 }
+
+pub(super) static CHECK: Check = Check::new(check).reading(wanted);
 
 /// Each Service that the item registers, with whether the install fails without it.
 fn services(outlook: &Outlook, item: &Item) -> Vec<(FieldPath, ObjectKey, bool)> {
@@ -43,7 +46,7 @@ fn services(outlook: &Outlook, item: &Item) -> Vec<(FieldPath, ObjectKey, bool)>
     FieldPath::from(pattern).expand(&item.body).into_iter().filter_map(registration).collect()
 }
 
-pub(super) fn wanted(outlook: &Outlook) -> Vec<Query> {
+fn wanted(outlook: &Outlook) -> Vec<Query> {
     let all = outlook.written().flat_map(|(_, item)| services(outlook, item));
     let query = |(_, service, _): (_, ObjectKey, _)| match outlook.object(&service) {
         Some(_) if !outlook.plan.backends_of(&service).is_empty() => None,
@@ -85,7 +88,7 @@ fn fault(outlook: &Outlook, id: ItemId, reference: &Reference) -> Option<(&'stat
     Some(("whose selector matches no pod, so it will have no endpoints", doubt))
 }
 
-pub(super) fn check(outlook: &Outlook, report: &mut Report) {
+fn check(outlook: &Outlook, report: &mut Report) {
     let plan = outlook.plan;
     for (id, item) in outlook.written() {
         for (path, service, is_needed) in services(outlook, item) {

@@ -3,6 +3,7 @@ use std::collections::BTreeMap;
 use bringup_model::{Json, did_you_mean, kinds};
 use bringup_plan::{ItemId, Presence, Reference};
 
+use super::Check;
 use crate::outlook::Outlook;
 use crate::report::{Report, doubted};
 
@@ -18,7 +19,9 @@ bringup_model::rule! {
     pub MISSING_NAMESPACE = "missing-namespace"
 }
 
-pub(super) fn check(outlook: &Outlook, report: &mut Report) {
+pub(super) static CHECK: Check = Check::new(check);
+
+fn check(outlook: &Outlook, report: &mut Report) {
     let plan = outlook.plan;
     let mut residents: BTreeMap<&str, Vec<ItemId>> = BTreeMap::new();
     for (id, item) in

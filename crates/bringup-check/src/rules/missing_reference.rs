@@ -4,6 +4,7 @@ use bringup_plan::resources::containers;
 use bringup_plan::{FactSource, Item, ItemId, Presence, Query, Reference, is_always_there};
 use serde_json::Value;
 
+use super::Check;
 use super::MISSING_NAMESPACE;
 use crate::outlook::Outlook;
 use crate::report::{Report, doubted};
@@ -28,6 +29,8 @@ bringup_model::rule! {
     pub MISSING_REFERENCE = "missing-reference"
 }
 
+pub(super) static CHECK: Check = Check::new(check).reading(wanted);
+
 /// The objects of which a reference needs one. Those that a cluster-wide object names are beside its operator.
 fn targets(outlook: &Outlook, item: &Item, reference: &Reference) -> Vec<ObjectKey> {
     let target = &reference.target;
@@ -42,13 +45,13 @@ fn targets(outlook: &Outlook, item: &Item, reference: &Reference) -> Vec<ObjectK
     vec![target.clone()]
 }
 
-pub(super) fn wanted(outlook: &Outlook) -> Vec<Query> {
+fn wanted(outlook: &Outlook) -> Vec<Query> {
     let cluster_wide = outlook.written().filter(|(_, item)| item.namespace().is_none());
     let named = cluster_wide.flat_map(|(_, item)| item.references.iter().flat_map(|it| targets(outlook, item, it)));
     named.filter(|key| key.namespace.is_some()).map(|key| Query::one(&key)).collect()
 }
 
-pub(super) fn check(outlook: &Outlook, report: &mut Report) {
+fn check(outlook: &Outlook, report: &mut Report) {
     for (id, item) in outlook.written() {
         if report.has(id, &[&MISSING_NAMESPACE]) {
             continue;

@@ -3,6 +3,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use bringup_model::{ApiResource, Finding, Json, Refusal, kinds};
 use bringup_plan::{Change, ItemId};
 
+use super::Check;
 use crate::outlook::{Outlook, Venue};
 use crate::report::Report;
 use crate::{Purpose, Right};
@@ -21,6 +22,8 @@ bringup_model::rule! {
     /// Have the rights granted, or install with other credentials.
     pub MISSING_RIGHTS = "missing-rights"
 }
+
+pub(super) static CHECK: Check = Check::new(check);
 
 /// Each right, with the first item that needs it.
 pub(crate) fn needed(outlook: &Outlook) -> BTreeMap<Right, ItemId> {
@@ -60,8 +63,8 @@ pub(super) fn is_read_only(outlook: &Outlook) -> bool {
         && needed(outlook).keys().all(|it| outlook.answers.allows(it) == Some(false))
 }
 
-pub(super) fn check(outlook: &Outlook, report: &mut Report, purpose: Purpose) {
-    if outlook.is_admin() != Some(false) || purpose != Purpose::Apply && is_read_only(outlook) {
+fn check(outlook: &Outlook, report: &mut Report) {
+    if outlook.is_admin() != Some(false) || report.purpose != Purpose::Apply && is_read_only(outlook) {
         return;
     }
     let mut missing: BTreeMap<_, BTreeSet<&str>> = BTreeMap::new();

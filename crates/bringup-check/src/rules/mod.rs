@@ -1,4 +1,4 @@
-//! The findings of `check`, one file for each.
+//! The findings of `check`, one file for each. A file that has a [`Check`] of its own is listed in [`CHECKS`].
 
 mod annotation_too_long;
 mod applied_too_early;
@@ -42,12 +42,12 @@ mod unserved_api;
 mod wrong_namespace;
 mod wrong_type;
 
-use bringup_model::{Finding, Rule};
+use bringup_model::Finding;
 use bringup_plan::Query;
 
-use super::outlook::Outlook;
-use super::report::Report;
-use super::{Deployer, Purpose, verdicts};
+use crate::outlook::Outlook;
+use crate::report::Report;
+use crate::{Purpose, verdicts};
 
 pub use annotation_too_long::ANNOTATION_TOO_LONG;
 pub use applied_too_early::APPLIED_TOO_EARLY;
@@ -91,112 +91,73 @@ pub use unserved_api::UNSERVED_API;
 pub use wrong_namespace::WRONG_NAMESPACE;
 pub use wrong_type::WRONG_TYPE;
 
-pub static ALL: &[&Rule] = &[
-    &ANNOTATION_TOO_LONG,
-    &APPLIED_TOO_EARLY,
-    &BEING_DELETED,
-    &CHANGING_SELECTOR,
-    &CRD_LOSES_DATA,
-    &CRD_NOT_UPGRADED,
-    &DEAD_WEBHOOK,
-    &DENIED_BY_POLICY,
-    &FAILED_HOOK_LEFT_BEHIND,
-    &HOST_PORT_CLASH,
-    &INSTALLED_TWICE,
-    &INVALID_NAME,
-    &INVALID_SNAPSHOT,
-    &INVALID_VALUE,
-    &LIMIT_RANGE_VIOLATION,
-    &MISSES_GPU_NODES,
-    &MISSING_BACKEND,
-    &MISSING_NAMESPACE,
-    &MISSING_REFERENCE,
-    &MISSING_RIGHTS,
-    &NOT_CHECKED,
-    &OBJECT_IN_TWO_RELEASES,
-    &OBJECT_TOO_LARGE,
-    &POD_SECURITY_VIOLATION,
-    &QUOTA_EXCEEDED,
-    &QUOTA_NEEDS_REQUESTS,
-    &REFUSED_BY_SERVER,
-    &RELEASE_HAS_REMOVED_API,
-    &RELEASE_TOO_LARGE,
-    &RISKY_SETTING,
-    &ROLLOUT_DEADLOCK,
-    &UNAVAILABLE_API,
-    &UNBOUND_CLAIM,
-    &UNKNOWN_FIELD,
-    &UNKNOWN_KIND,
-    &UNMET_REQUIREMENT,
-    &UNSCHEDULABLE_POD,
-    &UNSERVED_API,
-    &WRONG_NAMESPACE,
-    &WRONG_TYPE,
+/// In the order in which an install would meet the faults. A later check can ask what an earlier one found.
+static CHECKS: &[&Check] = &[
+    &missing_rights::CHECK,
+    &unmet_requirement::CHECK,
+    &being_deleted::CHECK,
+    &unknown_kind::CHECK,
+    &unavailable_api::CHECK,
+    &missing_namespace::CHECK,
+    &verdicts::CHECK,
+    &changing_selector::CHECK,
+    &dead_webhook::CHECK,
+    &denied_by_policy::CHECK,
+    &missing_reference::CHECK,
+    &missing_backend::CHECK,
+    &wrong_namespace::CHECK,
+    &pod_security_violation::CHECK,
+    &limit_range_violation::CHECK,
+    &quota_needs_requests::CHECK,
+    &quota_exceeded::CHECK,
+    &refused_by_server::CHECK,
+    &unbound_claim::CHECK,
+    &unschedulable_pod::CHECK,
+    &misses_gpu_nodes::CHECK,
+    &installed_twice::CHECK,
+    &risky_setting::CHECK,
+    &crd_loses_data::CHECK,
+    &annotation_too_long::CHECK,
+    &applied_too_early::CHECK,
+    &crd_not_upgraded::CHECK,
+    &object_in_two_releases::CHECK,
+    &release_has_removed_api::CHECK,
+    &failed_hook_left_behind::CHECK,
+    &release_too_large::CHECK,
+    &not_checked::CHECK,
 ];
 
 pub(super) fn wanted(outlook: &Outlook) -> Vec<Query> {
-    let all = [
-        being_deleted::wanted,
-        crd_loses_data::wanted,
-        dead_webhook::wanted,
-        denied_by_policy::wanted,
-        installed_twice::wanted,
-        missing_backend::wanted,
-        missing_reference::wanted,
-        risky_setting::wanted,
-        unavailable_api::wanted,
-        unbound_claim::wanted,
-        unschedulable_pod::wanted,
-    ];
-    all.iter().flat_map(|wanted| wanted(outlook)).collect()
+    CHECKS.iter().flat_map(|check| (check.wanted)(outlook)).collect()
 }
 
-/// In the order in which an install would meet the faults. A later rule can ask what an earlier one found.
 pub(super) fn run(outlook: &Outlook, purpose: Purpose) -> Vec<Finding> {
-    let mut report = Report::new(&outlook.plan.items);
-    missing_rights::check(outlook, &mut report, purpose);
-    let all = [
-        unmet_requirement::check,
-        being_deleted::check,
-        unknown_kind::check,
-        unavailable_api::check,
-        missing_namespace::check,
-        verdicts::check,
-        changing_selector::check,
-        dead_webhook::check,
-        denied_by_policy::check,
-        missing_reference::check,
-        missing_backend::check,
-        wrong_namespace::check,
-        pod_security_violation::check,
-        limit_range_violation::check,
-        quota_needs_requests::check,
-        quota_exceeded::check,
-        refused_by_server::check,
-        unbound_claim::check,
-        unschedulable_pod::check,
-        misses_gpu_nodes::check,
-        installed_twice::check,
-        risky_setting::check,
-    ];
-    all.iter().for_each(|check| check(outlook, &mut report));
-    crd_loses_data::check(outlook, &mut report, purpose);
-    if let Purpose::For(deployer) = purpose {
-        annotation_too_long::check(outlook, &mut report, deployer);
-        applied_too_early::check(outlook, &mut report, deployer);
+    let mut report = Report::new(&outlook.plan.items, purpose);
+    for check in CHECKS.iter().filter(|check| (check.runs_for)(purpose)) {
+        (check.run)(outlook, &mut report);
     }
-    if purpose == Purpose::For(Deployer::Helm) {
-        let of_helm = [
-            crd_not_upgraded::check,
-            object_in_two_releases::check,
-            release_has_removed_api::check,
-            failed_hook_left_behind::check,
-        ];
-        of_helm.iter().for_each(|check| check(outlook, &mut report));
-    }
-    if !matches!(purpose, Purpose::For(Deployer::Kubectl | Deployer::ArgoCd)) {
-        release_too_large::check(outlook, &mut report, purpose == Purpose::For(Deployer::Helm));
-    }
-    not_checked::check(outlook, &mut report);
     report.finish()
+}
+
+/// What a rule's file says of its check.
+pub(crate) struct Check {
+    wanted: fn(&Outlook) -> Vec<Query>,
+    runs_for: fn(Purpose) -> bool,
+    run: fn(&Outlook, &mut Report),
+}
+
+impl Check {
+    /// A check that runs for every purpose, on the facts that are read anyway.
+    pub(crate) const fn new(run: fn(&Outlook, &mut Report)) -> Self {
+        Self { wanted: |_| Vec::new(), runs_for: |_| true, run }
+    }
+
+    /// `wanted` is asked again after each round of reads, until it has nothing new.
+    const fn reading(self, wanted: fn(&Outlook) -> Vec<Query>) -> Self {
+        Self { wanted, ..self }
+    }
+
+    const fn only_for(self, runs_for: fn(Purpose) -> bool) -> Self {
+        Self { runs_for, ..self }
+    }
 }

@@ -3,6 +3,7 @@ use std::collections::BTreeSet;
 use bringup_model::{Json, Refusal, count, kinds, quoted_list};
 use bringup_plan::{FactSource, Presence, is_always_there};
 
+use super::Check;
 use crate::outlook::Outlook;
 use crate::report::Report;
 
@@ -18,7 +19,9 @@ bringup_model::rule! {
     pub NOT_CHECKED = "not-checked"
 }
 
-pub(super) fn check(outlook: &Outlook, report: &mut Report) {
+pub(super) static CHECK: Check = Check::new(check);
+
+fn check(outlook: &Outlook, report: &mut Report) {
     let (plan, facts) = (outlook.plan, &outlook.plan.facts);
     if outlook.written().next().is_none() {
         return;

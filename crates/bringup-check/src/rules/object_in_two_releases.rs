@@ -2,8 +2,10 @@ use std::collections::BTreeSet;
 
 use bringup_model::{Role, kinds, quoted_list};
 
+use super::Check;
 use crate::outlook::Outlook;
 use crate::report::Report;
+use crate::{Deployer, Purpose};
 
 bringup_model::rule! {
     /// The templates of two charts make the same object, and Helm refuses the second release.
@@ -17,7 +19,9 @@ bringup_model::rule! {
     pub OBJECT_IN_TWO_RELEASES = "object-in-two-releases"
 }
 
-pub(super) fn check(outlook: &Outlook, report: &mut Report) {
+pub(super) static CHECK: Check = Check::new(check).only_for(|purpose| purpose == Purpose::For(Deployer::Helm));
+
+fn check(outlook: &Outlook, report: &mut Report) {
     let plan = outlook.plan;
     // One copy of a CRD may be in `crds/`, which Helm doesn't mark.
     let marked = plan.items.active().filter(|(_, it)| it.role == Role::Ordinary && !it.is(&kinds::CRD));

@@ -1,6 +1,7 @@
 use bringup_model::{Json, kinds};
 use serde_json::json;
 
+use super::Check;
 use crate::outlook::Outlook;
 use crate::pod_security::{ENFORCE, Level, Standard};
 use crate::report::Report;
@@ -18,7 +19,9 @@ bringup_model::rule! {
     pub POD_SECURITY_VIOLATION = "pod-security-violation"
 }
 
-pub(super) fn check(outlook: &Outlook, report: &mut Report) {
+pub(super) static CHECK: Check = Check::new(check);
+
+fn check(outlook: &Outlook, report: &mut Report) {
     let version = outlook.plan.facts.version();
     for workload in outlook.written_workloads().filter(|it| !it.is_admitted) {
         let namespace = workload.item.namespace().unwrap_or_default();

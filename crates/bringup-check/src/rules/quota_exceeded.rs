@@ -3,6 +3,7 @@ use bringup_plan::resources::{self, Amounts, add, amounts};
 use bringup_plan::{Change, ItemId, PodTemplate};
 use serde_json::Value;
 
+use super::Check;
 use super::rollout_deadlock::needs_spare_pod;
 use crate::admitted::{Workload, sent_pod};
 use crate::outlook::Outlook;
@@ -21,6 +22,8 @@ bringup_model::rule! {
     /// Ask for less, or have the quota raised. bringup never raises one.
     pub QUOTA_EXCEEDED = "quota-exceeded"
 }
+
+pub(super) static CHECK: Check = Check::new(check);
 
 /// What one item takes of a quota, and what it gives back.
 struct Charge {
@@ -111,7 +114,7 @@ fn in_use(outlook: &Outlook, quota: &Value, live: Option<&Value>) -> Amounts {
     used
 }
 
-pub(super) fn check(outlook: &Outlook, report: &mut Report) {
+fn check(outlook: &Outlook, report: &mut Report) {
     for quota in outlook.objects(&kinds::RESOURCE_QUOTA, None).into_iter().filter(|it| it.has("spec.hard")) {
         let live = outlook.plan.facts.store.get(&ObjectKey::of(quota));
         let residents = || outlook.written_workloads().filter(|it| it.item.namespace() == quota.namespace());

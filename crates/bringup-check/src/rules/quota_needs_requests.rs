@@ -1,5 +1,6 @@
 use bringup_model::{Json, ObjectKey, kinds, quoted_list};
 
+use super::Check;
 use crate::outlook::Outlook;
 use crate::quota;
 use crate::report::{Report, doubted};
@@ -16,7 +17,9 @@ bringup_model::rule! {
     pub QUOTA_NEEDS_REQUESTS = "quota-needs-requests"
 }
 
-pub(super) fn check(outlook: &Outlook, report: &mut Report) {
+pub(super) static CHECK: Check = Check::new(check);
+
+fn check(outlook: &Outlook, report: &mut Report) {
     for workload in outlook.written_workloads().filter(|it| !it.is_admitted) {
         let (namespace, spec) = (workload.item.namespace(), workload.spec());
         for quota in outlook

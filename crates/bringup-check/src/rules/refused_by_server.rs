@@ -1,6 +1,7 @@
 use bringup_model::{ApiError, Json, ObjectKey, Refusal, kinds};
 use bringup_plan::{Change, Item, ItemId};
 
+use super::Check;
 use super::{LIMIT_RANGE_VIOLATION, POD_SECURITY_VIOLATION, QUOTA_EXCEEDED, QUOTA_NEEDS_REQUESTS};
 use crate::outlook::{Outlook, Venue};
 use crate::pod_security::ENFORCE;
@@ -19,8 +20,10 @@ bringup_model::rule! {
     pub REFUSED_BY_SERVER = "refused-by-server"
 }
 
+pub(super) static CHECK: Check = Check::new(check);
+
 /// Runs last, since it reports only what the local rules haven't explained.
-pub(super) fn check(outlook: &Outlook, report: &mut Report) {
+fn check(outlook: &Outlook, report: &mut Report) {
     for (id, is_pod, refusal) in outlook.answers.refusals() {
         let item = &outlook.plan.items[id];
         let (is_own, is_faithful) = (outlook.venue(item) == Venue::Own, outlook.is_dry_run_faithful(item));

@@ -1,8 +1,10 @@
 use bringup_model::{Json, quoted_list};
 use bringup_plan::release;
 
+use super::Check;
 use crate::outlook::Outlook;
 use crate::report::Report;
+use crate::{Deployer, Purpose};
 
 bringup_model::rule! {
     /// The installed revision of a release has an object in an API version that the cluster no longer serves.
@@ -16,7 +18,9 @@ bringup_model::rule! {
     pub RELEASE_HAS_REMOVED_API = "release-has-removed-api"
 }
 
-pub(super) fn check(outlook: &Outlook, report: &mut Report) {
+pub(super) static CHECK: Check = Check::new(check).only_for(|purpose| purpose == Purpose::For(Deployer::Helm));
+
+fn check(outlook: &Outlook, report: &mut Report) {
     let plan = outlook.plan;
     for (_, component) in plan.components() {
         let Some(own) = &component.release else { continue };

@@ -4,8 +4,10 @@ use bringup_plan::release::{MAX_RECORD_BYTES, pack};
 use flate2::Compression;
 use serde_json::{Value, json};
 
+use super::Check;
 use crate::outlook::Outlook;
 use crate::report::Report;
+use crate::{Deployer, Purpose};
 
 bringup_model::rule! {
     /// Helm's record of a release won't fit into its Secret.
@@ -20,6 +22,9 @@ bringup_model::rule! {
     pub RELEASE_TOO_LARGE = "release-too-large"
 }
 
+pub(super) static CHECK: Check =
+    Check::new(check).only_for(|purpose| !matches!(purpose, Purpose::For(Deployer::Kubectl | Deployer::ArgoCd)));
+
 /// Whether a record without the chart's files can come near the limit. Schemas and workloads shrink to a tenth, so it
 /// takes much data that doesn't. To write and compress every record would double the time of a check.
 fn holds_much_data(plan: &Plan, component: usize) -> bool {
@@ -27,7 +32,8 @@ fn holds_much_data(plan: &Plan, component: usize) -> bool {
     pack(&own.map(|(_, item)| item.body.clone()).collect(), Compression::fast()).len() > MAX_RECORD_BYTES / 2
 }
 
-pub(super) fn check(outlook: &Outlook, report: &mut Report, with_files: bool) {
+fn check(outlook: &Outlook, report: &mut Report) {
+    let with_files = report.purpose == Purpose::For(Deployer::Helm);
     let plan = outlook.plan;
     for (index, component) in
         plan.components().filter(|(index, _)| with_files || plan.releases.get(index).is_some_and(|it| it.is_changed))

@@ -3,6 +3,7 @@ use bringup_model::{GroupKind, Json};
 use bringup_plan::{Item, Query};
 use serde_json::Value;
 
+use super::Check;
 use crate::outlook::Outlook;
 use crate::report::Report;
 
@@ -18,6 +19,8 @@ bringup_model::rule! {
     /// Set the value that is named. If your nodes are set up otherwise, allow this finding.
     pub RISKY_SETTING = "risky-setting"
 }
+
+pub(super) static CHECK: Check = Check::new(check).reading(wanted);
 
 fn applying<'a>(outlook: &Outlook<'a>, item: &Item) -> Vec<&'a Pitfall> {
     let pitfalls = outlook.plan.knowledge.kind(&item.key.kind).into_iter().flat_map(|facts| &facts.pitfalls);
@@ -36,13 +39,13 @@ fn applying<'a>(outlook: &Outlook<'a>, item: &Item) -> Vec<&'a Pitfall> {
     pitfalls.filter(fits).collect()
 }
 
-pub(super) fn wanted(outlook: &Outlook) -> Vec<Query> {
+fn wanted(outlook: &Outlook) -> Vec<Query> {
     let kinds =
         outlook.written().flat_map(|(_, item)| applying(outlook, item)).filter_map(|it| it.unless_present.as_deref());
     kinds.map(|kind| Query::all(&GroupKind::parse(kind), None)).collect()
 }
 
-pub(super) fn check(outlook: &Outlook, report: &mut Report) {
+fn check(outlook: &Outlook, report: &mut Report) {
     for (id, item) in outlook.written() {
         let is_met = |kind: &String| {
             let kind = GroupKind::parse(kind);

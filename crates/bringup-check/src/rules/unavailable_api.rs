@@ -2,6 +2,7 @@ use bringup_model::{Finding, Json, ObjectKey, kinds};
 use bringup_plan::webhook::service_of;
 use bringup_plan::{Item, Query};
 
+use super::Check;
 use crate::outlook::Outlook;
 use crate::report::{Report, doubted};
 
@@ -17,12 +18,14 @@ bringup_model::rule! {
     pub UNAVAILABLE_API = "unavailable-api"
 }
 
+pub(super) static CHECK: Check = Check::new(check).reading(wanted);
+
 fn key_of(api_version: &str) -> ObjectKey {
     let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
     kinds::API_SERVICE.named(None, &format!("{version}.{group}"))
 }
 
-pub(super) fn wanted(outlook: &Outlook) -> Vec<Query> {
+fn wanted(outlook: &Outlook) -> Vec<Query> {
     outlook.plan.facts.unavailable_apis.iter().map(|api| Query::one(&key_of(api))).collect()
 }
 
@@ -47,7 +50,7 @@ pub(super) fn judge(outlook: &Outlook, item: &Item) -> Finding {
     )
 }
 
-pub(super) fn check(outlook: &Outlook, report: &mut Report) {
+fn check(outlook: &Outlook, report: &mut Report) {
     let plan = outlook.plan;
     for api in
         plan.facts.unavailable_apis.iter().filter(|api| plan.items.active().all(|(_, it)| it.api_version() != *api))

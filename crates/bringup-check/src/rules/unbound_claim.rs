@@ -4,6 +4,7 @@ use bringup_model::{FieldPath, Json, Quantity, did_you_mean, kinds, quoted_list}
 use bringup_plan::{Change, Item, ItemId, Provider, Query};
 use serde_json::Value;
 
+use super::Check;
 use crate::outlook::Outlook;
 use crate::report::{Report, doubted};
 
@@ -19,6 +20,8 @@ bringup_model::rule! {
     /// Set `storageClassName` to a class that the cluster has, or add a class and its driver. bringup chooses none for you.
     pub UNBOUND_CLAIM = "unbound-claim"
 }
+
+pub(super) static CHECK: Check = Check::new(check).reading(wanted);
 
 const DEFAULT_MARKS: [&str; 2] =
     ["storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class"];
@@ -111,7 +114,7 @@ fn new_claims<'a>(outlook: &Outlook<'a>) -> Vec<(ItemId, FieldPath, &'a Value)> 
     created.flat_map(|(id, item)| claims(outlook, item).into_iter().map(move |(path, spec)| (id, path, spec))).collect()
 }
 
-pub(super) fn wanted(outlook: &Outlook) -> Vec<Query> {
+fn wanted(outlook: &Outlook) -> Vec<Query> {
     let claims = new_claims(outlook);
     let mut queries: Vec<_> = claims.first().map(|_| Query::all(&kinds::CSI_DRIVER, None)).into_iter().collect();
     for (id, ..) in claims.iter().filter(|(.., spec)| Lack::of(outlook, spec).is_some()) {
@@ -133,7 +136,7 @@ fn can_bind(volume: &Value, spec: &Value, namespace: Option<&str>) -> bool {
         && spec.texts("accessModes").all(|mode| volume.texts("spec.accessModes").any(|it| it == mode))
 }
 
-pub(super) fn check(outlook: &Outlook, report: &mut Report) {
+fn check(outlook: &Outlook, report: &mut Report) {
     let (plan, store) = (outlook.plan, &outlook.plan.facts.store);
     let has_no_default = plan.facts.platform(&plan.knowledge).is_some_and(|(_, it)| it.lacks_default_storage_class);
     for (id, path, spec) in new_claims(outlook) {

@@ -3,6 +3,7 @@ use std::collections::BTreeMap;
 use bringup_model::{Finding, Json, did_you_mean, kinds};
 use bringup_plan::{Item, KindSource};
 
+use super::Check;
 use super::{unavailable_api, unserved_api};
 use crate::outlook::Outlook;
 use crate::report::{Report, doubted};
@@ -25,7 +26,9 @@ bringup_model::rule! {
     pub UNKNOWN_KIND = "unknown-kind"
 }
 
-pub(super) fn check(outlook: &Outlook, report: &mut Report) {
+pub(super) static CHECK: Check = Check::new(check);
+
+fn check(outlook: &Outlook, report: &mut Report) {
     let plan = outlook.plan;
     let mut is_provided = BTreeMap::new();
     for (id, item) in plan.items.active().filter(|(_, item)| item.resource.is_none()) {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use bringup_model::{Json, Quantity, glob, quoted_list};
 use serde_json::Value;
 
+use super::Check;
 use super::NOT_CHECKED;
 use crate::outlook::Outlook;
 use crate::report::{Report, doubted};
@@ -24,6 +25,8 @@ bringup_model::rule! {
     /// ```
     pub UNMET_REQUIREMENT = "unmet-requirement"
 }
+
+pub(super) static CHECK: Check = Check::new(check);
 
 fn numbers(text: &str) -> Vec<u64> {
     let numeric =
@@ -81,7 +84,7 @@ fn fact_of(outlook: &Outlook, key: &str, node: &Value) -> Option<String> {
     }
 }
 
-pub(super) fn check(outlook: &Outlook, report: &mut Report) {
+fn check(outlook: &Outlook, report: &mut Report) {
     let gpu_nodes = outlook.gpu_nodes();
     let nodes = if gpu_nodes.is_empty() { &outlook.nodes } else { &gpu_nodes };
     for (key, constraint) in &outlook.plan.stack.requires {

@@ -6,7 +6,9 @@ use bringup_plan::resources::{Amounts, add, is_extended};
 use bringup_plan::{Change, Query};
 use serde_json::json;
 
+use super::Check;
 use super::{HOST_PORT_CLASH, rollout_deadlock};
+use crate::Purpose;
 use crate::admitted::Workload;
 use crate::outlook::Outlook;
 use crate::prospects::{FEW_NODES, Neighbourhood, Prospect, Relief, SPARE_FACTOR, distance, summary};
@@ -31,6 +33,8 @@ bringup_model::rule! {
     pub UNSCHEDULABLE_POD = "unschedulable-pod"
 }
 
+pub(super) static CHECK: Check = Check::new(check).reading(wanted);
+
 /// The pods of at most this many nodes are read. The others count as empty, which never makes an error.
 const MAX_NODES_READ: usize = 16;
 
@@ -45,7 +49,7 @@ fn judged<'o, 'a>(outlook: &'o Outlook<'a>, neighbourhood: &Neighbourhood<'a>) -
     all
 }
 
-pub(super) fn wanted(outlook: &Outlook) -> Vec<Query> {
+fn wanted(outlook: &Outlook) -> Vec<Query> {
     let (mut queries, mut crowded) = (Vec::new(), BTreeSet::new());
     let judged = judged(outlook, &Neighbourhood::of(outlook));
     for workload in &judged {
@@ -69,7 +73,7 @@ pub(super) fn wanted(outlook: &Outlook) -> Vec<Query> {
             .with_fields(format!("spec.nodeName={name},status.phase!=Succeeded,status.phase!=Failed"))
     };
     queries.extend(crowded.into_iter().take(MAX_NODES_READ).map(on_node));
-    let mut trial = Report::new(&outlook.plan.items);
+    let mut trial = Report::new(&outlook.plan.items, Purpose::Check);
     check(outlook, &mut trial);
     if judged
         .iter()
@@ -82,7 +86,7 @@ pub(super) fn wanted(outlook: &Outlook) -> Vec<Query> {
     queries
 }
 
-pub(super) fn check(outlook: &Outlook, report: &mut Report) {
+fn check(outlook: &Outlook, report: &mut Report) {
     let neighbourhood = Neighbourhood::of(outlook);
     let mut placed = Vec::new();
     for workload in judged(outlook, &neighbourhood) {

@@ -2,6 +2,7 @@ use bringup_model::{FieldPath, GroupKind, Json, ObjectKey, kinds};
 use bringup_plan::{Item, PodTemplate, Presence};
 use serde_json::Value;
 
+use super::Check;
 use crate::outlook::Outlook;
 use crate::report::Report;
 
@@ -16,6 +17,8 @@ bringup_model::rule! {
     /// Correct the namespace, with `patches` if it is a chart's, or install into the one that it expects.
     pub WRONG_NAMESPACE = "wrong-namespace"
 }
+
+pub(super) static CHECK: Check = Check::new(check);
 
 fn named_objects(outlook: &Outlook, item: &Item) -> Vec<(FieldPath, ObjectKey)> {
     let subjects =
@@ -37,7 +40,7 @@ fn named_objects(outlook: &Outlook, item: &Item) -> Vec<(FieldPath, ObjectKey)> 
     subjects.filter_map(account).chain(injections.filter_map(source)).collect()
 }
 
-pub(super) fn check(outlook: &Outlook, report: &mut Report) {
+fn check(outlook: &Outlook, report: &mut Report) {
     let plan = outlook.plan;
     let will_be_absent = |name: &str| {
         matches!(plan.facts.namespace(name), Presence::Absent)

@@ -19,15 +19,3 @@ pub use not_inspected::NOT_INSPECTED;
 pub use request_failed::REQUEST_FAILED;
 pub use write_refused::WRITE_REFUSED;
 pub use wrong_cluster::WRONG_CLUSTER;
-
-pub static ALL: &[&bringup_model::Rule] = &[
-    &CLUSTER_UNREACHABLE,
-    &CREDENTIALS_REFUSED,
-    &DEADLINE_MISSED,
-    &LOCK_HELD,
-    &NO_CLUSTER,
-    &NOT_INSPECTED,
-    &REQUEST_FAILED,
-    &WRITE_REFUSED,
-    &WRONG_CLUSTER,
-];

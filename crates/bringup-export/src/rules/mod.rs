@@ -13,6 +13,3 @@ pub use not_guaranteed::NOT_GUARANTEED;
 pub use order_not_checked::ORDER_NOT_CHECKED;
 pub use secret_in_bundle::SECRET_IN_BUNDLE;
 pub use undeclared_dependency::UNDECLARED_DEPENDENCY;
-
-pub static ALL: &[&bringup_model::Rule] =
-    &[&CANNOT_BUNDLE, &CHART_FROZEN, &NOT_GUARANTEED, &ORDER_NOT_CHECKED, &SECRET_IN_BUNDLE, &UNDECLARED_DEPENDENCY];

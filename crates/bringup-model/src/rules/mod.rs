@@ -9,5 +9,3 @@ pub use duplicate_key::DUPLICATE_KEY;
 pub use input_too_large::INPUT_TOO_LARGE;
 pub use invalid_object::INVALID_OBJECT;
 pub use invalid_yaml::INVALID_YAML;
-
-pub static ALL: &[&crate::Rule] = &[&DUPLICATE_KEY, &INPUT_TOO_LARGE, &INVALID_OBJECT, &INVALID_YAML];

@@ -16,7 +16,7 @@ bringup_model::rule! {
     /// bringup adds the ResourceQuota `bringup-critical-pods` to each such namespace, counting hooks and the pods that
     /// operators will start. It has only a scope and no cap, so it never limits how many nodes get a pod. Where a quota
     /// covers the class already, or the platform needs none, nothing is added.
-    pub CRITICAL_POD_WITHOUT_QUOTA = "critical-pod-without-quota"
+    pub CRITICAL_POD_WITHOUT_QUOTA = "critical-pod-without-quota", is_remedy: true
 }
 
 pub const CRITICAL_CLASSES: [&str; 2] = ["system-node-critical", "system-cluster-critical"];

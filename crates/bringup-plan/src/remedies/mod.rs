@@ -8,7 +8,7 @@ pub(crate) mod rules_of_aggregated_role;
 use bringup_model::{FieldPath, Finding, Object, Rule, Schema, Severity, did_you_mean, quoted_list};
 use serde_json::Value;
 
-use crate::rules::{REMEDIES, UNKNOWN_NAME};
+use crate::rules::UNKNOWN_NAME;
 use crate::{ItemId, Plan};
 
 /// A change to one object, and the finding that tells of it.
@@ -55,7 +55,8 @@ pub(crate) fn add_objects(plan: &mut Plan) {
 }
 
 fn check_names(plan: &mut Plan) {
-    let known = || REMEDIES.iter().map(|rule| rule.name).chain(["all"]);
+    let rules = Rule::all();
+    let known = || rules.iter().filter(|rule| rule.is_remedy).map(|rule| rule.name).chain(["all"]);
     let in_file = plan.stack.remedies.iter().map(|(name, setting)| (name, Some(setting.span.clone())));
     for (name, span) in in_file.chain(plan.options.without_remedies.iter().map(|name| (name, None))) {
         if !known().any(|other| other == name) {

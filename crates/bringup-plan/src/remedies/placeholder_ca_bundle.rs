@@ -13,7 +13,7 @@ bringup_model::rule! {
     ///
     /// ## Remedy
     /// bringup leaves the field out. A bundle that holds a certificate is kept.
-    pub PLACEHOLDER_CA_BUNDLE = "placeholder-ca-bundle"
+    pub PLACEHOLDER_CA_BUNDLE = "placeholder-ca-bundle", is_remedy: true
 }
 
 pub(super) fn find(object: &Object) -> Vec<Mend> {

@@ -18,7 +18,7 @@ bringup_model::rule! {
     ///
     /// ## What to do
     /// Remove the item that you don't mean, with `patches` if it is a chart's.
-    pub REPEATED_LIST_ITEM = "repeated-list-item"
+    pub REPEATED_LIST_ITEM = "repeated-list-item", is_remedy: true
 }
 
 pub(super) fn find(object: &Object, path: &FieldPath, list: &Value, schema: Schema) -> Vec<Mend> {

@@ -11,7 +11,7 @@ bringup_model::rule! {
     ///
     /// ## Remedy
     /// bringup leaves `rules` out.
-    pub RULES_OF_AGGREGATED_ROLE = "rules-of-aggregated-role"
+    pub RULES_OF_AGGREGATED_ROLE = "rules-of-aggregated-role", is_remedy: true
 }
 
 pub(super) fn find(object: &Object) -> Option<Mend> {

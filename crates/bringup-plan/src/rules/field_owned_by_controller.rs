@@ -18,7 +18,7 @@ bringup_model::rule! {
     ///
     /// ## What to do
     /// Remove the field from the source. To take it back instead, list the object under the component's `owns`.
-    pub FIELD_OWNED_BY_CONTROLLER = "field-owned-by-controller"
+    pub FIELD_OWNED_BY_CONTROLLER = "field-owned-by-controller", is_remedy: true
 }
 
 /// Also says whether the field is to be left out.

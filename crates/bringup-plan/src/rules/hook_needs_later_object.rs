@@ -14,7 +14,7 @@ bringup_model::rule! {
     ///
     /// ## Remedy
     /// bringup applies what the hook needs ahead of it. The rest of the chart still waits for the hook.
-    pub HOOK_NEEDS_LATER_OBJECT = "hook-needs-later-object"
+    pub HOOK_NEEDS_LATER_OBJECT = "hook-needs-later-object", is_remedy: true
 }
 
 pub(crate) fn report(plan: &Plan) -> Vec<Finding> {

@@ -16,7 +16,7 @@ mod unknown_name;
 mod unusable_inventory;
 pub(crate) mod webhook_blocks_own_backend;
 
-use bringup_model::{ObjectKey, Rule};
+use bringup_model::ObjectKey;
 
 pub use crate::remedies::critical_pod_without_quota::CRITICAL_POD_WITHOUT_QUOTA;
 pub use crate::remedies::placeholder_ca_bundle::PLACEHOLDER_CA_BUNDLE;
@@ -38,39 +38,7 @@ pub use unknown_name::UNKNOWN_NAME;
 pub use unusable_inventory::UNUSABLE_INVENTORY;
 pub use webhook_blocks_own_backend::WEBHOOK_BLOCKS_OWN_BACKEND;
 
-/// The rules that can be switched off under `remedies`.
-pub static REMEDIES: &[&Rule] = &[
-    &CRITICAL_POD_WITHOUT_QUOTA,
-    &FIELD_OWNED_BY_CONTROLLER,
-    &HOOK_NEEDS_LATER_OBJECT,
-    &crate::olm::rules::MISSING_OPERATOR_GROUP,
-    &PLACEHOLDER_CA_BUNDLE,
-    &REPEATED_LIST_ITEM,
-    &RULES_OF_AGGREGATED_ROLE,
-];
-
-static OTHERS: &[&Rule] = &[
-    &CONFLICTING_COPIES,
-    &CONTRADICTED_NEEDS,
-    &DEPENDENCY_CYCLE,
-    &IMMUTABLE_FIELD,
-    &INSTALLED_ON_NO_GPU_NODE,
-    &NOT_DELETED,
-    &OWNED_BY_ANOTHER_TOOL,
-    &crate::scc::pod_without_scc::POD_WITHOUT_SCC,
-    &READINESS_UNVERIFIED,
-    &RELEASE_PENDING,
-    &SHARED_WITH_ANOTHER_STACK,
-    &UNKNOWN_NAME,
-    &UNUSABLE_INVENTORY,
-    &WEBHOOK_BLOCKS_OWN_BACKEND,
-];
-
 /// The object as `owns` and `--recreate` take it.
 pub(crate) fn pattern_for(key: &ObjectKey) -> String {
     [Some(&*key.kind.kind), key.namespace(), Some(&key.name)].into_iter().flatten().collect::<Vec<_>>().join("/")
-}
-
-pub fn all() -> impl Iterator<Item = &'static Rule> {
-    REMEDIES.iter().chain(OTHERS).chain(crate::olm::rules::ALL).chain(crate::payload::rules::ALL).copied()
 }

@@ -5,7 +5,6 @@ use serde_json::{Value, json};
 
 use crate::failure::Failure;
 use crate::output::{Format, OutputFlag, Printer};
-use crate::rules;
 
 /// Says what a finding means and what to do about it, or lists all findings
 #[derive(Args)]
@@ -20,7 +19,7 @@ pub(crate) struct Explain {
 
 impl Explain {
     pub(super) fn run(self, printer: &Printer) -> Result<(), Failure> {
-        let mut rules = rules::all();
+        let mut rules = Rule::all();
         if let Some(name) = &self.name {
             let help = did_you_mean(name, rules.iter().map(|rule| rule.name))
                 .unwrap_or_else(|| "`bringup explain` lists them".to_owned());

@@ -19,7 +19,7 @@ bringup_model::rule! {
     /// bringup adds the OperatorGroup `bringup-operators`, only where there is none. It targets the operator's own
     /// namespace. It targets all namespaces if the operator supports nothing narrower, or if the stack has objects of the
     /// operator's kinds elsewhere. Where the package can't be read, the mode is corrected as soon as the CSV shows it.
-    pub MISSING_OPERATOR_GROUP = "missing-operator-group"
+    pub MISSING_OPERATOR_GROUP = "missing-operator-group", is_remedy: true
 }
 
 pub(crate) fn add(plan: &mut Plan) {

@@ -14,7 +14,7 @@ mod unsupported_install_mode;
 pub(super) mod unwanted_install_plan;
 pub mod upgrade_awaits_approval;
 
-use bringup_model::{Deferral, Finding, Json, Rule, Severity, did_you_mean, quoted_list};
+use bringup_model::{Deferral, Finding, Json, Severity, did_you_mean, quoted_list};
 
 pub use kind_never_served::KIND_NEVER_SERVED;
 pub use missing_operator_group::MISSING_OPERATOR_GROUP;
@@ -22,21 +22,6 @@ pub use missing_operator_group::MISSING_OPERATOR_GROUP;
 use super::catalog::{Package, is_connected};
 use super::{SUBSCRIPTION, catalog_of};
 use crate::{Change, FactSource, Item, Plan};
-
-pub(crate) static ALL: &[&Rule] = &[
-    &KIND_NEVER_SERVED,
-    &kind_of_unread_package::KIND_OF_UNREAD_PACKAGE,
-    &operator_installed_already::OPERATOR_INSTALLED_ALREADY,
-    &second_operator_group::SECOND_OPERATOR_GROUP,
-    &unknown_catalog::UNKNOWN_CATALOG,
-    &unknown_channel::UNKNOWN_CHANNEL,
-    &unknown_package::UNKNOWN_PACKAGE,
-    &unknown_starting_csv::UNKNOWN_STARTING_CSV,
-    &unresolvable_neighbour::UNRESOLVABLE_NEIGHBOUR,
-    &unsupported_install_mode::UNSUPPORTED_INSTALL_MODE,
-    &unwanted_install_plan::UNWANTED_INSTALL_PLAN,
-    &upgrade_awaits_approval::UPGRADE_AWAITS_APPROVAL,
-];
 
 pub(crate) fn run(plan: &Plan) -> Vec<Finding> {
     let mut findings = second_operator_group::find(plan);

@@ -4,16 +4,10 @@ mod cluster_operator_without_versions;
 mod late_admission_crd;
 mod run_level_inversion;
 
-use bringup_model::{Finding, Role, Rule, count};
+use bringup_model::{Finding, Role, count};
 
 use super::{Place, places};
 use crate::Plan;
-
-pub(crate) static ALL: &[&Rule] = &[
-    &cluster_operator_without_versions::CLUSTER_OPERATOR_WITHOUT_VERSIONS,
-    &late_admission_crd::LATE_ADMISSION_CRD,
-    &run_level_inversion::RUN_LEVEL_INVERSION,
-];
 
 /// Judges each component as a payload: by name as at bootstrap, flattened as at install, and by level as at update.
 pub fn judge(plan: &Plan) -> Vec<Finding> {
