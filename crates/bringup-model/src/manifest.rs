@@ -6,7 +6,7 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use crate::yaml::{self, Dialect, Document};
-use crate::{Fault, FieldPath, Finding, Hook, Json, Object, Origin, Source, Span, rules};
+use crate::{Fault, FieldPath, Finding, Hook, Json, Object, Origin, Schema, Source, Span, rules};
 
 /// Reads YAML documents or a stream of JSON values as kubectl does, with Lists opened. The findings are warnings.
 pub fn read_objects(source: &Arc<Source>) -> Result<(Vec<Object>, Vec<Finding>), Fault> {
@@ -55,14 +55,12 @@ fn json_stream(source: &Arc<Source>) -> Option<Vec<(Span, Value)>> {
     Some(values)
 }
 
-fn collect(mut body: Value, text: &Span, path: FieldPath, objects: &mut Vec<Object>) -> Result<(), Fault> {
+fn collect(body: Value, text: &Span, path: FieldPath, objects: &mut Vec<Object>) -> Result<(), Fault> {
     if body.is_null() {
         return Ok(());
     }
-    if body.text_or_empty("kind").ends_with("List") && body.get("items").is_some() && !body.has("metadata.name") {
-        let Value::Array(items) = body["items"].take() else { return Ok(()) };
-        let mut items = items.into_iter().enumerate();
-        return items.try_for_each(|(index, item)| collect(item, text, path.key("items").index(index), objects));
+    if is_list(&body) {
+        return collect_items(body, text, &path, objects);
     }
     let object = Object::new(body, Origin::Document { text: text.clone(), path, rendering: None });
     let invalid = |field: &str, message: String| {
@@ -88,6 +86,48 @@ fn collect(mut body: Value, text: &Span, path: FieldPath, objects: &mut Vec<Obje
     Ok(())
 }
 
+/// A custom kind's name may end in `List` too. Such an object has a name, and its `items` are no objects.
+fn is_list(body: &Value) -> bool {
+    let Some(item_kind) = body.text_or_empty("kind").strip_suffix("List") else { return false };
+    let is_object = |item: &Value| item.get("metadata").is_some() || is_list(item);
+    match body.get("items") {
+        None => item_kind.is_empty() && body["apiVersion"] == "v1",
+        Some(_) if item_kind.is_empty() || !body.has("metadata.name") => true,
+        Some(items) => {
+            items.items("").iter().any(is_object)
+                || Schema::builtin(body.text_or_empty("apiVersion"), item_kind).is_some()
+        }
+    }
+}
+
+fn collect_items(mut list: Value, text: &Span, path: &FieldPath, objects: &mut Vec<Object>) -> Result<(), Fault> {
+    let items = match list["items"].take() {
+        Value::Array(items) => items,
+        Value::Null => Vec::new(),
+        _ => {
+            let origin = Origin::Document { text: text.clone(), path: path.clone(), rendering: None };
+            let finding = rules::INVALID_OBJECT.error("the `items` of a List must be a list");
+            return Err(finding.label(origin.locate(&"items".into()), "").into());
+        }
+    };
+    let item_kind = list.text_or_empty("kind").strip_suffix("List").unwrap_or_default();
+    // To Helm the whole document is the hook.
+    let hook: Vec<_> =
+        list.entries("metadata.annotations").filter(|(key, _)| key.starts_with(Hook::ANNOTATION)).collect();
+    for (index, mut item) in items.into_iter().enumerate() {
+        // The server leaves both out of the items of a typed list.
+        if item.is_object() && !item_kind.is_empty() && !item.has("kind") && !item.has("apiVersion") {
+            (item["apiVersion"], item["kind"]) = (list["apiVersion"].clone(), item_kind.into());
+        }
+        let is_map_or_absent = |field| item.at(field).is_object() || item.at(field).is_null();
+        if item.is_object() && is_map_or_absent("metadata") && is_map_or_absent("metadata.annotations") {
+            hook.iter().for_each(|(key, value)| item["metadata"]["annotations"][key] = (*value).clone());
+        }
+        collect(item, text, path.key("items").index(index), objects)?;
+    }
+    Ok(())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -102,6 +142,25 @@ mod tests {
         let (objects, _) = read(text).unwrap();
         assert_eq!(objects.len(), 1);
         assert_eq!(objects[0].origin.locate(&"metadata.name".into()).unwrap().to_string(), "in.yaml:9");
+    }
+
+    #[test]
+    fn a_list_is_opened_with_a_name_a_type_or_lists_in_it() {
+        let keys = |text: &str| read(text).unwrap().0.iter().map(|it| it.key.to_string()).collect::<Vec<_>>();
+        let list =
+            |kind, items: &str| format!("{{apiVersion: v1, kind: {kind}, metadata: {{name: all}}, items: {items}}}");
+        let typed = list("ConfigMapList", "[{metadata: {name: a}}]");
+        assert_eq!(keys(&typed), ["ConfigMap a"]);
+        let nested = list("List", &format!("[{typed}, {{apiVersion: v1, kind: Pod, metadata: {{name: b}}}}]"));
+        assert_eq!(keys(&nested), ["ConfigMap a", "Pod b"]);
+        for empty in [list("List", "null"), list("PodList", "[]"), "{apiVersion: v1, kind: List}".to_owned()] {
+            assert_eq!(keys(&empty), [""; 0]);
+        }
+        assert_eq!(keys(&list("AllowList", "[10.0.0.0/8]")), ["AllowList all"]);
+        assert!(read(&list("List", "{a: b}")).unwrap_err().message.contains("must be a list"));
+
+        let hook = read(&nested.replacen("name: all", "annotations: {helm.sh/hook: test}", 1)).unwrap().0;
+        assert!(hook.iter().all(|it| it.annotation(Hook::ANNOTATION) == Some("test")));
     }
 
     #[test]

@@ -1,8 +1,8 @@
 //! Reading the user's files, and writing private ones.
 
-use std::fs::{self, DirBuilder, File, Permissions};
+use std::fs::{self, DirBuilder, File};
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
@@ -73,8 +73,7 @@ impl Place {
 }
 
 pub(crate) fn private_folder() -> Result<TempDir, LoadError> {
-    let folder = tempfile::Builder::new().prefix("bringup-").permissions(Permissions::from_mode(0o700)).tempdir();
-    folder.map_err(|error| scratch_error(&error))
+    bringup_tools::janitor::temporary_folder().map_err(|error| scratch_error(&error))
 }
 
 pub(crate) fn scratch_error(error: &io::Error) -> LoadError {

@@ -1,10 +1,10 @@
 //! Running the programs that render and fetch.
 
-use std::io::Write;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
-use std::process::{Command, Output, Stdio};
-use std::thread;
+use std::process::{Command, Output};
+
+use bringup_tools::janitor;
 
 use crate::{LoadError, rules};
 
@@ -23,17 +23,11 @@ pub(crate) fn capped(program: &Path) -> Command {
     command
 }
 
-/// Runs one of bringup's tools to its end. `input` goes through a pipe, where no other user can read it.
+/// Runs one of bringup's tools to its end.
 pub(crate) fn run(command: &mut Command, input: &str) -> Result<Output, LoadError> {
-    let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
-    let output = child.and_then(|mut child| {
-        let pipe = child.stdin.take();
-        thread::scope(|scope| {
-            // A program that stops reading has failed, and its own message says why.
-            scope.spawn(move || pipe.map(|mut pipe| pipe.write_all(input.as_bytes())));
-            child.wait_with_output()
-        })
-    });
+    // helmfile and kustomize leave values and checkouts in their temporary folder when they are ended.
+    let scratch = janitor::temporary_folder().ok();
+    let output = janitor::run(command.envs(scratch.iter().map(|folder| ("TMPDIR", folder.path()))), input);
     output.map_err(|error| {
         let message = format!("could not run `{}`: {error}", command.get_program().display());
         LoadError::CannotRun(rules::TOOL_UNAVAILABLE.error(message).into())

@@ -6,6 +6,7 @@ mod archive;
 mod cache;
 mod download;
 mod error;
+pub mod janitor;
 mod package;
 mod tool;
 

@@ -22,7 +22,7 @@ pub(crate) async fn follow(
     let failed = |error: io::Error| {
         Failure::cannot_run(CANNOT_WRITE.error(format!("could not write a temporary file: {error}")))
     };
-    let folder = tempfile::TempDir::new().map_err(failed)?;
+    let folder = bringup_tools::janitor::temporary_folder().map_err(failed)?;
     let mut loaded = bringup_model::Stack::default();
     while let Some(files) = contents.discover(&draft.stack.components, &loaded.components, look) {
         files.iter().try_for_each(|(name, text)| fs::write(folder.path().join(name), text)).map_err(failed)?;

@@ -19,17 +19,26 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use crate::arguments::Arguments;
-use crate::output::Printer;
+use crate::failure::Exit;
+use crate::output::{Format, Printer};
 
 #[tokio::main]
 async fn main() -> ExitCode {
-    let arguments = Arguments::parse();
-    let printer = Printer::new(arguments.command.format());
-    match arguments.command.run(&printer).await {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(failure) => {
-            printer.failure(&failure);
-            ExitCode::from(failure.exit as u8)
+    let arguments = Arguments::try_parse();
+    let printer = Printer::new(arguments.as_ref().map_or(Format::Text, |it| it.command.format()));
+    let failure = match arguments {
+        Ok(arguments) => arguments.command.run(&printer).await.err(),
+        Err(usage) if usage.use_stderr() => usage.exit(),
+        Err(help) => {
+            printer.styled_data(&help.render().ansi().to_string());
+            None
         }
-    }
+    };
+    failure.iter().for_each(|failure| printer.failure(failure));
+    bringup_tools::janitor::finish();
+    let exit = match failure.map(|failure| failure.exit) {
+        exit if exit != Some(Exit::Interrupted) && printer.report_lost_output() => Some(Exit::CannotRun),
+        exit => exit,
+    };
+    exit.map_or(ExitCode::SUCCESS, |exit| ExitCode::from(exit as u8))
 }

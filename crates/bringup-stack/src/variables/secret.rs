@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::env;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bringup_model::yaml::{Content, Node};
@@ -66,7 +66,7 @@ fn run(words: &[String], folder: &Path) -> Result<String, String> {
     let cannot_run = |error| format!("could not run `{program}`: {error}");
     let folder = std::path::absolute(folder.join(".")).map_err(cannot_run)?;
     let path = if program.contains('/') { folder.join(program) } else { program.into() };
-    let output = Command::new(path).args(arguments).current_dir(folder).stdin(Stdio::null()).output();
+    let output = bringup_tools::janitor::run(Command::new(path).args(arguments).current_dir(folder), "");
     let output = output.map_err(cannot_run)?;
     if !output.status.success() {
         return Err(format!("`{program}` failed: {}", process::complaint(&output)));

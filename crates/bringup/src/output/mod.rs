@@ -8,6 +8,7 @@ mod progress;
 pub(crate) mod removal;
 mod sarif;
 mod shapes;
+mod stdout;
 mod summary;
 mod text;
 
@@ -25,6 +26,7 @@ pub(crate) use plan::{Drawing, Run};
 pub(crate) use progress::Progress;
 
 use crate::failure::Failure;
+use crate::rules::CANNOT_WRITE;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Format {
@@ -67,6 +69,7 @@ pub(crate) struct Printer {
     format: Format,
     started: Instant,
     mask: Arc<mask::Mask>,
+    stdout: Arc<stdout::Stdout>,
     /// Hidden unless standard error is a terminal.
     bars: MultiProgress,
 }
@@ -78,7 +81,13 @@ impl Printer {
         } else {
             ProgressDrawTarget::hidden()
         };
-        Self { format, started: Instant::now(), mask: Arc::default(), bars: MultiProgress::with_draw_target(target) }
+        Self {
+            format,
+            started: Instant::now(),
+            mask: Arc::default(),
+            stdout: Arc::default(),
+            bars: MultiProgress::with_draw_target(target),
+        }
     }
 
     pub(crate) fn format(&self) -> Format {
@@ -94,9 +103,22 @@ impl Printer {
         self.unmasked(&self.mask.clean(text));
     }
 
-    /// A result that may hold secrets, as rendered objects do. A closed pipe is no error.
+    /// A result that may hold secrets, as rendered objects do.
     pub(crate) fn unmasked(&self, text: &str) {
-        self.bars.suspend(|| std::io::stdout().lock().write_all(text.as_bytes())).ok();
+        self.bars.suspend(|| self.stdout.write(|mut file| file.write_all(text.as_bytes())));
+    }
+
+    /// A result whose colours are dropped unless a terminal shows it.
+    pub(crate) fn styled_data(&self, text: &str) {
+        self.stdout.write(|file| anstream::AutoStream::auto(file).write_all(text.as_bytes()));
+    }
+
+    /// Says whether any of the output was lost, and if so tells why on standard error, whatever the format.
+    pub(crate) fn report_lost_output(&self) -> bool {
+        let Some(error) = self.stdout.error() else { return false };
+        let finding = CANNOT_WRITE.error(format!("could not write to standard output: {error}"));
+        self.styled(&text::render(&finding, &self.mask));
+        true
     }
 
     /// A line for people, beside the result.
@@ -139,7 +161,7 @@ impl Printer {
         match self.format {
             Format::Text => {
                 let all: String = findings.iter().map(|finding| text::render(finding, &self.mask)).collect();
-                anstream::stdout().lock().write_all(all.as_bytes()).ok();
+                self.styled_data(&all);
                 self.say(&summary::of_findings(findings));
             }
             Format::Json => self.document(shapes::findings(findings)),

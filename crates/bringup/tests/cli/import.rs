@@ -243,3 +243,25 @@ fn both_layouts_of_a_bundle_are_read_and_no_script_is_run() {
     assert_eq!(echoes(&render(&project, "new/recipe.yaml")), expected);
     assert!(!project.path("ran").exists());
 }
+
+#[test]
+fn a_helmfiles_lock_decides_the_version() {
+    let project = Project::offline();
+    for version in ["1.0.0", "1.0.5", "1.0.9"] {
+        project.chart(version, &[config_map("version-{{ .Chart.Version }}")]);
+        project.file(&format!("{version}/Chart.yaml"), format!("{{apiVersion: v2, name: app, version: {version}}}"));
+    }
+    let url = repository::serve(&project, "1.0.0 1.0.5 1.0.9");
+    let state = format!(
+        "repositories: [{{name: own, url: '{url}'}}]\nreleases: [{{name: a, chart: own/app, version: ~1.0}}]\n"
+    );
+    let lock =
+        |version| format!("version: 1.0.0\ndependencies: [{{name: app, repository: '{url}', version: {version}}}]");
+    project.file("site/apps.yaml", &state).file("helmfile.yaml", "helmfiles: [site/apps.yaml]");
+    project.run("render -f site/apps.yaml").exits(0).says("version-1.0.9");
+    project.file("site/apps.lock", lock("1.0.0")).run("render -f site/apps.yaml").exits(0).says("version-1.0.0");
+    project.run("render -f helmfile.yaml").exits(0).says("version-1.0.0");
+    project.file("site/apps.yaml", format!("{state}lockFilePath: prod.lock")).file("site/prod.lock", lock("1.0.5"));
+    project.run("render -f site/apps.yaml").exits(0).says("version-1.0.5").never_says("ignored-key");
+    project.file("site/prod.lock", lock("2.0.0")).run("render -f site/apps.yaml").exits(1).says("helmfile deps");
+}

@@ -31,6 +31,7 @@ mod order;
 mod payload;
 mod plan;
 mod playbooks;
+mod process;
 mod rehearse;
 mod upgrade;
 mod validation;

@@ -33,10 +33,20 @@ pub(super) fn plain_root(source: &Arc<Source>) -> Result<Option<Node>, Fault> {
     let last = documents.pop().ok_or_else(|| rules::INVALID_IMPORT.error(format!("`{}` is empty", source.name)))?;
     let all = |key| last.root.get(key).map_or(&[][..], Node::items);
     let is_plain = documents.is_empty()
+        && !has_lock(source, &last.root)
         && ["bases", "defaultInherit"].iter().all(|key| last.root.get(key).is_none())
         && all("helmfiles").iter().all(is_plain_inclusion)
         && all("releases").iter().all(|release| is_plain_release(release, folder_of(source)));
     Ok(is_plain.then_some(last.root))
+}
+
+/// helmfile holds each release's range against the versions that `helmfile deps` has locked.
+fn has_lock(source: &Source, root: &Node) -> bool {
+    let stem = source.name.trim_end_matches(".yaml").trim_end_matches(".yml");
+    match root.get("lockFilePath").and_then(Node::as_str).filter(|path| !path.is_empty()) {
+        Some(path) => folder_of(source).join(path).exists(),
+        None => Path::new(&format!("{stem}.lock")).exists(),
+    }
 }
 
 fn is_plain_inclusion(nested: &Node) -> bool {

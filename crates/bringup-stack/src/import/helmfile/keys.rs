@@ -13,9 +13,9 @@ const PATCH: &str = "write a stack file with `bringup init --from`, and make the
 const STATE: Keys = Keys {
     read: "releases repositories helmDefaults helmfiles environments values templates bases defaultInherit namespace \
            kubeContext commonLabels missingFileHandler missingFileHandlerConfig filepath renderedvalues helmBinary \
-           kustomizeBinary",
+           kustomizeBinary lockFilePath",
     moot: "apiVersions kubeVersion",
-    skipped: &[HOOKS, ("lockFilePath", "give each release an exact `version`")],
+    skipped: &[HOOKS],
     refused: &[("chart", "give each release its own `chart`")],
 };
 

@@ -7,6 +7,7 @@ mod contents;
 mod failure;
 mod fetch;
 mod ignore;
+mod outlet;
 mod output;
 mod render;
 mod scan;

@@ -1,10 +1,9 @@
 //! Runs `helm template`.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::Arc;
-use std::{fs, path};
 
 use bringup_model::yaml::{self, Dialect};
 use bringup_model::{FieldPath, Json, Release, Segment, Span};
@@ -12,6 +11,7 @@ use bringup_tools::{Tool, Tools};
 use serde_json::{Value, json};
 
 use super::chart::Chart;
+use super::outlet::Outlet;
 use super::scan::Scan;
 use super::{HelmSpec, Location, cache, capabilities, failure, fetch, output};
 use crate::sources::Made;
@@ -121,18 +121,13 @@ impl Job {
     pub(crate) fn render_live(&self, target: &Target, access: &Access) -> Result<Made, LoadError> {
         // What Helm prints, it also checks as an install would: a kind that is not served yet fails, and so does an
         // object that exists under another owner. What it writes to a folder it doesn't check.
-        let folder = files::private_folder()?;
+        let outlet = Outlet::new(&self.chart)?;
         let mut flags = self.flags(target);
         flags.extend(api_flags(&target.apis.helm_capabilities()));
-        flags.extend(["--dry-run=server".to_owned(), format!("--output-dir={}", folder.path().display())]);
+        flags.extend(["--dry-run=server".to_owned(), outlet.flag()]);
         let values = yaml::emit(&self.release.values);
         let output = self.run(&self.tools.locate(Tool::Helm)?, &flags, &values, Apis::Read(access))?;
-        let log = String::from_utf8_lossy(&output.stdout);
-        let mut seen = BTreeSet::new();
-        let written = log.lines().filter_map(|line| line.strip_prefix("wrote ")).filter(|path| seen.insert(*path));
-        let texts: Vec<Vec<u8>> =
-            written.map(fs::read).collect::<Result<_, _>>().map_err(|error| files::scratch_error(&error))?;
-        self.read(&texts.join(&b'\n'), &output.stderr)
+        self.read(&outlet.collect(&output.stdout).map_err(|error| files::scratch_error(&error))?, &output.stderr)
     }
 
     fn flags(&self, target: &Target) -> Vec<String> {
