@@ -33,6 +33,7 @@ mod plan;
 mod playbooks;
 mod process;
 mod rehearse;
+mod rules;
 mod upgrade;
 mod validation;
 mod vars;
