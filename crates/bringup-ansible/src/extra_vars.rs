@@ -10,11 +10,11 @@ use crate::rules::INVALID_PLAYBOOK;
 use crate::syntax::{split_words, unquoted};
 use crate::value::{Shape, Value};
 use crate::variables::{Definition, Layer, Vars};
-use crate::{Request, jinja};
+use crate::{AnalysisRequest, jinja};
 
 const SOURCE_NAME: &str = "--extra-vars";
 
-pub(crate) fn load(files: &mut Files, request: &Request) -> Result<Vars, Fault> {
+pub(crate) fn load(files: &mut Files, request: &AnalysisRequest) -> Result<Vars, Fault> {
     let mut vars = Vars::default();
     for argument in &request.extra_vars {
         if let Some(path) = argument.strip_prefix('@') {

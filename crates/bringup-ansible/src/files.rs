@@ -164,7 +164,9 @@ impl Files {
             return known.clone();
         }
         let tasks = self.parsed(path, |reader, root| match root {
-            Some(root) if !matches!(root.content, Content::List(_)) => Err(misshapen(reader, root, "a list of tasks")),
+            Some(root) if !matches!(root.content, Content::List(_)) => {
+                Err(wrong_file_shape(reader, root, "a list of tasks"))
+            }
             _ => Ok(reader.tasks(root)),
         });
         self.tasks.insert(path.to_owned(), tasks.clone());
@@ -176,7 +178,7 @@ impl Files {
             return Rc::clone(known);
         }
         let vars = self.parsed(path, |reader, root| match root {
-            Some(root) if root.as_scalar().is_some() => Err(misshapen(reader, root, "a map of variables")),
+            Some(root) if root.as_scalar().is_some() => Err(wrong_file_shape(reader, root, "a map of variables")),
             _ => Ok(reader.vars(root, layer)),
         });
         let is_settings = vars.is_some() && settings::is_settings_file(path, layer);
@@ -209,7 +211,7 @@ impl Files {
     }
 }
 
-fn misshapen(reader: &Reader<'_>, root: &Node, expected: &str) -> Fault {
+fn wrong_file_shape(reader: &Reader<'_>, root: &Node, expected: &str) -> Fault {
     let finding = INVALID_PLAYBOOK.error(format!("`{}` must hold {expected}", reader.source.name));
     finding.label(reader.source.span(root.range.start..root.range.start), "").into()
 }

@@ -11,10 +11,10 @@ mod detect;
 mod eval;
 mod extra_vars;
 mod files;
+mod findings;
 mod inventory;
 mod jinja;
 mod logic;
-mod report;
 mod roles;
 pub mod rules;
 mod settings;
@@ -33,7 +33,7 @@ use bringup_model::{Fault, Finding};
 pub use config::config_file;
 pub use coverage::{Coverage, Gap, GapKind, TemplatedPath};
 pub use detect::is_playbook_or_role;
-pub use usage::{Outcome, Usage, VariableRead, VariableWrite};
+pub use usage::{Resolution, Usage, VariableRead, VariableWrite};
 pub use variables::Layer;
 use world::World;
 
@@ -41,7 +41,7 @@ use world::World;
 const STACK_BYTES: usize = 256 << 20;
 
 #[derive(Clone, Debug, Default)]
-pub struct Request {
+pub struct AnalysisRequest {
     /// A playbook, or a role's folder.
     pub path: PathBuf,
     /// As `ansible-playbook -i` takes them. With none, `ansible.cfg` may name some.
@@ -62,7 +62,7 @@ pub struct Analysis {
     pub stats: Option<Vec<String>>,
 }
 
-pub fn analyse(request: &Request) -> Result<Analysis, Fault> {
+pub fn analyse(request: &AnalysisRequest) -> Result<Analysis, Fault> {
     let run = || walk_all(request);
     std::thread::scope(|scope| match std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, run) {
         Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
@@ -70,7 +70,7 @@ pub fn analyse(request: &Request) -> Result<Analysis, Fault> {
     })
 }
 
-fn walk_all(request: &Request) -> Result<Analysis, Fault> {
+fn walk_all(request: &AnalysisRequest) -> Result<Analysis, Fault> {
     let mut world = World::new(request)?;
     world.walk(&request.path)?;
     // With an inventory, the files hold the settings of a real site.

@@ -32,11 +32,11 @@ pub struct VariableWrite {
 pub struct VariableRead {
     pub span: Span,
     /// Empty if the read never happens with these inputs.
-    pub outcomes: Vec<Outcome>,
+    pub outcomes: Vec<Resolution>,
 }
 
 #[derive(Clone, Debug)]
-pub struct Outcome {
+pub struct Resolution {
     /// An index of [`Usage::writes`], or `None` where nothing defines the name.
     pub winner: Option<usize>,
     pub hosts: Vec<String>,
@@ -97,7 +97,7 @@ impl Reads {
             });
         }
         for read in self.all {
-            let outcomes = read.outcomes.iter().map(|(winner, walked)| Outcome {
+            let outcomes = read.outcomes.iter().map(|(winner, walked)| Resolution {
                 winner: winner.and_then(|winner| indices.get(&winner).copied()),
                 hosts: inventory
                     .hosts

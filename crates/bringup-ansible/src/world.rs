@@ -9,15 +9,15 @@ use rustc_hash::FxHashSet;
 use crate::config::Config;
 use crate::coverage::{Coverage, Gap, GapKind, TemplatedPath};
 use crate::files::{Files, folder_of};
+use crate::findings::WalkFindings;
 use crate::inventory::Inventory;
 use crate::logic::{Cond, Logic};
-use crate::report::Report;
 use crate::roles::Roles;
 use crate::rules::{self, FailedPath, Operators, Unresolved};
 use crate::usage::Reads;
 use crate::variables::{Facts, Scope, Vars};
 use crate::walk::PlayState;
-use crate::{Analysis, Request, extra_vars};
+use crate::{Analysis, AnalysisRequest, extra_vars};
 
 /// Expressions and tasks evaluated, over all hosts.
 const MAX_STEPS: u64 = 4_000_000;
@@ -83,7 +83,7 @@ pub(crate) struct World {
     pub(crate) operators: Operators,
     pub(crate) unresolved: Unresolved,
     pub(crate) failed_paths: Vec<FailedPath>,
-    pub(crate) report: Report,
+    pub(crate) findings: WalkFindings,
     pub(crate) reads: Reads,
     pub(crate) coverage: Coverage,
     pub(crate) stats: Option<Vec<String>>,
@@ -95,7 +95,7 @@ pub(crate) struct World {
 }
 
 impl World {
-    pub(crate) fn new(request: &Request) -> Result<Self, Fault> {
+    pub(crate) fn new(request: &AnalysisRequest) -> Result<Self, Fault> {
         let mut files = Files::new();
         let path = files.absolute(&request.path);
         let config = Config::find(&mut files, folder_of(&path));
@@ -104,7 +104,7 @@ impl World {
             sources.extend(config.inventories().into_iter().filter(|path| path.exists()));
         }
         let mut inventory = Inventory::load(&mut files, &sources)?;
-        inventory.choose_stand_ins(&mut files, folder_of(&path));
+        inventory.choose_representatives(&mut files, folder_of(&path));
         Ok(Self {
             extra: extra_vars::load(&mut files, request)?,
             roles: Roles::new(&config),
@@ -120,7 +120,7 @@ impl World {
             operators: Operators::default(),
             unresolved: Unresolved::default(),
             failed_paths: Vec::new(),
-            report: Report::default(),
+            findings: WalkFindings::default(),
             reads: Reads::default(),
             coverage: Coverage::default(),
             stats: Some(Vec::new()),
@@ -163,7 +163,7 @@ impl World {
     }
 
     /// Notes something unread that could have defined variables for a host.
-    pub(crate) fn lose_track(&mut self, lane: &Lane, kind: Option<GapKind>, span: &Span) {
+    pub(crate) fn note_unread_source(&mut self, lane: &Lane, kind: Option<GapKind>, span: &Span) {
         if !lane.is_dormant {
             self.state(lane.host).is_opaque = true;
             kind.into_iter().for_each(|kind| self.gap(kind, span));
@@ -185,7 +185,7 @@ impl World {
         }
         self.coverage.templates = self.files.templates.len();
         self.coverage.templated_paths = self.paths.into_values().map(|(path, _)| path).collect();
-        let mut findings = self.report.into_findings();
+        let mut findings = self.findings.into_findings();
         findings.push(rules::summary(&self.coverage));
         let variables = self.reads.into_usage(&self.files.definitions, &self.inventory);
         Analysis { findings, coverage: self.coverage, variables, stats: self.stats }

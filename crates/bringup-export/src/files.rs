@@ -108,7 +108,7 @@ impl Files {
         self.with_variables.iter().map(of_variable).chain(of_objects).collect()
     }
 
-    pub(crate) fn sealed(mut self) -> BTreeMap<String, File> {
+    pub(crate) fn with_checksums(mut self) -> BTreeMap<String, File> {
         let lines = self.all.iter().map(|(path, file)| format!("{}  {path}\n", checksum(&file.bytes)));
         self.text(CHECKSUMS, lines.collect::<Vec<_>>().concat());
         self.all

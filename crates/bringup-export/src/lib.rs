@@ -43,5 +43,5 @@ pub fn bundle(plan: &Plan, target: &Target) -> Result<Bundle, Vec<Finding>> {
     let mut findings = limits::of(&layout, target);
     findings.extend(files.secret_findings());
     files.text("README.md", readme::of(&layout, target, &findings));
-    Ok(Bundle { files: files.sealed(), parts: layout.parts.len(), findings })
+    Ok(Bundle { files: files.with_checksums(), parts: layout.parts.len(), findings })
 }

@@ -111,7 +111,7 @@ impl<'a> Layout<'a> {
             name,
             namespace: namespace.unwrap_or(&self.plan.facts.default_namespace).clone(),
             component: slice.component,
-            needs: self.order.precedence.just_before(index),
+            needs: self.order.precedence.direct_predecessors(index),
             level,
             timeout: component.and_then(|it| it.timeout).unwrap_or(DEFAULT_TIMEOUT),
             crds: written(Phase::Crds).map(|item| self.early(item)).collect(),

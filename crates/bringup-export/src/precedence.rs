@@ -40,7 +40,7 @@ impl Precedence {
     }
 
     /// Those before it that imply all the others.
-    pub(crate) fn just_before(&self, later: usize) -> Vec<usize> {
+    pub(crate) fn direct_predecessors(&self, later: usize) -> Vec<usize> {
         let all = || self.earlier[later].iter().copied();
         all().filter(|one| !all().any(|other| self.is_before(*one, other))).collect()
     }

@@ -98,7 +98,7 @@ impl Sandbox {
         runtime.spawn(simulators::run(admin.clone(), shared.clone()));
         setup::populate(&admin, &shared).await?;
         plane.wait_for(&admin, "/api/v1/namespaces/default/serviceaccounts/default").await?;
-        setup::settle(&admin, &shared.options).await?;
+        setup::wait_until_usable(&admin, &shared.options).await?;
 
         Ok(Self {
             _thread: thread,

@@ -61,7 +61,7 @@ pub(crate) async fn populate(admin: &Admin, shared: &Shared) -> Result<(), Error
 }
 
 /// Waits for what would make an installer's first requests fail.
-pub(crate) async fn settle(admin: &Admin, options: &Options) -> Result<(), Error> {
+pub(crate) async fn wait_until_usable(admin: &Admin, options: &Options) -> Result<(), Error> {
     // Until a quota has its status, it refuses whatever it counts.
     let counted = |quota: &Value| quota.entries("spec.hard").count() == quota.entries("status.hard").count();
     admin.wait_for("/api/v1/resourcequotas", |list| list.items("items").iter().all(counted)).await?;
@@ -142,8 +142,8 @@ async fn rebuild_seed(admin: &Admin, shared: &Shared) -> Result<(), Error> {
                 shared.assume(Assumed::NotReproduced, subject, "is left out, since its backend is not in the sandbox");
                 continue;
             }
-            "Node" => admin.create(NODES, &on_loopback(as_new(object), index)).await,
-            _ => admin.apply_as(MANAGER, &as_new(object)).await,
+            "Node" => admin.create(NODES, &on_loopback(without_cluster_metadata(object), index)).await,
+            _ => admin.apply_as(MANAGER, &without_cluster_metadata(object)).await,
         };
         match rebuilt {
             Err(Error::Refused { message, .. }) => {
@@ -156,7 +156,7 @@ async fn rebuild_seed(admin: &Admin, shared: &Shared) -> Result<(), Error> {
 }
 
 /// The object without what tied it to its own cluster.
-fn as_new(object: &Value) -> Value {
+fn without_cluster_metadata(object: &Value) -> Value {
     let mut object = object.clone();
     let kept = object
         .entries("metadata")

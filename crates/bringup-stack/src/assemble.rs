@@ -95,7 +95,7 @@ impl Part {
     }
 
     /// What the chart should be told, if that differs from what it was told the last time.
-    fn news(&self, served: &Apis, added: &[ApiResource]) -> Option<BTreeSet<String>> {
+    fn changed_capabilities(&self, served: &Apis, added: &[ApiResource]) -> Option<BTreeSet<String>> {
         let asks = &self.chart.as_ref()?.scan.asks;
         if self.answers.is_some() && asks.is_nothing() {
             return None;
@@ -165,8 +165,10 @@ pub(crate) fn assemble(parts: &mut [Part], target: &Target, scheduling: &Schedul
     });
     for _ in 0..MAX_ROUNDS {
         let added = added_apis(parts, &target.apis);
-        let mut stale: Vec<_> =
-            parts.iter_mut().filter_map(|part| Some((part.news(&target.apis, &added)?, part))).collect();
+        let mut stale: Vec<_> = parts
+            .iter_mut()
+            .filter_map(|part| Some((part.changed_capabilities(&target.apis, &added)?, part)))
+            .collect();
         if stale.is_empty() {
             break;
         }

@@ -5,7 +5,7 @@ use bringup_model::{ApiResource, Deferral, ObjectPattern, Provided, kinds};
 use crate::assemble::{Part, added_apis};
 use crate::scheduling::Scheduling;
 use crate::sources::Made;
-use crate::sources::helm::{Asks, Job};
+use crate::sources::helm::{CapabilityQueries, Job};
 use crate::{LoadError, Target, parallel, patch, rules};
 
 /// Why a chart's objects can't be final yet.
@@ -72,8 +72,8 @@ impl Obstacles {
         let is_wanted = |api: &&ApiResource| {
             let of_kind = |lookup: &ObjectPattern| ObjectPattern { namespace: None, name: None, ..lookup.clone() };
             let is_asked_for = match chart.scan.asks {
-                Asks::Anything => part.objects().iter().any(|object| object.is(&api.kind)),
-                Asks::Only(_) => {
+                CapabilityQueries::Anything => part.objects().iter().any(|object| object.is(&api.kind)),
+                CapabilityQueries::Only(_) => {
                     [api.api_version(), format!("{}/{}", api.api_version(), api.kind.kind)].iter().any(|name| {
                         !served.contains(name) && part.answers.as_ref().is_some_and(|told| told.contains(name))
                     })

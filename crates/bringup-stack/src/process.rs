@@ -35,7 +35,7 @@ pub(crate) fn run(command: &mut Command, input: &str) -> Result<Output, LoadErro
 }
 
 /// What a failed tool said, without its log lines and its advice about its own flags.
-pub(crate) fn complaint(output: &Output) -> String {
+pub(crate) fn error_output(output: &Output) -> String {
     let text = String::from_utf8_lossy(&output.stderr);
     if output.status.signal() == Some(SIGKILL)
         || text.lines().any(|line| line.starts_with("fatal error: ") && line.contains("memory"))

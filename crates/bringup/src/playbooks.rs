@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use bringup_ansible::{Analysis, Request, analyse, is_playbook_or_role};
+use bringup_ansible::{Analysis, AnalysisRequest, analyse, is_playbook_or_role};
 use bringup_model::Severity;
 use bringup_stack::rules::INVALID_OPTION;
 use clap::Args;
@@ -51,8 +51,9 @@ impl PlaybookFlags {
             ));
         }
         let (inventories, extra_vars) = (self.inventory.clone(), self.extra_vars.clone());
-        let request = Request { inventories, extra_vars, ..Request::default() };
-        let analyses = input.paths.iter().map(|path| analyse(&Request { path: path.clone(), ..request.clone() }));
+        let request = AnalysisRequest { inventories, extra_vars, ..AnalysisRequest::default() };
+        let analyses =
+            input.paths.iter().map(|path| analyse(&AnalysisRequest { path: path.clone(), ..request.clone() }));
         analyses.collect::<Result<_, _>>().map_err(|fault| Failure::of_input(vec![*fault]))
     }
 }

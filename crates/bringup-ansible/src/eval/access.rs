@@ -2,13 +2,13 @@
 
 use std::rc::Rc;
 
-use super::expression::Given;
+use super::expression::CallArguments;
 use super::filters::Filter;
-use super::{Cause, Eval, Missing, Read, special};
+use super::{Eval, Missing, MissingKind, Read, special};
 use crate::jinja::{Arguments, Expr, Kind, Site};
 use crate::rules;
 use crate::value::{Name, ResultKind, Shape, TaskResult, Value, digest};
-use crate::variables::Write;
+use crate::variables::FactWrite;
 use crate::words::lists;
 
 const MAP_METHODS: &str = "clear copy get items keys pop popitem setdefault update values";
@@ -59,7 +59,7 @@ impl Eval<'_> {
             // Python's own attributes come before keys, and what a playbook means by them can't be told.
             None if has_method(container, &name) => unknown(),
             None => {
-                let cause = Cause::Key { key: name, found: container.clone(), origin: self.origin(base) };
+                let cause = MissingKind::Key { key: name, found: container.clone(), origin: self.origin(base) };
                 Value::Missing(Rc::new(Missing { id: unknown().id(), site: site.clone(), cause }))
             }
         }
@@ -82,10 +82,10 @@ impl Eval<'_> {
         let id = digest((result.id, key));
         match result.kind {
             ResultKind::Skipped { .. } => {
-                let cause = Cause::Skipped { key: Rc::clone(key), result: Rc::clone(result) };
+                let cause = MissingKind::Skipped { key: Rc::clone(key), result: Rc::clone(result) };
                 Some(Value::Missing(Rc::new(Missing { id, site: site.clone(), cause })))
             }
-            _ if matches!(&**key, "skipped" | "skip_reason") => Some(Self::untold(site)),
+            _ if matches!(&**key, "skipped" | "skip_reason") => Some(Self::unreported_missing(site)),
             ResultKind::Open => Some(Value::perhaps_absent(id)),
             _ if lists("msg warnings deprecations attempts exception unreachable ansible_facts invocation", key) => {
                 Some(Value::perhaps_absent(id))
@@ -117,7 +117,7 @@ impl Eval<'_> {
         let given = self.arguments(template, arguments, matches!(name, "lookup" | "query" | "q" | "range"));
         match name {
             "lookup" | "query" | "q" => self.call_lookup(site, given, name != "lookup"),
-            "undef" => Self::untold(site),
+            "undef" => Self::unreported_missing(site),
             "dict" if given.positional.is_empty() && given.named("*").is_none() => Value::map(given.named),
             _ => Value::unknown((function.id(), given.id()), Shape::Any),
         }
@@ -132,7 +132,7 @@ impl Eval<'_> {
         }
     }
 
-    fn method(&mut self, site: &Site, base: &Expr, subject: &Value, method: &Name, given: &Given) -> Value {
+    fn method(&mut self, site: &Site, base: &Expr, subject: &Value, method: &Name, given: &CallArguments) -> Value {
         let unknown = |shape| Value::unknown((subject.id(), method, given.id()), shape);
         if subject.shape() != Shape::Any && !has_method(subject, method) && subject.shape() != Shape::Number {
             let origin = self.origin(base);
@@ -167,8 +167,8 @@ impl Eval<'_> {
 
 /// A map built from items that only a run can tell may lack any key, whether it starts as undefined or as empty.
 fn is_map_of_no_items(missing: &Missing) -> bool {
-    let Cause::Name(absence) = &missing.cause else { return false };
-    let is_gathering = |write: &Rc<Write>| {
+    let MissingKind::Name(absence) = &missing.cause else { return false };
+    let is_gathering = |write: &Rc<FactWrite>| {
         write.is_derived && write.value.shape() == Shape::Map && write.scope.iterations().any(|it| it.is_summary)
     };
     !absence.skipped.is_empty() && absence.skipped.iter().all(is_gathering)

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::Eval;
-use super::expression::Given;
+use super::expression::CallArguments;
 use super::filters::Filter;
 use crate::jinja::{Expr, Site};
 use crate::logic::Cond;
@@ -110,8 +110,10 @@ impl Eval<'_> {
         let Filter { site, subject, name, given } = filter;
         let skipped = usize::from(name.ends_with("attr"));
         let test = if given.positional.len() > skipped { given.text(skipped)? } else { "truthy" };
-        let rest =
-            Given { positional: given.positional.iter().skip(skipped + 1).cloned().collect(), named: Vec::new() };
+        let rest = CallArguments {
+            positional: given.positional.iter().skip(skipped + 1).cloned().collect(),
+            named: Vec::new(),
+        };
         let mut kept = Some(Vec::new());
         for item in items {
             let mut value =
@@ -119,8 +121,9 @@ impl Eval<'_> {
             if !test.ends_with("defined") && item.shape() == Shape::Text {
                 value = self.require(&value);
             }
-            let holds =
-                self.aside(|eval| eval.whenever(&value, |eval, value| eval.apply_test(site, test, value, &rest)));
+            let holds = self.without_reporting(|eval| {
+                eval.whenever(&value, |eval, value| eval.apply_test(site, test, value, &rest))
+            });
             match if name.starts_with("select") { holds } else { !holds } {
                 Cond::NEVER => {}
                 Cond::ALWAYS => kept.iter_mut().for_each(|kept| kept.push(item.clone())),

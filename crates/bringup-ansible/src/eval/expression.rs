@@ -2,19 +2,19 @@
 
 use std::rc::Rc;
 
-use super::{Cause, Eval, Missing};
+use super::{Eval, Missing, MissingKind};
 use crate::jinja::{Arguments, Expr, Kind, Site, Template};
 use crate::logic::Cond;
 use crate::value::{HOLE_END, HOLE_START, Name, Shape, Value, digest};
 
 /// A filter's, a test's or a function's arguments, evaluated.
 #[derive(Default)]
-pub(crate) struct Given {
+pub(crate) struct CallArguments {
     pub(crate) positional: Vec<Value>,
     pub(crate) named: Vec<(Name, Value)>,
 }
 
-impl Given {
+impl CallArguments {
     pub(super) fn named(&self, name: &str) -> Option<&Value> {
         self.named.iter().find(|(key, _)| &**key == name).map(|(_, value)| value)
     }
@@ -76,7 +76,7 @@ impl Eval<'_> {
             entries.iter().map(|(key, it)| (self.required(template, key), self.expression(template, it))).collect();
         let is_known = pairs.iter().all(|(key, _)| key.is_known());
         let map = Value::map(pairs.into_iter().map(|(key, value)| (key.printed(), value)).collect());
-        if is_known { map } else { self.settle(&map).widened() }
+        if is_known { map } else { self.evaluate_fully(&map).widened() }
     }
 
     pub(super) fn required(&mut self, template: &Rc<Template>, expr: &Expr) -> Value {
@@ -89,7 +89,12 @@ impl Eval<'_> {
         self.truth(&value)
     }
 
-    pub(super) fn arguments(&mut self, template: &Rc<Template>, arguments: &Arguments, are_required: bool) -> Given {
+    pub(super) fn arguments(
+        &mut self,
+        template: &Rc<Template>,
+        arguments: &Arguments,
+        are_required: bool,
+    ) -> CallArguments {
         let mut evaluate = |expr| {
             let value = self.expression(template, expr);
             if !are_required {
@@ -99,7 +104,10 @@ impl Eval<'_> {
             self.require(&value)
         };
         let positional = arguments.positional.iter().map(&mut evaluate).collect();
-        Given { positional, named: arguments.named.iter().map(|(name, it)| (Rc::clone(name), evaluate(it))).collect() }
+        CallArguments {
+            positional,
+            named: arguments.named.iter().map(|(name, it)| (Rc::clone(name), evaluate(it))).collect(),
+        }
     }
 
     /// When a predicate holds of a value that may be one of several.
@@ -134,7 +142,7 @@ impl Eval<'_> {
         })
     }
 
-    pub(super) fn untold(site: &Site) -> Value {
-        Value::Missing(Rc::new(Missing { id: site.template.id, site: site.clone(), cause: Cause::Untold }))
+    pub(super) fn unreported_missing(site: &Site) -> Value {
+        Value::Missing(Rc::new(Missing { id: site.template.id, site: site.clone(), cause: MissingKind::Unreported }))
     }
 }

@@ -1,7 +1,7 @@
 //! Filters: the values of the few that paths and conditions depend on, and the shapes that the others take and give.
 
 use super::Eval;
-use super::expression::Given;
+use super::expression::CallArguments;
 use crate::jinja::{Arguments, Expr, Site};
 use crate::logic::Cond;
 use crate::rules;
@@ -20,7 +20,7 @@ pub(super) struct Filter<'a> {
     pub(super) site: &'a Site,
     pub(super) subject: &'a Expr,
     pub(super) name: &'a str,
-    pub(super) given: &'a Given,
+    pub(super) given: &'a CallArguments,
 }
 
 fn result_shape(filter: &str) -> Shape {
@@ -34,7 +34,7 @@ fn result_shape(filter: &str) -> Shape {
 }
 
 /// Whether a filter fails on this shape, or for a string goes through it letter by letter.
-fn is_unfit(filter: &str, value: &Value) -> bool {
+fn is_wrong_shape_for(filter: &str, value: &Value) -> bool {
     let is_scalar = matches!(value.shape(), Shape::Bool | Shape::Number | Shape::Length | Shape::Null);
     let is_words = matches!(value, Value::Partial(_)) || value.as_str().is_some_and(|text| text.len() > 1);
     match filter {
@@ -90,7 +90,7 @@ impl Eval<'_> {
     pub(super) fn apply_filter(&mut self, filter: Filter<'_>, value: &Value) -> Value {
         let Filter { site, subject, name, given } = filter;
         let unknown = |value: &Value| Value::unknown((name, value.id(), given.id()), result_shape(name));
-        if is_unfit(name, value) {
+        if is_wrong_shape_for(name, value) {
             let origin = self.origin(subject);
             rules::wrong_shape(self, site, &format!("doesn't fit the filter `{name}`"), value, origin.as_ref());
             return unknown(value).widened();
@@ -98,7 +98,7 @@ impl Eval<'_> {
         let uses_all = name.starts_with("to_") || result_shape(name) == Shape::Text;
         let value = &match name {
             "length" | "count" | "dict2items" | "list" | "bool" | "ternary" => value.clone(),
-            _ if uses_all && name != "type_debug" => self.settle(value),
+            _ if uses_all && name != "type_debug" => self.evaluate_fully(value),
             _ => self.expand(value),
         };
         let known = match (name, value, given.positional.as_slice()) {
@@ -126,7 +126,7 @@ impl Eval<'_> {
     }
 }
 
-fn text_filter(name: &str, text: &str, given: &Given) -> Option<Value> {
+fn text_filter(name: &str, text: &str, given: &CallArguments) -> Option<Value> {
     let texts = |parts: Vec<&str>| Value::list(parts.into_iter().map(Value::text).collect());
     Some(match (name, given.positional.len() + given.named.len()) {
         ("string", 0) => Value::text(text),

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use bringup_model::Span;
 
 use super::collections::{flattened, pairs};
-use super::expression::Given;
+use super::expression::CallArguments;
 use super::{Eval, Folder};
 use crate::jinja::{DELIMITER_OPTIONS, Delimiters, Site};
 use crate::logic::Cond;
@@ -14,7 +14,7 @@ use crate::value::{Shape, Value};
 const MAX_COMBINATIONS: usize = 200;
 
 impl Eval<'_> {
-    pub(super) fn call_lookup(&mut self, site: &Site, mut given: Given, wants_list: bool) -> Value {
+    pub(super) fn call_lookup(&mut self, site: &Site, mut given: CallArguments, wants_list: bool) -> Value {
         let id = (given.id(), self.lane.host);
         let Some(name) = given.text(0).map(|name| name.trim_start_matches("ansible.builtin.").to_owned()) else {
             return Value::unknown(id, Shape::Any);
@@ -130,7 +130,7 @@ impl Eval<'_> {
             if matches!(candidate, Value::Unknown(_)) {
                 return candidate.widened();
             }
-            for (cond, path) in self.aside(|eval| eval.locate(candidate, span, folder)).files {
+            for (cond, path) in self.without_reporting(|eval| eval.locate(candidate, span, folder)).files {
                 alternatives.push((self.world.logic.and(rest, cond), Value::Text(Rc::from(path.to_string_lossy()))));
                 rest = self.world.logic.and(rest, !cond);
             }

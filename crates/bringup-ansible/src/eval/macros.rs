@@ -83,7 +83,7 @@ impl Eval<'_> {
                 _ if given.named("*").is_some() => Value::unknown((result.id(), index), Shape::Any),
                 (Some(value), _) => value.clone(),
                 (None, Some(default)) => self.expression(&callable.template, default),
-                (None, None) => Self::untold(site),
+                (None, None) => Self::unreported_missing(site),
             };
             let origin = argument.and_then(|argument| self.origin(argument));
             passed.extend(argument.map(|argument| (self.locals.len(), argument, value.clone())));

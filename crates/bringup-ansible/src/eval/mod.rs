@@ -20,10 +20,10 @@ pub(crate) use macros::Callable;
 pub(crate) use paths::Folder;
 pub(crate) use special::is_gathered_fact;
 
+use crate::findings::PointAt;
 use crate::inventory::HostKind;
 use crate::jinja::{Site, Template};
 use crate::logic::Cond;
-use crate::report::PointAt;
 use crate::rules;
 use crate::syntax::Task;
 use crate::value::{Name, Shape, TaskResult, Value, digest};
@@ -38,14 +38,14 @@ pub(crate) struct Missing {
     /// The identity that the value would have, if it were there.
     pub(crate) id: u64,
     pub(crate) site: Site,
-    pub(crate) cause: Cause,
+    pub(crate) cause: MissingKind,
 }
 
-pub(crate) enum Cause {
+pub(crate) enum MissingKind {
     Name(rules::Absence),
     Key { key: Name, found: Value, origin: Option<Origin> },
     Skipped { key: Name, result: Rc<TaskResult> },
-    Untold,
+    Unreported,
 }
 
 /// The variable that a value came from.
@@ -126,7 +126,7 @@ impl<'w> Eval<'w> {
     }
 
     /// Evaluates for a value that Ansible doesn't ask for here, so that it leaves no trace.
-    pub(crate) fn aside<T>(&mut self, evaluate: impl FnOnce(&mut Self) -> T) -> T {
+    pub(crate) fn without_reporting<T>(&mut self, evaluate: impl FnOnce(&mut Self) -> T) -> T {
         let before = (std::mem::replace(&mut self.reported_when, Cond::NEVER), self.caught.take(), self.reads.len());
         let result = evaluate(self);
         self.reads.truncate(before.2);
@@ -144,7 +144,7 @@ impl<'w> Eval<'w> {
     }
 
     /// How grave it is for the expression at hand to fail, if that can happen.
-    pub(crate) fn gravity(&mut self) -> Option<Severity> {
+    pub(crate) fn failure_severity(&mut self) -> Option<Severity> {
         let is_certain = self.lane.guard == Cond::ALWAYS
             && self.reported_when == Cond::ALWAYS
             && self.lane.scope.failure == OnFailure::Stops
@@ -164,7 +164,7 @@ impl<'w> Eval<'w> {
 
     pub(crate) fn report(&mut self, cause: impl std::hash::Hash, site: &Site, finding: Finding) {
         let finding = finding.unless_shown(self.outer_span(site), "reached from here");
-        self.world.report.add(self.world.steps, cause, finding);
+        self.world.findings.add(self.world.steps, cause, finding);
     }
 
     pub(crate) fn is_supposed(&self) -> bool {
@@ -203,19 +203,19 @@ impl<'w> Eval<'w> {
             let Value::Missing(missing) = value else { return value.clone() };
             match (&mut eval.caught, &missing.cause) {
                 (Some(caught), _) => caught.push((eval.lane.guard, value.clone())),
-                (_, Cause::Name(absence)) => rules::note_undefined(eval, &missing.site, absence),
-                (_, Cause::Key { key, found, origin }) => {
+                (_, MissingKind::Name(absence)) => rules::note_undefined(eval, &missing.site, absence),
+                (_, MissingKind::Key { key, found, origin }) => {
                     rules::missing_key(eval, &missing.site, key, found, origin.as_ref());
                 }
-                (_, Cause::Skipped { key, result }) => rules::read_of_skipped(eval, &missing.site, key, result),
-                (_, Cause::Untold) => {}
+                (_, MissingKind::Skipped { key, result }) => rules::read_of_skipped(eval, &missing.site, key, result),
+                (_, MissingKind::Unreported) => {}
             }
             Value::symbol(missing.id, Shape::Any)
         })
     }
 
     /// Evaluates all of a value, as a task does with its arguments.
-    pub(crate) fn settle(&mut self, value: &Value) -> Value {
+    pub(crate) fn evaluate_fully(&mut self, value: &Value) -> Value {
         self.descend(value, true)
     }
 
@@ -229,7 +229,7 @@ impl<'w> Eval<'w> {
             _ if value.is_settled() => value.clone(),
             Value::Lazy(template) if is_required => self.enter(template, |eval| {
                 let value = eval.render(template);
-                eval.settle(&value)
+                eval.evaluate_fully(&value)
             }),
             Value::Lazy(template) if self.is_active(template) => Value::unknown(template.id, Shape::Any),
             Value::Lazy(template) => self.defer(template, Self::expand),

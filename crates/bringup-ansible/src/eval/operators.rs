@@ -21,7 +21,7 @@ impl Eval<'_> {
         let [a, b] = [left, right].map(|operand| self.required(&site.template, operand));
         match operator {
             Operator::Concatenate => {
-                let (a, b) = (self.settle(&a), self.settle(&b));
+                let (a, b) = (self.evaluate_fully(&a), self.evaluate_fully(&b));
                 self.concatenate(&a, &b)
             }
             Operator::Equal | Operator::Less | Operator::In => {
@@ -70,10 +70,10 @@ impl Eval<'_> {
             _ if operator != Operator::Add => unknown(Shape::Any),
             (Shape::List, Shape::List) => match (a, b) {
                 (Value::List(a), Value::List(b)) => Value::list(a.items.iter().chain(&b.items).cloned().collect()),
-                _ => self.settle(&Value::list(vec![a.clone(), b.clone()])).widened(),
+                _ => self.evaluate_fully(&Value::list(vec![a.clone(), b.clone()])).widened(),
             },
             (Shape::List, Shape::Any) | (Shape::Any, Shape::List) => {
-                self.settle(&Value::list(vec![a.clone(), b.clone()])).widened()
+                self.evaluate_fully(&Value::list(vec![a.clone(), b.clone()])).widened()
             }
             (Shape::Text, Shape::Text | Shape::Any) | (Shape::Any, Shape::Text) => self.concatenate(a, b),
             (Shape::Any, _) | (_, Shape::Any) => unknown(Shape::Any),

@@ -22,7 +22,7 @@ pub(crate) fn is_gathered_fact(name: &str) -> bool {
 
 impl Eval<'_> {
     /// The names that no definition can override.
-    pub(super) fn magic(&mut self, name: &str) -> Option<Value> {
+    pub(super) fn magic_variable(&mut self, name: &str) -> Option<Value> {
         let (host, scope, inventory) = (self.lane.host, &self.lane.scope, &mut self.world.inventory);
         let is_known = inventory.hosts[host].kind != HostKind::Supposed && !self.world.is_role_alone;
         let of_host = |shape| Value::unknown((host, name), shape);
@@ -59,15 +59,15 @@ impl Eval<'_> {
     }
 
     /// Ansible leaves out an entry of `environment:` that lacks `ansible_env`, so that facts can be gathered under it.
-    pub(crate) fn settle_environment(&mut self, variables: &Value) {
+    pub(crate) fn evaluate_environment(&mut self, variables: &Value) {
         if !matches!(variables, Value::Map(_)) {
-            self.settle(variables);
+            self.evaluate_fully(variables);
         }
         for (_, entry) in variables.entries() {
             let value = self.force(entry);
             self.each(&value, |eval, value| match value {
                 Value::Missing(missing) if missing.site.text() == "ansible_env" => Value::Null,
-                _ => eval.settle(value),
+                _ => eval.evaluate_fully(value),
             });
         }
     }

@@ -82,7 +82,7 @@ impl Eval<'_> {
                 self.trail.push(template.site(expr.range.clone()));
                 let value = self.expand(&value);
                 self.trail.pop();
-                self.settle(&value)
+                self.evaluate_fully(&value)
             }
             Statement::If(question, then, otherwise) => {
                 let holds = self.condition(template, question);

@@ -3,7 +3,7 @@
 use regex::Regex;
 
 use super::Eval;
-use super::expression::Given;
+use super::expression::CallArguments;
 use crate::jinja::{Arguments, Expr, Site};
 use crate::logic::Cond;
 use crate::value::{ResultKind, Shape, Value, digest};
@@ -25,7 +25,7 @@ impl Eval<'_> {
         })
     }
 
-    pub(super) fn apply_test(&mut self, site: &Site, name: &str, value: &Value, given: &Given) -> Cond {
+    pub(super) fn apply_test(&mut self, site: &Site, name: &str, value: &Value, given: &CallArguments) -> Cond {
         let shape = value.shape();
         let has_shape = |shapes: &[Shape]| Cond::from(shapes.contains(&shape));
         match (name, value, given.positional.first()) {
@@ -67,7 +67,7 @@ impl Eval<'_> {
     }
 
     /// A comparison with a version that is all numbers.
-    fn version(&mut self, value: &Value, given: &Given) -> Option<Cond> {
+    fn version(&mut self, value: &Value, given: &CallArguments) -> Option<Cond> {
         let bound = version_numbers(given.positional.first().or(given.named("version"))?)?;
         let operator = given.positional.get(1).or(given.named("operator")).map_or(Some("eq"), Value::as_str)?;
         // Other schemes than the loose one take `1.2` and `1.2.0` for the same.
@@ -101,7 +101,7 @@ impl Eval<'_> {
 }
 
 /// The tests that are worked out only on values that are at hand.
-fn decided(name: &str, value: &Value, given: &Given) -> Option<bool> {
+fn decided(name: &str, value: &Value, given: &CallArguments) -> Option<bool> {
     let other = given.positional.first().filter(|other| other.is_known() && value.is_known() && given.named.is_empty());
     let is_within = |part: &Value, whole: &Value| {
         part.as_items().iter().all(|it| whole.as_items().iter().any(|other| other.id() == it.id()))

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Cause, Eval, Missing, Origin, Read};
+use super::{Eval, Missing, MissingKind, Origin, Read};
 use crate::jinja::{Expr, Site};
 use crate::logic::Cond;
 use crate::roles::Role;
@@ -20,7 +20,7 @@ impl Eval<'_> {
             self.reads.push(Read { name: Rc::clone(name), winner: None, when: Cond::ALWAYS, is_direct: false });
             return value.clone();
         }
-        self.magic(name).unwrap_or_else(|| self.resolve(name, site))
+        self.magic_variable(name).unwrap_or_else(|| self.resolve(name, site))
     }
 
     pub(crate) fn candidates(&mut self, name: &str) -> Vec<Candidate> {
@@ -149,7 +149,7 @@ impl Eval<'_> {
         };
         rules::note_absent(self, site, &absence);
         let (id, may_be_supplied) = (digest((host, name)), absence.is_open || absence.is_opaque);
-        let missing = Value::Missing(Rc::new(Missing { id, site: site.clone(), cause: Cause::Name(absence) }));
+        let missing = Value::Missing(Rc::new(Missing { id, site: site.clone(), cause: MissingKind::Name(absence) }));
         if !may_be_supplied || !candidates.is_empty() {
             return missing;
         }
@@ -174,7 +174,7 @@ impl Eval<'_> {
             std::mem::replace(&mut self.lane.scope, scope),
             std::mem::replace(&mut self.is_through_hostvars, true),
         );
-        let value = self.magic(name).unwrap_or_else(|| self.resolve(name, site));
+        let value = self.magic_variable(name).unwrap_or_else(|| self.resolve(name, site));
         let value = self.expand(&value);
         (self.lane.host, self.lane.scope, self.is_through_hostvars) = before;
         value

@@ -188,7 +188,7 @@ impl Inventory {
     }
 
     /// The first host of each kind stays apart, since plays often single it out.
-    pub(crate) fn choose_stand_ins(&mut self, files: &mut Files, playbook_folder: &Path) {
+    pub(crate) fn choose_representatives(&mut self, files: &mut Files, playbook_folder: &Path) {
         if self.hosts.len() <= MAX_HOSTS_WALKED_SINGLY {
             return;
         }

@@ -1,12 +1,12 @@
 use std::rc::Rc;
 
 use crate::eval::Eval;
+use crate::findings::PointAt;
 use crate::jinja::Site;
 use crate::logic::Cond;
-use crate::report::PointAt;
 use crate::roles::Role;
 use crate::value::{Shape, Value};
-use crate::variables::{Candidate, Layer, Scope, Write};
+use crate::variables::{Candidate, FactWrite, Layer, Scope};
 
 bringup_model::rule! {
     /// A task reads a name that was defined for it, and silently gets another definition's value.
@@ -50,7 +50,8 @@ pub(super) fn check(eval: &mut Eval<'_>, site: &Site, winner: &Candidate, losers
         return;
     };
     eval.under(intended.when, |eval| {
-        let [got, meant] = [winner, intended].map(|candidate| eval.aside(|eval| eval.settle(candidate.value())));
+        let [got, meant] =
+            [winner, intended].map(|candidate| eval.without_reporting(|eval| eval.evaluate_fully(candidate.value())));
         let refers_to_itself =
             matches!(intended.value(), Value::Lazy(_)) && intended.value().mentions(&winner.definition.name);
         let is_harmless = is_same(eval, &got, &meant) || (refers_to_itself && intended.write.is_none());
@@ -64,8 +65,9 @@ pub(super) fn check(eval: &mut Eval<'_>, site: &Site, winner: &Candidate, losers
 /// repeat it, or they leave the inventory's or the play's alone. Where all give their own, the general one is never used.
 fn is_exception(eval: &mut Eval<'_>, winner: &Candidate, general: &Candidate, all: &[Candidate]) -> bool {
     let Some(chosen) = winner.write.as_ref().filter(|write| write.chosen_when != Cond::ALWAYS) else { return false };
-    let is_sibling =
-        |write: &&Rc<Write>| write.task.source.name == chosen.task.source.name && write.task.range == chosen.task.range;
+    let is_sibling = |write: &&Rc<FactWrite>| {
+        write.task.source.name == chosen.task.source.name && write.task.range == chosen.task.range
+    };
     let siblings = || all.iter().filter_map(|it| it.write.as_ref()).filter(is_sibling);
     let logic = &mut eval.world.logic;
     let is_left = siblings().fold(Cond::ALWAYS, |none, write| logic.and(none, !write.chosen_when));
@@ -101,7 +103,7 @@ fn is_accident(scope: &Scope, site: &Site, winner: &Candidate, loser: &Candidate
 }
 
 /// What a host said about a text, such as where a path leads, holds for each definition that gives that text.
-fn builds_on(write: &Write, earlier: &Candidate) -> bool {
+fn builds_on(write: &FactWrite, earlier: &Candidate) -> bool {
     write.builds_on.contains(&earlier.definition.place)
         || write.refines.as_deref().is_some_and(|text| earlier.value().as_str() == Some(text))
 }
@@ -121,7 +123,7 @@ fn is_initial(value: &Value) -> bool {
     value.is_placeholder() || value.shape() == Shape::Bool
 }
 
-fn beats_definition(scope: &Scope, write: &Write, loser: &Candidate) -> bool {
+fn beats_definition(scope: &Scope, write: &FactWrite, loser: &Candidate) -> bool {
     let (layer, writer) = (write.definition.layer, write.scope.own_role());
     let is_same_play = write.scope.play.number == scope.play.number;
     let is_own_role = Role::is_same(writer, scope.own_role());
@@ -155,7 +157,7 @@ fn beats_definition(scope: &Scope, write: &Write, loser: &Candidate) -> bool {
 }
 
 /// Whether a write hides another that the task was counting on.
-fn replaces_fact(scope: &Scope, site: &Site, write: &Write, other: &Write) -> bool {
+fn replaces_fact(scope: &Scope, site: &Site, write: &FactWrite, other: &FactWrite) -> bool {
     let (writer, first_writer) = (write.scope.own_role(), other.scope.own_role());
     if other.time > write.time {
         // An `include_vars` that came later, and lost all the same.
@@ -165,7 +167,7 @@ fn replaces_fact(scope: &Scope, site: &Site, write: &Write, other: &Write) -> bo
         return false;
     }
     if Role::is_same(writer, first_writer) {
-        let is_in = |write: &Write| write.task.source.name == site.template.span.source.name;
+        let is_in = |write: &FactWrite| write.task.source.name == site.template.span.source.name;
         let are_results = write.definition.layer == Layer::Register && other.definition.layer == Layer::Register;
         return are_results && is_in(other) && !is_in(write) && write.was_read() && !other.was_read();
     }

@@ -2,8 +2,8 @@ use std::rc::Rc;
 
 use bringup_model::{Finding, Severity, Span, quoted_list};
 
+use crate::findings::PointAt;
 use crate::inventory::HostKind;
-use crate::report::PointAt;
 use crate::value::Name;
 use crate::variables::{Definition, Layer};
 use crate::world::World;

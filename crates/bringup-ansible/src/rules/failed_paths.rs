@@ -3,15 +3,15 @@
 use std::rc::Rc;
 
 use crate::eval::Eval;
+use crate::findings::FindingKey;
 use crate::logic::Cond;
-use crate::report::Cause;
 use crate::variables::Definition;
 use crate::walk::OnFailure;
 
 pub(crate) struct FailedPath {
     host: usize,
     when: Cond,
-    cause: Cause,
+    cause: FindingKey,
     /// The write that these paths skip.
     skipped: Rc<Definition>,
 }
@@ -19,7 +19,7 @@ pub(crate) struct FailedPath {
 /// Notes that the read at hand fails for want of a write, and returns the cause for which all such runs have stopped before.
 ///
 /// Writes in different files are taken to be skipped for different reasons.
-pub(super) fn earlier_cause(eval: &mut Eval<'_>, cause: Cause, skipped: &Rc<Definition>) -> Option<Cause> {
+pub(super) fn earlier_cause(eval: &mut Eval<'_>, cause: FindingKey, skipped: &Rc<Definition>) -> Option<FindingKey> {
     let (world, host) = (&mut *eval.world, eval.lane.host);
     let when = world.logic.and(eval.lane.guard, eval.reported_when);
     let is_related = |it: &&FailedPath| {

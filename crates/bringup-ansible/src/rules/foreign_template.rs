@@ -78,7 +78,7 @@ pub(crate) fn check_unparsed(eval: &mut Eval<'_>, template: &Rc<Template>, offse
     let Some(found) = syntax.find_iter(&template.text).filter(|found| !is_escaped(found)).find(is_cause) else {
         return false;
     };
-    if let Some(severity) = eval.gravity() {
+    if let Some(severity) = eval.failure_severity() {
         let (site, tool) =
             (template.site(found.range()), if found.as_str().starts_with('$') { "the shell" } else { "a Go template" });
         eval.report(template.id, &site, finding(severity, &site, found.as_str(), tool));

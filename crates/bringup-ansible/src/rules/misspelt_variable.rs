@@ -2,8 +2,8 @@ use std::rc::Rc;
 
 use bringup_model::{Finding, Severity, Span, closest};
 
-use crate::report::PointAt;
-use crate::variables::{Definition, Layer, Write};
+use crate::findings::PointAt;
+use crate::variables::{Definition, FactWrite, Layer};
 
 bringup_model::rule! {
     /// Nothing defines a name, and something defines one very like it.
@@ -18,7 +18,7 @@ bringup_model::rule! {
     pub MISSPELT_VARIABLE = "ansible-misspelt-variable"
 }
 
-pub(super) fn is_slip(name: &str, other: &str) -> bool {
+pub(super) fn is_typo(name: &str, other: &str) -> bool {
     is_within(name, other, 1)
 }
 
@@ -37,7 +37,10 @@ fn is_within(name: &str, other: &str, slips: usize) -> bool {
 }
 
 /// A fact that nothing reads, set before one of nearly its name in the same file: it was meant as that one's first value.
-pub(super) fn twin<'d>(writes: &[Rc<Write>], unread: &[&'d Rc<Definition>]) -> Option<&'d Rc<Definition>> {
+pub(super) fn misspelt_initializer<'d>(
+    writes: &[Rc<FactWrite>],
+    unread: &[&'d Rc<Definition>],
+) -> Option<&'d Rc<Definition>> {
     let is_twin = |first: &Definition, fact: &Definition| {
         [first.layer, fact.layer] == [Layer::SetFact; 2]
             && first.key.source.name == fact.key.source.name
@@ -61,7 +64,7 @@ pub(super) fn likely<'d>(name: &str, definitions: &'d [Rc<Definition>]) -> Optio
     let is_near =
         |other: &&str| name.len() > 3 && strsim::osa_distance(name, other) <= 3 && !has_another_word(name, other);
     let meant = names()
-        .find(|other| is_slip(name, other))
+        .find(|other| is_typo(name, other))
         .or_else(by_word)
         .or_else(|| closest(name, names().filter(is_near)))?;
     definitions.iter().find(|definition| &*definition.name == meant)

@@ -38,12 +38,12 @@ const COMMON_WORDS: [&str; 12] = [
 
 #[derive(Default)]
 pub(crate) struct Operators {
-    installs: Vec<Install>,
+    installs: Vec<OperatorInstall>,
     /// The names of CRDs, or `kind.group`, that are known to be served, and when.
     served: Vec<(Cond, String)>,
 }
 
-struct Install {
+struct OperatorInstall {
     span: Span,
     when: Cond,
     words: Vec<String>,
@@ -99,7 +99,7 @@ pub(crate) fn check_kubernetes_task(eval: &mut Eval<'_>, task: &Task, arguments:
         };
         if is_install {
             let words = words(&format!("{} {}", resource.name, resource.namespace));
-            operators.installs.push(Install { span: task.span.clone(), when, words, is_matched: false });
+            operators.installs.push(OperatorInstall { span: task.span.clone(), when, words, is_matched: false });
         } else if resource.kind == "CustomResourceDefinition" && (waits || module == "k8s") {
             operators.served.push((when, if resource.name.is_empty() { HOLE_START.into() } else { resource.name }));
         } else if is_custom(group) && !resource.kind.contains(HOLE_START) {
@@ -122,7 +122,7 @@ fn check_creation(eval: &mut Eval<'_>, task: &Task, kind: &GroupKind) {
     let (operators, logic) = (&mut eval.world.operators, &mut eval.world.logic);
     let own = words(&format!("{} {}", kind.group, kind.kind));
     let initials: String = kind.kind.chars().filter(char::is_ascii_uppercase).collect::<String>().to_lowercase();
-    let is_akin = |install: &Install| {
+    let is_akin = |install: &OperatorInstall| {
         install.words.iter().any(|word| *word == initials || own.iter().any(|it| it.contains(word)))
     };
     // Which operator brings a kind isn't written anywhere. Failing a likeness of names, it is the latest without one.
@@ -145,7 +145,7 @@ fn check_creation(eval: &mut Eval<'_>, task: &Task, kind: &GroupKind) {
             .label(task.span.clone(), "may run before the kind is served")
             .label(span, "the operator is installed from here on")
             .help("wait for the CustomResourceDefinition with `k8s_info`, or give this task `retries` and `until`");
-        eval.world.report.add(eval.world.steps, (&task.span.source.name, task.span.range.start), finding);
+        eval.world.findings.add(eval.world.steps, (&task.span.source.name, task.span.range.start), finding);
     }
 }
 

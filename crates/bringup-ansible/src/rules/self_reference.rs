@@ -1,8 +1,8 @@
 use std::rc::Rc;
 
 use crate::eval::Eval;
+use crate::findings::PointAt;
 use crate::jinja::Template;
-use crate::report::PointAt;
 
 bringup_model::rule! {
     /// A variable's value reads that same variable, directly or through others.
@@ -17,7 +17,7 @@ bringup_model::rule! {
 }
 
 pub(crate) fn self_reference(eval: &mut Eval<'_>, template: &Rc<Template>) {
-    let Some(severity) = eval.gravity() else { return };
+    let Some(severity) = eval.failure_severity() else { return };
     let site = eval.trail.last().cloned().unwrap_or_else(|| template.whole());
     let name = eval.reads.last().map_or_else(|| site.text().into(), |read| Rc::clone(&read.name));
     let finding = SELF_REFERENCE

@@ -3,9 +3,9 @@ use std::rc::Rc;
 use bringup_model::{Severity, did_you_mean};
 
 use crate::eval::{Eval, Origin};
+use crate::findings::PointAt;
 use crate::jinja::Site;
 use crate::logic::Cond;
-use crate::report::PointAt;
 use crate::syntax::Loop;
 use crate::value::{ResultKind, Shape, Value};
 use crate::variables::Layer;
@@ -25,14 +25,19 @@ bringup_model::rule! {
 }
 
 /// An empty value is often replaced by a way that the walk can't see, so it counts only where the read is certain.
-fn gravity(eval: &mut Eval<'_>, found: &Value, origin: Option<&Origin>, is_about_content: bool) -> Option<Severity> {
+fn failure_severity(
+    eval: &mut Eval<'_>,
+    found: &Value,
+    origin: Option<&Origin>,
+    is_about_content: bool,
+) -> Option<Severity> {
     let is_default = origin.is_some_and(|it| it.layer == Layer::RoleDefault);
     let may_be_replaced = is_default && (eval.world.is_role_alone || eval.is_supposed());
     let is_doubtful = eval.lane.guard != Cond::ALWAYS || may_be_replaced || eval.world.state(eval.lane.host).is_opaque;
     if eval.is_lenient || ((found.is_placeholder() || is_about_content) && is_doubtful) {
         return None;
     }
-    eval.gravity().map(|severity| if is_doubtful { Severity::Warning } else { severity })
+    eval.failure_severity().map(|severity| if is_doubtful { Severity::Warning } else { severity })
 }
 
 fn report(
@@ -59,7 +64,7 @@ fn subject(origin: Option<&Origin>) -> String {
 pub(crate) fn missing_key(eval: &mut Eval<'_>, site: &Site, key: &str, found: &Value, origin: Option<&Origin>) {
     let is_about_content =
         matches!(found, Value::Map(_)) || (matches!(found, Value::List(_)) && key.parse::<i64>().is_ok());
-    let Some(severity) = gravity(eval, found, origin, is_about_content) else { return };
+    let Some(severity) = failure_severity(eval, found, origin, is_about_content) else { return };
     let (shape, help) = match found {
         Value::Result(result) if matches!(result.kind, ResultKind::Looped) => {
             ("the result of a loop", Some("each item's result is in the list `results`".into()))
@@ -72,7 +77,7 @@ pub(crate) fn missing_key(eval: &mut Eval<'_>, site: &Site, key: &str, found: &V
 
 /// `complaint` follows "is a list, and".
 pub(crate) fn wrong_shape(eval: &mut Eval<'_>, site: &Site, complaint: &str, found: &Value, origin: Option<&Origin>) {
-    let Some(severity) = gravity(eval, found, origin, false) else { return };
+    let Some(severity) = failure_severity(eval, found, origin, false) else { return };
     // Going through a string's letters is wrong, but doesn't fail.
     let severity =
         if found.shape() == Shape::Text && complaint.starts_with("doesn't fit") { Severity::Warning } else { severity };

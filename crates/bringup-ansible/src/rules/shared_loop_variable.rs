@@ -67,6 +67,6 @@ pub(crate) fn check_shared_variable(world: &mut World, task: &Task, lane: &Lane,
         && !only_counts
         && Eval::new(world, lane, Some(task)).under(runs, Eval::is_plausible)
     {
-        world.report.add(world.steps, outer.variable.place, finding(None, inner, &outer.variable));
+        world.findings.add(world.steps, outer.variable.place, finding(None, inner, &outer.variable));
     }
 }

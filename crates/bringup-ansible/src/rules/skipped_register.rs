@@ -1,7 +1,7 @@
 use super::failed_paths::earlier_cause;
 use crate::eval::Eval;
+use crate::findings::{FindingKey, PointAt};
 use crate::jinja::Site;
-use crate::report::{Cause, PointAt};
 use crate::value::{ResultKind, TaskResult};
 
 bringup_model::rule! {
@@ -20,7 +20,7 @@ pub(crate) fn read_of_skipped(eval: &mut Eval<'_>, site: &Site, key: &str, resul
     let ResultKind::Skipped { condition, replaced } = &result.kind else { return };
     // A `rescue` reads the result of whichever task failed, and the later ones never ran.
     let is_excused = eval.is_lenient || (eval.lane.scope.is_in_recovery && replaced.is_some());
-    let Some(severity) = eval.gravity().filter(|_| !is_excused) else {
+    let Some(severity) = eval.failure_severity().filter(|_| !is_excused) else {
         return;
     };
     let finding = SKIPPED_REGISTER
@@ -31,8 +31,8 @@ pub(crate) fn read_of_skipped(eval: &mut Eval<'_>, site: &Site, key: &str, resul
         .label(replaced.as_ref().map(|(_, earlier)| earlier.key.clone()), "this result is lost")
         .help("guard the read with the same condition or `is not skipped`, and give each `register` its own name")
         .unless_shown(eval.outer_span(site), "reached from here");
-    let earlier = earlier_cause(eval, Cause::of(&SKIPPED_REGISTER, result.register.place), &result.register);
-    eval.world.report.add_after(earlier, eval.world.steps, result.register.place, finding);
+    let earlier = earlier_cause(eval, FindingKey::of(&SKIPPED_REGISTER, result.register.place), &result.register);
+    eval.world.findings.add_after(earlier, eval.world.steps, result.register.place, finding);
 }
 
 /// Even a guarded read is wrong if a real result was there, unread, until a skipped task replaced it.

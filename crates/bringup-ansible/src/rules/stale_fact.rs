@@ -1,9 +1,9 @@
 use std::rc::Rc;
 
 use crate::eval::Eval;
+use crate::findings::PointAt;
 use crate::jinja::Site;
 use crate::logic::Cond;
-use crate::report::PointAt;
 use crate::variables::{Candidate, Frame, Layer, Pass};
 
 bringup_model::rule! {

@@ -7,11 +7,11 @@ use super::fact_on_other_hosts::{self, Elsewhere};
 use super::{failed_paths, foreign_template, misspelt_variable};
 use crate::coverage::GapKind;
 use crate::eval::{Eval, is_gathered_fact};
+use crate::findings::{FindingKey, PointAt};
 use crate::jinja::Site;
-use crate::report::{Cause, PointAt};
 use crate::syntax::Action;
 use crate::value::Name;
-use crate::variables::{Definition, Layer, Write};
+use crate::variables::{Definition, FactWrite, Layer};
 use crate::world::World;
 
 bringup_model::rule! {
@@ -43,7 +43,7 @@ pub(crate) struct Absence {
     /// The read of the variable whose value has this name in it.
     pub(crate) via: Option<Site>,
     /// The writes of it that happen only on other paths.
-    pub(crate) skipped: Vec<Rc<Write>>,
+    pub(crate) skipped: Vec<Rc<FactWrite>>,
 }
 
 struct Use {
@@ -56,7 +56,7 @@ struct Use {
     is_validation: bool,
     elsewhere: Option<Elsewhere>,
     /// Why the runs that would fail here have stopped before.
-    earlier: Option<Cause>,
+    earlier: Option<FindingKey>,
     step: u64,
 }
 
@@ -102,13 +102,15 @@ pub(crate) fn note_undefined(eval: &mut Eval<'_>, site: &Site, absence: &Absence
     // Such a name is only counted, so there is no need to work out whether the read can happen.
     let is_only_counted =
         absence.is_opaque && absence.skipped.is_empty() && foreign_template::owner(&absence.name, site).is_none();
-    let Some(severity) = (if is_only_counted { Some(Severity::Warning) } else { eval.gravity() }) else { return };
+    let Some(severity) = (if is_only_counted { Some(Severity::Warning) } else { eval.failure_severity() }) else {
+        return;
+    };
     if !eval.world.unresolved.seen.insert((site.template.id, site.range.start, absence.host, severity)) {
         return;
     }
     let elsewhere = fact_on_other_hosts::find(eval.world, &absence.name, absence.host);
     let earlier = absence.skipped.first().filter(|_| !absence.is_opaque).and_then(|write| {
-        failed_paths::earlier_cause(eval, Cause::of(&UNDEFINED_VARIABLE, &absence.name), &write.definition)
+        failed_paths::earlier_cause(eval, FindingKey::of(&UNDEFINED_VARIABLE, &absence.name), &write.definition)
     });
     let has_words = |messages: &[_]| !messages.is_empty() || eval.lane.scope.has_rescue;
     let is_validation =
@@ -141,7 +143,7 @@ pub(crate) fn report_unresolved(world: &mut World) {
         unread
             .iter()
             .copied()
-            .find(|it| it.name.len().abs_diff(name.len()) < 3 && misspelt_variable::is_slip(name, &it.name))
+            .find(|it| it.name.len().abs_diff(name.len()) < 3 && misspelt_variable::is_typo(name, &it.name))
     };
     demanded.retain(|name| !by_name.contains_key(&**name) && slip(name).is_none());
     let mut counted = BTreeSet::new();
@@ -154,7 +156,7 @@ pub(crate) fn report_unresolved(world: &mut World) {
                 misspelt_variable::likely(name, &distinct).filter(|meant| !is_reader(meant, &it.site))
             }
             None if !it.absence.is_opaque => slip(name),
-            Some(_) => misspelt_variable::twin(&it.absence.skipped, &unread),
+            Some(_) => misspelt_variable::misspelt_initializer(&it.absence.skipped, &unread),
             None => None,
         };
         let is_passed_on =
@@ -164,10 +166,10 @@ pub(crate) fn report_unresolved(world: &mut World) {
         }
         match judge(world, it, defined, meant).filter(|_| !demanded.contains(name)) {
             Some(finding) if finding.rule.name == super::FOREIGN_TEMPLATE.name => {
-                world.report.add(it.step, (it.site.template.id, name), finding);
+                world.findings.add(it.step, (it.site.template.id, name), finding);
             }
             Some(finding) => {
-                world.report.add_after(
+                world.findings.add_after(
                     it.earlier,
                     it.step,
                     name,
@@ -180,7 +182,7 @@ pub(crate) fn report_unresolved(world: &mut World) {
     }
     for (name, (site, step)) in absent.iter().filter(|(name, _)| !by_name.contains_key(&***name)) {
         if let Some(meant) = slip(name) {
-            world.report.add(*step, name, misspelt_variable::finding(Severity::Warning, name, site.span(), meant));
+            world.findings.add(*step, name, misspelt_variable::finding(Severity::Warning, name, site.span(), meant));
         }
     }
 }

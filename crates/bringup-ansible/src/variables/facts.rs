@@ -15,7 +15,7 @@ const MAX_HISTORY: usize = 10;
 
 /// One execution of `set_fact`, `register` or `include_vars`, for one name.
 #[derive(Clone)]
-pub(crate) struct Write {
+pub(crate) struct FactWrite {
     pub(crate) definition: Rc<Definition>,
     pub(crate) value: Value,
     pub(crate) time: u64,
@@ -44,36 +44,36 @@ pub(crate) struct Readers {
     pub(crate) others: bool,
 }
 
-impl Write {
+impl FactWrite {
     pub(crate) fn was_read(&self) -> bool {
         self.readers.get().own_role || self.readers.get().others
     }
 }
 
 /// The newest first, each with the condition under which it happened.
-type History = Vec<(Cond, Rc<Write>)>;
+type History = Vec<(Cond, Rc<FactWrite>)>;
 
 #[derive(Clone, Default)]
 pub(crate) struct Facts {
     set: FxHashMap<Name, History>,
     included: FxHashMap<Name, History>,
     /// What tasks that don't run would have written. Only other such tasks see it.
-    dormant: FxHashMap<Name, Rc<Write>>,
+    dormant: FxHashMap<Name, Rc<FactWrite>>,
 }
 
 impl Facts {
     /// The strongest first.
-    pub(crate) fn writes(&self, name: &str, is_dormant: bool) -> impl Iterator<Item = (Cond, &Rc<Write>)> {
+    pub(crate) fn writes(&self, name: &str, is_dormant: bool) -> impl Iterator<Item = (Cond, &Rc<FactWrite>)> {
         let dormant = is_dormant.then(|| self.dormant.get(name)).flatten().map(|write| (Cond::ALWAYS, write));
         let real = [&self.set, &self.included].into_iter().filter_map(move |layer| layer.get(name)).flatten();
         dormant.into_iter().chain(real.map(|(cond, write)| (*cond, write)))
     }
 
-    pub(crate) fn record_dormant(&mut self, write: Rc<Write>) {
+    pub(crate) fn record_dormant(&mut self, write: Rc<FactWrite>) {
         self.dormant.insert(Rc::clone(&write.definition.name), write);
     }
 
-    pub(crate) fn record(&mut self, logic: &mut Logic, cond: Cond, write: Rc<Write>) {
+    pub(crate) fn record(&mut self, logic: &mut Logic, cond: Cond, write: Rc<FactWrite>) {
         let name = Rc::clone(&write.definition.name);
         self.dormant.remove(&name);
         let layer = if write.definition.layer == Layer::IncludeVars { &mut self.included } else { &mut self.set };
@@ -90,7 +90,7 @@ impl Facts {
             && let Some((cond, write)) = history.last_mut()
         {
             *cond = logic.or(*cond, oldest_cond);
-            *write = Rc::new(Write { value: Value::unknown(write.time, Shape::Any), ..Write::clone(write) });
+            *write = Rc::new(FactWrite { value: Value::unknown(write.time, Shape::Any), ..FactWrite::clone(write) });
         }
     }
 }

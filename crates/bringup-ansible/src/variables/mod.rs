@@ -7,6 +7,6 @@ mod scope;
 
 pub use definition::Layer;
 pub(crate) use definition::{Definition, Vars, is_secret_name};
-pub(crate) use facts::{Facts, Readers, Write};
+pub(crate) use facts::{FactWrite, Facts, Readers};
 pub(crate) use precedence::Candidate;
 pub(crate) use scope::{Frame, Iteration, Pass, PlayScope, RoleScope, Scope};

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Definition, Facts, Frame, Iteration, Layer, Scope, Vars, Write};
+use super::{Definition, FactWrite, Facts, Frame, Iteration, Layer, Scope, Vars};
 use crate::logic::Cond;
 use crate::roles::Role;
 use crate::value::Value;
@@ -17,7 +17,7 @@ pub(crate) struct Candidate {
     pub(crate) since: u64,
     /// The role that it belongs to, or whose task wrote it.
     pub(crate) role: Option<Rc<Role>>,
-    pub(crate) write: Option<Rc<Write>>,
+    pub(crate) write: Option<Rc<FactWrite>>,
     pub(crate) iteration: Option<Rc<Iteration>>,
 }
 

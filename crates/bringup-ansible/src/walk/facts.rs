@@ -11,7 +11,7 @@ use crate::files::{folder_of, normalised, vars_files_in};
 use crate::logic::Cond;
 use crate::syntax::{Action, Task, file_argument};
 use crate::value::{HOLE_END, HOLE_START, Name, Shape, Value};
-use crate::variables::{Definition, Layer, Readers, Write};
+use crate::variables::{Definition, FactWrite, Layer, Readers};
 use crate::world::{Lane, World};
 
 impl World {
@@ -27,14 +27,14 @@ impl World {
     }
 
     /// Notes a task whose facts can't be told, for the hosts that get them.
-    pub(super) fn lose_facts(&mut self, lane: &Lane, hosts: &[usize], kind: Option<GapKind>, span: &Span) {
+    pub(super) fn note_unknown_facts(&mut self, lane: &Lane, hosts: &[usize], kind: Option<GapKind>, span: &Span) {
         for &host in hosts {
-            self.lose_track(&Lane { host, ..lane.clone() }, kind, span);
+            self.note_unread_source(&Lane { host, ..lane.clone() }, kind, span);
         }
     }
 
     /// Notes a fact of whose name only the start and the end may be known.
-    fn lose_name(&mut self, lane: &Lane, hosts: &[usize], name: &Value, span: &Span) {
+    fn note_unknown_name(&mut self, lane: &Lane, hosts: &[usize], name: &Value, span: &Span) {
         if lane.is_dormant {
             return;
         }
@@ -84,7 +84,7 @@ impl World {
             _ => Value::Null,
         };
         let refines = self.refined_text(lane, &definition, reads());
-        let write = Write {
+        let write = FactWrite {
             is_conditional: !task.inherited.when.is_empty()
                 || !scope.conditions.is_empty()
                 || !scope.tested.is_empty()
@@ -139,7 +139,7 @@ impl World {
         let mut evaluated = Vec::new();
         for (name, definition) in facts {
             let mut eval = Eval::new(self, lane, Some(task));
-            let (name, value) = (eval.settle(name), eval.settle(&definition.value));
+            let (name, value) = (eval.evaluate_fully(name), eval.evaluate_fully(&definition.value));
             let reads = [&eval.reads[..], tested].concat();
             match name.as_str() {
                 Some(name) if name == &*definition.name => evaluated.push((Rc::clone(definition), value, reads)),
@@ -153,7 +153,7 @@ impl World {
                     );
                     evaluated.push((self.files.reader(&definition.key.source).define(named), value, reads));
                 }
-                None => self.lose_name(lane, hosts, &name, &definition.key),
+                None => self.note_unknown_name(lane, hosts, &name, &definition.key),
             }
         }
         for (definition, value, reads) in evaluated {
@@ -163,7 +163,7 @@ impl World {
 
     pub(super) fn include_vars(&mut self, task: &Task, lane: &Lane, hosts: &[usize], written: &Value, tested: &[Read]) {
         let mut eval = Eval::new(self, lane, Some(task));
-        let arguments = eval.settle(written);
+        let arguments = eval.evaluate_fully(written);
         let (files, gap) = if let Some(folder) = arguments.get("dir") {
             let bases =
                 lane.scope.own_role().into_iter().flat_map(|role| [role.folder.join("vars"), role.folder.clone()]);
@@ -198,10 +198,10 @@ impl World {
             return self.write(task, lane, hosts, (definition, value), Cond::ALWAYS, tested);
         }
         if let Some(name) = arguments.get("name") {
-            return self.lose_name(lane, hosts, name, &task.span);
+            return self.note_unknown_name(lane, hosts, name, &task.span);
         }
         if is_partial {
-            self.lose_facts(lane, hosts, gap, &task.span);
+            self.note_unknown_facts(lane, hosts, gap, &task.span);
         }
         let own_turn = lane.scope.iterations().next().filter(|_| task.repeat.is_some());
         for (cond, vars) in loaded {

@@ -41,8 +41,11 @@ impl World {
                 known.lanes.truncate(self.play.lanes.len() * 2);
             } else if let Some(lane) = lanes.first() {
                 let mut eval = Eval::new(self, lane, None);
-                let topics =
-                    task.title.iter().chain(&task.listen).map(|it| eval.aside(|eval| eval.settle(it)).printed());
+                let topics = task
+                    .title
+                    .iter()
+                    .chain(&task.listen)
+                    .map(|it| eval.without_reporting(|eval| eval.evaluate_fully(it)).printed());
                 let topics = topics.collect();
                 self.play.handlers.push(Handler {
                     task: Rc::clone(task),

@@ -22,7 +22,7 @@ const MAX_RECURSION: usize = 2;
 /// How often one include is followed, in all the loops around it.
 const MAX_VISITS: usize = 200;
 
-enum Target {
+enum Included {
     File(PathBuf),
     Role { role: Rc<Role>, call: Call, is_public: bool },
 }
@@ -30,11 +30,11 @@ enum Target {
 /// The hosts that go through one file or role together.
 struct Visit {
     turn: usize,
-    target: Target,
+    target: Included,
     lanes: Vec<Lane>,
 }
 
-impl Target {
+impl Included {
     fn key(&self) -> (&Path, &str) {
         match self {
             Self::File(path) => (path, ""),
@@ -67,7 +67,7 @@ impl World {
             let turns = task
                 .repeat
                 .as_ref()
-                .map_or_else(|| vec![lane.clone()], |it| self.turns(task, it, &lane, entered, may_run));
+                .map_or_else(|| vec![lane.clone()], |it| self.loop_lanes(task, it, &lane, entered, may_run));
             for (number, turn) in turns.iter().enumerate() {
                 let verdict = self.verdict(task, turn);
                 if let Some(running) = self.running_lane(task, turn, verdict.holds) {
@@ -98,7 +98,7 @@ impl World {
     fn plan_visit(&mut self, task: &Task, lane: &Lane, turn: usize, visits: &mut Vec<Visit>) {
         let Action::Include { is_role, is_static, arguments: written, .. } = &task.action else { return };
         let mut eval = Eval::new(self, lane, Some(task));
-        let arguments = eval.settle(written);
+        let arguments = eval.evaluate_fully(written);
         let mut targets = Vec::new();
         if *is_role {
             let found = self.named_role(&arguments, lane);
@@ -107,15 +107,15 @@ impl World {
             }
             let is_public = arguments.get("public").map_or(*is_static, |flag| flag.as_flag() != Some(false));
             match found {
-                Ok((role, call)) => targets.push((Cond::ALWAYS, Target::Role { role, call, is_public })),
-                Err(gap) => self.lose_track(lane, Some(gap), &task.span),
+                Ok((role, call)) => targets.push((Cond::ALWAYS, Included::Role { role, call, is_public })),
+                Err(gap) => self.note_unread_source(lane, Some(gap), &task.span),
             }
         } else {
             let located = eval.follow(file_argument(written), file_argument(&arguments), &task.span, Folder::Tasks);
             if located.gap.is_some() {
-                self.lose_track(lane, None, &task.span);
+                self.note_unread_source(lane, None, &task.span);
             }
-            targets.extend(located.files.into_iter().map(|(cond, path)| (cond, Target::File(path))));
+            targets.extend(located.files.into_iter().map(|(cond, path)| (cond, Included::File(path))));
         }
         for (cond, target) in targets {
             let lane = Lane { guard: self.logic.and(lane.guard, cond), ..lane.clone() };
@@ -131,13 +131,13 @@ impl World {
         }
     }
 
-    fn visit(&mut self, task: &Task, target: &Target, lanes: &[Lane]) {
+    fn visit(&mut self, task: &Task, target: &Included, lanes: &[Lane]) {
         if self.play.open_files.len() >= MAX_INCLUDE_DEPTH || task.visits.borrow().len() > MAX_VISITS {
-            return lanes.iter().for_each(|lane| self.lose_track(lane, Some(GapKind::Limit), &task.span));
+            return lanes.iter().for_each(|lane| self.note_unread_source(lane, Some(GapKind::Limit), &task.span));
         }
         match target {
-            Target::File(path) => self.run_file(path, lanes),
-            Target::Role { role, call, is_public } => {
+            Included::File(path) => self.run_file(path, lanes),
+            Included::Role { role, call, is_public } => {
                 let is_exposed =
                     |lane: &Lane| lane.scope.play.public_roles.borrow().iter().any(|it| Rc::ptr_eq(it, role));
                 let is_static = matches!(task.action, Action::Include { is_static: true, .. });

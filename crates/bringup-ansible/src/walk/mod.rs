@@ -5,12 +5,12 @@ mod facts;
 mod handlers;
 mod hosts;
 mod include;
+mod loops;
 mod module;
 mod outcome;
 mod play;
 mod role;
 mod task;
-mod turns;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;

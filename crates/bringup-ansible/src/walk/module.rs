@@ -35,7 +35,7 @@ impl World {
             // It prints that the name is undefined, and goes on.
             eval.is_lenient = true;
         }
-        let arguments = eval.settle(written);
+        let arguments = eval.evaluate_fully(written);
         let is_kubernetes = rules::is_kubernetes_module(name);
         let source = if is_kubernetes { "template" } else { "src" };
         if is_kubernetes || name == "template" || name.ends_with("win_template") {
@@ -86,7 +86,7 @@ impl World {
             _ => match FACT_MODULES.iter().find(|(module, _)| *module == name) {
                 Some((_, start)) => hosts.iter().for_each(|host| self.state(*host).module_facts.extend([*start])),
                 None if name.ends_with("_facts") || self.is_custom_module(name, lane) => {
-                    self.lose_facts(lane, hosts, None, &task.span);
+                    self.note_unknown_facts(lane, hosts, None, &task.span);
                 }
                 None => {}
             },

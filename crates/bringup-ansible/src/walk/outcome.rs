@@ -29,7 +29,7 @@ const CLOSED_RESULTS: [(&str, &[&str]); 3] = [
 /// Modules that change nothing, and fail only on an error in the playbook or by design.
 const INERT: [&str; 7] = ["debug", "meta", "fail", "add_host", "group_by", "set_stats", "include_vars"];
 
-pub(super) struct Outcome {
+pub(super) struct TaskOutcome {
     pub(super) result: Value,
     pub(super) ran: Cond,
     pub(super) changed: Cond,
@@ -38,9 +38,15 @@ pub(super) struct Outcome {
 
 impl World {
     /// `run` is the lane in which the action happened, and when. `refuses` is when the action fails by design.
-    pub(super) fn outcome(&mut self, task: &Task, lane: &Lane, run: Option<(&Lane, Cond)>, refuses: Cond) -> Outcome {
+    pub(super) fn outcome(
+        &mut self,
+        task: &Task,
+        lane: &Lane,
+        run: Option<(&Lane, Cond)>,
+        refuses: Cond,
+    ) -> TaskOutcome {
         let Some((running, ran)) = run else {
-            return Outcome {
+            return TaskOutcome {
                 result: self.skipped(task, lane),
                 ran: Cond::NEVER,
                 changed: Cond::NEVER,
@@ -113,7 +119,7 @@ impl World {
         }
         let (result, skipped) = (result(changed, Value::truth(looks_failed)), self.skipped(task, lane));
         let result = Value::choice(&mut self.logic, lane.guard, vec![(ran, result), (!ran, skipped)]);
-        Outcome { result, ran, changed: self.logic.and(ran, changed), failed: self.logic.and(ran, failed) }
+        TaskOutcome { result, ran, changed: self.logic.and(ran, changed), failed: self.logic.and(ran, failed) }
     }
 
     fn skipped(&mut self, task: &Task, lane: &Lane) -> Value {
@@ -140,9 +146,15 @@ impl World {
         Value::Result(Rc::new(TaskResult { id: digest(("skipped", self.tick())), register, kind, fields }))
     }
 
-    pub(super) fn loop_outcome(&mut self, task: &Task, lane: &Lane, turns: &[Lane], outcomes: Vec<Outcome>) -> Outcome {
+    pub(super) fn loop_outcome(
+        &mut self,
+        task: &Task,
+        lane: &Lane,
+        turns: &[Lane],
+        outcomes: Vec<TaskOutcome>,
+    ) -> TaskOutcome {
         let id = digest(("results", self.tick()));
-        let mut all = Outcome { result: Value::Null, ran: Cond::NEVER, changed: Cond::NEVER, failed: Cond::NEVER };
+        let mut all = TaskOutcome { result: Value::Null, ran: Cond::NEVER, changed: Cond::NEVER, failed: Cond::NEVER };
         let (mut results, mut is_known) = (Vec::new(), true);
         for (turn, outcome) in turns.iter().zip(outcomes).filter(|(turn, _)| turn.is_dormant == lane.is_dormant) {
             let parts =

@@ -76,7 +76,7 @@ impl World {
                 ..PlayScope::default()
             });
             let mut eval = Eval::new(self, &lane, None);
-            let name = eval.aside(|eval| eval.settle(written));
+            let name = eval.without_reporting(|eval| eval.evaluate_fully(written));
             let packaged = name.as_str().and_then(|name| {
                 let stem =
                     eval.world.roles.in_collection(&mut eval.world.files, name, "playbooks", folder_of(path), path)?;
@@ -140,7 +140,7 @@ impl World {
         if let (Some(title), Some(lane)) = (&play.title, lanes.first()) {
             let mut eval = Eval::new(self, lane, None);
             eval.is_title = true;
-            eval.settle(title);
+            eval.evaluate_fully(title);
         }
         for (entry, role) in &roles {
             if let Some(role) = role {
@@ -169,7 +169,7 @@ impl World {
 
     /// The hosts, and whether they only stand in because the play has none.
     fn play_hosts(&mut self, play: &Play, hostless: &Lane) -> (Vec<usize>, bool) {
-        let pattern = Eval::new(self, hostless, None).aside(|eval| eval.settle(&play.hosts));
+        let pattern = Eval::new(self, hostless, None).without_reporting(|eval| eval.evaluate_fully(&play.hosts));
         self.state(hostless.host);
         let known = self.states.len();
         let hosts = if pattern.is_known() {
@@ -191,8 +191,11 @@ impl World {
         for (written, span) in &play.vars_files {
             let mut eval = Eval::new(self, &lane, None);
             // Of a list, the first file that exists counts.
-            let choices: Vec<_> =
-                written.as_items().iter().map(|it| (it, eval.aside(|eval| eval.settle(it)))).collect();
+            let choices: Vec<_> = written
+                .as_items()
+                .iter()
+                .map(|it| (it, eval.without_reporting(|eval| eval.evaluate_fully(it))))
+                .collect();
             let chosen = choices
                 .iter()
                 .find(|(_, path)| !eval.locate(path, span, Folder::Vars).files.is_empty())
@@ -217,7 +220,7 @@ impl World {
             if lane.is_some_and(|lane| lane.is_dormant || lane.guard != Cond::ALWAYS) {
                 fault.severity = Severity::Warning;
             }
-            self.report.add(self.steps, fault.to_string(), *fault);
+            self.findings.add(self.steps, fault.to_string(), *fault);
         }
     }
 }

@@ -65,7 +65,7 @@ impl World {
         let Some(lane) = lanes.first() else { return Vec::new() };
         let mut roles = Vec::new();
         for entry in &play.roles {
-            let name = Eval::new(self, lane, None).aside(|eval| eval.settle(&entry.name));
+            let name = Eval::new(self, lane, None).without_reporting(|eval| eval.evaluate_fully(&entry.name));
             let role = name
                 .as_str()
                 .and_then(|name| self.roles.get(&mut self.files, name, &lane.scope.play, None, Variant::default()));
@@ -101,7 +101,7 @@ impl World {
                 Action::Include { is_role, is_static: true, arguments, .. } if *budget > 0 => {
                     *budget -= 1;
                     let mut eval = Eval::new(self, lane, Some(task));
-                    let arguments = eval.aside(|eval| eval.settle(arguments));
+                    let arguments = eval.without_reporting(|eval| eval.evaluate_fully(arguments));
                     if !is_role {
                         let path = Some(file_argument(&arguments)).filter(|path| path.is_known());
                         for (_, path) in eval.locate(path.unwrap_or(&Value::Null), &task.span, Folder::Tasks).files {
@@ -137,7 +137,7 @@ impl World {
     /// An entry of `roles:` or of `dependencies:`.
     pub(super) fn run_entry(&mut self, entry: &RoleEntry, role: Option<&Rc<Role>>, lanes: &[Lane]) {
         let Some(role) = role else {
-            return lanes.iter().for_each(|lane| self.lose_track(lane, Some(GapKind::AbsentRole), &entry.span));
+            return lanes.iter().for_each(|lane| self.note_unread_source(lane, Some(GapKind::AbsentRole), &entry.span));
         };
         let mut lanes = self.inherit(lanes, &entry.inherited);
         // A role counts as having run only if one of its tasks did.

@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use super::OnFailure;
-use super::outcome::Outcome;
-use super::turns::Verdict;
+use super::loops::WhenResult;
+use super::outcome::TaskOutcome;
 use crate::coverage::GapKind;
 use crate::eval::{Eval, Read};
 use crate::logic::Cond;
@@ -82,7 +82,7 @@ impl World {
         }
         for lane in others {
             let conditions = lane.scope.conditions.iter().chain(&task.inherited.when);
-            let holds = Eval::new(self, lane, Some(task)).aside(|eval| eval.all_hold(conditions));
+            let holds = Eval::new(self, lane, Some(task)).without_reporting(|eval| eval.all_hold(conditions));
             let would_run = self.logic.and(lane.guard, holds);
             let agrees = self.logic.or(!would_run, first_runs);
             self.logic.assume(agrees);
@@ -96,7 +96,7 @@ impl World {
             if is_first {
                 self.title(task, lane, verdict.holds);
             }
-            let outcome = self.turn(task, lane, hosts, &verdict);
+            let outcome = self.run_iteration(task, lane, hosts, &verdict);
             self.register(task, lane, hosts, outcome.result, &verdict.reads);
             self.fail(lane, outcome.failed);
             return verdict.holds;
@@ -105,12 +105,12 @@ impl World {
         if is_first {
             self.title(task, lane, may_run);
         }
-        let (turns, mut outcomes) = (self.turns(task, repeat, lane, entered, may_run), Vec::new());
+        let (turns, mut outcomes) = (self.loop_lanes(task, repeat, lane, entered, may_run), Vec::new());
         for turn in &turns {
             let verdict = self.verdict(task, turn);
-            let outcome = self.turn(task, turn, hosts, &verdict);
+            let outcome = self.run_iteration(task, turn, hosts, &verdict);
             if let Some(label) = &repeat.label {
-                Eval::new(self, turn, Some(task)).under(verdict.holds, |eval| eval.settle(label));
+                Eval::new(self, turn, Some(task)).under(verdict.holds, |eval| eval.evaluate_fully(label));
             }
             // The next item's `when` sees this item's result.
             self.register(task, turn, hosts, outcome.result.clone(), &verdict.reads);
@@ -128,7 +128,7 @@ impl World {
         if let Some(title @ Value::Lazy(_)) = &task.title {
             let mut eval = Eval::new(self, lane, Some(task));
             eval.is_title = true;
-            eval.under(runs, |eval| eval.settle(title));
+            eval.under(runs, |eval| eval.evaluate_fully(title));
         }
     }
 
@@ -141,15 +141,16 @@ impl World {
         Some(Lane { guard: self.logic.and(lane.guard, holds), ..lane.clone() })
     }
 
-    fn turn(&mut self, task: &Task, lane: &Lane, hosts: &[usize], verdict: &Verdict) -> Outcome {
+    fn run_iteration(&mut self, task: &Task, lane: &Lane, hosts: &[usize], verdict: &WhenResult) -> TaskOutcome {
         let Some(running) = self.running_lane(task, lane, verdict.holds) else {
             return self.outcome(task, lane, None, Cond::NEVER);
         };
         let mut eval = Eval::new(self, &running, Some(task));
-        task.environment.iter().for_each(|variables| eval.settle_environment(variables));
-        task.settings.iter().for_each(|setting| drop(eval.settle(setting)));
-        let delegate = lane.scope.delegate_to.as_ref().map(|host| eval.settle(host));
-        let topics: Vec<Value> = lane.scope.notify.iter().map(|topic| eval.aside(|eval| eval.settle(topic))).collect();
+        task.environment.iter().for_each(|variables| eval.evaluate_environment(variables));
+        task.settings.iter().for_each(|setting| drop(eval.evaluate_fully(setting)));
+        let delegate = lane.scope.delegate_to.as_ref().map(|host| eval.evaluate_fully(host));
+        let topics: Vec<Value> =
+            lane.scope.notify.iter().map(|topic| eval.without_reporting(|eval| eval.evaluate_fully(topic))).collect();
         let hosts = self.fact_hosts(&running, hosts, delegate.as_ref());
         let refuses = match &task.action {
             Action::SetFact(facts) => {
@@ -161,12 +162,12 @@ impl World {
                 let holds = eval.all_hold(that);
                 let reads = std::mem::take(&mut eval.reads);
                 eval.reported_when = holds;
-                messages.iter().for_each(|message| drop(eval.settle(message)));
+                messages.iter().for_each(|message| drop(eval.evaluate_fully(message)));
                 self.unless_refused(&running, !holds, &reads)
             }
             Action::Module { name, arguments } if &**name == "fail" => {
                 let mut eval = Eval::new(self, &running, Some(task));
-                eval.settle(arguments);
+                eval.evaluate_fully(arguments);
                 let own = &verdict.reads[verdict.own_from..];
                 let reads = if own.is_empty() { &[&verdict.reads[..], &lane.scope.tested].concat() } else { own };
                 let is_forced = verdict.holds == Cond::ALWAYS && (!own.is_empty() || lane.guard == Cond::ALWAYS);

@@ -161,8 +161,8 @@ fn compare(seed: u64) -> (usize, BTreeSet<Layer>) {
         printed.lines().filter_map(|line| line.trim().strip_prefix("\"msg\": \"")?.strip_suffix('"')).collect();
 
     let extra_vars = vec![format!("@{}", project.path().join("extra.yml").display())];
-    let analysis =
-        bringup_ansible::analyse(&bringup_ansible::Request { extra_vars, ..project.request() }).expect("an analysis");
+    let analysis = bringup_ansible::analyse(&bringup_ansible::AnalysisRequest { extra_vars, ..project.request() })
+        .expect("an analysis");
     let (mut predicted, mut layers) = (BTreeSet::new(), BTreeSet::new());
     for usage in analysis.variables.values() {
         for (read, outcome) in usage.reads.iter().flat_map(|read| read.outcomes.iter().map(move |it| (read, it))) {

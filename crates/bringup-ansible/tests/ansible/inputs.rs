@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use bringup_ansible::{GapKind, Layer, Request, analyse, is_playbook_or_role};
+use bringup_ansible::{AnalysisRequest, GapKind, Layer, analyse, is_playbook_or_role};
 
 use crate::{Project, problems};
 
@@ -67,9 +67,10 @@ fn extra_variables_come_in_all_of_ansibles_forms_and_win_quietly() {
     let project = Project::of([("site.yml", &*format!("{PLAY}{tasks}")), ("more.yml", "e: 1")]);
     let extra_vars =
         ["a=1 b='two words'".into(), r#"{"c": {"d": 1}}"#.into(), format!("@{}/more.yml", project.path().display())];
-    let request = Request { extra_vars: extra_vars.into(), opaque_vars: vec!["later".into()], ..project.request() };
+    let request =
+        AnalysisRequest { extra_vars: extra_vars.into(), opaque_vars: vec!["later".into()], ..project.request() };
     assert_eq!(problems(&analyse(&request).unwrap()), [""; 0]);
-    assert!(analyse(&Request { extra_vars: vec!["oops".into()], ..project.request() }).is_err());
+    assert!(analyse(&AnalysisRequest { extra_vars: vec!["oops".into()], ..project.request() }).is_err());
 }
 
 #[test]

@@ -8,7 +8,7 @@ mod real_ansible;
 use std::fs;
 use std::path::Path;
 
-use bringup_ansible::{Analysis, Request, analyse};
+use bringup_ansible::{Analysis, AnalysisRequest, analyse};
 use bringup_model::{Fault, Severity};
 use tempfile::TempDir;
 
@@ -35,11 +35,15 @@ impl Project {
     }
 
     /// For `site.yml`, or else the role `roles/alone`, with whatever is called `inventory`.
-    fn request(&self) -> Request {
+    fn request(&self) -> AnalysisRequest {
         let existing =
             |names: &[&str]| names.iter().map(|it| self.path().join(it)).filter(|it| it.exists()).collect::<Vec<_>>();
         let inventories = existing(&["inventory", "inventory.ini", "inventory.yml"]);
-        Request { path: existing(&["site.yml", "roles/alone"]).remove(0), inventories, ..Request::default() }
+        AnalysisRequest {
+            path: existing(&["site.yml", "roles/alone"]).remove(0),
+            inventories,
+            ..AnalysisRequest::default()
+        }
     }
 
     fn analyse(&self) -> Result<Analysis, Fault> {

@@ -5,7 +5,7 @@ use bringup_plan::{Action, Because, Edge, Gate, Milestone, Plan, StepId, Strengt
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
 
-use super::phase::{Phase, is_moot, may_share};
+use super::phase::{Phase, is_irrelevant_early, may_share};
 
 /// `from` goes into an earlier part than `to`, or into the same one if it may.
 #[derive(Clone, Copy, Debug)]
@@ -31,7 +31,7 @@ impl<'a> Constraints<'a> {
         let graph = &plan.graph;
         let phases: Vec<Phase> =
             graph.ids().map(|step| Phase::of(plan, step, is_intact(graph[step].component))).collect();
-        let binds = |edge: &&Edge| edge.strength > Strength::Hint && !is_moot(edge, phases[edge.to.0]);
+        let binds = |edge: &&Edge| edge.strength > Strength::Hint && !is_irrelevant_early(edge, phases[edge.to.0]);
         let mut tracks: Vec<_> = graph.steps.iter().map(|step| Some(step.component)).collect();
         for step in graph.in_order().into_iter().filter(|step| phases[step.0] == Phase::Groundwork) {
             if graph.edges_into(step).filter(binds).all(|edge| tracks[edge.from.0].is_none()) {

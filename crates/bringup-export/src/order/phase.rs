@@ -47,7 +47,7 @@ impl Phase {
 }
 
 /// Whether the edge is only Helm's habit or a chart's late rendering, neither of which concerns what is applied early.
-pub(super) fn is_moot(edge: &Edge, to: Phase) -> bool {
+pub(super) fn is_irrelevant_early(edge: &Edge, to: Phase) -> bool {
     to.is_early() && matches!(edge.because, Because::Hook | Because::Part)
 }
 

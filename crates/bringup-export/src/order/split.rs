@@ -6,7 +6,7 @@ use bringup_plan::StepId;
 
 use super::constraints::{Constraint, Constraints, strong_components};
 
-struct Dealer<'a> {
+struct Splitter<'a> {
     constraints: &'a Constraints<'a>,
     /// By step.
     incoming: Vec<Vec<Constraint>>,
@@ -19,7 +19,7 @@ struct Dealer<'a> {
 pub(super) fn split<K: Ord>(constraints: &Constraints, cost: impl Fn(Option<usize>) -> K) -> Vec<Vec<StepId>> {
     let size = constraints.phases.len();
     let mut dealer =
-        Dealer { constraints, incoming: vec![Vec::new(); size], is_dealt: vec![false; size], left: BTreeMap::new() };
+        Splitter { constraints, incoming: vec![Vec::new(); size], is_dealt: vec![false; size], left: BTreeMap::new() };
     constraints.all.iter().for_each(|it| dealer.incoming[it.to.0].push(*it));
     for group in constraints.groups() {
         dealer.left.entry(constraints.tracks[group[0].0]).or_default().push(group);
@@ -36,7 +36,7 @@ pub(super) fn split<K: Ord>(constraints: &Constraints, cost: impl Fn(Option<usiz
     parts
 }
 
-impl Dealer<'_> {
+impl Splitter<'_> {
     fn next<K: Ord>(&self, cost: impl Fn(Option<usize>) -> K) -> Option<BTreeSet<StepId>> {
         let tracks: Vec<Option<usize>> = self.left.keys().copied().collect();
         let position = |step: StepId| tracks.binary_search(&self.constraints.tracks[step.0]).ok();

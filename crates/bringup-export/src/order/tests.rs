@@ -133,7 +133,7 @@ proptest! {
         let order = Order::of(&plan);
         let mut exported = Precedence::new(order.slices.len());
         for later in 0..order.slices.len() {
-            for earlier in order.precedence.just_before(later) {
+            for earlier in order.precedence.direct_predecessors(later) {
                 prop_assert!(earlier < later && exported.put_before(earlier, later));
             }
         }
@@ -141,7 +141,7 @@ proptest! {
         for edge in plan.graph.edges.iter().filter(|edge| edge.strength > Strength::Hint && plan.graph[edge.to].item().is_some()) {
             let is_told = order.dropped.iter().any(|it| std::ptr::eq(*it, edge));
             prop_assert!(!is_told || edge.gate == Gate::Ready);
-            if is_told || phase::is_moot(edge, order.phases[edge.to.0]) {
+            if is_told || phase::is_irrelevant_early(edge, order.phases[edge.to.0]) {
                 continue;
             }
             for from in writers(&plan, edge.from) {

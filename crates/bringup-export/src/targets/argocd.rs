@@ -3,7 +3,7 @@
 use bringup_model::{Json, yaml};
 use serde_json::{Map, Value, json};
 
-use super::{is_precious, qualified_name};
+use super::{holds_data, qualified_name};
 use crate::chart::Chart;
 use crate::files::Files;
 use crate::part::{Layout, Part, annotated};
@@ -54,7 +54,7 @@ impl ArgoCd<'_> {
     fn manifests(&self, folder: &str, objects: &[Value], files: &mut Files) -> Value {
         let kept = |object: &Value| {
             let options = object.annotation(SYNC_OPTIONS).into_iter().chain(["Prune=false", "Delete=false"]);
-            if is_precious(object) {
+            if holds_data(object) {
                 annotated(object.clone(), SYNC_OPTIONS, &options.collect::<Vec<_>>().join(","))
             } else {
                 object.clone()

@@ -4,7 +4,7 @@ use bringup_knowledge::ReadyRule;
 use bringup_model::{ChartReference, Role};
 use serde_json::{Value, json};
 
-use super::{is_precious, qualified_name};
+use super::{holds_data, qualified_name};
 use crate::chart::{Chart, is_oci};
 use crate::files::Files;
 use crate::part::{Layout, Part, annotated};
@@ -37,7 +37,7 @@ impl Flux<'_> {
             objects.extend(part.objects.iter().cloned());
         }
         let kept = |it: Value| {
-            if is_precious(&it) { annotated(it, "kustomize.toolkit.fluxcd.io/prune", "disabled") } else { it }
+            if holds_data(&it) { annotated(it, "kustomize.toolkit.fluxcd.io/prune", "disabled") } else { it }
         };
         let folder = format!("{}/manifests", part.folder());
         let names = files.objects(&folder, &objects.into_iter().map(kept).collect::<Vec<_>>());

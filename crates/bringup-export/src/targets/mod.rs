@@ -72,6 +72,6 @@ fn qualified_name(layout: &Layout, part: &Part) -> String {
 }
 
 /// Whether deleting it would take data with it.
-fn is_precious(object: &Value) -> bool {
+fn holds_data(object: &Value) -> bool {
     [&kinds::CRD, &kinds::NAMESPACE, &kinds::CLAIM].contains(&&GroupKind::of(object))
 }

@@ -17,7 +17,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use bringup_knowledge::Knowledge;
-use bringup_model::{Apis, Rule};
+use bringup_model::Apis;
 use bringup_plan::{Query, Store};
 use jiff::Timestamp;
 use serde_json::Value;
@@ -100,8 +100,4 @@ pub fn diagnose_refusal<'a>(object: &'a Value, words: &str, scene: Scene<'a>) ->
         cause.notes.push(format!("the API server says: {words}"));
     }
     walk.diagnosis
-}
-
-pub fn rules() -> impl Iterator<Item = &'static Rule> {
-    causes::ALL.iter().flat_map(|inspector| inspector.rules).copied()
 }

@@ -21,7 +21,7 @@ pub(super) struct Walk<'a> {
     pub(super) diagnosis: Diagnosis,
     /// Whether it is a look at a neighbour, which must not look at its neighbours in turn.
     pub(super) is_aside: bool,
-    pub(super) node_setup: Option<Rc<[node_setup::Stage<'a>]>>,
+    pub(super) node_setup: Option<Rc<[node_setup::SetupDaemon<'a>]>>,
     /// For each operand, what the others of its owner can still give it.
     pub(super) neighbours: BTreeMap<ObjectKey, Supply>,
     supplies: RefCell<BTreeMap<String, Supply>>,

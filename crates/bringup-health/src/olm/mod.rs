@@ -38,7 +38,7 @@ const LASTING_FAILURES: [&str; 10] = [
 ];
 
 #[derive(Debug)]
-pub(crate) enum Standing<'a> {
+pub(crate) enum OlmState<'a> {
     Ready,
     Waiting(String),
     /// It is as far as this CSV or catalog is.
@@ -76,16 +76,16 @@ pub(crate) fn verdict(object: &Value, context: &Context) -> Option<Verdict> {
             return Some(verdict_on(unresolved, context.related));
         }
     }
-    Some(verdict_on(standing(object, context.related, false)?, context.related))
+    Some(verdict_on(olm_state(object, context.related, false)?, context.related))
 }
 
-fn verdict_on(found: Standing, store: &Store) -> Verdict {
+fn verdict_on(found: OlmState, store: &Store) -> Verdict {
     match found {
-        Standing::Ready => Verdict::Ready,
-        Standing::Waiting(reason) => Verdict::Pending(reason),
-        Standing::Troubled(Trouble { what, words, .. }) if words.is_empty() => Verdict::Pending(format!("it {what}")),
-        Standing::Troubled(Trouble { what, words, .. }) => Verdict::Pending(format!("it {what}: {words}")),
-        Standing::Behind(other) => match standing(other, store, false).map(|it| verdict_on(it, store)) {
+        OlmState::Ready => Verdict::Ready,
+        OlmState::Waiting(reason) => Verdict::Pending(reason),
+        OlmState::Troubled(Trouble { what, words, .. }) if words.is_empty() => Verdict::Pending(format!("it {what}")),
+        OlmState::Troubled(Trouble { what, words, .. }) => Verdict::Pending(format!("it {what}: {words}")),
+        OlmState::Behind(other) => match olm_state(other, store, false).map(|it| verdict_on(it, store)) {
             Some(Verdict::Pending(reason)) => Verdict::Pending(format!("{}: {reason}", ObjectKey::of(other))),
             verdict => verdict.unwrap_or(Verdict::Ready),
         },
@@ -93,52 +93,52 @@ fn verdict_on(found: Standing, store: &Store) -> Verdict {
 }
 
 /// An installed operator works whatever becomes of its catalog, unless its Subscription `must_resolve` anew.
-pub(crate) fn standing<'a>(object: &Value, store: &'a Store, must_resolve: bool) -> Option<Standing<'a>> {
+pub(crate) fn olm_state<'a>(object: &Value, store: &'a Store, must_resolve: bool) -> Option<OlmState<'a>> {
     Some(match GroupKind::of(object) {
         kind if kind == SUBSCRIPTION => match subscription(object, store) {
-            Standing::Ready if must_resolve => resolution(object, store).unwrap_or(Standing::Ready),
+            OlmState::Ready if must_resolve => resolution(object, store).unwrap_or(OlmState::Ready),
             found => found,
         },
         kind if kind == CSV => csv(object),
         kind if kind == CATALOG_SOURCE => catalog(object),
         kind if kind == OPERATOR_GROUP => group(object),
         kind if kind == CLUSTER_EXTENSION => by_progress(object, "Installed"),
-        kind if kind == CLUSTER_CATALOG && object.at("spec.availabilityMode") == "Unavailable" => Standing::Ready,
+        kind if kind == CLUSTER_CATALOG && object.at("spec.availabilityMode") == "Unavailable" => OlmState::Ready,
         kind if kind == CLUSTER_CATALOG => by_progress(object, "Serving"),
         _ => return None,
     })
 }
 
-fn subscription<'a>(object: &Value, store: &'a Store) -> Standing<'a> {
+fn subscription<'a>(object: &Value, store: &'a Store) -> OlmState<'a> {
     let installed = object.text("status.installedCSV");
     let wanted = object.text("status.currentCSV").filter(|_| held_upgrade(object, store).is_none()).or(installed);
     let live = wanted.and_then(|name| store.get(&CSV.named(object.namespace(), name)));
     let plan = plan_of(object, store);
     match live {
-        Some(live) if matches!(csv(live), Standing::Ready) && wanted == installed => return Standing::Ready,
-        Some(live) if matches!(csv(live), Standing::Ready) => {
-            return Standing::Waiting(format!("OLM hasn't recorded `{}` as installed yet", live.name()));
+        Some(live) if matches!(csv(live), OlmState::Ready) && wanted == installed => return OlmState::Ready,
+        Some(live) if matches!(csv(live), OlmState::Ready) => {
+            return OlmState::Waiting(format!("OLM hasn't recorded `{}` as installed yet", live.name()));
         }
         // OLM creates the CSV first, so it is there even if the rest of the plan fails.
-        Some(live) => return plan.and_then(failed_plan).map_or(Standing::Behind(live), Standing::Troubled),
+        Some(live) => return plan.and_then(failed_plan).map_or(OlmState::Behind(live), OlmState::Troubled),
         None => {}
     }
     let obstacle = plan.and_then(failed_plan).or_else(|| wrong_groups(object, plan, store));
-    match (obstacle.map(Standing::Troubled).or_else(|| resolution(object, store)), plan, wanted) {
+    match (obstacle.map(OlmState::Troubled).or_else(|| resolution(object, store)), plan, wanted) {
         (Some(found), ..) => found,
         (None, _, Some(name)) if wanted == installed && plan.is_none_or(|it| it.at("status.phase") == "Complete") => {
             let gone = trouble(format!("names the CSV `{name}`, which doesn't exist"), "", A_WHILE);
-            Standing::Troubled(gone.help("delete the Subscription, and apply again"))
+            OlmState::Troubled(gone.help("delete the Subscription, and apply again"))
         }
         (None, Some(plan), _) => running_plan(plan),
         (None, None, Some(name)) => match true_condition(object, "InstallPlanMissing") {
             Some(missing) => {
                 let lost = trouble("has lost its InstallPlan", &explain(missing), BRIEFLY);
-                Standing::Troubled(lost.help("delete the Subscription, and apply again"))
+                OlmState::Troubled(lost.help("delete the Subscription, and apply again"))
             }
-            None => Standing::Waiting(format!("OLM is planning to install `{name}`")),
+            None => OlmState::Waiting(format!("OLM is planning to install `{name}`")),
         },
-        (None, None, None) => Standing::Waiting("OLM hasn't resolved it yet".to_owned()),
+        (None, None, None) => OlmState::Waiting("OLM hasn't resolved it yet".to_owned()),
     }
 }
 
@@ -156,7 +156,7 @@ fn wrong_groups(subscription: &Value, plan: Option<&Value>, store: &Store) -> Op
 }
 
 /// What keeps OLM from making a plan, if anything.
-fn resolution<'a>(subscription: &Value, store: &'a Store) -> Option<Standing<'a>> {
+fn resolution<'a>(subscription: &Value, store: &'a Store) -> Option<OlmState<'a>> {
     let catalog = catalog_of(subscription);
     let unpacking = true_condition(subscription, "BundleUnpacking");
     if let Some(failed) = true_condition(subscription, "BundleUnpackFailed") {
@@ -168,12 +168,12 @@ fn resolution<'a>(subscription: &Value, store: &'a Store) -> Option<Standing<'a>
             catalog.namespace().unwrap_or_default()
         );
         let failure = trouble("has a bundle that can't be unpacked", failed.text_or_empty("message"), patience);
-        return Some(Standing::Troubled(failure.help(help)));
+        return Some(OlmState::Troubled(failure.help(help)));
     }
     // An old failure to resolve stays on the Subscription while the bundle is unpacked.
     if let Some(unpacking) = unpacking {
         let words = unpacking.text("message").map(|words| format!(": {words}")).unwrap_or_default();
-        return Some(Standing::Waiting(format!("OLM is unpacking its bundle{words}")));
+        return Some(OlmState::Waiting(format!("OLM is unpacking its bundle{words}")));
     }
     let failed = true_condition(subscription, "ResolutionFailed");
     let words =
@@ -181,14 +181,14 @@ fn resolution<'a>(subscription: &Value, store: &'a Store) -> Option<Standing<'a>
     let is_unresolved = failed.is_some() || !subscription.has("status.currentCSV");
     match store.presence(&catalog) {
         Presence::Absent if is_unresolved => {
-            Some(Standing::Troubled(trouble(format!("names {catalog}, which doesn't exist"), words, BRIEFLY)))
+            Some(OlmState::Troubled(trouble(format!("names {catalog}, which doesn't exist"), words, BRIEFLY)))
         }
-        Presence::Present(catalog) if is_unresolved && !is_connected(catalog) => Some(Standing::Behind(catalog)),
+        Presence::Present(catalog) if is_unresolved && !is_connected(catalog) => Some(OlmState::Behind(catalog)),
         _ => failed.map(|failed| {
             // Any other reason is a request that failed, as happens while any catalog restarts.
             let patience = if failed["reason"] == "ConstraintsNotSatisfiable" { BRIEFLY } else { A_WHILE };
             let help = "OLM resolves a namespace as a whole, so mend whichever Subscription or CSV it names";
-            Standing::Troubled(trouble("can't be resolved", words, patience).help(help))
+            OlmState::Troubled(trouble("can't be resolved", words, patience).help(help))
         }),
     }
 }
@@ -206,19 +206,19 @@ fn failed_plan(plan: &Value) -> Option<Trouble> {
         .then(|| trouble(format!("has the failed InstallPlan `{}`", plan.name()), plan_words(plan), BRIEFLY).help(help))
 }
 
-fn running_plan<'a>(plan: &Value) -> Standing<'a> {
+fn running_plan<'a>(plan: &Value) -> OlmState<'a> {
     let (name, csvs) = (plan.name(), quoted_list(plan.texts("spec.clusterServiceVersionNames")));
     if !plan.is_true("spec.approved") {
-        Standing::Waiting(format!("the InstallPlan `{name}` for {csvs} needs approval"))
+        OlmState::Waiting(format!("the InstallPlan `{name}` for {csvs} needs approval"))
     } else if plan.condition("Installed").is_some_and(|condition| condition["reason"] == "InstallCheckFailed") {
-        Standing::Troubled(trouble(format!("has the blocked InstallPlan `{name}`"), plan_words(plan), A_WHILE))
+        OlmState::Troubled(trouble(format!("has the blocked InstallPlan `{name}`"), plan_words(plan), A_WHILE))
     } else {
         let words = Some(plan_words(plan)).filter(|it| !it.is_empty()).map(|words| format!(": {words}"));
-        Standing::Waiting(format!("the InstallPlan `{name}` is installing {csvs}{}", words.unwrap_or_default()))
+        OlmState::Waiting(format!("the InstallPlan `{name}` is installing {csvs}{}", words.unwrap_or_default()))
     }
 }
 
-fn csv<'a>(csv: &Value) -> Standing<'a> {
+fn csv<'a>(csv: &Value) -> OlmState<'a> {
     let reason = csv.text_or_empty("status.reason");
     let unmet: Vec<&Value> =
         csv.items("status.requirementStatus").iter().filter(|it| it["status"] != "Present").collect();
@@ -229,52 +229,52 @@ fn csv<'a>(csv: &Value) -> Standing<'a> {
         words = format!("{words}; {kind} {name}: {message}");
     }
     match csv.text_or_empty("status.phase") {
-        "Succeeded" => Standing::Ready,
-        _ if csv.label("olm.copiedFrom").is_some() => Standing::Ready,
-        "Failed" if LASTING_FAILURES.contains(&reason) => Standing::Troubled(trouble("has failed", &words, BRIEFLY)),
-        "Failed" => Standing::Troubled(trouble("has failed", &words, A_WHILE)),
+        "Succeeded" => OlmState::Ready,
+        _ if csv.label("olm.copiedFrom").is_some() => OlmState::Ready,
+        "Failed" if LASTING_FAILURES.contains(&reason) => OlmState::Troubled(trouble("has failed", &words, BRIEFLY)),
+        "Failed" => OlmState::Troubled(trouble("has failed", &words, A_WHILE)),
         "Pending" if unmet.iter().any(|it| it.text_or_empty("message").contains("version requirement not met")) => {
-            Standing::Troubled(trouble("needs a newer Kubernetes", &words, BRIEFLY))
+            OlmState::Troubled(trouble("needs a newer Kubernetes", &words, BRIEFLY))
         }
-        "" => Standing::Waiting("it has no status yet".to_owned()),
-        phase => Standing::Waiting(format!("its phase is `{phase}` ({words})")),
+        "" => OlmState::Waiting("it has no status yet".to_owned()),
+        phase => OlmState::Waiting(format!("its phase is `{phase}` ({words})")),
     }
 }
 
 /// `TRANSIENT_FAILURE` is the state of any catalog whose pod is starting.
-fn catalog<'a>(catalog: &Value) -> Standing<'a> {
+fn catalog<'a>(catalog: &Value) -> OlmState<'a> {
     let words = catalog.text_or_empty("status.message");
     match (catalog.text("status.reason"), catalog.text("status.connectionState.lastObservedState")) {
-        _ if is_connected(catalog) => Standing::Ready,
-        (Some("SpecInvalidError"), _) => Standing::Troubled(trouble("is invalid", words, BRIEFLY)),
+        _ if is_connected(catalog) => OlmState::Ready,
+        (Some("SpecInvalidError"), _) => OlmState::Troubled(trouble("is invalid", words, BRIEFLY)),
         (Some("ConfigMapError" | "RegistryServerError"), _) => {
-            Standing::Troubled(trouble("can't be served", words, A_WHILE))
+            OlmState::Troubled(trouble("can't be served", words, A_WHILE))
         }
-        (_, Some(state)) => Standing::Waiting(format!("OLM's connection to it is `{state}`")),
-        (_, None) => Standing::Waiting("OLM hasn't connected to it yet".to_owned()),
+        (_, Some(state)) => OlmState::Waiting(format!("OLM's connection to it is `{state}`")),
+        (_, None) => OlmState::Waiting("OLM hasn't connected to it yet".to_owned()),
     }
 }
 
-fn group<'a>(group: &Value) -> Standing<'a> {
+fn group<'a>(group: &Value) -> OlmState<'a> {
     if !group.items("status.namespaces").is_empty() {
-        Standing::Ready
+        OlmState::Ready
     } else if group.has("status.lastUpdated") && group.has("spec.selector") {
-        Standing::Troubled(trouble("selects no namespace", "", A_WHILE))
+        OlmState::Troubled(trouble("selects no namespace", "", A_WHILE))
     } else {
-        Standing::Waiting("OLM hasn't worked out its namespaces yet".to_owned())
+        OlmState::Waiting("OLM hasn't worked out its namespaces yet".to_owned())
     }
 }
 
 /// OLM v1 keeps `Progressing` true when all is well, and makes it false only when it gives up.
-fn by_progress<'a>(object: &Value, goal: &str) -> Standing<'a> {
+fn by_progress<'a>(object: &Value, goal: &str) -> OlmState<'a> {
     let Some(progress) = object.condition("Progressing").filter(|it| !is_behind(object, it)) else {
-        return Standing::Waiting("OLM hasn't seen it yet".to_owned());
+        return OlmState::Waiting("OLM hasn't seen it yet".to_owned());
     };
     let words = progress.text_or_empty("message");
     match progress.text_or_empty("reason") {
-        "Succeeded" if object.holds(goal) => Standing::Ready,
-        _ if progress["status"] == "False" => Standing::Troubled(trouble("is blocked", words, BRIEFLY)),
-        "Retrying" => Standing::Troubled(trouble("keeps failing", words, A_WHILE)),
-        _ => Standing::Waiting(explain(progress)),
+        "Succeeded" if object.holds(goal) => OlmState::Ready,
+        _ if progress["status"] == "False" => OlmState::Troubled(trouble("is blocked", words, BRIEFLY)),
+        "Retrying" => OlmState::Troubled(trouble("keeps failing", words, A_WHILE)),
+        _ => OlmState::Waiting(explain(progress)),
     }
 }

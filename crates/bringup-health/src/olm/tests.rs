@@ -20,13 +20,13 @@ fn store_of(objects: impl IntoIterator<Item = Value>) -> Store {
 }
 
 fn outcome(object: &Value, store: &Store) -> String {
-    match standing(object, store, false).unwrap() {
-        Standing::Ready => "ready".to_owned(),
-        Standing::Waiting(_) => "waits".to_owned(),
-        Standing::Behind(other) => format!("behind {}", other.name()),
-        Standing::Troubled(it) if it.patience == BRIEFLY => format!("fails: {}", it.words),
-        Standing::Troubled(it) if it.patience == A_WHILE => format!("may heal: {}", it.words),
-        Standing::Troubled(it) => format!("{it:?}"),
+    match olm_state(object, store, false).unwrap() {
+        OlmState::Ready => "ready".to_owned(),
+        OlmState::Waiting(_) => "waits".to_owned(),
+        OlmState::Behind(other) => format!("behind {}", other.name()),
+        OlmState::Troubled(it) if it.patience == BRIEFLY => format!("fails: {}", it.words),
+        OlmState::Troubled(it) if it.patience == A_WHILE => format!("may heal: {}", it.words),
+        OlmState::Troubled(it) => format!("{it:?}"),
     }
 }
 

@@ -17,7 +17,7 @@ pub(super) struct Exposed {
     components: Vec<usize>,
 }
 
-struct Write<'a> {
+struct AdmittedWrite<'a> {
     id: ItemId,
     item: &'a Item,
     resource: ApiResource,
@@ -25,7 +25,7 @@ struct Write<'a> {
     later: Vec<(&'a ApiResource, Value)>,
 }
 
-impl Write<'_> {
+impl AdmittedWrite<'_> {
     /// By the kinds alone, so the answer holds for all writes like it.
     fn may_reach(&self, webhook: &Webhook) -> bool {
         let mut resources = self.later.iter().map(|(resource, _)| *resource).chain([&self.resource]);
@@ -40,10 +40,10 @@ pub(super) fn order(order: &mut Order) -> Vec<Exposed> {
     if configurations.is_empty() {
         return Vec::new();
     }
-    let mut by_kind: BTreeMap<_, Vec<Write>> = BTreeMap::new();
+    let mut by_kind: BTreeMap<_, Vec<AdmittedWrite>> = BTreeMap::new();
     for (id, item) in plan.items.active() {
         let Some(resource) = item.resource.clone().or_else(|| guessed_resource(item)) else { continue };
-        let write = Write { id, item, resource, later: by_controllers(plan, item) };
+        let write = AdmittedWrite { id, item, resource, later: by_controllers(plan, item) };
         by_kind
             .entry((&item.key.kind, item.version(), write.later.is_empty(), item.namespace().is_some()))
             .or_default()
@@ -57,9 +57,9 @@ pub(super) fn order(order: &mut Order) -> Vec<Exposed> {
         order.graph[step].probes = Probe::all_for(plan, &closed, &namespaces);
         let mut exposed = Exposed { configuration: id, items: Vec::new(), components: Vec::new() };
         let alike = by_kind.values().filter(|writes| webhooks.iter().any(|webhook| writes[0].may_reach(webhook)));
-        let mut writes: Vec<&Write> = alike.flatten().collect();
+        let mut writes: Vec<&AdmittedWrite> = alike.flatten().collect();
         writes.sort_by_key(|write| write.id);
-        for Write { id, item, resource, later } in writes {
+        for AdmittedWrite { id, item, resource, later } in writes {
             let scope = if item.is(&kinds::NAMESPACE) { Some(item.name()) } else { item.namespace() };
             let namespace_labels = scope.and_then(|name| namespaces.get(name)).unwrap_or(&Value::Null);
             let operation = if matches!(item.change, Change::Create | Change::Replace) { "CREATE" } else { "UPDATE" };

@@ -11,7 +11,7 @@ use serde_json::Value;
 pub(crate) use rights::Rights;
 pub(crate) use watch::Watches;
 pub(crate) use world::World;
-pub(crate) use writer::{NOW, Verb, Write, Writer};
+pub(crate) use writer::{NOW, QueuedWrite, Verb, Writer};
 
 // A collection is named by its plural, followed by its group if a CRD defines it.
 pub(crate) const API_SERVICES: &str = "apiservices";

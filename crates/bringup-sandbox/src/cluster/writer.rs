@@ -1,6 +1,6 @@
 //! Sends what the simulators want, once.
 //!
-//! The simulators repeat every wish on every turn. A wish is dropped while the cluster already shows it, while an earlier
+//! The simulators repeat every write on every tick. A write is dropped while the cluster already shows it, while an earlier
 //! write for it is on its way or not yet in the [`World`], and for a pause after the server has refused it.
 
 use std::collections::BTreeMap;
@@ -16,7 +16,7 @@ use super::{EVENTS, Resource, World, describe, version_of};
 use crate::admin::{APPLY, JSON, MERGE};
 use crate::{Admin, Assumed, Error, Shared, lock};
 
-/// Stands for the time of writing, so that a wish is the same from one turn to the next.
+/// Stands for the time of writing, so that a write is the same from one tick to the next.
 pub(crate) const NOW: &str = "$now";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,7 +29,7 @@ pub(crate) enum Verb {
     Delete,
 }
 
-pub(crate) struct Write {
+pub(crate) struct QueuedWrite {
     pub(crate) verb: Verb,
     pub(crate) collection: &'static str,
     pub(crate) manager: &'static str,
@@ -37,7 +37,7 @@ pub(crate) struct Write {
     pub(crate) body: Value,
 }
 
-enum Outcome {
+enum WriteState {
     Pending,
     Stored { body: Value, version: u64 },
     Failed { times: u32 },
@@ -49,7 +49,7 @@ type Key = (String, Verb, &'static str);
 pub(crate) struct Writer {
     admin: Admin,
     shared: Arc<Shared>,
-    outcomes: Arc<Mutex<BTreeMap<Key, Outcome>>>,
+    outcomes: Arc<Mutex<BTreeMap<Key, WriteState>>>,
     slots: Arc<Semaphore>,
 }
 
@@ -58,7 +58,7 @@ impl Writer {
         Self { admin, shared, outcomes: Arc::default(), slots: Arc::new(Semaphore::new(16)) }
     }
 
-    pub(crate) fn submit(&self, world: &World, write: Write) {
+    pub(crate) fn submit(&self, world: &World, write: QueuedWrite) {
         let Some(resource) = world.resource(write.collection) else { return };
         let present = world.find(write.collection, write.body.namespace(), write.body.name());
         let fulfilled = match write.verb {
@@ -73,8 +73,8 @@ impl Writer {
             (format!("{}/{}", resource.path(write.body.namespace()), write.body.name()), write.verb, write.manager);
         let mut outcomes = lock(&self.outcomes);
         let failures = match outcomes.get(&key) {
-            Some(Outcome::Pending) => return,
-            Some(Outcome::Stored { body, version }) => {
+            Some(WriteState::Pending) => return,
+            Some(WriteState::Stored { body, version }) => {
                 let watched = write.collection != EVENTS;
                 let unseen = watched && world.version(write.collection) < *version;
                 // A schema may have pruned a field, and then the object never shows the whole wish.
@@ -84,20 +84,20 @@ impl Writer {
                 }
                 0
             }
-            Some(Outcome::Failed { times }) => *times,
+            Some(WriteState::Failed { times }) => *times,
             None => 0,
         };
-        outcomes.insert(key.clone(), Outcome::Pending);
+        outcomes.insert(key.clone(), WriteState::Pending);
         tokio::spawn(self.clone().send(key, resource.clone(), write, failures));
     }
 
-    async fn send(self, key: Key, resource: Resource, write: Write, failures: u32) {
+    async fn send(self, key: Key, resource: Resource, write: QueuedWrite, failures: u32) {
         let (method, path, media, body) = request(&key.0, &resource, &write);
         let slot = self.slots.acquire().await;
         let answer = self.admin.request(method, &path, media, Some(&body)).await;
         drop(slot);
         let outcome = match answer {
-            Ok(object) => Outcome::Stored { body: write.body, version: version_of(&object) },
+            Ok(object) => WriteState::Stored { body: write.body, version: version_of(&object) },
             Err(error) => {
                 // Otherwise a rehearsal would wait for a status that never comes, with no word of why.
                 if let (3, Error::Refused { code: 400 | 422, message, .. }) = (failures, error) {
@@ -105,7 +105,7 @@ impl Writer {
                     self.shared.assume(Assumed::NotReproduced, describe(&resource.kind, &write.body), text);
                 }
                 tokio::time::sleep(Duration::from_millis(25 << failures.min(5))).await;
-                Outcome::Failed { times: failures + 1 }
+                WriteState::Failed { times: failures + 1 }
             }
         };
         lock(&self.outcomes).insert(key, outcome);
@@ -113,7 +113,7 @@ impl Writer {
     }
 }
 
-fn request(path: &str, resource: &Resource, write: &Write) -> (Method, String, &'static str, Value) {
+fn request(path: &str, resource: &Resource, write: &QueuedWrite) -> (Method, String, &'static str, Value) {
     let mut body = write.body.clone();
     stamp(&mut body, &format!("{:.0}", jiff::Timestamp::now()));
     body["apiVersion"] = resource.api_version.as_str().into();

@@ -3,7 +3,7 @@
 use bringup_model::Json;
 use serde_json::json;
 
-use super::turn::{Turn, condition};
+use super::tick::{Tick, condition};
 use crate::Assumed;
 use crate::cluster::{Verb, describe};
 
@@ -11,19 +11,19 @@ pub(super) const COLLECTION: &str = "clusteroperators.config.openshift.io";
 const MANAGER: &str = "cluster-operator";
 
 /// Nothing ties a ClusterOperator to its pod, so each reports the versions of its manifest as soon as it can.
-pub(super) fn run(turn: &mut Turn) {
-    if turn.world.version(COLLECTION) == 0 {
+pub(super) fn run(tick: &mut Tick) {
+    if tick.world.version(COLLECTION) == 0 {
         return;
     }
-    for manifest in &turn.options.cluster_operators {
-        let Some(present) = turn.world.find(COLLECTION, None, manifest.name()) else {
-            turn.write(MANAGER, Verb::Create, COLLECTION, json!({"metadata": {"name": manifest.name()}, "spec": {}}));
+    for manifest in &tick.options.cluster_operators {
+        let Some(present) = tick.world.find(COLLECTION, None, manifest.name()) else {
+            tick.write(MANAGER, Verb::Create, COLLECTION, json!({"metadata": {"name": manifest.name()}, "spec": {}}));
             continue;
         };
-        turn.shared.assume(Assumed::PlatformProvides, describe("ClusterOperator", manifest), "becomes available");
+        tick.shared.assume(Assumed::PlatformProvides, describe("ClusterOperator", manifest), "becomes available");
         let conditions =
             ["Available", "Progressing", "Degraded"].map(|kind| condition(kind, kind == "Available", "AsExpected", ""));
-        turn.set_status(
+        tick.set_status(
             MANAGER,
             COLLECTION,
             present,

@@ -3,7 +3,7 @@
 use bringup_model::Json;
 use serde_json::{Map, Value, json};
 
-use super::turn::{Turn, condition, identity, is_rolled_out, workload};
+use super::tick::{Tick, condition, identity, is_rolled_out, workload};
 use super::{image_names, operators};
 use crate::cluster::{DAEMON_SETS, NODES, RUNTIME_CLASSES, Verb};
 
@@ -37,48 +37,48 @@ pub(crate) fn is_nfd_worker(pod: &Value) -> bool {
         .any(|word| word.ends_with("nfd-worker"))
 }
 
-pub(super) fn run(turn: &mut Turn) {
-    let world = turn.world;
-    turn.memory.gpu_nodes.extend(world.all(NODES).filter(|node| has_gpus(node)).map(|node| node.name().to_owned()));
+pub(super) fn run(tick: &mut Tick) {
+    let world = tick.world;
+    tick.memory.gpu_nodes.extend(world.all(NODES).filter(|node| has_gpus(node)).map(|node| node.name().to_owned()));
     for pod in world.ready_pods() {
         let Some(node) = world.find(NODES, None, pod.text_or_empty("spec.nodeName")) else { continue };
-        let has_gpus = turn.memory.gpu_nodes.contains(node.name());
+        let has_gpus = tick.memory.gpu_nodes.contains(node.name());
         if is_nfd_worker(pod) {
             let mut labels = if has_gpus { gpu_features() } else { Map::new() };
             labels.insert(
                 format!("{NFD}kernel-version.full"),
                 node.text_or_empty("status.nodeInfo.kernelVersion").replace('+', "_").into(),
             );
-            label(turn, "nfd-master", node, labels.into());
+            label(tick, "nfd-master", node, labels.into());
         } else if has_gpus && !offers_gpus(node) && is_device_plugin(pod) {
             let gpus = json!({GPU: node.label("nvidia.com/gpu.count").unwrap_or("8")});
-            turn.set_status("kubelet", NODES, node, json!({"capacity": gpus, "allocatable": gpus}));
+            tick.set_status("kubelet", NODES, node, json!({"capacity": gpus, "allocatable": gpus}));
         }
     }
 
     let mut policies: Vec<_> = world.all(POLICIES).filter(|policy| !policy.is_terminating()).collect();
-    policies.sort_by_key(|policy| turn.reached(policy, "created"));
+    policies.sort_by_key(|policy| tick.reached(policy, "created"));
     if let Some((policy, extra)) = policies.split_first()
-        && let Some(namespace) = operators::namespace_of_operator(turn, POLICIES)
+        && let Some(namespace) = operators::namespace_of_operator(tick, POLICIES)
     {
-        reconcile(turn, policy, namespace);
+        reconcile(tick, policy, namespace);
         for policy in extra {
-            turn.set_status(MANAGER, POLICIES, policy, json!({"state": "ignored"}));
+            tick.set_status(MANAGER, POLICIES, policy, json!({"state": "ignored"}));
         }
     }
 }
 
-fn reconcile(turn: &Turn, policy: &Value, namespace: &str) {
-    let world = turn.world;
+fn reconcile(tick: &Tick, policy: &Value, namespace: &str) {
+    let world = tick.world;
     let nodes: Vec<_> =
         world.all(NODES).filter(|node| PCI_LABELS.iter().any(|label| node.label(label).is_some())).collect();
     for node in &nodes {
-        label(turn, MANAGER, node, json!({PRESENT: "true"}));
+        label(tick, MANAGER, node, json!({PRESENT: "true"}));
     }
     let operand = if policy.at("spec.driver.enabled") == false { PLUGIN } else { DRIVER };
     let mut rolled_out = true;
     if !nodes.is_empty() {
-        turn.write(MANAGER, Verb::Apply, DAEMON_SETS, daemon_set(turn, policy, namespace, operand));
+        tick.write(MANAGER, Verb::Apply, DAEMON_SETS, daemon_set(tick, policy, namespace, operand));
         // The DaemonSet is briefly content with no pods, if it is there before the nodes' new label.
         let has_pods = |set: &&Value| set.number("status.desiredNumberScheduled") > Some(0);
         rolled_out = world.find(DAEMON_SETS, Some(namespace), operand).filter(has_pods).is_some_and(is_rolled_out);
@@ -86,7 +86,7 @@ fn reconcile(turn: &Turn, policy: &Value, namespace: &str) {
     let classes = [policy.text("spec.operator.runtimeClass").unwrap_or("nvidia"), "nvidia-cdi", "nvidia-legacy"];
     if rolled_out {
         for class in classes {
-            turn.write(MANAGER, Verb::Create, RUNTIME_CLASSES, runtime_class(class));
+            tick.write(MANAGER, Verb::Create, RUNTIME_CLASSES, runtime_class(class));
         }
     }
     let mut served = world
@@ -112,7 +112,7 @@ fn reconcile(turn: &Turn, policy: &Value, namespace: &str) {
         [condition("Ready", false, "Error", ""), condition("Error", true, "OperandNotReady", &message)]
     };
     let state = if ready { "ready" } else { "notReady" };
-    turn.set_status(
+    tick.set_status(
         MANAGER,
         POLICIES,
         policy,
@@ -121,7 +121,7 @@ fn reconcile(turn: &Turn, policy: &Value, namespace: &str) {
 }
 
 /// One DaemonSet stands for all operands, which share their priority class and tolerations, and are privileged.
-fn daemon_set(turn: &Turn, policy: &Value, namespace: &str, name: &str) -> Value {
+fn daemon_set(tick: &Tick, policy: &Value, namespace: &str, name: &str) -> Value {
     let settings = policy.at(if name == DRIVER { "spec.driver" } else { "spec.devicePlugin" });
     let image = match ["repository", "image", "version"].map(|field| settings.text(field)) {
         [Some(repository), Some(image), Some(version)] => {
@@ -139,13 +139,13 @@ fn daemon_set(turn: &Turn, policy: &Value, namespace: &str, name: &str) -> Value
         "tolerations": tolerations,
         "containers": [{"name": "operand", "image": image, "securityContext": {"privileged": true}}],
     });
-    workload(&turn.owned_by(POLICIES, policy, Some(namespace), name), &pod)
+    workload(&tick.owned_by(POLICIES, policy, Some(namespace), name), &pod)
 }
 
-fn label(turn: &Turn, manager: &'static str, node: &Value, labels: Value) {
+fn label(tick: &Tick, manager: &'static str, node: &Value, labels: Value) {
     let mut patch = identity(node);
     patch["metadata"]["labels"] = labels;
-    turn.write(manager, Verb::Merge, NODES, patch);
+    tick.write(manager, Verb::Merge, NODES, patch);
 }
 
 fn has_gpus(node: &Value) -> bool {

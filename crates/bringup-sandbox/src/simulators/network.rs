@@ -3,37 +3,37 @@
 use bringup_model::Json;
 use serde_json::{Value, json};
 
-use super::turn::{Turn, digest};
+use super::tick::{Tick, digest};
 use crate::Assumed;
 use crate::cluster::{ENDPOINT_SLICES, INGRESSES, SERVICES, Verb, describe, is_ready, uid};
 
-pub(super) fn run(turn: &mut Turn) {
-    for service in turn.world.all(SERVICES).filter(|service| !service.is_terminating()) {
+pub(super) fn run(tick: &mut Tick) {
+    for service in tick.world.all(SERVICES).filter(|service| !service.is_terminating()) {
         if service.has("spec.selector") && service.at("spec.type") != "ExternalName" {
-            turn.write("endpointslice-controller", Verb::Apply, ENDPOINT_SLICES, slice(turn, service));
+            tick.write("endpointslice-controller", Verb::Apply, ENDPOINT_SLICES, slice(tick, service));
         }
         if service.at("spec.type") == "LoadBalancer" {
-            give_address(turn, SERVICES, "Service", service);
+            give_address(tick, SERVICES, "Service", service);
         }
     }
-    for ingress in turn.world.all(INGRESSES) {
-        give_address(turn, INGRESSES, "Ingress", ingress);
+    for ingress in tick.world.all(INGRESSES) {
+        give_address(tick, INGRESSES, "Ingress", ingress);
     }
 }
 
-fn give_address(turn: &mut Turn, collection: &'static str, kind: &str, object: &Value) {
-    if !object.has("status.loadBalancer.ingress") && turn.has_lasted(object, "address", turn.options.pod_start) {
-        turn.shared.assume(Assumed::PlatformProvides, describe(kind, object), "gets an address from a load balancer");
-        let status = json!({"loadBalancer": {"ingress": [{"ip": turn.address(object)}]}});
-        turn.set_status("cloud-controller-manager", collection, object, status);
+fn give_address(tick: &mut Tick, collection: &'static str, kind: &str, object: &Value) {
+    if !object.has("status.loadBalancer.ingress") && tick.has_lasted(object, "address", tick.options.pod_start) {
+        tick.shared.assume(Assumed::PlatformProvides, describe(kind, object), "gets an address from a load balancer");
+        let status = json!({"loadBalancer": {"ingress": [{"ip": tick.address(object)}]}});
+        tick.set_status("cloud-controller-manager", collection, object, status);
     }
 }
 
 /// The real controller can't do this: pods have loopback addresses here, which only a slice of type `FQDN` may hold.
-fn slice(turn: &Turn, service: &Value) -> Value {
+fn slice(tick: &Tick, service: &Value) -> Value {
     let is_live =
         |pod: &&Value| pod.has("status.podIP") && !matches!(pod.text("status.phase"), Some("Succeeded" | "Failed"));
-    let pods: Vec<_> = turn.world.pods_of(service).filter(is_live).take(100).collect();
+    let pods: Vec<_> = tick.world.pods_of(service).filter(is_live).take(100).collect();
     let endpoints = pods.iter().map(|pod| {
         let ready = is_ready(pod) || service.is_true("spec.publishNotReadyAddresses");
         json!({
@@ -52,7 +52,7 @@ fn slice(turn: &Turn, service: &Value) -> Value {
         Some(json!({"name": port.text_or_empty("name"), "protocol": port["protocol"], "port": number}))
     });
     let mut metadata =
-        turn.owned_by(SERVICES, service, service.namespace(), &format!("{}-{}", service.name(), digest(uid(service))));
+        tick.owned_by(SERVICES, service, service.namespace(), &format!("{}-{}", service.name(), digest(uid(service))));
     metadata["labels"] = json!({"kubernetes.io/service-name": service.name(), "endpointslice.kubernetes.io/managed-by": "bringup-sandbox"});
     json!({"metadata": metadata, "addressType": "FQDN", "endpoints": endpoints.collect::<Value>(), "ports": ports.collect::<Value>()})
 }

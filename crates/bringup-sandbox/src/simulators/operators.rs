@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::supplier::{ANY_KEY, certificate_data};
-use super::turn::{Turn, is_rolled_out, workload};
+use super::tick::{Tick, is_rolled_out, workload};
 use super::{image_names, olm};
 use crate::cluster::{CRDS, DAEMON_SETS, NOW, Resource, Rights, SECRETS, Verb, World, describe};
 use crate::{Assumed, Assumption, CustomKind, Request, embedded};
@@ -31,7 +31,7 @@ struct Operator {
 struct Kind {
     resource: String,
     #[serde(default)]
-    needs: Vec<Need>,
+    needs: Vec<Prerequisite>,
     working: Option<Value>,
     secret: Option<MadeSecret>,
     #[serde(default)]
@@ -43,7 +43,7 @@ struct Kind {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Need {
+struct Prerequisite {
     resource: String,
     name: String,
     #[serde(default)]
@@ -85,32 +85,32 @@ pub(super) fn collections() -> impl Iterator<Item = &'static str> {
     named.map(String::as_str).filter(|collection| collection.contains('.'))
 }
 
-pub(super) fn run(turn: &mut Turn) {
+pub(super) fn run(tick: &mut Tick) {
     for kind in kinds().filter(|kind| kind.done.is_some()) {
-        let mut objects = turn.world.all(&kind.resource).filter(|object| !object.is_terminating()).peekable();
-        if objects.peek().is_some() && namespace_of_operator(turn, &kind.resource).is_some() {
-            objects.for_each(|object| reconcile(turn, kind, object));
+        let mut objects = tick.world.all(&kind.resource).filter(|object| !object.is_terminating()).peekable();
+        if objects.peek().is_some() && namespace_of_operator(tick, &kind.resource).is_some() {
+            objects.for_each(|object| reconcile(tick, kind, object));
         }
     }
 }
 
 /// Where the operator of this kind is running, if it is.
-pub(super) fn namespace_of_operator<'a>(turn: &mut Turn<'a>, collection: &str) -> Option<&'a str> {
+pub(super) fn namespace_of_operator<'a>(tick: &mut Tick<'a>, collection: &str) -> Option<&'a str> {
     let operator = OPERATORS.iter().find(|operator| operator.kinds.iter().any(|kind| kind.resource == collection))?;
-    let world = turn.world;
+    let world = tick.world;
     let pod = world
         .ready_pods()
         .find(|pod| operator.has_image_of(pod))
-        .or_else(|| world.ready_pods().find(|pod| turn.rights(pod).is_controller_of(collection)));
+        .or_else(|| world.ready_pods().find(|pod| tick.rights(pod).is_controller_of(collection)));
     if let Some(pod) = pod {
         return pod.namespace();
     }
     if let Some(csv) = olm::installed_owner_of(world, collection) {
         return csv.namespace();
     }
-    let in_snapshot = turn.options.has_snapshot() && turn.options.seed.iter().any(|object| object.name() == collection);
+    let in_snapshot = tick.options.has_snapshot() && tick.options.seed.iter().any(|object| object.name() == collection);
     in_snapshot.then(|| {
-        turn.shared.assume(
+        tick.shared.assume(
             Assumed::PlatformProvides,
             format!("CustomResourceDefinition {collection}"),
             "has a running operator, since the snapshot has the CRD",
@@ -133,7 +133,7 @@ pub(super) fn will_make_secret(world: &World, namespace: Option<&str>, name: &st
 }
 
 /// The object, such as a trust bundle, that its operator copies into every namespace under this name.
-pub(super) fn spreader_of(world: &World, name: &str) -> Option<String> {
+pub(super) fn copied_from(world: &World, name: &str) -> Option<String> {
     kinds().filter(|kind| kind.spreads).find_map(|kind| {
         let object = world.find(&kind.resource, None, name).filter(|object| object.has("status"))?;
         Some(describe(&world.resource(&kind.resource)?.kind, object))
@@ -170,7 +170,7 @@ impl MadeSecret {
     }
 }
 
-impl Need {
+impl Prerequisite {
     /// The first name that isn't there yet.
     fn missing<'a>(&self, world: &World, object: &'a Value) -> Option<&'a str> {
         if !self.when.iter().all(|(path, values)| values.iter().any(|value| value == object.text_or_empty(path))) {
@@ -190,14 +190,14 @@ impl Need {
     }
 }
 
-fn reconcile(turn: &mut Turn, kind: &'static Kind, object: &Value) {
-    let Some(resource) = turn.world.resource(&kind.resource) else { return };
+fn reconcile(tick: &mut Tick, kind: &'static Kind, object: &Value) {
+    let Some(resource) = tick.world.resource(&kind.resource) else { return };
     // Without the subresource, each status that is written raises the generation.
     let generation = object.number("metadata.generation").filter(|_| resource.has_status);
-    let blocker = kind.needs.iter().find_map(|need| Some((need, need.missing(turn.world, object)?)));
+    let blocker = kind.needs.iter().find_map(|need| Some((need, need.missing(tick.world, object)?)));
     let template = if let Some((need, _)) = blocker {
         Some(&need.blocked)
-    } else if is_done(turn, kind, object, generation) {
+    } else if is_done(tick, kind, object, generation) {
         kind.done.as_ref()
     } else {
         kind.working.as_ref()
@@ -211,50 +211,50 @@ fn reconcile(turn: &mut Turn, kind: &'static Kind, object: &Value) {
                 condition["observedGeneration"] = generation.into();
             }
         }
-        turn.set_status(MANAGER, &kind.resource, object, status);
+        tick.set_status(MANAGER, &kind.resource, object, status);
     }
 }
 
-fn is_done(turn: &mut Turn, kind: &'static Kind, object: &Value, generation: Option<i64>) -> bool {
+fn is_done(tick: &mut Tick, kind: &'static Kind, object: &Value, generation: Option<i64>) -> bool {
     if let Some(operand) = &kind.operand {
-        let metadata = turn.owned_by(&kind.resource, object, object.namespace(), &operand.name);
-        turn.write(MANAGER, Verb::Apply, DAEMON_SETS, workload(&metadata, &operand.pod));
-        return turn.world.find(DAEMON_SETS, object.namespace(), &operand.name).is_some_and(is_rolled_out);
+        let metadata = tick.owned_by(&kind.resource, object, object.namespace(), &operand.name);
+        tick.write(MANAGER, Verb::Apply, DAEMON_SETS, workload(&metadata, &operand.pod));
+        return tick.world.find(DAEMON_SETS, object.namespace(), &operand.name).is_some_and(is_rolled_out);
     }
     if let Some(Definition { group, version, kind: path }) = &kind.defines {
         let defined = object.text_or_empty(path);
         let name = format!("{}.{group}", defined.to_lowercase());
         let defined = CustomKind { name, kind: defined.into(), version: version.clone(), ..CustomKind::default() };
-        turn.write(MANAGER, Verb::Create, CRDS, defined.definition());
-        return turn.world.serves(&defined.name);
+        tick.write(MANAGER, Verb::Create, CRDS, defined.definition());
+        return tick.world.serves(&defined.name);
     }
     if let Some(secret) = &kind.secret {
-        return has_secret(turn, kind, secret, object);
+        return has_secret(tick, kind, secret, object);
     }
-    kind.working.is_none() || turn.has_lasted(object, &format!("generation {generation:?}"), turn.options.pod_start)
+    kind.working.is_none() || tick.has_lasted(object, &format!("generation {generation:?}"), tick.options.pod_start)
 }
 
-fn has_secret(turn: &Turn, kind: &Kind, made: &MadeSecret, object: &Value) -> bool {
+fn has_secret(tick: &Tick, kind: &Kind, made: &MadeSecret, object: &Value) -> bool {
     let name = made.name_in(object);
-    let present = turn.world.find(SECRETS, object.namespace(), name);
+    let present = tick.world.find(SECRETS, object.namespace(), name);
     let mark = if made.hosts.is_some() { ISSUED_FOR } else { ANY_KEY };
     if present.is_some_and(|secret| secret.annotation(mark).is_some()) {
         return true;
     }
     let mut secret = json!({"metadata": {"namespace": object.namespace(), "name": name}});
     if let Some(hosts) = &made.hosts {
-        secret["data"] = certificate_data(turn, &object.texts(hosts).collect::<Vec<_>>());
+        secret["data"] = certificate_data(tick, &object.texts(hosts).collect::<Vec<_>>());
         secret["type"] = present.and_then(|secret| secret.text("type")).unwrap_or("kubernetes.io/tls").into();
     } else {
-        secret["metadata"] = turn.owned_by(&kind.resource, object, object.namespace(), name);
-        turn.shared.assume(
+        secret["metadata"] = tick.owned_by(&kind.resource, object, object.namespace(), name);
+        tick.shared.assume(
             Assumed::ObjectMade,
             describe("Secret", &secret),
             format!("is made by its operator for {}", describe(object.text_or_empty("kind"), object)),
         );
     }
     secret["metadata"]["annotations"] = json!({mark: object.name()});
-    turn.write(MANAGER, Verb::Apply, SECRETS, secret);
+    tick.write(MANAGER, Verb::Apply, SECRETS, secret);
     false
 }
 

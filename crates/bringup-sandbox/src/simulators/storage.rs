@@ -3,22 +3,22 @@
 use bringup_model::Json;
 use serde_json::json;
 
-use super::turn::Turn;
+use super::tick::Tick;
 use crate::Assumed;
 use crate::cluster::{CLAIMS, STORAGE_CLASSES, VOLUMES, Verb, describe, uid};
 
 const DRIVER: &str = "bringup-sandbox";
 
-pub(super) fn run(turn: &mut Turn) {
-    for claim in turn.world.all(CLAIMS).filter(|claim| !claim.has("spec.volumeName") && !claim.is_terminating()) {
+pub(super) fn run(tick: &mut Tick) {
+    for claim in tick.world.all(CLAIMS).filter(|claim| !claim.has("spec.volumeName") && !claim.is_terminating()) {
         // The controller sets this once it is time: under `WaitForFirstConsumer`, when a node has been chosen.
         let Some(provisioner) = claim.annotation("volume.kubernetes.io/storage-provisioner") else { continue };
-        turn.shared.assume(
+        tick.shared.assume(
             Assumed::PlatformProvides,
             describe("PersistentVolumeClaim", claim),
             format!("gets a volume from `{provisioner}`"),
         );
-        let class = turn.world.find(STORAGE_CLASSES, None, claim.text_or_empty("spec.storageClassName"));
+        let class = tick.world.find(STORAGE_CLASSES, None, claim.text_or_empty("spec.storageClassName"));
         let volume = json!({
             "metadata": {"name": format!("pvc-{}", uid(claim)), "annotations": {"pv.kubernetes.io/provisioned-by": provisioner}},
             "spec": {
@@ -31,13 +31,13 @@ pub(super) fn run(turn: &mut Turn) {
                 "csi": {"driver": DRIVER, "volumeHandle": uid(claim)},
             },
         });
-        turn.write(DRIVER, Verb::Create, VOLUMES, volume);
+        tick.write(DRIVER, Verb::Create, VOLUMES, volume);
     }
-    for volume in turn.world.all(VOLUMES) {
+    for volume in tick.world.all(VOLUMES) {
         let is_reclaimed =
             volume.at("status.phase") == "Released" && volume.at("spec.persistentVolumeReclaimPolicy") == "Delete";
         if is_reclaimed && volume.at("spec.csi.driver") == DRIVER && !volume.is_terminating() {
-            turn.delete(DRIVER, VOLUMES, volume);
+            tick.delete(DRIVER, VOLUMES, volume);
         }
     }
 }

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::operators;
-use super::turn::Turn;
+use super::tick::Tick;
 use crate::Assumed;
 use crate::cluster::{Rights, SECRETS, SERVICES, Verb, describe, uid};
 
@@ -29,21 +29,21 @@ pub(super) struct FinishedPod {
 }
 
 /// Does what a pod would have done before it exits. Returns whether that is done.
-pub(super) fn finish(turn: &mut Turn, pod: &Value) -> bool {
-    let rights = turn.rights(pod);
+pub(super) fn finish(tick: &mut Tick, pod: &Value) -> bool {
+    let rights = tick.rights(pod);
     let mut done = true;
     if let Some(name) = secret_argument(pod).filter(|_| rights.can_create(pod.namespace().unwrap_or_default(), SECRETS))
-        && turn.world.find(SECRETS, pod.namespace(), name).is_none()
+        && tick.world.find(SECRETS, pod.namespace(), name).is_none()
     {
-        make(turn, SECRETS, pod.namespace(), name, &maker(pod));
+        make(tick, SECRETS, pod.namespace(), name, &controller_name(pod));
         // Admission may refuse the Secret for ever.
-        done = turn.has_lasted(pod, "writing", HEAD_START);
+        done = tick.has_lasted(pod, "writing", HEAD_START);
     }
-    turn.shared.assume(Assumed::JobSucceeds, maker(pod), "succeeds");
-    turn.memory.finished.entry(uid(pod).into()).or_insert_with(|| FinishedPod {
+    tick.shared.assume(Assumed::JobSucceeds, controller_name(pod), "succeeds");
+    tick.memory.finished.entry(uid(pod).into()).or_insert_with(|| FinishedPod {
         pod: pod.clone(),
         rights,
-        at: turn.now,
+        at: tick.now,
     });
     done
 }
@@ -56,18 +56,18 @@ pub(super) fn secret_argument(pod: &Value) -> Option<&str> {
 }
 
 /// Makes what `blocked` lacks, if a pod that has run could have. One in another namespace has to name it.
-pub(super) fn supply(turn: &mut Turn, blocked: &Value, collection: &'static str, name: &str) {
-    let (world, namespace) = (turn.world, blocked.namespace());
-    if !turn.has_lasted(blocked, name, HEAD_START)
+pub(super) fn supply(tick: &mut Tick, blocked: &Value, collection: &'static str, name: &str) {
+    let (world, namespace) = (tick.world, blocked.namespace());
+    if !tick.has_lasted(blocked, name, HEAD_START)
         || (collection == SECRETS && operators::will_make_secret(world, namespace, name))
     {
         return;
     }
-    if let Some(spreader) = operators::spreader_of(world, name) {
-        return make(turn, collection, namespace, name, &spreader);
+    if let Some(spreader) = operators::copied_from(world, name) {
+        return make(tick, collection, namespace, name, &spreader);
     }
-    let running: Vec<_> = world.ready_pods().map(|pod| (pod, turn.rights(pod))).collect();
-    let finished = turn.memory.finished.values().map(|finished| (&finished.pod, finished.rights.clone()));
+    let running: Vec<_> = world.ready_pods().map(|pod| (pod, tick.rights(pod))).collect();
+    let finished = tick.memory.finished.values().map(|finished| (&finished.pod, finished.rights.clone()));
     let able: Vec<_> = finished
         .chain(running)
         .filter(|(_, rights)| rights.can_create(namespace.unwrap_or_default(), collection))
@@ -79,40 +79,40 @@ pub(super) fn supply(turn: &mut Turn, blocked: &Value, collection: &'static str,
     let neighbour =
         || able.iter().find(|(pod, rights)| pod.namespace() == namespace && !operators::is_simulated(pod, rights));
     if let Some((pod, _)) = names_it.or_else(neighbour) {
-        make(turn, collection, namespace, name, &maker(pod));
+        make(tick, collection, namespace, name, &controller_name(pod));
     }
 }
 
 /// Plays OpenShift's service CA, which gives a Service the certificate that it asks for.
-pub(super) fn issue_service_certificates(turn: &mut Turn) {
-    for service in turn.world.all(SERVICES) {
+pub(super) fn issue_service_certificates(tick: &mut Tick) {
+    for service in tick.world.all(SERVICES) {
         let Some(name) = ASKS_FOR_CERTIFICATE.iter().find_map(|key| service.annotation(key)) else { continue };
-        if turn.world.find(SECRETS, service.namespace(), name).is_none() {
+        if tick.world.find(SECRETS, service.namespace(), name).is_none() {
             let host = format!("{}.{}.svc", service.name(), service.namespace().unwrap_or_default());
-            let metadata = turn.owned_by(SERVICES, service, service.namespace(), name);
+            let metadata = tick.owned_by(SERVICES, service, service.namespace(), name);
             let secret =
-                json!({"metadata": metadata, "type": "kubernetes.io/tls", "data": certificate_data(turn, &[&host])});
-            turn.write("service-ca", Verb::Create, SECRETS, secret);
+                json!({"metadata": metadata, "type": "kubernetes.io/tls", "data": certificate_data(tick, &[&host])});
+            tick.write("service-ca", Verb::Create, SECRETS, secret);
         }
     }
 }
 
-pub(super) fn certificate_data(turn: &Turn, hosts: &[&str]) -> Value {
-    let authority = &turn.shared.cluster_authority;
+pub(super) fn certificate_data(tick: &Tick, hosts: &[&str]) -> Value {
+    let authority = &tick.shared.cluster_authority;
     let (certificate, key) =
         authority.issue(hosts).map(|identity| (identity.certificate, identity.key)).unwrap_or_default();
     json!({"tls.crt": BASE64_STANDARD.encode(certificate), "tls.key": BASE64_STANDARD.encode(key), "ca.crt": authority.bundle()})
 }
 
-fn make(turn: &Turn, collection: &'static str, namespace: Option<&str>, name: &str, by: &str) {
+fn make(tick: &Tick, collection: &'static str, namespace: Option<&str>, name: &str, by: &str) {
     let object = json!({"metadata": {"namespace": namespace, "name": name, "annotations": {ANY_KEY: "true"}}});
     let kind = if collection == SECRETS { "Secret" } else { "ConfigMap" };
-    turn.shared.assume(Assumed::ObjectMade, describe(kind, &object), format!("is made by {by}"));
-    turn.write(MANAGER, Verb::Create, collection, object);
+    tick.shared.assume(Assumed::ObjectMade, describe(kind, &object), format!("is made by {by}"));
+    tick.write(MANAGER, Verb::Create, collection, object);
 }
 
 /// The pod by the name that its user knows: that of its Job, Deployment or other controller.
-pub(super) fn maker(pod: &Value) -> String {
+pub(super) fn controller_name(pod: &Value) -> String {
     let Some(owner) = pod.items("metadata.ownerReferences").first() else { return describe("Pod", pod) };
     let (kind, name) = match (owner.text_or_empty("kind"), owner.text_or_empty("name")) {
         ("ReplicaSet", name) if pod.label("pod-template-hash").is_some() => {

@@ -130,7 +130,7 @@ pub(super) fn place_of(path: &Spanned<PathBuf>) -> Place {
 }
 
 /// The way from a folder to a path. Only what exists of either can lead through a link.
-pub(super) fn way(from: &Path, to: &Path) -> PathBuf {
+pub(super) fn relative_path(from: &Path, to: &Path) -> PathBuf {
     let resolve = |path: &Path| {
         let whole = std::path::absolute(Path::new(".").join(path)).unwrap_or_else(|_| path.to_owned());
         let real = whole.ancestors().find_map(|it| Some(it.canonicalize().ok()?.join(whole.strip_prefix(it).ok()?)));

@@ -12,7 +12,7 @@ pub(super) struct Keys {
     /// They are translated, or only describe.
     pub(super) read: &'static str,
     /// They tell the deployer how to work, and bringup has its own way.
-    pub(super) moot: &'static str,
+    pub(super) unused: &'static str,
     /// bringup installs the same objects without them. Each comes with what to do.
     pub(super) skipped: &'static [(&'static str, &'static str)],
     /// Without them, bringup would install something else.
@@ -21,10 +21,10 @@ pub(super) struct Keys {
 
 /// Gathers a file's moot keys, so that one note names them all.
 #[derive(Default)]
-pub(super) struct Moot(BTreeMap<String, Span>);
+pub(super) struct UnusedKeys(BTreeMap<String, Span>);
 
 impl Keys {
-    pub(super) fn account(&self, map: Field<'_>, moot: &mut Moot) {
+    pub(super) fn report_keys(&self, map: Field<'_>, unused: &mut UnusedKeys) {
         for field in map.entries() {
             let is_among = |keys: &str| keys.split(' ').any(|key| key == field.key);
             let advice = |table: &[(&str, &'static str)]| table.iter().find(|row| is_among(row.0)).map(|row| row.1);
@@ -35,15 +35,15 @@ impl Keys {
             // An excerpt would show the password.
             let place = Some(field.key_span()).filter(|_| !matches!(field.key, "username" | "password"));
             let finding = match (skipped, refused) {
-                _ if is_among(self.moot) => {
-                    moot.0.entry(field.key.to_owned()).or_insert_with(|| field.key_span());
+                _ if is_among(self.unused) => {
+                    unused.0.entry(field.key.to_owned()).or_insert_with(|| field.key_span());
                     continue;
                 }
                 (Some(help), _) => rules::IGNORED_KEY.warning(format!("bringup ignores `{}`", field.key)).help(help),
                 (_, Some(help)) => unsupported(format!("`{}`", field.key)).help(help),
                 _ => {
                     let finding = rules::UNSUPPORTED_KEY.error(format!("bringup doesn't know the key `{}`", field.key));
-                    let known = self.read.split(' ').chain(self.moot.split(' '));
+                    let known = self.read.split(' ').chain(self.unused.split(' '));
                     Finding { help: did_you_mean(field.key, known), ..finding }
                 }
             };
@@ -55,7 +55,7 @@ impl Keys {
     }
 }
 
-impl Moot {
+impl UnusedKeys {
     pub(super) fn report(self, file: Field<'_>) {
         let Some(first) = self.0.values().min_by_key(|span| span.range.start) else { return };
         let keys: Vec<&str> = self.0.keys().map(String::as_str).collect();

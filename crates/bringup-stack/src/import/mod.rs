@@ -73,11 +73,11 @@ impl Translation {
         }
         let mut whole = Self::default();
         for input in foreign {
-            let mut job = Job { whole: &mut whole, taken, inputs, tools };
+            let mut translator = Translator { whole: &mut whole, taken, inputs, tools };
             match input {
-                Foreign::Helmfiles(files) => helmfile::translate(files, &mut job),
-                Foreign::Bundle(folder) => aicr::translate_bundle(folder, &mut job),
-                Foreign::Recipe(recipe) => aicr::translate_recipe(recipe, &mut job),
+                Foreign::Helmfiles(files) => helmfile::translate(files, &mut translator),
+                Foreign::Bundle(folder) => aicr::translate_bundle(folder, &mut translator),
+                Foreign::Recipe(recipe) => aicr::translate_recipe(recipe, &mut translator),
             }?;
         }
         if !foreign.is_empty() && whole.entries.is_empty() {
@@ -107,14 +107,14 @@ impl Translation {
 }
 
 /// A translation under way.
-struct Job<'a> {
+struct Translator<'a> {
     whole: &'a mut Translation,
     taken: &'a [&'a str],
     inputs: &'a Inputs,
     tools: &'a Tools,
 }
 
-impl Job<'_> {
+impl Translator<'_> {
     /// Gives the entry a name that no other has, and returns its position.
     fn add(&mut self, mut entry: Entry) -> usize {
         let is_free = |name: &String| {

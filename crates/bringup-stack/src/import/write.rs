@@ -6,7 +6,7 @@ use bringup_model::Finding;
 use bringup_tools::Tools;
 use serde_json::{Map, Value, json};
 
-use super::entry::{Body, Entry, way};
+use super::entry::{Body, Entry, relative_path};
 use super::{Translation, folder_of};
 use crate::sources::detect;
 use crate::starter::{COMMENT, Starter, layout};
@@ -56,7 +56,7 @@ fn component(entry: &Entry, folder: &Path, companions: &mut Vec<(String, String)
         companions.push((rendered.clone(), source.text.clone()));
     }
     let respell = |path: &Path| {
-        let way = way(folder, &folder_of(&entry.name.span.source).join(path));
+        let way = relative_path(folder, &folder_of(&entry.name.span.source).join(path));
         if way.as_os_str().is_empty() { ".".to_owned() } else { way.display().to_string() }
     };
     let mut component = entry.to_node(&respell, &rendered).into_value();

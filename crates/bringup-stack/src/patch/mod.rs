@@ -19,11 +19,11 @@ const OPERATIONS: &[&str] = &["add", "remove", "replace", "move", "copy", "test"
 #[derive(Clone)]
 pub(crate) struct Patch {
     targets: Vec<Spanned<ObjectPattern>>,
-    change: Change,
+    change: Edit,
 }
 
 #[derive(Clone)]
-enum Change {
+enum Edit {
     Merge(Spanned<Value>),
     Json(Vec<Spanned<json_patch::PatchOperation>>),
     Remove,
@@ -35,9 +35,9 @@ impl Patch {
         let targets = record.require("target").into_iter().flat_map(Field::items).filter_map(Field::pattern).collect();
         let change = record.one_of(&["merge", "json", "remove"])?;
         let change = match change.key {
-            "merge" => Change::Merge(change.spanned(change.free_map()?)),
-            "json" => Change::Json(change.items().filter_map(operation).collect()),
-            _ => change.boolean()?.then_some(Change::Remove)?,
+            "merge" => Edit::Merge(change.spanned(change.free_map()?)),
+            "json" => Edit::Json(change.items().filter_map(operation).collect()),
+            _ => change.boolean()?.then_some(Edit::Remove)?,
         };
         Some(Self { targets, change })
     }
@@ -50,7 +50,7 @@ impl Patch {
         let unmatched = unmatched.map(|target| nothing_matches(target, objects)).collect();
         let is_target = |object: &Object| self.targets.iter().any(|target| matches(&target.value, object));
         match &self.change {
-            Change::Remove => objects.retain(|object| !is_target(object)),
+            Edit::Remove => objects.retain(|object| !is_target(object)),
             change => {
                 LoadError::gather(objects.iter_mut().filter(|object| is_target(object)).map(|it| change.apply(it)))?;
             }
@@ -59,7 +59,7 @@ impl Patch {
     }
 }
 
-impl Change {
+impl Edit {
     fn apply(&self, object: &mut Object) -> Result<(), LoadError> {
         let key = object.key.clone();
         let failure = |cause: String, span: &Span| {

@@ -33,7 +33,7 @@ pub(crate) fn check(trial: &Trial) -> Vec<Finding> {
     if suspects.is_empty() {
         return Vec::new();
     }
-    let noise = trial.noise();
+    let noise = trial.unstable_fields();
     let (mut open, mut ignored) = (vec![suspects.as_slice()], Vec::new());
     for _ in 0..MAX_ATTEMPTS {
         let Some(paths) = open.pop() else { break };

@@ -23,8 +23,8 @@ pub(crate) fn check(trial: &Trial, target: &Target) -> Option<Finding> {
     if calls_lookup && !target.is_for_argo_cd {
         return None;
     }
-    let noise = trial.noise();
-    let fields: Vec<_> = noise.iter().filter_map(|(position, path)| Some((trial.lasting(*position)?, path))).collect();
+    let noise = trial.unstable_fields();
+    let fields: Vec<_> = noise.iter().filter_map(|(position, path)| Some((trial.non_hook(*position)?, path))).collect();
     let ((object, path), others) = fields.split_first()?;
     let is_installed = target.installed_releases.contains(&(release.namespace.clone(), release.name.clone()));
     let severity = if is_installed || target.is_for_argo_cd { Severity::Warning } else { Severity::Note };

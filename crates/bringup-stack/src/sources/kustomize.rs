@@ -22,7 +22,7 @@ pub(super) fn make(folder: &Place, tools: &Tools) -> Result<Made, LoadError> {
     }
     let output = process::run(process::capped(&tools.locate(Tool::Kustomize)?).arg("build").arg(path), "")?;
     if !output.status.success() {
-        let message = format!("kustomize could not build `{}`: {}", folder.name(), process::complaint(&output));
+        let message = format!("kustomize could not build `{}`: {}", folder.name(), process::error_output(&output));
         return Err(rules::RENDER_FAILED.error(message).label(folder.span.clone(), "").into());
     }
     Ok(read_objects(&Source::decode(format!("{} (rendered)", folder.name()), &output.stdout)?)?.into())

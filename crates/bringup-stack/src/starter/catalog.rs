@@ -61,7 +61,7 @@ impl Catalog {
         for path in extensions {
             catalog.add(&Place { path: path.clone(), span: None }.read().map_err(LoadError::CannotRun)?)?;
         }
-        let misnamed = catalog.misnamed();
+        let misnamed = catalog.unknown_names();
         if misnamed.is_empty() { Ok(catalog) } else { Err(LoadError::Input(misnamed)) }
     }
 
@@ -93,7 +93,7 @@ impl Catalog {
     }
 
     /// A slip in a condition would only keep its layer from ever applying.
-    fn misnamed(&self) -> Vec<Finding> {
+    fn unknown_names(&self) -> Vec<Finding> {
         let conditions = self.layers.iter().flat_map(|layer| layer.when.iter().chain(&layer.unless));
         let mentions = conditions.map(|(criterion, names)| (criterion.as_str(), names));
         let mentions = mentions.chain(self.layers.iter().flat_map(|it| [(WITH, &it.used), (WITH, &it.dropped)]));

@@ -245,7 +245,7 @@ impl Variables {
     fn value(&mut self, slot: &Slot, trace: &mut Trace) -> Value {
         if !self.values.contains_key(slot) {
             let mut own = Trace::default();
-            let value = self.work_out(slot, &mut own).unwrap_or_default();
+            let value = self.compute_value(slot, &mut own).unwrap_or_default();
             self.values.insert(slot.clone(), (value, own));
         }
         let (value, own) = &self.values[slot];
@@ -253,7 +253,7 @@ impl Variables {
         value.clone()
     }
 
-    fn work_out(&mut self, slot: &Slot, trace: &mut Trace) -> Option<Value> {
+    fn compute_value(&mut self, slot: &Slot, trace: &mut Trace) -> Option<Value> {
         let definitions = self.definitions.get(slot)?;
         let replaces_secret = definitions.iter().any(|definition| matches!(definition.form, Form::Secret(_)));
         let Definition { span, form, .. } = definitions.last()?.clone();

@@ -69,7 +69,7 @@ fn run(words: &[String], folder: &Path) -> Result<String, String> {
     let output = bringup_tools::janitor::run(Command::new(path).args(arguments).current_dir(folder), "");
     let output = output.map_err(cannot_run)?;
     if !output.status.success() {
-        return Err(format!("`{program}` failed: {}", process::complaint(&output)));
+        return Err(format!("`{program}` failed: {}", process::error_output(&output)));
     }
     let text =
         String::from_utf8(output.stdout).map_err(|_| format!("`{program}` printed something that is not text"))?;

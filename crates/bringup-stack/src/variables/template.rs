@@ -53,7 +53,7 @@ impl Variables {
 }
 
 #[derive(Default)]
-struct Draft {
+struct TemplateOutput {
     text: Vec<u8>,
     values: Vec<Value>,
     value_bytes: usize,
@@ -62,10 +62,10 @@ struct Draft {
 }
 
 #[derive(Clone, Default)]
-struct SharedDraft(Arc<Mutex<Draft>>);
+struct SharedDraft(Arc<Mutex<TemplateOutput>>);
 
 impl SharedDraft {
-    fn lock(&self) -> MutexGuard<'_, Draft> {
+    fn lock(&self) -> MutexGuard<'_, TemplateOutput> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -117,7 +117,7 @@ impl Rendered {
             minijinja::ErrorKind::WriteFailure => engine::too_large(),
             _ => error,
         })?;
-        let Draft { text, values, .. } = std::mem::take(&mut *draft.lock());
+        let TemplateOutput { text, values, .. } = std::mem::take(&mut *draft.lock());
         let skeleton = Source::new(format!("{} (rendered)", template.name), String::from_utf8_lossy(&text));
 
         // The engine tells where its output came from only when it does the writing itself.

@@ -1,6 +1,6 @@
 //! `vars` for a playbook or a role.
 
-use bringup_ansible::{Analysis, Outcome, Usage, VariableWrite};
+use bringup_ansible::{Analysis, Resolution, Usage, VariableWrite};
 use bringup_model::{Span, count, did_you_mean, quoted_list};
 use bringup_plan::rules::UNKNOWN_NAME;
 use serde_json::{Value, json};
@@ -44,7 +44,7 @@ fn history(name: &str, usage: &Usage) -> String {
         };
         format!("  [{}] {}, {}{value}", index + 1, write.span, write.layer)
     };
-    let outcome = |outcome: &Outcome| {
+    let outcome = |outcome: &Resolution| {
         let winner = outcome.winner.map_or("undefined".to_owned(), |index| format!("[{}]", index + 1));
         format!("{winner} on {}", quoted_list(&outcome.hosts))
     };

@@ -25,7 +25,6 @@ bringup_model::rule! {
 }
 
 pub(super) static INSPECTOR: Inspector = Inspector {
-    rules: &[&BACKEND_UNAVAILABLE],
     subjects: Subjects::All(&[
         "APIService.apiregistration.k8s.io",
         "MutatingWebhookConfiguration.admissionregistration.k8s.io",

@@ -18,8 +18,7 @@ bringup_model::rule! {
     CLAIM_UNBOUND = "claim-unbound"
 }
 
-pub(super) static INSPECTOR: Inspector =
-    Inspector { rules: &[&CLAIM_UNBOUND], subjects: Subjects::All(&["PersistentVolumeClaim"]), inspect };
+pub(super) static INSPECTOR: Inspector = Inspector { subjects: Subjects::All(&["PersistentVolumeClaim"]), inspect };
 
 fn inspect<'a>(walk: &mut Walk<'a>, claim: &'a Value) {
     // One that waits for its first pod counts as ready, until a pod has chosen a node for it.

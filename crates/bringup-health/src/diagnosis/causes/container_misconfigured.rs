@@ -20,8 +20,7 @@ bringup_model::rule! {
     CONTAINER_MISCONFIGURED = "container-misconfigured"
 }
 
-pub(super) static INSPECTOR: Inspector =
-    Inspector { rules: &[&CONTAINER_MISCONFIGURED], subjects: Subjects::Unready(&["Pod"]), inspect };
+pub(super) static INSPECTOR: Inspector = Inspector { subjects: Subjects::Unready(&["Pod"]), inspect };
 
 /// Words of the kubelet or the runtime, the field to blame, and what to do.
 const FINAL: &[(&str, &str, &str)] = &[

@@ -21,8 +21,7 @@ bringup_model::rule! {
     CRASH_LOOP = "crash-loop"
 }
 
-pub(super) static INSPECTOR: Inspector =
-    Inspector { rules: &[&CRASH_LOOP], subjects: Subjects::Unready(&["Pod"]), inspect };
+pub(super) static INSPECTOR: Inspector = Inspector { subjects: Subjects::Unready(&["Pod"]), inspect };
 
 /// With the kubelet's pauses of 0, 10, 20 and 40 s, this many restarts take a little over a minute.
 pub(super) const RESTARTS: i64 = 4;

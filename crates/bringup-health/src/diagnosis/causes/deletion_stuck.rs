@@ -23,8 +23,7 @@ bringup_model::rule! {
     pub DELETION_STUCK = "deletion-stuck"
 }
 
-pub(super) static INSPECTOR: Inspector =
-    Inspector { rules: &[&DELETION_STUCK], subjects: Subjects::Unready(&["*"]), inspect };
+pub(super) static INSPECTOR: Inspector = Inspector { subjects: Subjects::Unready(&["*"]), inspect };
 
 /// A finalizer's work, such as releasing a load balancer, takes a while.
 const STUCK_AFTER: Duration = Duration::from_mins(5);

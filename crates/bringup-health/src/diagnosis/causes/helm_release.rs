@@ -23,8 +23,7 @@ bringup_model::rule! {
     HELM_RELEASE_UNFINISHED = "helm-release-unfinished"
 }
 
-pub(super) static INSPECTOR: Inspector =
-    Inspector { rules: &[&HELM_RELEASE_UNFINISHED], subjects: Subjects::All(&["Secret"]), inspect };
+pub(super) static INSPECTOR: Inspector = Inspector { subjects: Subjects::All(&["Secret"]), inspect };
 
 /// Twice the default of Helm's `--timeout`.
 const ABANDONED_AFTER: Duration = Duration::from_mins(10);

@@ -21,8 +21,7 @@ bringup_model::rule! {
     IMAGE_PULL_FAILED = "image-pull-failed"
 }
 
-pub(super) static INSPECTOR: Inspector =
-    Inspector { rules: &[&IMAGE_PULL_FAILED], subjects: Subjects::Unready(&["Pod"]), inspect };
+pub(super) static INSPECTOR: Inspector = Inspector { subjects: Subjects::Unready(&["Pod"]), inspect };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Failure {

@@ -23,8 +23,7 @@ bringup_model::rule! {
     JOB_FAILED = "job-failed"
 }
 
-pub(super) static INSPECTOR: Inspector =
-    Inspector { rules: &[&JOB_FAILED], subjects: Subjects::Unready(&["Job.batch", "Pod"]), inspect };
+pub(super) static INSPECTOR: Inspector = Inspector { subjects: Subjects::Unready(&["Job.batch", "Pod"]), inspect };
 
 fn inspect<'a>(walk: &mut Walk<'a>, object: &'a Value) {
     let key = ObjectKey::of(object);

@@ -23,7 +23,7 @@ bringup_model::rule! {
 }
 
 pub(super) static INSPECTOR: Inspector =
-    Inspector { rules: &[&OBJECT_NEVER_APPEARS], subjects: Subjects::All(&["Pod", "Job.batch", "custom"]), inspect };
+    Inspector { subjects: Subjects::All(&["Pod", "Job.batch", "custom"]), inspect };
 
 fn inspect<'a>(walk: &mut Walk<'a>, object: &'a Value) {
     match (object.text_or_empty("kind"), walk.verdict()) {

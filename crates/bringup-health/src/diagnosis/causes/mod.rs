@@ -21,7 +21,7 @@ mod reports_failure;
 mod rollout;
 mod second_singleton;
 
-use bringup_model::{Apis, GroupKind, Rule};
+use bringup_model::{Apis, GroupKind};
 use serde_json::Value;
 
 use super::walk::Walk;
@@ -52,8 +52,6 @@ pub(super) static ALL: &[&Inspector] = &[
 ];
 
 pub(super) struct Inspector {
-    /// The rules that its file declares.
-    pub(super) rules: &'static [&'static Rule],
     pub(super) subjects: Subjects,
     pub(super) inspect: for<'a> fn(&mut Walk<'a>, &'a Value),
 }

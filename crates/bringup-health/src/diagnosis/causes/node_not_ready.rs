@@ -22,8 +22,7 @@ bringup_model::rule! {
     NODE_NOT_READY = "node-not-ready"
 }
 
-pub(super) static INSPECTOR: Inspector =
-    Inspector { rules: &[&NODE_NOT_READY], subjects: Subjects::All(&["Pod", "Node"]), inspect };
+pub(super) static INSPECTOR: Inspector = Inspector { subjects: Subjects::All(&["Pod", "Node"]), inspect };
 
 /// A working kubelet reports on a new pod well within this time.
 const SILENCE: Duration = Duration::from_secs(10);

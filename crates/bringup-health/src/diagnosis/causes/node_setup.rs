@@ -13,10 +13,10 @@ use crate::diagnosis::Supply;
 use crate::diagnosis::pods::{Container, is_being_set_up};
 use crate::diagnosis::walk::{Walk, owns, time};
 
-pub(super) static INSPECTOR: Inspector = Inspector { rules: &[], subjects: Subjects::Unready(&["Pod"]), inspect };
+pub(super) static INSPECTOR: Inspector = Inspector { subjects: Subjects::Unready(&["Pod"]), inspect };
 
 /// A DaemonSet that sets nodes up.
-pub(in crate::diagnosis) struct Stage<'a> {
+pub(in crate::diagnosis) struct SetupDaemon<'a> {
     rank: usize,
     set: &'a Value,
     pods_by_node: BTreeMap<&'a str, &'a Value>,
@@ -71,7 +71,7 @@ fn earlier<'a>(walk: &mut Walk<'a>, pod: &'a Value) -> Vec<(&'a Value, Option<&'
     found
 }
 
-fn stages<'a>(walk: &mut Walk<'a>) -> Rc<[Stage<'a>]> {
+fn stages<'a>(walk: &mut Walk<'a>) -> Rc<[SetupDaemon<'a>]> {
     if let Some(stages) = &walk.node_setup {
         return stages.clone();
     }
@@ -81,7 +81,7 @@ fn stages<'a>(walk: &mut Walk<'a>) -> Rc<[Stage<'a>]> {
         for set in sets.iter().filter(|set| names.iter().any(|pattern| glob(pattern, set.name()))) {
             let pods = walk.children(set, &kinds::POD).into_iter().filter(|pod| is_live(pod));
             let pods_by_node = pods.filter_map(|pod| Some((pod.text("spec.nodeName")?, pod))).collect();
-            stages.push(Stage { rank, set, pods_by_node });
+            stages.push(SetupDaemon { rank, set, pods_by_node });
         }
     }
     walk.node_setup.insert(stages.into()).clone()

@@ -24,7 +24,7 @@ bringup_model::rule! {
     pub NOT_READY = "not-ready"
 }
 
-pub(super) static INSPECTOR: Inspector = Inspector { rules: &[&NOT_READY], subjects: Subjects::All(&["*"]), inspect };
+pub(super) static INSPECTOR: Inspector = Inspector { subjects: Subjects::All(&["*"]), inspect };
 
 /// Most objects are ready before their events would be worth reading.
 const EVENTS_AFTER: Duration = Duration::from_secs(10);

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::{Inspector, Subjects};
 use crate::diagnosis::walk::Walk;
 use crate::diagnosis::{Cause, Outlook};
-use crate::olm::{Standing, standing};
+use crate::olm::{OlmState, olm_state};
 
 bringup_model::rule! {
     /// OLM can't install an operator: its resolution, its bundle, its InstallPlan or its CSV has failed.
@@ -20,11 +20,10 @@ bringup_model::rule! {
     OLM_INSTALL_FAILED = "olm-install-failed"
 }
 
-pub(super) static INSPECTOR: Inspector =
-    Inspector { rules: &[&OLM_INSTALL_FAILED], subjects: Subjects::Unready(&["custom"]), inspect };
+pub(super) static INSPECTOR: Inspector = Inspector { subjects: Subjects::Unready(&["custom"]), inspect };
 
 fn inspect<'a>(walk: &mut Walk<'a>, object: &'a Value) {
-    let Some(found) = standing(object, walk.scene.store, true) else { return };
+    let Some(found) = olm_state(object, walk.scene.store, true) else { return };
     // OLM only ever says that its pods aren't ready. They say why.
     for runner in runners(walk, object) {
         if walk.is_unready(runner) {
@@ -32,8 +31,8 @@ fn inspect<'a>(walk: &mut Walk<'a>, object: &'a Value) {
         }
     }
     match found {
-        Standing::Behind(other) => drop(walk.follow(other)),
-        Standing::Troubled(trouble) if walk.found().is_none_or(|outlook| outlook == Outlook::Progress) => {
+        OlmState::Behind(other) => drop(walk.follow(other)),
+        OlmState::Troubled(trouble) if walk.found().is_none_or(|outlook| outlook == Outlook::Progress) => {
             let message = format!("{} {}", ObjectKey::of(object), trouble.what);
             let mut cause = Cause::new(&OLM_INSTALL_FAILED, object, Outlook::Final, message);
             cause.help = trouble.help;

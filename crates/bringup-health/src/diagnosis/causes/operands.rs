@@ -22,8 +22,7 @@ bringup_model::rule! {
     OPERATOR_ABSENT = "operator-absent"
 }
 
-pub(super) static INSPECTOR: Inspector =
-    Inspector { rules: &[&OPERATOR_ABSENT], subjects: Subjects::Unready(&["custom"]), inspect };
+pub(super) static INSPECTOR: Inspector = Inspector { subjects: Subjects::Unready(&["custom"]), inspect };
 
 fn inspect<'a>(walk: &mut Walk<'a>, object: &'a Value) {
     let kind = GroupKind::of(object);

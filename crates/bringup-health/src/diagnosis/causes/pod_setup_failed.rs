@@ -21,8 +21,7 @@ bringup_model::rule! {
     POD_SETUP_FAILED = "pod-setup-failed"
 }
 
-pub(super) static INSPECTOR: Inspector =
-    Inspector { rules: &[&POD_SETUP_FAILED], subjects: Subjects::Unready(&["Pod"]), inspect };
+pub(super) static INSPECTOR: Inspector = Inspector { subjects: Subjects::Unready(&["Pod"]), inspect };
 
 const REASONS: &[(&str, &str)] = &[
     ("FailedCreatePodSandBox", "sandbox"),

@@ -24,8 +24,7 @@ bringup_model::rule! {
     POD_UNSCHEDULABLE = "pod-unschedulable"
 }
 
-pub(super) static INSPECTOR: Inspector =
-    Inspector { rules: &[&POD_UNSCHEDULABLE], subjects: Subjects::Unready(&["Pod"]), inspect };
+pub(super) static INSPECTOR: Inspector = Inspector { subjects: Subjects::Unready(&["Pod"]), inspect };
 
 const OBSTACLES_SHOWN: usize = 6;
 /// The pods of this many nodes are read to find who holds a port. On the others it is most likely the same daemon.

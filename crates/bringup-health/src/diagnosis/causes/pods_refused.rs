@@ -25,8 +25,7 @@ bringup_model::rule! {
 }
 
 /// A Deployment whose ReplicaSet is refused, or can't be read, says so itself.
-pub(super) static INSPECTOR: Inspector =
-    Inspector { rules: &[&PODS_REFUSED], subjects: Subjects::Unready(&["Deployment.apps"]), inspect };
+pub(super) static INSPECTOR: Inspector = Inspector { subjects: Subjects::Unready(&["Deployment.apps"]), inspect };
 
 /// What refused, the kinds that configure that, the field of a container to blame, and what to do.
 type Plugin = (&'static str, &'static [&'static str], &'static str, &'static str);

@@ -19,8 +19,7 @@ bringup_model::rule! {
     STATUS_FAILED = "status-failed"
 }
 
-pub(super) static INSPECTOR: Inspector =
-    Inspector { rules: &[&STATUS_FAILED], subjects: Subjects::Unready(&["*"]), inspect };
+pub(super) static INSPECTOR: Inspector = Inspector { subjects: Subjects::Unready(&["*"]), inspect };
 
 fn inspect<'a>(walk: &mut Walk<'a>, object: &'a Value) {
     if let Verdict::Failed(words) = walk.verdict() {

@@ -23,7 +23,6 @@ bringup_model::rule! {
 }
 
 pub(super) static INSPECTOR: Inspector = Inspector {
-    rules: &[&OLD_POD_BLOCKS_ROLLOUT],
     subjects: Subjects::Unready(&[
         "Deployment.apps",
         "ReplicaSet.apps",

@@ -16,8 +16,7 @@ bringup_model::rule! {
     IGNORED_FOR_OLDER_OBJECT = "ignored-for-older-object"
 }
 
-pub(super) static INSPECTOR: Inspector =
-    Inspector { rules: &[&IGNORED_FOR_OLDER_OBJECT], subjects: Subjects::Unready(&["custom"]), inspect };
+pub(super) static INSPECTOR: Inspector = Inspector { subjects: Subjects::Unready(&["custom"]), inspect };
 
 fn inspect<'a>(walk: &mut Walk<'a>, object: &'a Value) {
     let kind = GroupKind::of(object);

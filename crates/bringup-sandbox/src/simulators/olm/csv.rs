@@ -6,12 +6,12 @@ use serde_json::{Value, json};
 use super::{CSVS, GROUPS, MANAGER, targets};
 use crate::Package;
 use crate::cluster::{CRDS, DEPLOYMENTS, NOW, Verb};
-use crate::simulators::turn::{Turn, workload};
+use crate::simulators::tick::{Tick, workload};
 
-pub(super) fn reconcile(turn: &mut Turn, csv: &Value) {
-    let Some(package) = turn.options.catalog.iter().find(|package| package.has_csv(csv.name())) else { return };
-    let (phase, reason, message) = advance(turn, csv, package);
-    turn.set_status(
+pub(super) fn reconcile(tick: &mut Tick, csv: &Value) {
+    let Some(package) = tick.options.catalog.iter().find(|package| package.has_csv(csv.name())) else { return };
+    let (phase, reason, message) = advance(tick, csv, package);
+    tick.set_status(
         MANAGER,
         CSVS,
         csv,
@@ -20,19 +20,19 @@ pub(super) fn reconcile(turn: &mut Turn, csv: &Value) {
     if csv.at("status.phase") != "Succeeded" {
         return;
     }
-    if let Some(replaced) = csv.text("spec.replaces").and_then(|name| turn.world.find(CSVS, csv.namespace(), name)) {
-        turn.delete(MANAGER, CSVS, replaced);
+    if let Some(replaced) = csv.text("spec.replaces").and_then(|name| tick.world.find(CSVS, csv.namespace(), name)) {
+        tick.delete(MANAGER, CSVS, replaced);
     }
-    if turn.has_lasted(csv, "succeeded", turn.options.crd_delay) {
+    if tick.has_lasted(csv, "succeeded", tick.options.crd_delay) {
         for kind in &package.owns {
-            turn.write(MANAGER, Verb::Create, CRDS, kind.definition());
+            tick.write(MANAGER, Verb::Create, CRDS, kind.definition());
         }
     }
 }
 
 /// Returns the phase, the reason and the message.
-fn advance(turn: &Turn, csv: &Value, package: &Package) -> (&'static str, &'static str, String) {
-    let (world, namespace) = (turn.world, csv.namespace());
+fn advance(tick: &Tick, csv: &Value, package: &Package) -> (&'static str, &'static str, String) {
+    let (world, namespace) = (tick.world, csv.namespace());
     if let Some(newer) = world.within(CSVS, namespace).find(|other| other.at("spec.replaces") == csv.name()) {
         return ("Replacing", "BeingReplaced", format!("being replaced by csv: {}", newer.name()));
     }
@@ -63,7 +63,7 @@ fn advance(turn: &Turn, csv: &Value, package: &Package) -> (&'static str, &'stat
 
     let name = &package.name;
     let pod = json!({"containers": [{"name": "operator", "image": package.image}]});
-    turn.write(MANAGER, Verb::Apply, DEPLOYMENTS, workload(&turn.owned_by(CSVS, csv, namespace, name), &pod));
+    tick.write(MANAGER, Verb::Apply, DEPLOYMENTS, workload(&tick.owned_by(CSVS, csv, namespace, name), &pod));
     let is_ours = |deployment: &&Value| {
         deployment.items("metadata.ownerReferences").iter().any(|owner| owner["name"] == csv.name())
     };

@@ -6,7 +6,7 @@ mod subscription;
 use bringup_model::Json;
 use serde_json::{Value, json};
 
-use super::turn::Turn;
+use super::tick::Tick;
 use crate::catalog::{INSTALL_MODES, MARKETPLACE};
 use crate::cluster::{NOW, Verb, World, describe};
 use crate::{Assumed, Package};
@@ -20,22 +20,22 @@ const PLANS: &str = "installplans.operators.coreos.com";
 const CSVS: &str = "clusterserviceversions.operators.coreos.com";
 pub(super) const COLLECTIONS: [&str; 6] = [SOURCES, MANIFESTS, GROUPS, SUBSCRIPTIONS, PLANS, CSVS];
 
-pub(super) fn run(turn: &mut Turn) {
-    let world = turn.world;
+pub(super) fn run(tick: &mut Tick) {
+    let world = tick.world;
     if COLLECTIONS.iter().any(|collection| world.version(collection) == 0) {
         return;
     }
     for source in world.all(SOURCES) {
-        serve_catalog(turn, source);
+        serve_catalog(tick, source);
     }
     for group in world.all(GROUPS) {
-        turn.set_status(MANAGER, GROUPS, group, json!({"namespaces": targets(group), "lastUpdated": NOW}));
+        tick.set_status(MANAGER, GROUPS, group, json!({"namespaces": targets(group), "lastUpdated": NOW}));
     }
     for subscription in world.all(SUBSCRIPTIONS) {
-        subscription::reconcile(turn, subscription);
+        subscription::reconcile(tick, subscription);
     }
     for csv in world.all(CSVS) {
-        csv::reconcile(turn, csv);
+        csv::reconcile(tick, csv);
     }
 }
 
@@ -46,12 +46,12 @@ pub(super) fn installed_owner_of<'a>(world: &'a World, crd: &str) -> Option<&'a 
     world.all(CSVS).filter(owns).find(|csv| csv.at("status.phase") == "Succeeded")
 }
 
-fn serve_catalog(turn: &mut Turn, source: &Value) {
+fn serve_catalog(tick: &mut Tick, source: &Value) {
     let is_added = source.has("spec.image") || source.has("spec.address");
     if is_added {
-        turn.shared.assume(Assumed::PackageExists, describe("CatalogSource", source), "can be reached");
-        if !turn.has_lasted(source, "connected", turn.options.pod_start) {
-            return turn.set_status(
+        tick.shared.assume(Assumed::PackageExists, describe("CatalogSource", source), "can be reached");
+        if !tick.has_lasted(source, "connected", tick.options.pod_start) {
+            return tick.set_status(
                 MANAGER,
                 SOURCES,
                 source,
@@ -59,22 +59,22 @@ fn serve_catalog(turn: &mut Turn, source: &Value) {
             );
         }
     }
-    let offered = || turn.options.catalog.iter().filter(|package| package.source == source.name());
+    let offered = || tick.options.catalog.iter().filter(|package| package.source == source.name());
     for package in offered() {
-        turn.write(MANAGER, Verb::Apply, MANIFESTS, manifest(turn, source, package));
+        tick.write(MANAGER, Verb::Apply, MANIFESTS, manifest(tick, source, package));
     }
-    if offered().all(|package| turn.world.find(MANIFESTS, source.namespace(), &package.name).is_some()) {
-        turn.set_status(MANAGER, SOURCES, source, json!({"connectionState": {"lastObservedState": "READY"}}));
+    if offered().all(|package| tick.world.find(MANIFESTS, source.namespace(), &package.name).is_some()) {
+        tick.set_status(MANAGER, SOURCES, source, json!({"connectionState": {"lastObservedState": "READY"}}));
     }
 }
 
-fn manifest(turn: &Turn, source: &Value, package: &Package) -> Value {
+fn manifest(tick: &Tick, source: &Value, package: &Package) -> Value {
     let channels = package.channels.iter().filter_map(|channel| {
         let head = channel.csvs.last()?;
         let entries = channel.csvs.iter().rev().map(|csv| json!({"name": csv, "version": version_of(csv)}));
         Some(json!({"name": channel.name, "currentCSV": head, "currentCSVDesc": description(package, head), "entries": entries.collect::<Value>()}))
     });
-    let mut metadata = turn.owned_by(SOURCES, source, source.namespace(), &package.name);
+    let mut metadata = tick.owned_by(SOURCES, source, source.namespace(), &package.name);
     metadata["labels"] = json!({"catalog": source.name(), "catalog-namespace": source.namespace()});
     json!({
         "metadata": metadata,
@@ -112,9 +112,9 @@ fn targets(group: &Value) -> Vec<&str> {
 }
 
 /// A Subscription sees the catalogs of its own namespace, and the global ones.
-fn source_of<'a>(turn: &Turn<'a>, subscription: &Value) -> Option<&'a Value> {
+fn source_of<'a>(tick: &Tick<'a>, subscription: &Value) -> Option<&'a Value> {
     let namespace = subscription
         .text("spec.sourceNamespace")
         .filter(|namespace| *namespace == MARKETPLACE || subscription.namespace() == Some(namespace))?;
-    turn.world.find(SOURCES, Some(namespace), subscription.text_or_empty("spec.source"))
+    tick.world.find(SOURCES, Some(namespace), subscription.text_or_empty("spec.source"))
 }

@@ -5,14 +5,14 @@ use serde_json::{Value, json};
 
 use super::{CSVS, GROUPS, MANAGER, PLANS, SUBSCRIPTIONS, description, source_of};
 use crate::cluster::{NOW, Verb, uid};
-use crate::simulators::turn::{Turn, condition, digest};
+use crate::simulators::tick::{Tick, condition, digest};
 use crate::{Assumed, Channel, Package};
 
 const API_VERSION: &str = "operators.coreos.com/v1alpha1";
 
-pub(super) fn reconcile(turn: &mut Turn, subscription: &Value) {
-    let (world, namespace) = (turn.world, subscription.namespace());
-    let source = source_of(turn, subscription);
+pub(super) fn reconcile(tick: &mut Tick, subscription: &Value) {
+    let (world, namespace) = (tick.world, subscription.namespace());
+    let source = source_of(tick, subscription);
     if source.is_some_and(|source| source.at("status.connectionState.lastObservedState") != "READY") {
         return;
     }
@@ -36,8 +36,8 @@ pub(super) fn reconcile(turn: &mut Turn, subscription: &Value) {
     let mut conditions = vec![health];
 
     // A namespace is resolved as a whole, so one bad Subscription holds up its neighbours.
-    let neighbours_failure = world.within(SUBSCRIPTIONS, namespace).find_map(|other| resolve(turn, other).err());
-    match resolve(turn, subscription).and_then(|resolved| neighbours_failure.map_or(Ok(resolved), Err)) {
+    let neighbours_failure = world.within(SUBSCRIPTIONS, namespace).find_map(|other| resolve(tick, other).err());
+    match resolve(tick, subscription).and_then(|resolved| neighbours_failure.map_or(Ok(resolved), Err)) {
         Err(cause) => {
             conditions.push(condition(
                 "ResolutionFailed",
@@ -46,23 +46,23 @@ pub(super) fn reconcile(turn: &mut Turn, subscription: &Value) {
                 &format!("constraints not satisfiable: {cause}"),
             ));
         }
-        Ok((package, channel)) => conditions.extend(install(turn, subscription, package, channel, &mut status)),
+        Ok((package, channel)) => conditions.extend(install(tick, subscription, package, channel, &mut status)),
     }
     status["conditions"] = conditions.into();
-    turn.set_status(MANAGER, SUBSCRIPTIONS, subscription, status);
+    tick.set_status(MANAGER, SUBSCRIPTIONS, subscription, status);
 }
 
 /// The error is in the resolver's words.
-fn resolve<'a>(turn: &Turn<'a>, subscription: &Value) -> Result<(&'a Package, &'a Channel), String> {
+fn resolve<'a>(tick: &Tick<'a>, subscription: &Value) -> Result<(&'a Package, &'a Channel), String> {
     let name = subscription.name();
     let [wanted, channel, source, source_namespace] =
         ["name", "channel", "source", "sourceNamespace"].map(|field| subscription["spec"].text_or_empty(field));
     let none = |place: String| {
         format!("no operators found {place} referenced by subscription {name}, subscription {name} exists")
     };
-    source_of(turn, subscription)
+    source_of(tick, subscription)
         .ok_or_else(|| none(format!("from catalog {source} in namespace {source_namespace}")))?;
-    let package = turn.options.catalog.iter().find(|package| package.name == wanted && package.source == source);
+    let package = tick.options.catalog.iter().find(|package| package.name == wanted && package.source == source);
     let package = package.ok_or_else(|| none(format!("in package {wanted} in the catalog")))?;
     let place = format!("in channel {channel} of package {wanted} in the catalog");
     let channel = package.channel(channel).ok_or_else(|| none(place.clone()))?;
@@ -74,7 +74,7 @@ fn resolve<'a>(turn: &Turn<'a>, subscription: &Value) -> Result<(&'a Package, &'
     {
         return Err(none(format!("with name {starting} {place}")));
     }
-    match turn.world.within(CSVS, subscription.namespace()).find(|csv| package.has_csv(csv.name())) {
+    match tick.world.within(CSVS, subscription.namespace()).find(|csv| package.has_csv(csv.name())) {
         Some(orphan) => Err(format!(
             "clusterserviceversion {} exists and is not referenced by a subscription, subscription {name} exists",
             orphan.name()
@@ -85,13 +85,13 @@ fn resolve<'a>(turn: &Turn<'a>, subscription: &Value) -> Result<(&'a Package, &'
 
 /// Fills in `status`, and returns the condition that says what the plan is waiting for.
 fn install(
-    turn: &Turn,
+    tick: &Tick,
     subscription: &Value,
     package: &Package,
     channel: &Channel,
     status: &mut Value,
 ) -> Option<Value> {
-    let (world, namespace) = (turn.world, subscription.namespace());
+    let (world, namespace) = (tick.world, subscription.namespace());
     let head = channel.csvs.last()?.as_str();
     let wanted = match subscription.text("status.currentCSV") {
         None => subscription.text("spec.startingCSV").unwrap_or(head),
@@ -109,7 +109,7 @@ fn install(
             "is in channel {} of catalog {}, and serves the kinds that the stack uses",
             channel.name, package.source
         );
-        turn.shared.assume(Assumed::PackageExists, format!("Package {}", package.name), text);
+        tick.shared.assume(Assumed::PackageExists, format!("Package {}", package.name), text);
     }
 
     let name = format!("install-{}", &digest(&format!("{}{wanted}", uid(subscription)))[..5]);
@@ -118,11 +118,11 @@ fn install(
             let manual =
                 world.within(SUBSCRIPTIONS, namespace).any(|other| other.at("spec.installPlanApproval") == "Manual");
             let spec = json!({"approval": if manual { "Manual" } else { "Automatic" }, "approved": !manual, "clusterServiceVersionNames": [wanted]});
-            turn.write(
+            tick.write(
                 MANAGER,
                 Verb::Create,
                 PLANS,
-                json!({"metadata": turn.owned_by(SUBSCRIPTIONS, subscription, namespace, &name), "spec": spec}),
+                json!({"metadata": tick.owned_by(SUBSCRIPTIONS, subscription, namespace, &name), "spec": spec}),
             );
         }
         return None;
@@ -138,20 +138,20 @@ fn install(
     status["state"] = "UpgradePending".into();
     // A CSV that is there before the Subscription names it would look like an orphan.
     if subscription.at("status.currentCSV") == wanted {
-        turn.set_status(MANAGER, PLANS, plan, run_plan(turn, subscription, plan, package, wanted));
+        tick.set_status(MANAGER, PLANS, plan, run_plan(tick, subscription, plan, package, wanted));
     }
     let message = plan.condition("Installed").map_or("", |installed| installed.text_or_empty("message"));
     Some(condition("InstallPlanPending", true, plan.text("status.phase").unwrap_or("NotYetReconciled"), message))
 }
 
 /// Returns the plan's status.
-fn run_plan(turn: &Turn, subscription: &Value, plan: &Value, package: &Package, csv: &str) -> Value {
+fn run_plan(tick: &Tick, subscription: &Value, plan: &Value, package: &Package, csv: &str) -> Value {
     let namespace = plan.namespace();
     let status = |phase, conditions: &[Value]| json!({"phase": phase, "catalogSources": [package.source], "conditions": conditions});
     if !plan.is_true("spec.approved") {
         return status("RequiresApproval", &[]);
     }
-    let trouble = match turn.world.within(GROUPS, namespace).count() {
+    let trouble = match tick.world.within(GROUPS, namespace).count() {
         1 => None,
         0 => Some("no operator group found that is managing this namespace".to_owned()),
         count => Some(format!("more than one operator group(s) are managing this namespace count={count}")),
@@ -159,7 +159,7 @@ fn run_plan(turn: &Turn, subscription: &Value, plan: &Value, package: &Package, 
     if let Some(message) = trouble {
         return status("Installing", &[condition("Installed", false, "InstallCheckFailed", &message)]);
     }
-    if turn.world.find(CSVS, namespace, csv).is_some() {
+    if tick.world.find(CSVS, namespace, csv).is_some() {
         return status("Complete", &[condition("Installed", true, "", "")]);
     }
     let mut spec = description(package, csv);
@@ -167,6 +167,6 @@ fn run_plan(turn: &Turn, subscription: &Value, plan: &Value, package: &Package, 
     if let Some(installed) = subscription.text("status.installedCSV") {
         spec["replaces"] = installed.into();
     }
-    turn.write(MANAGER, Verb::Create, CSVS, json!({"metadata": {"namespace": namespace, "name": csv}, "spec": spec}));
+    tick.write(MANAGER, Verb::Create, CSVS, json!({"metadata": {"namespace": namespace, "name": csv}, "spec": spec}));
     status("Installing", &[])
 }

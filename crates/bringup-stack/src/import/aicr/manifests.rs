@@ -88,7 +88,7 @@ fn output_of(command: &mut Command, input: &str, component: Field<'_>) -> Result
         return Ok(output.stdout);
     }
     let finding =
-        rules::RENDER_FAILED.error(format!("could not render the manifests: {}", process::complaint(&output)));
+        rules::RENDER_FAILED.error(format!("could not render the manifests: {}", process::error_output(&output)));
     Err(finding.label(text_at(component, "name").map(|name| name.span), "").into())
 }
 

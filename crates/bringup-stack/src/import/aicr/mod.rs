@@ -10,7 +10,7 @@ use std::sync::Arc;
 use bringup_model::Source;
 
 use self::recipe::Layout;
-use super::{Job, folder_of, has_top_key};
+use super::{Translator, folder_of, has_top_key};
 use crate::files::Place;
 use crate::{LoadError, rules};
 
@@ -26,25 +26,25 @@ pub(super) fn is_bundle(folder: &Place) -> bool {
     [RECIPE, "deploy.sh"].iter().all(|name| folder.path.join(name).is_file()) || !numbered::folders(folder).is_empty()
 }
 
-pub(super) fn translate_bundle(folder: &Place, job: &mut Job<'_>) -> Result<(), LoadError> {
+pub(super) fn translate_bundle(folder: &Place, translator: &mut Translator<'_>) -> Result<(), LoadError> {
     let (recipe, folders) = (folder.join(RECIPE), numbered::folders(folder));
     if folders.is_empty() {
-        return recipe::translate(&recipe.read()?, &Layout::Bundle, job);
+        return recipe::translate(&recipe.read()?, &Layout::Bundle, translator);
     }
-    let groups = numbered::translate(&folders, job)?;
+    let groups = numbered::translate(&folders, translator)?;
     if recipe.path.is_file() {
-        return recipe::translate(&recipe.read()?, &Layout::Numbered(groups), job);
+        return recipe::translate(&recipe.read()?, &Layout::Numbered(groups), translator);
     }
     for (earlier, later) in groups.iter().zip(groups.iter().skip(1)) {
-        let reason = job.whole.entries[later.first].name.span.clone();
-        job.order(earlier.last, later.first, &reason);
+        let reason = translator.whole.entries[later.first].name.span.clone();
+        translator.order(earlier.last, later.first, &reason);
     }
     Ok(())
 }
 
-pub(super) fn translate_recipe(source: &Arc<Source>, job: &mut Job<'_>) -> Result<(), LoadError> {
+pub(super) fn translate_recipe(source: &Arc<Source>, translator: &mut Translator<'_>) -> Result<(), LoadError> {
     let with_data = |folder: &Path| [folder.to_owned(), folder.join("recipes")].into_iter().find(|it| is_data(it));
-    let data = if let Some(given) = &job.inputs.recipe_data {
+    let data = if let Some(given) = &translator.inputs.recipe_data {
         Some(with_data(given).ok_or_else(|| {
             let finding = rules::INVALID_OPTION.error(format!("`{}` has no `components` folder", given.display()));
             LoadError::option(finding.help("name AICR's `recipes` folder"))
@@ -53,7 +53,7 @@ pub(super) fn translate_recipe(source: &Arc<Source>, job: &mut Job<'_>) -> Resul
         let here = Path::new(".").join(folder_of(source)).canonicalize().unwrap_or_default();
         here.ancestors().filter_map(with_data).find(|it| *it == here || it.join("registry.yaml").is_file())
     };
-    recipe::translate(source, &Layout::Data(data.and_then(|data| data.canonicalize().ok())), job)
+    recipe::translate(source, &Layout::Data(data.and_then(|data| data.canonicalize().ok())), translator)
 }
 
 fn is_data(folder: &Path) -> bool {

@@ -6,7 +6,7 @@ use bringup_model::{Fault, Source, Spanned};
 
 use super::Group;
 use crate::files::Place;
-use crate::import::Job;
+use crate::import::Translator;
 use crate::import::entry::{Body, Chart, Entry, Location, Values};
 use crate::import::keys::unsupported;
 use crate::sources::helm::CHART_FILE;
@@ -30,15 +30,15 @@ pub(super) fn folders(bundle: &Place) -> Vec<(String, Place)> {
     if named.iter().any(|(_, folder)| is_release(folder)) { named } else { Vec::new() }
 }
 
-pub(super) fn translate(folders: &[(String, Place)], job: &mut Job<'_>) -> Result<Vec<Group>, LoadError> {
-    let entries = LoadError::gather(folders.iter().map(|(name, folder)| Ok(entry(name, folder, job)?)))?;
+pub(super) fn translate(folders: &[(String, Place)], translator: &mut Translator<'_>) -> Result<Vec<Group>, LoadError> {
+    let entries = LoadError::gather(folders.iter().map(|(name, folder)| Ok(entry(name, folder, translator)?)))?;
     let mut groups: Vec<Group> = Vec::new();
     for entry in entries {
         let (name, reason) = (entry.name.value.clone(), entry.name.span.clone());
         let name = SUFFIXES.iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(&name);
-        let position = job.add(entry);
+        let position = translator.add(entry);
         match groups.last_mut().filter(|group| group.name == name) {
-            Some(group) => job.order(std::mem::replace(&mut group.last, position), position, &reason),
+            Some(group) => translator.order(std::mem::replace(&mut group.last, position), position, &reason),
             None => groups.push(Group { name: name.to_owned(), first: position, last: position }),
         }
     }
@@ -46,7 +46,7 @@ pub(super) fn translate(folders: &[(String, Place)], job: &mut Job<'_>) -> Resul
 }
 
 /// The scripts are read, and never run.
-fn entry(name: &str, folder: &Place, job: &mut Job<'_>) -> Result<Entry, Fault> {
+fn entry(name: &str, folder: &Place, translator: &mut Translator<'_>) -> Result<Entry, Fault> {
     let read = |name| folder.join(name).read();
     let script = read(SCRIPT)?;
     let namespace = namespace(&script)
@@ -54,7 +54,7 @@ fn entry(name: &str, folder: &Place, job: &mut Job<'_>) -> Result<Entry, Fault> 
     let location = if folder.path.join(CHART_FILE).is_file() {
         Spanned { value: Location::Local(".".into()), span: namespace.span.clone() }
     } else {
-        upstream(&read(UPSTREAM)?, job)?
+        upstream(&read(UPSTREAM)?, translator)?
     };
     let here = location.span.clone();
     let files = ["values.yaml", "cluster-values.yaml"].into_iter().filter(|name| folder.path.join(name).is_file());
@@ -73,7 +73,7 @@ fn namespace(script: &Arc<Source>) -> Option<Spanned<String>> {
     })
 }
 
-fn upstream(file: &Arc<Source>, job: &mut Job<'_>) -> Result<Spanned<Location>, Fault> {
+fn upstream(file: &Arc<Source>, translator: &mut Translator<'_>) -> Result<Spanned<Location>, Fault> {
     let (mut chart, mut repo, mut version) = (None, None, None);
     for line in lines(file).filter(|line| !line.value.is_empty() && !line.value.starts_with('#')) {
         let (key, value) = line.value.trim_start_matches("export ").split_once('=').unwrap_or((line.value, ""));
@@ -82,7 +82,7 @@ fn upstream(file: &Arc<Source>, job: &mut Job<'_>) -> Result<Spanned<Location>, 
             "CHART" => chart = value.map(|value| (value, line.span)),
             "REPO" => repo = value,
             "VERSION" => version = value,
-            _ => job.whole.findings.push(unsupported(format!("`{key}`")).label(line.span, "")),
+            _ => translator.whole.findings.push(unsupported(format!("`{key}`")).label(line.span, "")),
         }
     }
     let (chart, span) = chart.ok_or_else(|| rules::INVALID_IMPORT.error(format!("`{}` has no `CHART`", file.name)))?;

@@ -8,16 +8,16 @@ use bringup_model::{Source, Spanned};
 
 use super::{Group, manifests};
 use crate::field::{Field, Reader};
-use crate::import::Job;
+use crate::import::Translator;
 use crate::import::entry::{Body, Chart, Entry, Location, Values, place_of};
 use crate::import::fields::{as_yaml_1_2, items, required_text, text, text_at};
-use crate::import::keys::{Keys, Moot};
+use crate::import::keys::{Keys, UnusedKeys};
 use crate::stack_file::child;
 use crate::{LoadError, rules};
 
 const RECIPE: Keys = Keys {
     read: "kind apiVersion metadata criteria constraints componentRefs",
-    moot: "deploymentOrder validation",
+    unused: "deploymentOrder validation",
     skipped: &[],
     refused: &[],
 };
@@ -25,12 +25,12 @@ const RECIPE: Keys = Keys {
 const COMPONENT: Keys = Keys {
     read: "name namespace type source chart version tag path valuesFile overrides dependencyRefs manifestFiles \
            preManifestFiles",
-    moot: "expectedResources healthCheckAsserts healthCheckSkip cleanup hasSelfRefCRDs ownsCRDs",
+    unused: "expectedResources healthCheckAsserts healthCheckSkip cleanup hasSelfRefCRDs ownsCRDs",
     skipped: &[],
     refused: &[("patches", "write a stack file with `bringup init --from`, and make the change under `patches`")],
 };
 
-const CONSTRAINT: Keys = Keys { read: "name value severity remediation unit", moot: "", skipped: &[], refused: &[] };
+const CONSTRAINT: Keys = Keys { read: "name value severity remediation unit", unused: "", skipped: &[], refused: &[] };
 
 /// AICR's measurements, and their keys under `requires`.
 const REQUIREMENTS: [(&str, &str); 4] = [
@@ -50,7 +50,11 @@ pub(super) enum Layout {
     Numbered(Vec<Group>),
 }
 
-pub(super) fn translate(source: &Arc<Source>, layout: &Layout, job: &mut Job<'_>) -> Result<(), LoadError> {
+pub(super) fn translate(
+    source: &Arc<Source>,
+    layout: &Layout,
+    translator: &mut Translator<'_>,
+) -> Result<(), LoadError> {
     let empty = || rules::INVALID_IMPORT.error(format!("`{}` is empty", source.name));
     let root = yaml::parse_one(source, Dialect::Kubernetes)?.ok_or_else(empty)?.root;
     let reader = Reader::new(source);
@@ -59,20 +63,20 @@ pub(super) fn translate(source: &Arc<Source>, layout: &Layout, job: &mut Job<'_>
         let finding = rules::INVALID_IMPORT.error(format!("a `{}` is only a part of a recipe", kind.value));
         return Err(finding.label(kind.span, "").help("make the whole with `aicr recipe`").into());
     }
-    let mut moot = Moot::default();
-    RECIPE.account(top, &mut moot);
-    items(top, "componentRefs").for_each(|component| COMPONENT.account(component, &mut moot));
+    let mut unused = UnusedKeys::default();
+    RECIPE.report_keys(top, &mut unused);
+    items(top, "componentRefs").for_each(|component| COMPONENT.report_keys(component, &mut unused));
     for constraint in items(top, "constraints") {
-        CONSTRAINT.account(constraint, &mut moot);
-        job.whole.requires.extend(requirement(constraint));
+        CONSTRAINT.report_keys(constraint, &mut unused);
+        translator.whole.requires.extend(requirement(constraint));
     }
-    moot.report(top);
+    unused.report(top);
 
     let own;
     let groups = if let Layout::Numbered(groups) = layout {
         groups
     } else {
-        let groups = items(top, "componentRefs").map(|component| add_component(component, layout, job));
+        let groups = items(top, "componentRefs").map(|component| add_component(component, layout, translator));
         own = LoadError::gather(groups)?.into_iter().flatten().collect();
         &own
     };
@@ -81,14 +85,14 @@ pub(super) fn translate(source: &Arc<Source>, layout: &Layout, job: &mut Job<'_>
         let Some(own) = text_at(component, "name").and_then(|name| group(&name.value)) else { continue };
         for need in items(component, "dependencyRefs").filter_map(text) {
             if let Some(needed) = group(&need.value) {
-                job.order(needed.last, own.first, &need.span);
+                translator.order(needed.last, own.first, &need.span);
             } else {
                 let message = format!("`{}` is not among what is installed, so nothing waits for it", need.value);
                 top.report(rules::IGNORED_KEY.note(message).label(need.span, ""));
             }
         }
     }
-    job.finish(&reader)
+    translator.finish(&reader)
 }
 
 fn requirement(constraint: Field<'_>) -> Option<(String, Spanned<String>)> {
@@ -105,7 +109,11 @@ fn requirement(constraint: Field<'_>) -> Option<(String, Spanned<String>)> {
     None
 }
 
-fn add_component(component: Field<'_>, layout: &Layout, job: &mut Job<'_>) -> Result<Option<Group>, LoadError> {
+fn add_component(
+    component: Field<'_>,
+    layout: &Layout,
+    translator: &mut Translator<'_>,
+) -> Result<Option<Group>, LoadError> {
     let Some(name) = required_text(component, "name") else { return Ok(None) };
     let namespace = text_at(component, "namespace");
     let switch = child(component, "overrides").and_then(|overrides| overrides.node.get("enabled"));
@@ -122,12 +130,12 @@ fn add_component(component: Field<'_>, layout: &Layout, job: &mut Job<'_>) -> Re
     let values = values(component, &name, layout)?;
     let [before, beside] = ["preManifestFiles", "manifestFiles"].map(|key| {
         let files = manifest_files(component, key, &name, layout)?;
-        manifests::of_files(files, &format!("{}/{key}", name.value), component, &values, job.tools)
+        manifests::of_files(files, &format!("{}/{key}", name.value), component, &values, translator.tools)
     });
     let (before, beside) = (before?, beside?);
     let main = match text_at(component, "source") {
         Some(source) if text_at(component, "type").is_some_and(|kind| kind.value == "Kustomize") => {
-            Some(manifests::of_kustomization(&source, component, job.tools)?)
+            Some(manifests::of_kustomization(&source, component, translator.tools)?)
         }
         Some(source) => Some(chart(source, &name.value, component, values)),
         None if ["manifestFiles", "preManifestFiles"].iter().any(|key| child(component, key).is_some()) => None,
@@ -135,10 +143,10 @@ fn add_component(component: Field<'_>, layout: &Layout, job: &mut Job<'_>) -> Re
     };
     let (main, beside) = if main.is_some() { (main, beside) } else { (beside, None) };
     let [before, main, beside] = [("-pre", before), ("", main), ("-manifests", beside)]
-        .map(|(suffix, body)| body.map(|body| job.add(entry(suffix, body))));
+        .map(|(suffix, body)| body.map(|body| translator.add(entry(suffix, body))));
     // AICR applies the other manifests both before and after the chart. Their objects tell which is right.
     let (Some(first), Some(last)) = (before.or(main).or(beside), main.or(before).or(beside)) else { return Ok(None) };
-    job.order(first, last, &name.span);
+    translator.order(first, last, &name.span);
     Ok(Some(Group { name: name.value.clone(), first, last }))
 }
 

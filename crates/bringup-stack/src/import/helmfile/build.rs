@@ -7,7 +7,7 @@ use bringup_model::yaml::{self, Dialect, Node};
 use bringup_model::{Fault, Source};
 use bringup_tools::{Tool, Tools};
 
-use crate::import::entry::way;
+use crate::import::entry::relative_path;
 use crate::import::{folder_of, has_top_key};
 use crate::{LoadError, process, rules};
 
@@ -86,7 +86,7 @@ pub(super) fn run(source: &Source, environment: Option<&str>, tools: &Tools) -> 
     command.args(environment.map(|name| format!("--environment={name}")));
     let output = process::run(command.args(["--quiet", "--no-color", "build", "--embed-values"]), "")?;
     if !output.status.success() {
-        let message = format!("helmfile could not build `{}`: {}", source.name, process::complaint(&output));
+        let message = format!("helmfile could not build `{}`: {}", source.name, process::error_output(&output));
         return Err(rules::RENDER_FAILED.error(message).into());
     }
     Ok(states_in_output(&*Source::decode(&source.name, &output.stdout)?))
@@ -100,7 +100,7 @@ pub(super) fn states_in_output(output: &Source) -> Vec<Arc<Source>> {
     let text = format!("\n{}", output.text);
     let state = |part: &str| {
         let (path, text) = part.split_once('\n')?;
-        let name = format!("{} (built)", way(Path::new(""), Path::new(path)).display());
+        let name = format!("{} (built)", relative_path(Path::new(""), Path::new(path)).display());
         Some(Source::new(name, format!("{}\n", text.trim_start())))
     };
     text.split(&format!("\n---\n{HEADER}")).skip(1).filter_map(state).collect()

@@ -2,7 +2,7 @@
 
 use crate::field::Field;
 use crate::import::fields::items;
-use crate::import::keys::{Keys, Moot};
+use crate::import::keys::{Keys, UnusedKeys};
 use crate::stack_file::child;
 
 const HOOKS: (&str, &str) = ("hooks", "run the commands yourself, or make them a Job or a playbook of the stack");
@@ -14,14 +14,14 @@ const STATE: Keys = Keys {
     read: "releases repositories helmDefaults helmfiles environments values templates bases defaultInherit namespace \
            kubeContext commonLabels missingFileHandler missingFileHandlerConfig filepath renderedvalues helmBinary \
            kustomizeBinary lockFilePath",
-    moot: "apiVersions kubeVersion",
+    unused: "apiVersions kubeVersion",
     skipped: &[HOOKS],
     refused: &[("chart", "give each release its own `chart`")],
 };
 
 const REPOSITORY: Keys = Keys {
     read: "name url oci plainHttp",
-    moot: "keyring",
+    unused: "keyring",
     skipped: &[(
         "username password caFile certFile keyFile registryConfig managed passCredentials skipTLSVerify",
         LOGIN,
@@ -35,7 +35,7 @@ const RELEASE: Keys = Keys {
            kubeContext plainHttp missingFileHandler missingFileHandlerConfig strategicMergePatches jsonPatches wait \
            labels description inherit valuesTemplate setTemplate installedTemplate waitTemplate verifyTemplate \
            valuesPathPrefix",
-    moot: "timeout waitRetries waitForJobs atomic cleanupOnFail force forceConflicts recreatePods updateStrategy \
+    unused: "timeout waitRetries waitForJobs atomic cleanupOnFail force forceConflicts recreatePods updateStrategy \
            historyMax createNamespace disableValidation disableValidationOnInstall disableOpenAPIValidation \
            disableAutoDetectedKubeVersionForDiff skipSchemaValidation skipDeps skipRefresh apiVersions kubeVersion \
            keyring cascade deleteWait deleteTimeout diffArgs suppressDiff suppressOutputLineRegex syncReleaseLabels \
@@ -57,11 +57,11 @@ const RELEASE: Keys = Keys {
     ],
 };
 
-pub(super) fn account(top: Field<'_>, moot: &mut Moot) {
-    STATE.account(top, moot);
-    items(top, "repositories").for_each(|repository| REPOSITORY.account(repository, moot));
+pub(super) fn report_keys(top: Field<'_>, unused: &mut UnusedKeys) {
+    STATE.report_keys(top, unused);
+    items(top, "repositories").for_each(|repository| REPOSITORY.report_keys(repository, unused));
     let is_installed = |release: &Field<'_>| release.node.get("installed").is_none_or(|it| it.to_value() != false);
     for settings in child(top, "helmDefaults").into_iter().chain(items(top, "releases").filter(is_installed)) {
-        RELEASE.account(settings, moot);
+        RELEASE.report_keys(settings, unused);
     }
 }

@@ -13,8 +13,8 @@ use bringup_model::yaml::{self, Dialect, Node};
 use bringup_model::{Fault, Source, Span, glob};
 
 use super::fields::{items, text, text_at};
-use super::keys::{Moot, unsupported};
-use super::{Job, has_top_key};
+use super::keys::{UnusedKeys, unsupported};
+use super::{Translator, has_top_key};
 use crate::error::suggest;
 use crate::field::{Field, Reader};
 use crate::files::Place;
@@ -43,14 +43,15 @@ fn states_in(folder: &Place) -> Result<Vec<Place>, Fault> {
     Ok(folder.children()?.into_iter().filter(|file| file.has_extension(&["yaml", "yml", "gotmpl"])).collect())
 }
 
-pub(super) fn translate(files: &[Arc<Source>], job: &mut Job<'_>) -> Result<(), LoadError> {
-    let results = files.iter().map(|file| Sequence { job, previous: Vec::new(), open: Vec::new() }.file(file, None));
+pub(super) fn translate(files: &[Arc<Source>], translator: &mut Translator<'_>) -> Result<(), LoadError> {
+    let results =
+        files.iter().map(|file| Sequence { translator, previous: Vec::new(), open: Vec::new() }.file(file, None));
     LoadError::gather(results).map(drop)
 }
 
 /// helmfile finishes each nested file before it starts the next, and the including file comes last.
 struct Sequence<'a, 'b> {
-    job: &'a mut Job<'b>,
+    translator: &'a mut Translator<'b>,
     /// The entries of the last file that installs any.
     previous: Vec<usize>,
     /// The files that include the present one.
@@ -60,11 +61,11 @@ struct Sequence<'a, 'b> {
 impl Sequence<'_, '_> {
     fn file(&mut self, source: &Arc<Source>, included_at: Option<&Span>) -> Result<(), LoadError> {
         let printed = build::states_in_output(source);
-        let environment = self.job.inputs.environment.as_deref();
+        let environment = self.translator.inputs.environment.as_deref();
         let built = match build::plain_root(source)? {
             _ if !printed.is_empty() => printed,
             Some(root) if environment.is_none() => return self.plain(source, &root, included_at),
-            _ => build::run(source, environment, self.job.tools)?,
+            _ => build::run(source, environment, self.translator.tools)?,
         };
         built.iter().try_for_each(|state| match yaml::parse_one(state, Dialect::Kubernetes)? {
             Some(document) => self.state(state, &document.root, included_at),
@@ -88,15 +89,15 @@ impl Sequence<'_, '_> {
             }
         }
         self.open.pop();
-        self.job.finish(&reader)?;
+        self.translator.finish(&reader)?;
         self.state(source, root, included_at.or(list.map(Field::key_span).as_ref()))
     }
 
     fn state(&mut self, source: &Arc<Source>, root: &Node, included_at: Option<&Span>) -> Result<(), LoadError> {
         let reader = Reader::new(source);
         let top = reader.field("the helmfile", root);
-        let mut moot = Moot::default();
-        keys::account(top, &mut moot);
+        let mut unused = UnusedKeys::default();
+        keys::report_keys(top, &mut unused);
         let mut releases = Vec::new();
         for field in items(top, "releases") {
             let Some(entry) = release::translate(field, top) else { continue };
@@ -105,20 +106,21 @@ impl Sequence<'_, '_> {
             }
             let namespace = entry.namespace.as_ref().map(|it| it.value.clone()).unwrap_or_default();
             let id = format!("{namespace}/{}", entry.name.value);
-            releases.push(Listed { field, namespace, id, position: self.job.add(entry) });
+            releases.push(Listed { field, namespace, id, position: self.translator.add(entry) });
         }
         for release in &releases {
             self.follow_needs(release, &releases, top);
             let reason = included_at.cloned().unwrap_or_else(|| release.field.span());
-            self.previous.iter().for_each(|earlier| self.job.order(*earlier, release.position, &reason));
+            self.previous.iter().for_each(|earlier| self.translator.order(*earlier, release.position, &reason));
         }
         let positions = releases.iter().map(|release| release.position);
-        let enabled: Vec<usize> = positions.filter(|position| self.job.whole.entries[*position].is_enabled).collect();
+        let enabled: Vec<usize> =
+            positions.filter(|position| self.translator.whole.entries[*position].is_enabled).collect();
         if !enabled.is_empty() {
             self.previous = enabled;
         }
-        moot.report(top);
-        self.job.finish(&reader)
+        unused.report(top);
+        self.translator.finish(&reader)
     }
 
     /// An entry is `[[context/]namespace/]name`, and names a release of the same file.
@@ -129,8 +131,8 @@ impl Sequence<'_, '_> {
             let namespace = parts.next().filter(|_| child(top, "namespace").is_none()).unwrap_or(&release.namespace);
             let id = format!("{namespace}/{name}");
             let needed: Vec<_> = all.iter().filter(|other| other.id == id).collect();
-            needed.iter().for_each(|other| self.job.order(other.position, release.position, &need.span));
-            if needed.is_empty() && self.job.whole.entries[release.position].is_enabled {
+            needed.iter().for_each(|other| self.translator.order(other.position, release.position, &need.span));
+            if needed.is_empty() && self.translator.whole.entries[release.position].is_enabled {
                 let message = format!("this file has no release `{}`", id.trim_start_matches('/'));
                 // A selector may have left it out of what `helmfile build` printed.
                 let finding = match child(top, "filepath") {
@@ -143,13 +145,13 @@ impl Sequence<'_, '_> {
     }
 
     fn pin_context(&mut self, release: Field<'_>, top: Field<'_>) {
-        let name = self.job.inputs.environment.as_deref().unwrap_or("default");
+        let name = self.translator.inputs.environment.as_deref().unwrap_or("default");
         let environment = child(top, "environments").and_then(|all| child(all, name));
         let places = [Some(top), Some(release), environment, child(top, "helmDefaults")];
         let Some(context) = places.into_iter().flatten().find_map(|place| text_at(place, "kubeContext")) else {
             return;
         };
-        let first = self.job.whole.context.get_or_insert_with(|| context.clone());
+        let first = self.translator.whole.context.get_or_insert_with(|| context.clone());
         if first.value != context.value {
             let finding = unsupported("releases in several clusters").label(context.span, "");
             top.report(finding.label(first.span.clone(), "").help("give each cluster a helmfile of its own"));

@@ -7,20 +7,20 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::scan::Asks;
+use super::scan::CapabilityQueries;
 use crate::sources::go_template::{Word, actions};
 
 const QUESTION: &str = ".Capabilities.APIVersions.Has";
 
 /// Whether Helm may say yes to something that the chart asks, and that the target lacks.
-pub(super) fn may_be_misled(asks: &Asks, capabilities: &BTreeSet<String>) -> bool {
+pub(super) fn may_be_misled(asks: &CapabilityQueries, capabilities: &BTreeSet<String>) -> bool {
     let is_built_in = |api: &str| {
         let (group, version) = api.split_once('/').unwrap_or_default();
         !version.contains('/') && (!group.contains('.') || group.ends_with(".k8s.io"))
     };
     match asks {
-        Asks::Only(asked) => asked.difference(capabilities).any(|api| is_built_in(api)),
-        Asks::Anything => true,
+        CapabilityQueries::Only(asked) => asked.difference(capabilities).any(|api| is_built_in(api)),
+        CapabilityQueries::Anything => true,
     }
 }
 

@@ -94,7 +94,8 @@ impl Remote {
         let output = process::run(&mut command, "")?;
         let archive = fs::read_dir(folder).ok().and_then(|mut entries| entries.next()?.ok());
         archive.filter(|_| output.status.success()).map(|entry| entry.path()).ok_or_else(|| {
-            let mut message = format!("could not download the chart `{}`: {}", self.chart, process::complaint(&output));
+            let mut message =
+                format!("could not download the chart `{}`: {}", self.chart, process::error_output(&output));
             // A chart may name its dependency's repository with a password.
             if let Some(login) = self.repository.as_deref().and_then(login_in).filter(|login| !login.is_empty()) {
                 message = message.replace(login, "***");

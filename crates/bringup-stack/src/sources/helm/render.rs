@@ -174,7 +174,7 @@ impl Job {
         if output.status.success() {
             return Ok(output);
         }
-        let complaint = process::complaint(&output);
+        let complaint = process::error_output(&output);
         if let Some(malformed) = failure::malformed_template(&complaint) {
             // Only with this flag does Helm print the output that it could not parse.
             let debug = template(&["--debug"])?;

@@ -29,18 +29,18 @@ const UNSTABLE_PREFIXES: [&str; 2] = ["rand", "gen"];
 
 /// What a chart asks of `.Capabilities.APIVersions`.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Asks {
+pub(crate) enum CapabilityQueries {
     Only(BTreeSet<String>),
     Anything,
 }
 
-impl Default for Asks {
+impl Default for CapabilityQueries {
     fn default() -> Self {
         Self::Only(BTreeSet::new())
     }
 }
 
-impl Asks {
+impl CapabilityQueries {
     pub(crate) fn is_nothing(&self) -> bool {
         matches!(self, Self::Only(asked) if asked.is_empty())
     }
@@ -56,7 +56,7 @@ impl Asks {
 
 #[derive(Debug, Default)]
 pub(crate) struct Scan {
-    pub(crate) asks: Asks,
+    pub(crate) asks: CapabilityQueries,
     /// One for each different call of `lookup`, with `*` for an argument that is computed.
     pub(crate) lookups: Vec<ObjectPattern>,
     pub(crate) is_unstable: bool,
@@ -134,8 +134,10 @@ impl Scan {
 
     fn ask(&mut self, fields: &str, argument: Option<&Word<'_>>) {
         match (&mut self.asks, argument.and_then(Word::literal)) {
-            (Asks::Only(asked), Some(api)) if fields.ends_with(".APIVersions.Has") => _ = asked.insert(api),
-            _ => self.asks = Asks::Anything,
+            (CapabilityQueries::Only(asked), Some(api)) if fields.ends_with(".APIVersions.Has") => {
+                asked.insert(api);
+            }
+            _ => self.asks = CapabilityQueries::Anything,
         }
     }
 

@@ -30,12 +30,12 @@ impl Trial<'_> {
     }
 
     /// What chance or time decides.
-    pub(crate) fn noise(&self) -> Differences {
+    pub(crate) fn unstable_fields(&self) -> Differences {
         self.job.scan.is_unstable.then(|| self.changes(&self.job.release.values)).flatten().unwrap_or_default()
     }
 
     /// A hook is made anew each time anyway.
-    pub(crate) fn lasting(&self, position: usize) -> Option<&Object> {
+    pub(crate) fn non_hook(&self, position: usize) -> Option<&Object> {
         self.objects.get(position).filter(|object| !matches!(object.role, Role::Hook(_)))
     }
 }

@@ -122,7 +122,7 @@ impl Payload {
         let is_template = match templating {
             Templating::Always => true,
             Templating::Never => false,
-            Templating::IfEvident => template::is_evident(&source.text),
+            Templating::IfEvident => template::is_go_template(&source.text),
         };
         if is_template {
             match self.context.render(&source) {

@@ -18,7 +18,7 @@ pub(super) struct Context {
 }
 
 /// Whether the text reads the operator's fields, or does nothing but escape the braces of another tool.
-pub(super) fn is_evident(text: &str) -> bool {
+pub(super) fn is_go_template(text: &str) -> bool {
     let is_field =
         |word: &Word<'_>| matches!(word, Word::Bare(name) if FIELDS.iter().any(|field| name.starts_with(field)));
     let actions: Vec<_> = actions(text).collect();

@@ -5,7 +5,7 @@ mod transcript;
 
 use std::path::PathBuf;
 
-use bringup_ansible::{Request, analyse};
+use bringup_ansible::{AnalysisRequest, analyse};
 use bringup_model::{Finding, Severity, Span, did_you_mean};
 use serde_json::{Map, Value, json};
 
@@ -44,7 +44,7 @@ impl Playbook {
     /// What can be said without running it.
     pub(super) fn check(&self) -> Result<Vec<Finding>, LoadError> {
         let (awaited, given): (Vec<_>, Vec<_>) = self.inputs.iter().partition(|(_, value)| value.is_null());
-        let request = Request {
+        let request = AnalysisRequest {
             path: self.path.clone(),
             inventories: self.inventories.clone(),
             extra_vars: given.into_iter().map(|(name, value)| literal(&json!({name: value}))).collect(),

@@ -44,7 +44,7 @@ impl Playbook {
         let mut findings = self.task_failures(&transcript);
         if findings.is_empty() {
             let finding = rules::PLAYBOOK_FAILED.error(format!("`{PROGRAM}` ended with {status}"));
-            findings.push(finding.label(self.span.clone(), "").note(complaint(&errors)));
+            findings.push(finding.label(self.span.clone(), "").note(error_output(&errors)));
         }
         Err(LoadError::Input(findings))
     }
@@ -104,7 +104,7 @@ impl Playbook {
 }
 
 /// The lines from Ansible's first error on, or else its last ones.
-fn complaint(errors: &str) -> String {
+fn error_output(errors: &str) -> String {
     let lines: Vec<&str> = errors.lines().filter(|line| !line.trim().is_empty()).collect();
     let first_error = lines.iter().position(|line| line.contains("ERROR"));
     let start = first_error.unwrap_or(lines.len().saturating_sub(ERROR_LINES_SHOWN));

@@ -12,7 +12,7 @@ use crate::output::removal::dependents;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum Deed {
+pub(super) enum Planned {
     Create,
     Change,
     Replace,
@@ -24,7 +24,7 @@ pub(super) enum Deed {
     Keep,
 }
 
-impl Deed {
+impl Planned {
     pub(super) const ALL: [Self; 8] =
         [Self::Create, Self::Change, Self::Replace, Self::Run, Self::Await, Self::Delete, Self::Prune, Self::Keep];
 
@@ -57,7 +57,7 @@ impl Deed {
 pub(super) struct Entry<'a> {
     pub(super) component: &'a str,
     pub(super) object: &'a ObjectKey,
-    pub(super) deed: Deed,
+    pub(super) planned: Planned,
     pub(super) fields: Vec<FieldChange>,
     /// What else there is to know of the write.
     pub(super) remarks: Vec<String>,
@@ -77,15 +77,15 @@ pub(super) fn of(plan: &Plan) -> Vec<Entry<'_>> {
             entry.remarks.push(format!("disruptive: evicts the workloads on {nodes}"));
         }
     }
-    entries.extend(departures(plan));
+    entries.extend(removals(plan));
     entries
 }
 
-fn departures(plan: &Plan) -> impl Iterator<Item = Entry<'_>> {
-    let entry = |component, object, deed, remark: Option<String>| Entry {
+fn removals(plan: &Plan) -> impl Iterator<Item = Entry<'_>> {
+    let entry = |component, object, planned, remark: Option<String>| Entry {
         component,
         object,
-        deed,
+        planned,
         fields: Vec::new(),
         remarks: Vec::from_iter(remark),
         item: None,
@@ -94,34 +94,38 @@ fn departures(plan: &Plan) -> impl Iterator<Item = Entry<'_>> {
         .removal
         .hooks
         .iter()
-        .map(move |it| entry(&it.component, &it.key, Deed::Run, Some("delete hook".to_owned())));
-    let doomed = plan.removal.objects.iter().map(move |it| entry(&it.component, &it.key, Deed::Prune, dependents(it)));
-    let kept =
-        plan.removal.kept.iter().map(move |it| entry(&it.component, &it.key, Deed::Keep, Some(it.reason.to_string())));
+        .map(move |it| entry(&it.component, &it.key, Planned::Run, Some("delete hook".to_owned())));
+    let doomed =
+        plan.removal.objects.iter().map(move |it| entry(&it.component, &it.key, Planned::Prune, dependents(it)));
+    let kept = plan
+        .removal
+        .kept
+        .iter()
+        .map(move |it| entry(&it.component, &it.key, Planned::Keep, Some(it.reason.to_string())));
     hooks.chain(doomed).chain(kept)
 }
 
 fn entry(plan: &Plan, id: ItemId) -> Entry<'_> {
     let item = &plan.items[id];
-    let (deed, fields) = (Deed::of(item), plan.changed_fields(item));
+    let (planned, fields) = (Planned::of(item), plan.changed_fields(item));
     let mut remarks: Vec<String> = item.events.iter().map(|event| format!("{} hook", event.name())).collect();
-    if deed == Deed::Change && plan.facts.source == FactSource::Snapshot {
+    if planned == Planned::Change && plan.facts.source == FactSource::Snapshot {
         remarks.push("the snapshot has too little of it to compare it whole".to_owned());
-    } else if deed == Deed::Change && fields.is_empty() {
+    } else if planned == Planned::Change && fields.is_empty() {
         remarks.push("written again, with no change to its fields".to_owned());
     }
     let component = &plan.stack.components[item.owner()].name;
-    Entry { component, object: &item.key, deed, fields, remarks, item: Some(id) }
+    Entry { component, object: &item.key, planned, fields, remarks, item: Some(id) }
 }
 
 /// "3 to create, 1 to change, 40 unchanged".
 pub(super) fn tally<'a>(entries: impl IntoIterator<Item = &'a Entry<'a>>) -> String {
-    let mut counts: BTreeMap<Deed, usize> = BTreeMap::new();
-    entries.into_iter().for_each(|entry| *counts.entry(entry.deed).or_default() += 1);
-    let words = counts.into_iter().map(|(deed, number)| match deed {
-        Deed::Keep => format!("{number} unchanged"),
-        Deed::Run => format!("{} to run", bringup_model::count(number, "hook")),
-        _ => format!("{number} to {}", deed.word()),
+    let mut counts: BTreeMap<Planned, usize> = BTreeMap::new();
+    entries.into_iter().for_each(|entry| *counts.entry(entry.planned).or_default() += 1);
+    let words = counts.into_iter().map(|(planned, number)| match planned {
+        Planned::Keep => format!("{number} unchanged"),
+        Planned::Run => format!("{} to run", bringup_model::count(number, "hook")),
+        _ => format!("{number} to {}", planned.word()),
     });
     let text = words.collect::<Vec<_>>().join(", ");
     if text.is_empty() { "no objects".to_owned() } else { text }

@@ -4,7 +4,7 @@ use bringup_plan::images::ImageUse;
 use bringup_plan::{Edge, FactSource, Gate, Milestone, Plan, StepId, Strength};
 use serde_json::{Value, json};
 
-use super::changes::{self, Deed, Entry};
+use super::changes::{self, Entry, Planned};
 use super::diagram::{self, Arrow, Diagram, Node};
 use crate::output::mask::Mask;
 use crate::output::shapes;
@@ -21,7 +21,7 @@ pub(super) fn of(plan: &Plan, mask: &Mask) -> Value {
             "after": diagram.arrows_into(index).map(after).collect::<Value>(),
         })
     };
-    let change = |entry: &Entry| json!({"component": entry.component, "object": entry.object, "action": entry.deed, "fields": entry.fields, "remarks": entry.remarks});
+    let change = |entry: &Entry| json!({"component": entry.component, "object": entry.object, "action": entry.planned, "fields": entry.fields, "remarks": entry.remarks});
     let source = match plan.facts.source {
         FactSource::Live => "live",
         FactSource::Snapshot => "snapshot",
@@ -29,8 +29,8 @@ pub(super) fn of(plan: &Plan, mask: &Mask) -> Value {
     };
     let platform = plan.facts.platform(&plan.knowledge).map(|(name, _)| name);
     let mut document = shapes::findings(&plan.findings);
-    for deed in Deed::ALL {
-        document["summary"][deed.word()] = entries.iter().filter(|entry| entry.deed == deed).count().into();
+    for planned in Planned::ALL {
+        document["summary"][planned.word()] = entries.iter().filter(|entry| entry.planned == planned).count().into();
     }
     document["stack"] = json!(plan.stack.name);
     document["cluster"] = json!({"source": source, "platform": platform, "kubeVersion": plan.facts.kube_version});

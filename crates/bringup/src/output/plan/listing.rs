@@ -5,7 +5,7 @@ use std::fmt::Write;
 use bringup_model::Severity;
 use bringup_plan::Plan;
 
-use super::changes::{self, Deed, Entry};
+use super::changes::{self, Entry, Planned};
 use super::diagram::Diagram;
 use super::wording;
 use crate::output::mask::Mask;
@@ -20,11 +20,11 @@ pub(super) fn of(plan: &Plan, mask: &Mask) -> String {
         let release = plan.releases.get(&node.component).filter(|release| release.is_changed);
         let revision = release.map(|release| format!(", as revision {} of its Helm release", release.revision + 1));
         _ = writeln!(out, "{name}: {}{}", changes::tally(own()), revision.unwrap_or_default());
-        if own().any(|entry| entry.deed != Deed::Keep) {
+        if own().any(|entry| entry.planned != Planned::Keep) {
             for arrow in diagram.arrows_into(index).filter(|arrow| !arrow.is_soft) {
                 _ = writeln!(out, "  after {}, since {}", diagram.nodes[arrow.from].label, arrow.reasons[0]);
             }
-            own().filter(|entry| entry.deed != Deed::Keep).for_each(|entry| list(entry, &mut out));
+            own().filter(|entry| entry.planned != Planned::Keep).for_each(|entry| list(entry, &mut out));
             out.push('\n');
         }
     }
@@ -43,7 +43,7 @@ pub(super) fn of(plan: &Plan, mask: &Mask) -> String {
     );
     let remedies = plan.findings.iter().filter(|finding| finding.severity == Severity::Remedy);
     section("Mended:", remedies.flat_map(|it| ["  ", &it.message, " [", it.rule.name, "]\n"]).collect());
-    if entries.iter().any(|entry| entry.item.is_some() && entry.deed != Deed::Keep) {
+    if entries.iter().any(|entry| entry.item.is_some() && entry.planned != Planned::Keep) {
         let line = |(step, why): (_, String)| {
             format!("  {}{}{why}\n", plan.describe(step), if why.is_empty() { "" } else { ": " })
         };
@@ -57,6 +57,6 @@ pub(super) fn of(plan: &Plan, mask: &Mask) -> String {
 
 fn list(entry: &Entry, out: &mut String) {
     let remarks = (!entry.remarks.is_empty()).then(|| format!(" ({})", entry.remarks.join("; ")));
-    _ = writeln!(out, "  {:7} {}{}", entry.deed.word(), entry.object, remarks.unwrap_or_default());
+    _ = writeln!(out, "  {:7} {}{}", entry.planned.word(), entry.object, remarks.unwrap_or_default());
     entry.fields.iter().flat_map(changes::lines).for_each(|line| _ = writeln!(out, "          {line}"));
 }

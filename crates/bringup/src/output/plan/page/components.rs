@@ -4,7 +4,7 @@ use bringup_plan::{Action, Because, Edge, StepId};
 
 use super::Page;
 use super::markup::{Element, tag};
-use crate::output::plan::changes::{self, Deed, Entry};
+use crate::output::plan::changes::{self, Entry, Planned};
 use crate::output::plan::diagram::{Diagram, Node};
 use crate::output::plan::wording;
 
@@ -54,7 +54,7 @@ impl Page<'_> {
         tag("tr")
             .with("id", format!("step-{}", step.0))
             .class_if(self.critical.contains(&step), "critical")
-            .children([badge(entry.map_or(Deed::Await, |entry| entry.deed)), subject, self.waits(step)])
+            .children([badge(entry.map_or(Planned::Await, |entry| entry.planned)), subject, self.waits(step)])
             .children(timing)
     }
 
@@ -81,12 +81,12 @@ impl Page<'_> {
     pub(super) fn pruned(&self) -> Option<Element> {
         let mut gone = self.entries.iter().filter(|entry| entry.item.is_none()).peekable();
         gone.peek()?;
-        Some(tag("table").children(gone.map(|entry| tag("tr").children([badge(entry.deed), object(entry)]))))
+        Some(tag("table").children(gone.map(|entry| tag("tr").children([badge(entry.planned), object(entry)]))))
     }
 }
 
-fn badge(deed: Deed) -> Element {
-    tag("td").class("short").child(tag("span").class("badge").class(deed.word()).text(deed.word()))
+fn badge(planned: Planned) -> Element {
+    tag("td").class("short").child(tag("span").class("badge").class(planned.word()).text(planned.word()))
 }
 
 fn object(entry: &Entry) -> Element {

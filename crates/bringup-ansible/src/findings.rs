@@ -12,47 +12,47 @@ use crate::variables::{Definition, Layer, is_secret_name};
 const MAX_LABELS: usize = 7;
 
 #[derive(Default)]
-pub(crate) struct Report {
+pub(crate) struct WalkFindings {
     /// Each with the step at which it was met.
     findings: Vec<(u64, Finding)>,
-    by_cause: FxHashMap<Cause, usize>,
-    sequels: Vec<Sequel>,
+    by_cause: FxHashMap<FindingKey, usize>,
+    unreached: Vec<Unreached>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct Cause(u64);
+pub(crate) struct FindingKey(u64);
 
-impl Cause {
+impl FindingKey {
     pub(crate) fn of(rule: &Rule, subject: impl Hash) -> Self {
         Self(digest((rule.name, subject)))
     }
 }
 
 /// A finding that no run gets to, because it has failed for an earlier cause.
-struct Sequel {
+struct Unreached {
     step: u64,
-    cause: Cause,
-    earlier: Cause,
+    cause: FindingKey,
+    earlier: FindingKey,
     finding: Finding,
 }
 
-impl Report {
+impl WalkFindings {
     pub(crate) fn add(&mut self, step: u64, subject: impl Hash, finding: Finding) {
         self.add_after(None, step, subject, finding);
     }
 
     /// If the earlier cause is reported, the finding becomes a part of that one.
-    pub(crate) fn add_after(&mut self, earlier: Option<Cause>, step: u64, subject: impl Hash, finding: Finding) {
-        let cause = Cause::of(finding.rule, subject);
+    pub(crate) fn add_after(&mut self, earlier: Option<FindingKey>, step: u64, subject: impl Hash, finding: Finding) {
+        let cause = FindingKey::of(finding.rule, subject);
         match earlier {
-            Some(_) if self.sequels.iter().any(|known| known.cause == cause) => {}
-            Some(earlier) => self.sequels.push(Sequel { step, cause, earlier, finding }),
+            Some(_) if self.unreached.iter().any(|known| known.cause == cause) => {}
+            Some(earlier) => self.unreached.push(Unreached { step, cause, earlier, finding }),
             None => self.insert(step, cause, finding),
         }
     }
 
     /// A later finding of the same cause adds its place, if that is in another file, unless it is graver.
-    fn insert(&mut self, step: u64, cause: Cause, finding: Finding) {
+    fn insert(&mut self, step: u64, cause: FindingKey, finding: Finding) {
         let index = *self.by_cause.entry(cause).or_insert(self.findings.len());
         let Some((_, known)) = self.findings.get_mut(index) else { return self.findings.push((step, finding)) };
         let other = if finding.severity < known.severity { std::mem::replace(known, finding) } else { finding };
@@ -66,7 +66,7 @@ impl Report {
     }
 
     pub(crate) fn into_findings(mut self) -> Vec<Finding> {
-        for Sequel { step, cause, earlier, finding } in std::mem::take(&mut self.sequels) {
+        for Unreached { step, cause, earlier, finding } in std::mem::take(&mut self.unreached) {
             match self.by_cause.get(&earlier).filter(|_| !self.by_cause.contains_key(&cause)) {
                 Some(index) => {
                     let text = format!("these paths would fail here next: {}", finding.message);

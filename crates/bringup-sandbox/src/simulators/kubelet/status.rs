@@ -6,10 +6,10 @@ use bringup_model::Json;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::timeline::{Moment, Stage, backoff_factor};
+use super::timeline::{ContainerState, Moment, backoff_factor};
 use crate::Behaviour;
 use crate::cluster::uid;
-use crate::simulators::turn::{condition, digest};
+use crate::simulators::tick::{condition, digest};
 
 pub(super) struct Warning {
     pub(super) reason: &'static str,
@@ -18,18 +18,18 @@ pub(super) struct Warning {
     pub(super) count: u32,
 }
 
-pub(super) struct Report<'a> {
+pub(super) struct PodStatus<'a> {
     pod: &'a Value,
     admitted: Timestamp,
     /// By container name. The others are still being created.
-    stages: BTreeMap<String, Stage>,
+    states: BTreeMap<String, ContainerState>,
     statuses: BTreeMap<String, Value>,
     pub(super) warnings: Vec<Warning>,
 }
 
-impl<'a> Report<'a> {
+impl<'a> PodStatus<'a> {
     pub(super) fn new(pod: &'a Value, admitted: Timestamp) -> Self {
-        Self { pod, admitted, stages: BTreeMap::new(), statuses: BTreeMap::new(), warnings: Vec::new() }
+        Self { pod, admitted, states: BTreeMap::new(), statuses: BTreeMap::new(), warnings: Vec::new() }
     }
 
     pub(super) fn warn(&mut self, reason: &'static str, message: String, container: Option<&Value>, count: u32) {
@@ -61,8 +61,8 @@ impl<'a> Report<'a> {
         let time = format!("{since:.0}");
         let exit = |code: u8, reason| json!({"terminated": {"exitCode": code, "reason": reason, "startedAt": time, "finishedAt": time}});
         let crash = if behaviour == Some(Behaviour::OutOfMemory) { exit(137, "OOMKilled") } else { exit(1, "Error") };
-        let state = match moment.stage {
-            Stage::PullFailed { pulls } => {
+        let state = match moment.state {
+            ContainerState::PullFailed { pulls } => {
                 let cause = pull_error(behaviour, image);
                 self.warn("Failed", format!("Failed to pull image \"{image}\": {cause}"), Some(container), pulls);
                 if pulls == 1 {
@@ -72,7 +72,7 @@ impl<'a> Report<'a> {
                     waiting("ImagePullBackOff", &format!("Back-off pulling image \"{image}\": ErrImagePull: {cause}"))
                 }
             }
-            Stage::BackingOff => {
+            ContainerState::BackingOff => {
                 self.warn(
                     "BackOff",
                     format!("Back-off restarting failed container {name} in pod {pod}"),
@@ -84,9 +84,9 @@ impl<'a> Report<'a> {
                     if seconds < 60 { format!("{seconds}s") } else { format!("{}m{}s", seconds / 60, seconds % 60) };
                 waiting("CrashLoopBackOff", &format!("back-off {pause} restarting failed container={name} pod={pod}"))
             }
-            Stage::Unready | Stage::Ready => json!({"running": {"startedAt": time}}),
-            Stage::Completed => exit(0, "Completed"),
-            Stage::Failed => crash.clone(),
+            ContainerState::Unready | ContainerState::Ready => json!({"running": {"startedAt": time}}),
+            ContainerState::Completed => exit(0, "Completed"),
+            ContainerState::Failed => crash.clone(),
         };
         let probed = matches!(behaviour, Some(Behaviour::NeverReady | Behaviour::UnreadyUntilWebhook));
         if probed && self.pod.at("spec.restartPolicy") == "Always" {
@@ -100,38 +100,42 @@ impl<'a> Report<'a> {
 
         let mut status = container_status(container, &state);
         let is_init = !self.pod.items("spec.containers").contains(container);
-        status["ready"] = (moment.stage == Stage::Ready || (is_init && moment.stage == Stage::Completed)).into();
+        status["ready"] =
+            (moment.state == ContainerState::Ready || (is_init && moment.state == ContainerState::Completed)).into();
         status["started"] = state.has("running").into();
         status["restartCount"] = moment.restarts.into();
-        if moment.restarts > 0 || moment.stage == Stage::BackingOff {
+        if moment.restarts > 0 || moment.state == ContainerState::BackingOff {
             status["lastState"] = crash;
         }
-        if !matches!(moment.stage, Stage::PullFailed { .. }) {
+        if !matches!(moment.state, ContainerState::PullFailed { .. }) {
             status["containerID"] =
                 format!("containerd://{}", digest(&format!("{pod}{name}{}", moment.restarts))).into();
         }
-        self.stages.insert(name.into(), moment.stage);
+        self.states.insert(name.into(), moment.state);
         self.statuses.insert(name.into(), status);
     }
 
     pub(super) fn phase(&self) -> &'static str {
-        let stages = |list| {
-            self.pod.items(list).iter().map(|container| self.stages.get(container.text_or_empty("name")).copied())
+        let states = |list| {
+            self.pod.items(list).iter().map(|container| self.states.get(container.text_or_empty("name")).copied())
         };
-        if stages("spec.initContainers").any(|stage| stage == Some(Stage::Failed)) {
+        if states("spec.initContainers").any(|state| state == Some(ContainerState::Failed)) {
             "Failed"
-        } else if stages("spec.containers").any(|stage| matches!(stage, None | Some(Stage::PullFailed { .. }))) {
+        } else if states("spec.containers").any(|state| matches!(state, None | Some(ContainerState::PullFailed { .. })))
+        {
             "Pending"
-        } else if stages("spec.containers").all(|stage| stage == Some(Stage::Completed)) {
+        } else if states("spec.containers").all(|state| state == Some(ContainerState::Completed)) {
             "Succeeded"
-        } else if stages("spec.containers").all(|stage| matches!(stage, Some(Stage::Completed | Stage::Failed))) {
+        } else if states("spec.containers")
+            .all(|state| matches!(state, Some(ContainerState::Completed | ContainerState::Failed)))
+        {
             "Failed"
         } else {
             "Running"
         }
     }
 
-    pub(super) fn status(&self, host: &str, address: &str) -> Value {
+    pub(super) fn to_json(&self, host: &str, address: &str) -> Value {
         let creating =
             waiting(if self.pod.has("spec.initContainers") { "PodInitializing" } else { "ContainerCreating" }, "");
         let statuses = |list| -> Vec<Value> {

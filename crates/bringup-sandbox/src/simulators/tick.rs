@@ -10,10 +10,10 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::supplier::FinishedPod;
-use crate::cluster::{NOW, RBAC, Rights, Verb, World, Write, Writer, uid};
+use crate::cluster::{NOW, QueuedWrite, RBAC, Rights, Verb, World, Writer, uid};
 use crate::{Options, Shared};
 
-/// What lasts from one turn to the next.
+/// What lasts from one tick to the next.
 #[derive(Default)]
 pub(super) struct Memory {
     /// When each milestone of an object was reached, by uid and milestone.
@@ -26,7 +26,7 @@ pub(super) struct Memory {
     pub(super) gpu_nodes: BTreeSet<String>,
 }
 
-pub(super) struct Turn<'a> {
+pub(super) struct Tick<'a> {
     pub(super) world: &'a World,
     pub(super) shared: &'a Shared,
     pub(super) options: &'a Options,
@@ -36,7 +36,7 @@ pub(super) struct Turn<'a> {
     pause: Duration,
 }
 
-impl<'a> Turn<'a> {
+impl<'a> Tick<'a> {
     pub(super) fn new(world: &'a World, shared: &'a Shared, writer: &'a Writer, memory: &'a mut Memory) -> Self {
         let rbac_version = RBAC.iter().map(|collection| world.version(collection)).sum();
         if std::mem::replace(&mut memory.rbac_version, rbac_version) != rbac_version {
@@ -74,7 +74,7 @@ impl<'a> Turn<'a> {
         self.now.duration_since(time).try_into().unwrap_or_default()
     }
 
-    /// Whether `time` has passed since this was first asked of the object. If not, there will be a turn when it has.
+    /// Whether `time` has passed since this was first asked of the object. If not, there will be a tick when it has.
     pub(super) fn has_lasted(&mut self, object: &Value, milestone: &str, time: Duration) -> bool {
         let reached = self.reached(object, milestone);
         let left = time.saturating_sub(self.since(reached));
@@ -98,7 +98,7 @@ impl<'a> Turn<'a> {
     }
 
     pub(super) fn write(&self, manager: &'static str, verb: Verb, collection: &'static str, body: Value) {
-        self.writer.submit(self.world, Write { verb, collection, manager, body });
+        self.writer.submit(self.world, QueuedWrite { verb, collection, manager, body });
     }
 
     pub(super) fn set_status(&self, manager: &'static str, collection: &'static str, object: &Value, status: Value) {

@@ -15,7 +15,7 @@ const MAX_ITEMS: usize = 64;
 const MAX_ITEMS_INCLUDED: usize = 12;
 
 /// Where a task's `when` holds, and what it read to tell.
-pub(super) struct Verdict {
+pub(super) struct WhenResult {
     pub(super) holds: Cond,
     pub(super) reads: Vec<Read>,
     /// Where the reads of the task's own `when` start, after those that it inherits.
@@ -23,7 +23,7 @@ pub(super) struct Verdict {
 }
 
 impl World {
-    pub(super) fn verdict(&mut self, task: &Task, lane: &Lane) -> Verdict {
+    pub(super) fn verdict(&mut self, task: &Task, lane: &Lane) -> WhenResult {
         let mut eval = Eval::new(self, lane, Some(task));
         let inherited = eval.all_hold(&lane.scope.conditions);
         let own_from = eval.reads.len();
@@ -35,7 +35,7 @@ impl World {
             both if both == lane.guard => Cond::ALWAYS,
             _ => holds,
         };
-        Verdict { holds, reads, own_from }
+        WhenResult { holds, reads, own_from }
     }
 
     /// Where the task's `when` may hold for some item. Elsewhere Ansible forgives an undefined list.
@@ -43,16 +43,27 @@ impl World {
         let any =
             iteration_lane(lane, repeat, (0, Value::unknown("any item", Shape::Any)), Cond::ALWAYS, None, 0, true);
         Eval::new(self, &any, Some(task))
-            .aside(|eval| eval.all_hold(lane.scope.conditions.iter().chain(&task.inherited.when)))
+            .without_reporting(|eval| eval.all_hold(lane.scope.conditions.iter().chain(&task.inherited.when)))
     }
 
     /// A lane for each item. A list that isn't known, or is too long, has two items that stand for the rest.
-    pub(super) fn turns(&mut self, task: &Task, repeat: &Loop, lane: &Lane, entered: u64, may_run: Cond) -> Vec<Lane> {
+    pub(super) fn loop_lanes(
+        &mut self,
+        task: &Task,
+        repeat: &Loop,
+        lane: &Lane,
+        entered: u64,
+        may_run: Cond,
+    ) -> Vec<Lane> {
         let mut eval = Eval::new(self, lane, Some(task));
         eval.reported_when = may_run;
         // `first_found` passes over the paths that are undefined.
         let forgives = repeat.lookup.as_deref() == Some("first_found");
-        let over = if forgives { eval.aside(|eval| eval.settle(&repeat.over)) } else { eval.settle(&repeat.over) };
+        let over = if forgives {
+            eval.without_reporting(|eval| eval.evaluate_fully(&repeat.over))
+        } else {
+            eval.evaluate_fully(&repeat.over)
+        };
         let first_read =
             eval.reads.first().filter(|_| matches!(repeat.over, Value::Lazy(_))).and_then(|read| read.winner.as_ref());
         let source = first_read.map(|it| {
