@@ -213,5 +213,8 @@ impl Files {
 
 fn wrong_file_shape(reader: &Reader<'_>, root: &Node, expected: &str) -> Fault {
     let finding = INVALID_PLAYBOOK.error(format!("`{}` must hold {expected}", reader.source.name));
-    finding.label(reader.source.span(root.range.start..root.range.start), "").into()
+    finding
+        .label(reader.source.span(root.range.start..root.range.start), "")
+        .help("correct the file, or the path that leads to it")
+        .into()
 }

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::Target;
 use crate::part::{Layout, Part};
-use crate::rules::{CHART_FROZEN, NOT_GUARANTEED, SECRET_IN_BUNDLE};
+use crate::rules::{NOT_GUARANTEED, SECRET_IN_BUNDLE, chart_frozen};
 use crate::waits::Wait;
 
 pub(crate) fn of(layout: &Layout, target: &Target) -> Vec<Finding> {
@@ -13,9 +13,7 @@ pub(crate) fn of(layout: &Layout, target: &Target) -> Vec<Finding> {
     let mut findings = Vec::new();
     for (index, component) in plan.components() {
         let (name, frozen) = (&component.name, layout.order.frozen.get(&index));
-        let mut own = Vec::from_iter(
-            frozen.map(|why| CHART_FROZEN.note(format!("the chart of `{name}` is carried as rendered objects: {why}"))),
-        );
+        let mut own = Vec::from_iter(frozen.map(|why| chart_frozen::report(name, why)));
         if matches!(component.deferral, Some(Deferral::Lookup(_)))
             && (frozen.is_some() || matches!(target, Target::ArgoCd { .. }))
         {

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use bringup_model::{Deferral, Finding, Hook, HookEvent, Release, Role, kinds};
+use bringup_model::{Finding, Hook, HookEvent, Release, Role, kinds};
 use bringup_plan::{Action, Item, ItemId, Plan, StepId};
 use serde_json::Value;
 
 use crate::freeze::has_reordered_hooks;
 use crate::order::{Order, Phase, Slice};
-use crate::rules::CANNOT_BUNDLE;
+use crate::rules::cannot_bundle;
 use crate::waits::{self, Waits};
 
 const LONGEST_NAME: usize = 53;
@@ -44,7 +44,8 @@ pub(crate) struct Part<'a> {
 
 impl<'a> Layout<'a> {
     pub(crate) fn of(plan: &'a Plan) -> Result<Self, Vec<Finding>> {
-        let refusals: Vec<Finding> = plan.components().filter_map(|(_, component)| refusal(component)).collect();
+        let refusals: Vec<Finding> =
+            plan.components().filter_map(|(_, component)| cannot_bundle::check(component)).collect();
         if !refusals.is_empty() {
             return Err(refusals);
         }
@@ -190,19 +191,4 @@ pub(crate) fn annotated(mut object: Value, key: &str, value: &str) -> Value {
         annotations[key] = value.into();
     }
     object
-}
-
-fn refusal(component: &bringup_model::Component) -> Option<Finding> {
-    let why = match component.deferral.as_ref()? {
-        Deferral::Lookup(_) => return None,
-        Deferral::Playbook => "it is a playbook",
-        Deferral::Outputs => "it reads a playbook's outputs",
-    };
-    let finding = CANNOT_BUNDLE.error(format!("`{}` can't go into a bundle: {why}", component.name));
-    Some(
-        finding
-            .in_component(&component.name)
-            .label(component.declared.clone(), "")
-            .help("select the other components with `--only`"),
-    )
 }

@@ -32,6 +32,7 @@ pub fn objects_of(
                 .warning(format!("the key `{}` has two values, and the last one wins", key.name))
                 .label(source.span(key.last), "this wins")
                 .label(source.span(key.first), "this is lost")
+                .help("remove one of them")
         }));
         collect(root.into_value(), &text, FieldPath::default(), &mut objects)?;
     }
@@ -75,7 +76,10 @@ fn collect(body: Value, text: &Span, path: FieldPath, objects: &mut Vec<Object>)
         match object.at(field) {
             Value::String(text) if !text.is_empty() => {}
             Value::String(_) | Value::Null if field == "metadata.namespace" => {}
-            Value::String(_) | Value::Null => return Err(invalid(field, format!("this object has no `{field}`"))),
+            Value::String(_) | Value::Null => {
+                let finding = invalid(field, format!("this object has no `{field}`"));
+                return Err(finding.help("add it, or leave the file out if it holds no Kubernetes objects").into());
+            }
             other => {
                 let finding = invalid(field, format!("`{field}` must be a string, but reads as `{other}`"));
                 return Err(finding.help("put it in quotes").into());

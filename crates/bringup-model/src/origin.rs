@@ -66,8 +66,13 @@ impl Origin {
             Self::Generated => None,
             Self::Declared(span) => Some(span.clone()),
             Self::Document { text, path, rendering } => {
-                let field = if field.0.is_empty() { path.join("metadata.name") } else { path.join(field) };
-                let found = parse(text).map_or_else(|| text.clone(), |root| text.source.span(root.locate(&field)));
+                // The name stands for the whole object, and for a field of which the source has no part.
+                let locate = |root: Node| {
+                    let is_there = |field: &FieldPath| root.locate(&path.join(field)) != root.locate(path);
+                    let field = if is_there(field) { path.join(field) } else { path.join("metadata.name") };
+                    text.source.span(root.locate(&field))
+                };
+                let found = parse(text).map_or_else(|| text.clone(), locate);
                 Some(match rendering {
                     Some(rendering) => rendering.trace(found),
                     None => found,

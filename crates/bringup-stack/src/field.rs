@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bringup_model::yaml::{Content, Node};
-use bringup_model::{Finding, ObjectPattern, Source, Span, Spanned, did_you_mean};
+use bringup_model::{Finding, ObjectPattern, Source, Span, Spanned};
 use serde_json::Value;
 
 use crate::error::suggest;
@@ -180,13 +180,8 @@ impl<'a> Field<'a> {
         let mut misspelled = Vec::new();
         let fields: Vec<Self> = self.entries().collect();
         for field in fields.iter().filter(|field| !keys.contains(&field.key)) {
-            let mut finding = rules::UNKNOWN_KEY.error(format!("unknown key `{}`", field.key));
-            finding.help = did_you_mean(field.key, keys.iter().copied());
-            if finding.help.is_none() {
-                finding = finding.note(format!("the keys here are `{}`", keys.join("`, `")));
-            }
             misspelled.extend(bringup_model::closest(field.key, keys.iter().copied()));
-            self.report(finding.label(field.key_span(), ""));
+            self.report(rules::unknown_key::report(*field, keys));
         }
         Record { whole: self, fields, misspelled }
     }

@@ -50,10 +50,15 @@ impl Place {
     }
 
     pub(crate) fn unreadable(&self, error: &io::Error) -> Fault {
-        self.fault(match error.kind() {
-            io::ErrorKind::NotFound => format!("`{}` does not exist", self.name()),
-            _ => format!("could not read `{}`: {error}", self.name()),
-        })
+        match error.kind() {
+            io::ErrorKind::NotFound => {
+                let fault = self.fault(format!("`{}` does not exist", self.name()));
+                // A path that no file names comes from the command line.
+                let base = if fault.labels.is_empty() { "the current folder" } else { "the file that names it" };
+                fault.help(format!("correct the path, which is relative to {base}")).into()
+            }
+            _ => self.fault(format!("could not read `{}`: {error}", self.name())),
+        }
     }
 
     pub(crate) fn read(&self) -> Result<Arc<Source>, Fault> {

@@ -7,10 +7,9 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
 use bringup_export::{CHECKSUMS, File, checksum, read_checksums};
-use bringup_model::quoted_list;
 
 use crate::failure::Failure;
-use crate::rules::FOREIGN_FILE;
+use crate::rules::foreign_file;
 
 /// Nothing is touched unless all that is in the way is as an earlier bundle's checksums say.
 pub(crate) fn write(folder: &Path, files: &BTreeMap<String, File>) -> Result<(), Failure> {
@@ -38,11 +37,7 @@ pub(crate) fn write(folder: &Path, files: &BTreeMap<String, File>) -> Result<(),
         }
     }
     if !foreign.is_empty() {
-        let message =
-            format!("`{}` has {}, which bringup didn't write like that", folder.display(), quoted_list(foreign));
-        return Err(Failure::cannot_run(
-            FOREIGN_FILE.error(message).help("move that away, or name another folder with `--out`"),
-        ));
+        return Err(Failure::cannot_run(foreign_file::report(folder, &foreign)));
     }
     // The checksums go last, so that after an interruption each file still matches the old bundle or the new.
     due.sort_by_key(|path| *path == CHECKSUMS);

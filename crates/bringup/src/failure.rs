@@ -39,7 +39,11 @@ impl Failure {
     }
 
     pub(crate) fn cannot_write(path: &Path, error: &io::Error) -> Self {
-        Self::cannot_run(CANNOT_WRITE.error(format!("could not write `{}`: {error}", path.display())))
+        Self::cannot_run(
+            CANNOT_WRITE
+                .error(format!("could not write `{}`: {error}", path.display()))
+                .help("name a path that you may write to"),
+        )
     }
 }
 

@@ -52,7 +52,7 @@ fn report(
     if let Some(origin) = origin {
         finding = finding.defined(origin, format!("`{}` gets its value here", origin.name));
     }
-    finding.help = help;
+    finding.help = help.or_else(|| Some("give the value the shape that is read here, or change the read".to_owned()));
     let cause = origin.map_or(site.template.id, |origin| origin.place);
     eval.report(cause, site, finding);
 }

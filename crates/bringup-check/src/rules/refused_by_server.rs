@@ -63,7 +63,11 @@ fn check(outlook: &Outlook, report: &mut Report) {
         // The server's preamble names the dry run's pod, which no one will ever see.
         let words =
             item.masked(refusal.message.split_once(" is forbidden: ").map_or(refusal.message.as_str(), |it| it.1));
-        let finding = doubted(rule.error(format!("the API server forbids {subject}: {words}")), doubt);
+        let finding = doubted(
+            rule.error(format!("the API server forbids {subject}: {words}"))
+                .help("change the object as the server asks, or ask whoever set that rule"),
+            doubt,
+        );
         let finding = if is_pod { outlook.weigh(id, finding) } else { finding };
         report.share(words, id, "", finding);
     }

@@ -119,7 +119,8 @@ fn check(outlook: &Outlook, report: &mut Report) {
                 .flatten();
             doubted(
                 UNMET_REQUIREMENT
-                    .error(format!("the stack requires `{key}` to be `{wanted}`, but {holder} has `{fact}`")),
+                    .error(format!("the stack requires `{key}` to be `{wanted}`, but {holder} has `{fact}`"))
+                    .help("use a stack that was made for this cluster, or widen the requirement"),
                 doubt,
             )
         };

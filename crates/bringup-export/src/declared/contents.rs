@@ -149,7 +149,12 @@ impl Contents {
                 Ok(found) => found,
                 Err(why) => {
                     let message = format!("what {} installs is not checked: {why}", object.key);
-                    self.findings.push(ORDER_NOT_CHECKED.warning(message).at(object, "", ""));
+                    self.findings.push(
+                        ORDER_NOT_CHECKED
+                            .warning(message)
+                            .at(object, "", "")
+                            .help("run the check from the root of the repository that has its source"),
+                    );
                     continue;
                 }
             };

@@ -1,3 +1,5 @@
+use bringup_model::Finding;
+
 bringup_model::rule! {
     /// A bundle carries a chart's rendered objects instead of the chart.
     ///
@@ -10,4 +12,8 @@ bringup_model::rule! {
     /// Nothing, if that suits you. To keep the reference, make the change through the chart's own values, or switch its
     /// custom resources off and put them in a component of their own.
     pub CHART_FROZEN = "chart-frozen"
+}
+
+pub(crate) fn report(component: &str, why: impl std::fmt::Display) -> Finding {
+    CHART_FROZEN.note(format!("the chart of `{component}` is carried as rendered objects: {why}"))
 }

@@ -7,7 +7,6 @@ use std::sync::Arc;
 use bringup_model::{Finding, Json, Object, ObjectKey, ObjectPattern, Origin, Schema, Span, Spanned};
 use serde_json::Value;
 
-use crate::error::suggest;
 use crate::field::Field;
 use crate::sources::Made;
 use crate::{LoadError, rules};
@@ -47,7 +46,7 @@ impl Patch {
         let matches = |target: &ObjectPattern, object: &Object| target.matches(&placed(object, namespace));
         let unmatched =
             self.targets.iter().filter(|target| !objects.iter().any(|object| matches(&target.value, object)));
-        let unmatched = unmatched.map(|target| nothing_matches(target, objects)).collect();
+        let unmatched = unmatched.map(|target| rules::unmatched_patch::report(target, objects)).collect();
         let is_target = |object: &Object| self.targets.iter().any(|target| matches(&target.value, object));
         match &self.change {
             Edit::Remove => objects.retain(|object| !is_target(object)),
@@ -62,10 +61,7 @@ impl Patch {
 impl Edit {
     fn apply(&self, object: &mut Object) -> Result<(), LoadError> {
         let key = object.key.clone();
-        let failure = |cause: String, span: &Span| {
-            let finding = rules::PATCH_FAILED.error(format!("the patch doesn't fit {key}: {cause}"));
-            LoadError::from(finding.label(span.clone(), "").about(key.clone()))
-        };
+        let failure = |cause: String, span: &Span| LoadError::from(rules::patch_failed::report(&key, span, &cause));
         let span = match self {
             Self::Merge(patch) => {
                 match Schema::builtin(object.api_version(), &object.key.kind.kind) {
@@ -122,22 +118,6 @@ fn operation(field: Field<'_>) -> Option<Spanned<json_patch::PatchOperation>> {
         Ok(operation) => Some(field.spanned(operation)),
         Err(error) => field.refuse(format!("this is no JSON patch operation: {error}")),
     }
-}
-
-fn nothing_matches(target: &Spanned<ObjectPattern>, objects: &[Object]) -> Finding {
-    let finding = rules::UNMATCHED_PATCH.error(format!("`{}` matches no object of this component", target.value));
-    let of_kind = ObjectPattern { namespace: None, name: None, ..target.value.clone() };
-    let mut names: Vec<String> = objects
-        .iter()
-        .filter(|object| of_kind.matches(&object.key))
-        .map(|object| format!("{}/{}", object.key.kind.kind, object.key.name))
-        .collect();
-    if names.is_empty() {
-        names = objects.iter().map(|object| object.key.kind.kind.to_string()).collect();
-    }
-    names.sort();
-    names.dedup();
-    suggest(finding.label(target.span.clone(), ""), &target.value.to_string(), names.iter().map(String::as_str))
 }
 
 /// Lets a finding about a patched value point at the patch, as it would at a chart's value.

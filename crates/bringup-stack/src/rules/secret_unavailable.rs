@@ -1,3 +1,5 @@
+use bringup_model::{Finding, Span};
+
 bringup_model::rule! {
     /// A secret variable's environment variable is unset, or its command failed.
     ///
@@ -8,4 +10,11 @@ bringup_model::rule! {
     /// Export the variable, or run the command yourself to see why it fails. Where no real secret is needed, as for
     /// `check` in CI, give a stand-in with `--set`.
     pub SECRET_UNAVAILABLE = "secret-unavailable"
+}
+
+pub(crate) fn report(name: &str, span: Span, cause: &str) -> Finding {
+    SECRET_UNAVAILABLE
+        .error(format!("the secret `{name}` has no value: {cause}"))
+        .label(span, "")
+        .help(format!("where the real value doesn't matter, pass `--set {name}=stand-in`"))
 }

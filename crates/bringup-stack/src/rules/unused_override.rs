@@ -1,3 +1,5 @@
+use bringup_model::{Finding, Span};
+
 bringup_model::rule! {
     /// An environment sets a variable that nothing reads, and whose name is close to another's.
     ///
@@ -7,4 +9,11 @@ bringup_model::rule! {
     /// ## What to do
     /// Correct the name, or remove it.
     pub UNUSED_OVERRIDE = "unused-override"
+}
+
+pub(crate) fn report(name: &str, span: &Span, meant: &str) -> Finding {
+    UNUSED_OVERRIDE
+        .warning(format!("`{name}` overrides nothing, and nothing reads it"))
+        .label(span.clone(), "")
+        .help(format!("did you mean `{meant}`?"))
 }

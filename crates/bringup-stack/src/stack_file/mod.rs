@@ -119,7 +119,10 @@ fn parse(source: &Arc<Source>, findings: &mut Vec<Finding>) -> Result<Node, Faul
     let document = document.ok_or_else(|| rules::INVALID_STACK_FILE.error(format!("`{}` is empty", source.name)))?;
     findings.extend(document.overridden.into_iter().map(|key| {
         let finding = bringup_model::rules::DUPLICATE_KEY.error(format!("the key `{}` has two values", key.name));
-        finding.label(source.span(key.last), "one value").label(source.span(key.first), "another")
+        finding
+            .label(source.span(key.last), "one value")
+            .label(source.span(key.first), "another")
+            .help("remove one of them")
     }));
     Ok(document.root)
 }

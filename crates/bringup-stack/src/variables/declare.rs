@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bringup_model::yaml::{self, Dialect, Node};
-use bringup_model::{Fault, Finding, Source, Span};
+use bringup_model::{Fault, Source, Span};
 use serde_json::Value;
 
 use super::secret::Secret;
@@ -37,7 +37,9 @@ impl Variables {
             let document = document?;
             let span = |range| reader.source.span(range);
             let repeated = document.overridden.into_iter();
-            self.findings.extend(repeated.map(|key| conflict(&key.name, span(key.first), span(key.last))));
+            self.findings.extend(
+                repeated.map(|key| rules::conflicting_variable::report(&key.name, span(key.first), span(key.last))),
+            );
             self.declare_map(reader.field("vars", &document.root), scope, layer, |node| Form::Plain(node.to_value()));
         }
         self.findings.extend(reader.take_findings());
@@ -49,7 +51,7 @@ impl Variables {
             let form = if Secret::is_declared_by(field.node) {
                 Secret::read(field).map_or(Form::Plain(Value::Null), Form::Secret)
             } else {
-                self.findings.extend(ambiguous_number(field));
+                self.findings.extend(rules::ambiguous_number::check(field));
                 form(field.node)
             };
             self.define(Slot::new(scope, field.key), Definition { layer: layer.clone(), span: field.key_span(), form });
@@ -88,12 +90,7 @@ impl Variables {
             }
         }
         for (name, own, outer) in hidden.into_iter().filter(|(name, ..)| asked.iter().all(|asked| asked.0 != *name)) {
-            let finding = rules::SHADOWED_VARIABLE
-                .error(format!("the variable `{name}` of `{component}` hides the stack's"))
-                .label(own.clone(), "the component's")
-                .label(outer.clone(), "the stack's")
-                .help(format!("rename it, or give the component `shadows: [{name}]`"));
-            self.findings.push(finding.in_component(component));
+            self.findings.push(rules::shadowed_variable::report(component, name, own, outer));
         }
     }
 
@@ -131,7 +128,9 @@ impl Variables {
         match definitions.iter().find(|other| other.layer == definition.layer) {
             None => definitions.push(definition),
             Some(other) if other.form.written() == definition.form.written() => {}
-            Some(other) => self.findings.push(conflict(&name, other.span.clone(), definition.span)),
+            Some(other) => {
+                self.findings.push(rules::conflicting_variable::report(&name, other.span.clone(), definition.span));
+            }
         }
     }
 }
@@ -144,14 +143,6 @@ fn guess_type(source: &Arc<Source>) -> Option<Value> {
     }
     let typed = Dialect::Kubernetes.resolve(text).filter(|value| value.to_string().as_str() == text);
     Some(typed.unwrap_or_else(|| text.as_str().into()))
-}
-
-fn conflict(name: &str, first: Span, second: Span) -> Finding {
-    rules::CONFLICTING_VARIABLE
-        .error(format!("`{name}` has one value in `{}` and another in `{}`", first.source.name, second.source.name))
-        .label(second, "one value")
-        .label(first, "another")
-        .help("rename one of them, or move the one that should win to an environment")
 }
 
 fn is_identifier(name: &str) -> bool {
@@ -169,15 +160,4 @@ fn has_valid_name(field: Field<'_>) -> bool {
     let message = format!("`{}` can't name a variable: {problem}", written.text());
     field.report(rules::INVALID_STACK_FILE.error(message).label(written, ""));
     false
-}
-
-fn ambiguous_number(field: Field<'_>) -> Option<Finding> {
-    let (number, span) = (field.node.as_scalar()?.as_number()?, field.span());
-    let written = span.text();
-    (written.contains('.') && written.ends_with('0') && written.parse::<f64>().is_ok()).then(|| {
-        rules::AMBIGUOUS_NUMBER
-            .warning(format!("`{}` is the number {number}, not the text `{written}`", field.key))
-            .label(span.clone(), "")
-            .help(format!("write `\"{written}\"` or `{number}`"))
-    })
 }

@@ -204,6 +204,11 @@ impl Variables {
             ErrorKind::UnknownFilter if detail.contains("quote") => {
                 rules::INVALID_EXPRESSION.error(detail).help("leave it out: a value needs no quoting")
             }
+            ErrorKind::UnknownFilter | ErrorKind::UnknownTest | ErrorKind::UnknownFunction if !detail.is_empty() => {
+                rules::INVALID_EXPRESSION
+                    .error(detail)
+                    .help("check its spelling: Ansible's and Helm's own are not available")
+            }
             kind if detail.is_empty() => rules::INVALID_EXPRESSION.error(kind.to_string()),
             kind => rules::INVALID_EXPRESSION.error(format!("{kind}: {detail}")),
         };

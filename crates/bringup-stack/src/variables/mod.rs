@@ -220,8 +220,7 @@ impl Variables {
             let first = definitions.first().filter(|first| matches!(first.layer, Layer::Environment(_)))?;
             let others = self.visible(slot.scope()).filter(|name| *name != slot.name());
             let meant = closest(slot.name(), others).filter(|_| !self.read.contains(slot))?;
-            let finding = rules::UNUSED_OVERRIDE.warning(format!("`{slot}` overrides nothing, and nothing reads it"));
-            Some(finding.label(first.span.clone(), "").help(format!("did you mean `{meant}`?")))
+            Some(rules::unused_override::report(&slot.to_string(), &first.span, meant))
         };
         self.definitions.iter().filter(|(slot, _)| self.values.contains_key(slot)).filter_map(warning).collect()
     }
@@ -283,9 +282,7 @@ impl Variables {
             Form::Secret(secret) => match secret.fetch() {
                 Ok(text) => text.into(),
                 Err(cause) => {
-                    let message = format!("the secret `{slot}` has no value: {cause}");
-                    let help = format!("where the real value doesn't matter, pass `--set {slot}=stand-in`");
-                    return self.fail(rules::SECRET_UNAVAILABLE.error(message).label(span, "").help(help), trace);
+                    return self.fail(rules::secret_unavailable::report(&slot.to_string(), span, &cause), trace);
                 }
             },
         };

@@ -14,7 +14,7 @@ use crate::failure::{Exit, Failure};
 use crate::install::{Install, interruption};
 use crate::output::{OutputFlag, Printer};
 use crate::prepare::{Site, Sources};
-use crate::rules::{NOT_REHEARSED, SANDBOX_FAILED};
+use crate::rules::{NOT_REHEARSED, sandbox_failed};
 
 /// Applies to a throwaway local control plane that behaves like the target
 #[derive(Args)]
@@ -62,7 +62,9 @@ impl Rehearse {
         let options = self.options_for(&preview.stack, seed)?;
         drop(preview);
         printer.say(&format!("Starting a throwaway {} cluster", self.target));
-        let sandbox = Sandbox::start(&sources.tools, options).await.map_err(|error| sandbox_failed(&error))?;
+        let sandbox = Sandbox::start(&sources.tools, options)
+            .await
+            .map_err(|error| Failure::cannot_run(sandbox_failed::report(&error)))?;
 
         let ending = self.install(&mut sources, &sandbox, printer).await;
         let ending = ending.map_err(|failure| {
@@ -105,7 +107,9 @@ impl Rehearse {
                 });
             }
         }
-        options.prepare_for(objects().map(|object| &object.body)).map_err(|error| sandbox_failed(&error))?;
+        options
+            .prepare_for(objects().map(|object| &object.body))
+            .map_err(|error| Failure::cannot_run(sandbox_failed::report(&error)))?;
         Ok(options)
     }
 
@@ -143,12 +147,4 @@ fn leave_out_playbooks(stack: &mut Stack) {
         let finding = NOT_REHEARSED.note(format!("`{}` is left out: {why}", component.name));
         stack.findings.push(finding.in_component(&component.name).label(component.declared.clone(), ""));
     }
-}
-
-fn sandbox_failed(error: &bringup_sandbox::Error) -> Failure {
-    let finding = SANDBOX_FAILED.error(error.to_string());
-    Failure::cannot_run(match error {
-        bringup_sandbox::Error::Tool(missing) => finding.note(missing.source.to_string()),
-        _ => finding,
-    })
 }

@@ -1,3 +1,8 @@
+use std::fmt::Display;
+use std::path::Path;
+
+use bringup_model::{Finding, quoted_list};
+
 bringup_model::rule! {
     /// A bundle would overwrite or remove a file that bringup didn't write, or one that was edited since.
     ///
@@ -7,4 +12,10 @@ bringup_model::rule! {
     /// ## What to do
     /// Make the edit in the stack and delete the file, or name another folder with `--out`.
     pub(crate) FOREIGN_FILE = "foreign-file"
+}
+
+pub(crate) fn report(folder: &Path, files: &[impl Display]) -> Finding {
+    FOREIGN_FILE
+        .error(format!("`{}` has {}, which bringup didn't write like that", folder.display(), quoted_list(files)))
+        .help("move that away, or name another folder with `--out`")
 }

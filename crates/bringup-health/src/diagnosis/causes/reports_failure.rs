@@ -24,6 +24,6 @@ pub(super) static INSPECTOR: Inspector = Inspector { subjects: Subjects::Unready
 fn inspect<'a>(walk: &mut Walk<'a>, object: &'a Value) {
     if let Verdict::Failed(words) = walk.verdict() {
         let cause = Cause::new(&STATUS_FAILED, object, Outlook::Final, format!("{} has failed", ObjectKey::of(object)));
-        walk.report(cause.says("its status", words));
+        walk.report(cause.says("its status", words).help("fix what its status names, since waiting changes nothing"));
     }
 }

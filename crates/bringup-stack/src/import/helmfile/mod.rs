@@ -139,7 +139,8 @@ impl Sequence<'_, '_> {
                     Some(_) => rules::IGNORED_KEY.warning(message),
                     None => rules::INVALID_IMPORT.error(message),
                 };
-                top.report(suggest(finding.label(need.span, ""), &id, all.iter().map(|other| other.id.as_str())));
+                let known = all.iter().map(|other| other.id.trim_start_matches('/'));
+                top.report(suggest(finding.label(need.span, ""), id.trim_start_matches('/'), known));
             }
         }
     }

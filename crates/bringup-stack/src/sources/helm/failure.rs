@@ -22,7 +22,10 @@ pub(super) fn explain(complaint: &str, chart: &Chart) -> Finding {
     finding.notes = lines.map(str::to_owned).collect();
     let mut places = steps.into_iter().map(|(_, span)| span);
     let (innermost, outermost) = (places.next_back(), places.next());
-    finding.label(innermost, "").label(outermost, "called from here")
+    finding
+        .label(innermost, "")
+        .label(outermost, "called from here")
+        .help("correct the component's `values`, or the template")
 }
 
 fn place(word: &str, chart: &Chart) -> Option<Span> {

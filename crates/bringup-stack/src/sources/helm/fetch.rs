@@ -100,7 +100,9 @@ impl Remote {
             if let Some(login) = self.repository.as_deref().and_then(login_in).filter(|login| !login.is_empty()) {
                 message = message.replace(login, "***");
             }
-            let mut finding = rules::CHART_UNAVAILABLE.error(message);
+            let mut finding = rules::CHART_UNAVAILABLE
+                .error(message)
+                .help("check the chart's name, version and repository, and Helm's login to it");
             if self.repository.is_none() && !self.chart.contains("://") {
                 finding =
                     finding.note("there is no such folder, so it was taken for a chart of one of Helm's repositories");

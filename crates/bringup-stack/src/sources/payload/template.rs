@@ -31,10 +31,9 @@ impl Context {
     pub(super) fn render(&self, source: &Arc<Source>) -> Result<String, Fault> {
         let (mut output, mut done) = (String::new(), 0);
         for action in actions(&source.text) {
-            let text = self.evaluate(&action.words).map_err(|cause| {
-                let finding = rules::SKIPPED_TEMPLATE.warning(format!("`{}` is skipped: {cause}", source.name));
-                finding.label(source.span(action.range.clone()), "")
-            })?;
+            let text = self
+                .evaluate(&action.words)
+                .map_err(|cause| rules::skipped_template::report(source.span(action.range.clone()), &cause))?;
             output.extend([&source.text[done..action.range.start], &text]);
             done = action.range.end;
         }
