@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use bringup_model::ApiError;
-use bringup_plan::{ItemId, Query};
+use bringup_plan::{ItemId, Plan, Query};
 use serde_json::Value;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,6 +45,25 @@ impl Right {
 }
 
 impl Answers {
+    /// What the planner's own dry runs were answered, so that none is sent twice.
+    pub fn of(plan: &Plan) -> Self {
+        let mut answers = Self::default();
+        for (id, item) in plan.items.iter() {
+            let refusal = item.refusal.as_deref().cloned().map(Answer::Refused);
+            let answer = item.preview.clone().map(Answer::Accepted).or(refusal);
+            // A hook may be about to change the CRD.
+            let has_new_schema = || plan.shipped_crd(&item.key.kind).is_some_and(|crd| plan.items[crd].is_written());
+            answers.given.extend(answer.filter(|_| !has_new_schema()).map(|it| (Subject::Object(id), it)));
+        }
+        answers
+    }
+
+    /// Rights and sketches are asked for in the first round.
+    pub(crate) fn is_first_round(&self) -> bool {
+        let sketches = Subject::Sketch(ItemId(0))..Subject::Pod(ItemId(0));
+        !matches!(self.given.keys().next(), Some(Subject::Right(_))) && self.given.range(sketches).next().is_none()
+    }
+
     pub(crate) fn accepted(&self, subject: &Subject) -> Option<&Value> {
         match self.given.get(subject)? {
             Answer::Accepted(result) => Some(result),

@@ -121,7 +121,7 @@ impl<'a> Outlook<'a> {
 
     /// Whether the store holds the whole answer to a query of the checks.
     pub(crate) fn has_read(&self, query: &Query) -> bool {
-        self.answers.read.contains(query) && self.plan.facts.unread.iter().all(|(unread, _)| unread != query)
+        self.answers.read.contains(query) && !self.plan.facts.unread.contains_key(query)
     }
 
     pub(crate) fn writes(&self, key: &ObjectKey) -> bool {

@@ -85,7 +85,7 @@ fn of_object(outlook: &Outlook, id: ItemId, item: &Item, is_sample: bool) -> Opt
         }
         // A refused sketch is asked again whole, so that no error rests on what was left out.
         if item.is(&kinds::CRD) && answers.refusal(&Subject::Sketch(id)).is_none() {
-            let first_sketch = answers.given.is_empty().then(|| sketch(&item.body))??;
+            let first_sketch = answers.is_first_round().then(|| sketch(&item.body))??;
             return Some(create(Subject::Sketch(id), resource, first_sketch));
         }
     }

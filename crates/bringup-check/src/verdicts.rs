@@ -1,11 +1,12 @@
 //! Whether the server will take each object as it is written: the local verdict and the server's, made one.
 
+use std::collections::BTreeSet;
+
 use bringup_model::{ApiError, Apis, FieldPath, Finding, HookEvent, Json, Refusal, Schema, kinds};
 use bringup_plan::fields::covers;
-use bringup_plan::{Change, Item, ItemId};
+use bringup_plan::{Change, Item, ItemId, Plan};
 use serde_json::Value;
 
-use super::Subject;
 use super::outlook::Outlook;
 use super::report::{Report, doubted};
 use super::rules::{
@@ -14,6 +15,7 @@ use super::rules::{
 };
 use super::schema::Walker;
 use super::validation::{self, Flaw, Violation};
+use super::{Answers, Subject};
 use crate::rules::Check;
 
 /// What etcd takes in one request, unless it is set up for more.
@@ -60,6 +62,17 @@ fn check(outlook: &Outlook, report: &mut Report) {
     }
 }
 
+/// The items whose update would change an immutable field.
+pub fn immutable_changes(plan: &Plan) -> BTreeSet<ItemId> {
+    let (answers, mut walker) = (Answers::of(plan), Walker::default());
+    let outlook = Outlook::new(plan, &answers);
+    let is_fixed = |(id, item): &(ItemId, &Item)| {
+        let mut found = local(&outlook, &mut walker, *id, item).into_iter().chain(remote(&outlook, *id, item));
+        found.any(|it| it.flaw == Flaw::Immutable)
+    };
+    plan.items.iter().filter(|(_, item)| item.change == Change::Update).filter(is_fixed).map(|(id, _)| id).collect()
+}
+
 fn is_decodable(found: &[Violation]) -> bool {
     found.iter().all(|it| !matches!(it.flaw, Flaw::Type | Flaw::UnknownField))
 }
@@ -86,7 +99,10 @@ fn local(outlook: &Outlook, walker: &mut Walker, id: ItemId, item: &Item) -> Vec
         let has_status =
             crd.items("spec.versions").iter().any(|it| it["name"] == item.version() && it.has("subresources.status"));
         let is_ignored = |path: &FieldPath| has_status && path.0.starts_with(&FieldPath::from("status").0);
-        let is_kept = |path: &FieldPath| live.is_some_and(|live| covers(path.find(live), path.find(&item.body)));
+        let is_kept = |path: &FieldPath| {
+            let (was, wanted) = (live.map(|live| path.find(live)), path.find(&item.body));
+            was.is_some_and(|was| covers(was, wanted) && (wanted.is_null() || !was.is_null()))
+        };
         found.retain(|it| it.flaw != Flaw::Value || !is_ignored(&it.path) && !is_kept(&it.path));
         found
     } else {
@@ -176,7 +192,10 @@ fn remote(outlook: &Outlook, id: ItemId, item: &Item) -> Vec<Violation> {
         } else {
             Flaw::Value
         };
-        Violation::new(flaw, path, format!("is refused by the API server: {}", shortened(&item.masked(message))))
+        let words = shortened(&item.masked(message));
+        let is_unexplained = flaw == Flaw::Immutable && !words.contains("immutable");
+        let why = if is_unexplained { "is immutable, and is refused" } else { "is refused" };
+        Violation::new(flaw, path, format!("{why} by the API server: {words}"))
     };
     match refusal.class() {
         _ if is_stale => Vec::new(),

@@ -39,7 +39,7 @@ pub fn wanted(plan: &Plan, answers: &Answers) -> Vec<Query> {
             None => !query.is_filtered() && facts.store.covers(&query.kind, query.namespace.as_deref()),
         };
         let is_void = query.namespace.as_deref().is_some_and(|name| matches!(facts.namespace(name), Presence::Absent));
-        !is_known && !is_void && !answers.read.contains(query) && facts.unread.iter().all(|(unread, _)| unread != query)
+        !is_known && !is_void && !answers.read.contains(query) && !facts.unread.contains_key(query)
     };
     queries.into_iter().filter(is_open).collect()
 }

@@ -1,7 +1,6 @@
 //! What bringup's remedies become under a deployer that mends nothing.
 
-use bringup_model::{Rule, Severity};
-use bringup_plan::Plan;
+use bringup_model::{Finding, Rule, Severity};
 use bringup_plan::olm::rules::MISSING_OPERATOR_GROUP;
 use bringup_plan::rules::{
     CRITICAL_POD_WITHOUT_QUOTA, FIELD_OWNED_BY_CONTROLLER, HOOK_NEEDS_LATER_OBJECT, REPEATED_LIST_ITEM,
@@ -9,8 +8,8 @@ use bringup_plan::rules::{
 
 use super::Deployer;
 
-pub(super) fn withdraw_remedies(plan: &mut Plan, deployer: Deployer) {
-    plan.findings.retain_mut(|finding| {
+pub(super) fn withdraw_remedies(findings: &mut Vec<Finding>, deployer: Deployer) {
+    findings.retain_mut(|finding| {
         if finding.severity != Severity::Remedy {
             return true;
         }

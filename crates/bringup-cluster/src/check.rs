@@ -3,23 +3,41 @@
 use bringup_check as check;
 use bringup_check::{Answer, Answers, Question, Snapshot};
 use bringup_knowledge::Knowledge;
-use bringup_model::Fault;
-use bringup_plan::{Facts, Plan};
+use bringup_model::{ApiError, Fault};
+use bringup_plan::{DryRun, Facts, Query, Server, UncheckedPlan};
 use futures_util::{StreamExt, stream};
+use serde_json::Value;
 
-use crate::{Cluster, Write};
+use crate::{Cluster, Reply, Write};
 
 const PARALLEL_QUESTIONS: usize = 16;
 
+impl Server for Cluster {
+    async fn read(&self, queries: Vec<Query>, facts: &mut Facts) -> Result<(), Fault> {
+        Self::read(self, queries, facts).await
+    }
+
+    async fn dry_run(&self, applies: &[DryRun]) -> Result<Vec<Result<Value, ApiError>>, Fault> {
+        let send = async |(position, apply): (usize, &DryRun)| {
+            let write = Write { manager: apply.manager, force: apply.force, dry_run: true };
+            (position, self.apply(&apply.resource, &apply.body, &write).await)
+        };
+        let requests: Vec<_> = applies.iter().enumerate().map(send).collect();
+        let mut replies: Vec<_> = stream::iter(requests).buffer_unordered(PARALLEL_QUESTIONS).collect().await;
+        replies.sort_by_key(|(position, _)| *position);
+        replies.into_iter().map(|(_, reply)| self.verdict(reply)).collect()
+    }
+}
+
 impl Cluster {
     /// An answer may call for more facts, and a fact for more questions, so this goes on until neither does.
-    pub async fn consult(&self, plan: &mut Plan) -> Result<Answers, Fault> {
-        let mut answers = Answers::default();
+    pub async fn consult(&self, plan: &mut UncheckedPlan) -> Result<Answers, Fault> {
+        let mut answers = Answers::of(plan);
         loop {
             let queries = check::wanted(plan, &answers);
             let has_read = !queries.is_empty();
             answers.read.extend(queries.iter().cloned());
-            self.read(queries, &mut plan.facts).await?;
+            plan.read(queries, self).await?;
 
             let questions = check::questions(plan, &answers);
             if questions.is_empty() && !has_read {
@@ -42,9 +60,8 @@ impl Cluster {
         for (query, _) in named {
             let Some(resource) = facts.apis.preferred(&query.kind) else { continue };
             match self.list_metadata(resource, &query).await {
-                Ok(objects) => facts.store.record(&query, objects),
                 Err(error) if error.is_fatal() => return Err(self.fault(&error, "read the cluster")),
-                Err(error) => facts.unread.push((query, error.message)),
+                answer => facts.record(&query, answer),
             }
         }
         self.probe_critical_pods(&mut facts).await?;
@@ -57,10 +74,13 @@ impl Cluster {
             Some(manager) => self.apply(resource, body, &Write { manager, force: *force, dry_run: true }).await,
             None => self.create(resource, body, &Write::DRY_RUN).await,
         };
+        Ok(self.verdict(reply)?.map_or_else(Answer::Refused, Answer::Accepted))
+    }
+
+    fn verdict(&self, reply: Result<Reply, ApiError>) -> Result<Result<Value, ApiError>, Fault> {
         match reply {
-            Ok(reply) => Ok(Answer::Accepted(reply.body)),
             Err(error) if error.code == 401 => Err(self.fault(&error, "check the stack")),
-            Err(error) => Ok(Answer::Refused(error)),
+            reply => Ok(reply.map(|reply| reply.body)),
         }
     }
 }

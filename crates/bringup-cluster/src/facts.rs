@@ -35,18 +35,21 @@ impl Cluster {
         let answers: Vec<_> = stream::iter(asked.collect::<Vec<_>>()).buffer_unordered(PARALLEL_READS).collect().await;
         for (answer, query) in answers {
             match answer {
-                Ok(objects) => facts.store.record(&query, objects),
                 Err(error) if error.is_fatal() => return Err(self.fault(&error, "read the cluster")),
-                Err(error) => facts.unread.push((query, error.message)),
+                answer => facts.record(&query, answer),
             }
         }
-        facts.unread.sort();
         Ok(())
     }
 
     async fn answer(&self, query: &Query, facts: &Facts) -> Result<Vec<Value>, ApiError> {
         let in_version = query.version.as_ref().and_then(|version| facts.apis.find(&query.kind, version));
-        let Some(resource) = in_version.or_else(|| facts.apis.preferred(&query.kind)) else { return Ok(Vec::new()) };
+        let Some(resource) = in_version.or_else(|| facts.apis.preferred(&query.kind)) else {
+            let is_its_api = |api: &&String| api.split_once('/').is_some_and(|(group, _)| group == query.kind.group);
+            let stale = facts.unavailable_apis.iter().find(is_its_api);
+            return stale
+                .map_or(Ok(Vec::new()), |api| Err(ApiError::new(503, format!("the API {api} doesn't answer"))));
+        };
         match query.name.as_ref().filter(|_| !query.is_filtered()) {
             Some(name) => {
                 Ok(self.get(resource, &query.kind.named(query.namespace.as_deref(), name)).await?.into_iter().collect())

@@ -13,7 +13,6 @@ mod pin;
 mod record;
 pub mod rules;
 mod run;
-mod survey;
 mod why;
 mod write;
 

@@ -80,6 +80,8 @@ pub(crate) fn gather(stack: &mut Stack, facts: &Facts, apis: &Apis, findings: &m
         let Some(key) = component.namespace.as_ref().map(|name| kinds::NAMESPACE.named(None, name)) else { continue };
         match positions.get(&key).map(|position| &mut all[*position]) {
             Some(made) if !made.origin.is_written() => made.components.push(index),
+            // Whoever may not even read the namespace has been given it to work in.
+            None if facts.read(&key).is_err_and(|error| error.code == 403) => {}
             None if !is_always_there(&key) => {
                 positions.insert(key.clone(), all.len());
                 all.push(Item::new(namespace_for(component, &key.name), index));

@@ -1,12 +1,16 @@
 //! Decides, for each item, what has to be written and whose fields may be taken.
 
-use bringup_model::{Apis, FieldPath, Finding, Json, Role, glob, kinds};
+use bringup_model::{ApiResource, FieldPath, Finding, Json, Role, glob, kinds};
 use serde_json::Value;
 
-use crate::fields::{Manager, Owned, adds_nothing, covers};
+use crate::dry_run::{DryRun, Effect};
+use crate::equality::GoType;
+use crate::fields::{Manager, Owned, covers};
 use crate::inventory::ReleaseName;
+use crate::rules::owned_by_another_tool::Owner;
 use crate::rules::{field_owned_by_controller, owned_by_another_tool, shared_with_another_stack};
-use crate::{Change, Item, ItemId, Plan, is_always_there};
+use crate::unchanged::Proof;
+use crate::{Change, FactSource, Item, Plan, is_always_there};
 
 /// The field managers whose fields become ours when we write an object that is ours.
 pub const FORMER_MANAGERS: [&str; 4] = ["helm", "bringup", "kubectl-client-side-apply", "before-first-apply"];
@@ -22,11 +26,44 @@ pub struct Assessment {
     pub findings: Vec<Finding>,
 }
 
-/// Assesses the items from position `first` on.
-pub(crate) fn assess(plan: &mut Plan, first: usize) {
-    for id in (first..plan.items.len()).map(ItemId) {
-        let assessment = plan.assess(&plan.items[id], plan.live(&plan.items[id]));
-        plan.findings.extend(plan.items[id].follow(assessment));
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Doubt {
+    /// Whether another's object already has what the item says.
+    Content,
+    /// What the item's write would do.
+    Write,
+}
+
+/// What dry runs have told of one item so far.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Effects {
+    content: Option<Effect>,
+    write: Option<Effect>,
+}
+
+impl Effects {
+    pub(crate) const UNKNOWN: Self = Self { content: Some(Effect::Unknown), write: Some(Effect::Unknown) };
+
+    pub(crate) fn set(&mut self, doubt: Doubt, effect: Effect) {
+        match doubt {
+            Doubt::Content => self.content = Some(effect),
+            Doubt::Write => self.write = Some(effect),
+        }
+    }
+}
+
+/// The dry run without which an item can't be assessed.
+pub(crate) struct Question {
+    pub(crate) doubt: Doubt,
+    body: Box<Value>,
+    force: bool,
+}
+
+impl Question {
+    /// Under a name that owns nothing, an apply removes nothing.
+    pub(crate) fn into_dry_run(self, item: &Item, resource: ApiResource) -> DryRun {
+        let manager = if self.doubt == Doubt::Write { item.manager() } else { "bringup-comparison" };
+        DryRun { resource, body: *self.body, manager, force: self.force }
     }
 }
 
@@ -41,105 +78,193 @@ impl Item {
 }
 
 impl Plan {
+    /// Without dry runs, so that what is in doubt is written.
     pub fn assess(&self, item: &Item, live: Option<&Value>) -> Assessment {
-        // What is on its way out will be gone by the item's turn, since the write waits for that.
-        let namespace = item.namespace().and_then(|name| self.facts.store.get(&kinds::NAMESPACE.named(None, name)));
-        let live = live.filter(|live| !live.is_terminating() && !namespace.is_some_and(Json::is_terminating));
-        let change = match (&item.role, live) {
-            (Role::Tombstone, Some(_)) => Change::Delete,
-            (Role::Tombstone | Role::Awaited, _) => Change::None,
-            (Role::CreateOnly, Some(live)) => {
-                let is_foreign = owned_by_another_tool::owner(self, item, live).is_some();
-                return Assessment { change: Change::None, is_foreign, ..Assessment::default() };
-            }
-            (Role::Hook(_), _) => return Assessment { forces: true, ..Assessment::default() },
-            (_, None) => Change::Create,
-            (_, Some(live)) => return self.assess_update(item, live),
-        };
-        Assessment { change, ..Assessment::default() }
+        assess(self, item, live, Effects::UNKNOWN).unwrap_or_default()
     }
+}
 
-    fn assess_update(&self, item: &Item, live: &Value) -> Assessment {
+pub(crate) fn assess(plan: &Plan, item: &Item, live: Option<&Value>, effects: Effects) -> Result<Assessment, Question> {
+    // What is on its way out will be gone by the item's turn, since the write waits for that.
+    let namespace = item.namespace().and_then(|name| plan.facts.store.get(&kinds::NAMESPACE.named(None, name)));
+    let live = live.filter(|live| !live.is_terminating() && !namespace.is_some_and(Json::is_terminating));
+    let change = match (&item.role, live) {
+        (Role::Tombstone, Some(_)) => Change::Delete,
+        (Role::Tombstone | Role::Awaited, _) => Change::None,
+        (Role::CreateOnly, Some(live)) => {
+            let is_foreign = owned_by_another_tool::owner(plan, item, live).is_some();
+            return Ok(Assessment { change: Change::None, is_foreign, ..Assessment::default() });
+        }
+        (Role::Hook(_), _) => return Ok(Assessment { forces: true, ..Assessment::default() }),
+        (_, None) => Change::Create,
+        (_, Some(live)) => return Update { plan, item, live, effects }.assess(),
+    };
+    Ok(Assessment { change, ..Assessment::default() })
+}
+
+impl Assessment {
+    fn used_as_it_is() -> Self {
+        Self { change: Change::None, is_foreign: true, ..Self::default() }
+    }
+}
+
+/// An item whose object is there already.
+struct Update<'a> {
+    plan: &'a Plan,
+    item: &'a Item,
+    live: &'a Value,
+    effects: Effects,
+}
+
+impl Update<'_> {
+    fn assess(&self) -> Result<Assessment, Question> {
+        let Self { plan, item, live, .. } = *self;
         let mut assessment = Assessment { change: Change::Update, ..Assessment::default() };
         let mut wanted = item.marked_content();
-        let is_claimed =
-            self.options.adopt || self.stack.components[item.owner()].owns.iter().any(|it| it.value.matches(&item.key));
         let is_common = item.is(&kinds::CRD) || item.is(&kinds::NAMESPACE) || is_always_there(&item.key);
-        let owner = owned_by_another_tool::owner(self, item, live).filter(|_| !is_claimed);
-        let content = item.content();
-        let sharer = self.inventories.other_with(&item.key);
+        let owner = owned_by_another_tool::owner(plan, item, live).filter(|_| !self.is_claimed());
+        let sharer = plan.inventories.other_with(&item.key);
         if let Some(owner) = &owner {
             // Helm would refuse a release with an object that lacks its marks.
             let needs_marks = item.release.is_some() && !is_common && sharer.is_none();
-            if covers(live, if needs_marks { &wanted } else { &content }) {
-                return Assessment { change: Change::None, is_foreign: true, ..assessment };
+            if self.has(if needs_marks { wanted } else { item.content() })? {
+                return Ok(Assessment::used_as_it_is());
             }
             // Any field that is added to a namespace is harmless, and an unmarked CRD is as much ours as anyone's.
             if !is_common || owner.is_marked && item.is(&kinds::CRD) {
                 assessment.findings.push(owned_by_another_tool::report(item, owner));
-                return Assessment { forces: true, ..assessment };
+                return Ok(Assessment { forces: true, ..assessment });
             }
             assessment.is_foreign = !item.is(&kinds::CRD);
+            wanted = if assessment.is_foreign { item.content() } else { item.marked_content() };
         } else if let Some(stack) = sharer {
             // The marks stay the other stack's, or each would write its own for ever.
             let is_marked_by_other = ReleaseName::on(live) != ReleaseName::on(&wanted);
-            if !covers(live, &content) {
+            if !self.has(item.content())? {
                 assessment.findings.push(shared_with_another_stack::report(item, stack));
-            } else if is_marked_by_other && !is_claimed {
-                return Assessment { change: Change::None, is_foreign: true, ..assessment };
+            } else if is_marked_by_other && !self.is_claimed() {
+                return Ok(Assessment::used_as_it_is());
             }
         }
+        self.divide_fields(&wanted, owner.as_ref(), &mut assessment);
+        FieldPath::remove_all(&assessment.ceded, &mut wanted);
 
-        let is_ours = |manager: &Manager| manager.name == item.manager() && manager.applies;
-        for manager in Manager::all_of(live).filter(|manager| !is_ours(manager)) {
-            let contested: Vec<_> = manager.fields(&wanted, live).into_iter().filter(Owned::differs).collect();
-            let is_manual = self.knowledge.manual_managers.iter().any(|pattern| glob(pattern, manager.name));
-            for field in contested {
-                if let Some(owner) = owner.as_ref().filter(|_| assessment.is_foreign) {
-                    assessment.findings.push(owned_by_another_tool::report_field(item, owner, &field.path));
-                } else if is_manual
-                    || is_claimed
-                    || item.is(&kinds::CRD) && !field.path.to_string().ends_with("caBundle")
-                {
-                    assessment.forces = true;
-                } else {
-                    let (cedes, finding) = field_owned_by_controller::report(self, item, &field, manager.name);
-                    assessment.findings.push(finding);
-                    assessment.ceded.extend(cedes.then_some(field.path));
+        let is_release_changed = plan.releases.get(&item.owner()).map(|release| release.is_changed);
+        assessment.migrates =
+            owner.is_none() && is_release_changed != Some(false) && self.others().any(Manager::is_former);
+        // Helm's own writes may have had nulls, and a chart's may be the last. Ours never do.
+        let is_like_last_write = is_release_changed != Some(true);
+        let is_unchanged = self.proof().is_unchanged_by(&wanted, item.manager(), is_like_last_write);
+        let effect = match self.effects.write {
+            // A failed Job is always run again.
+            _ if item.is(&kinds::JOB) && live.holds("Failed") => Effect::Invalid,
+            _ if is_unchanged && !assessment.migrates => Effect::Nothing,
+            Some(effect) => effect,
+            None => {
+                let force = assessment.forces || assessment.migrates;
+                return Err(Question { doubt: Doubt::Write, body: Box::new(wanted), force });
+            }
+        };
+        if self.must_be_recreated(effect) {
+            // A new object has no controller yet, and gets every field.
+            return Ok(Assessment { change: Change::Replace, ..Assessment::default() });
+        }
+        if effect == Effect::Nothing && !assessment.migrates {
+            assessment.change = Change::None;
+        }
+        Ok(assessment)
+    }
+
+    fn proof(&self) -> Proof<'_> {
+        Proof { live: self.live, is_from_snapshot: self.plan.facts.source == FactSource::Snapshot }
+    }
+
+    /// Whether the live object is known to have this content.
+    fn has(&self, content: Value) -> Result<bool, Question> {
+        match self.effects.content {
+            _ if self.proof().has(&content) => Ok(true),
+            Some(effect) => Ok(effect == Effect::Nothing),
+            None => Err(Question { doubt: Doubt::Content, body: Box::new(content), force: true }),
+        }
+    }
+
+    fn is_claimed(&self) -> bool {
+        let owns = &self.plan.stack.components[self.item.owner()].owns;
+        self.plan.options.adopt || owns.iter().any(|it| it.value.matches(&self.item.key))
+    }
+
+    fn others(&self) -> impl Iterator<Item = Manager<'_>> {
+        Manager::all_of(self.live).filter(|it| !(it.name == self.item.manager() && it.applies))
+    }
+
+    /// Takes or cedes each field to which another manager has given another value.
+    fn divide_fields(&self, wanted: &Value, owner: Option<&Owner>, assessment: &mut Assessment) {
+        let Self { plan, item, live, .. } = *self;
+        for manager in self.others() {
+            let is_manual = plan.knowledge.manual_managers.iter().any(|pattern| glob(pattern, manager.name));
+            for field in
+                manager.fields(wanted, live).into_iter().filter(|it| !it.wanted.is_null() && it.wanted != it.live)
+            {
+                match self.compare(&field, wanted) {
+                    Contest::None => {}
+                    Contest::Spelling => assessment.forces = true,
+                    Contest::Value => {
+                        if let Some(owner) = owner.filter(|_| assessment.is_foreign) {
+                            assessment.findings.push(owned_by_another_tool::report_field(item, owner, &field.path));
+                        } else if is_manual
+                            || self.is_claimed()
+                            || item.is(&kinds::CRD) && !field.path.to_string().ends_with("caBundle")
+                        {
+                            assessment.forces = true;
+                        } else {
+                            let (cedes, finding) = field_owned_by_controller::report(plan, item, &field, manager.name);
+                            assessment.findings.push(finding);
+                            assessment.ceded.extend(cedes.then_some(field.path));
+                        }
+                    }
                 }
             }
         }
-        FieldPath::remove_all(&assessment.ceded, &mut wanted);
+    }
 
-        let is_former = |manager: &Manager| !is_ours(manager) && manager.is_former();
-        let is_release_unchanged = self.releases.get(&item.owner()).is_some_and(|release| !release.is_changed);
-        assessment.migrates =
-            owner.is_none() && !is_release_unchanged && Manager::all_of(live).any(|it| is_former(&it));
-        let is_settled = |field: &Owned| {
-            let is_exact = !field.is_whole || adds_nothing(field.live, field.wanted, Apis::is_builtin(&item.key.kind));
-            is_exact && (!field.wanted.is_null() || field.live.is_null())
+    fn compare(&self, field: &Owned, wanted: &Value) -> Contest {
+        let go_type = GoType::of(wanted).at(&field.path);
+        let is_inside =
+            |other: &Owned| other.path.0.len() > field.path.0.len() && other.path.0.starts_with(&field.path.0);
+        // It was written empty, and is merged. An item of a keyed list always is.
+        let is_merged = field.wanted.is_object() && !field.is_whole
+            || field.is_whole
+                && Manager::all_of(self.live).any(|it| it.fields(wanted, self.live).iter().any(is_inside));
+        if is_merged {
+            Contest::None
+        } else if go_type.equal(field.live, field.wanted)
+            || go_type.is_known() && field.live.is_null() && covers(field.live, field.wanted)
+        {
+            Contest::Spelling
+        } else {
+            Contest::Value
+        }
+    }
+
+    /// Only what loses nothing by it is recreated without being asked: a binding, and a finished Job.
+    fn must_be_recreated(&self, effect: Effect) -> bool {
+        let Self { item, live, .. } = *self;
+        let fixed: &[&str] = if item.is(&kinds::JOB) && (live.holds("Complete") || live.holds("Failed")) {
+            &["spec.template", "spec.completions"]
+        } else if item.is(&kinds::ROLE_BINDING) || item.is(&kinds::CLUSTER_ROLE_BINDING) {
+            &["roleRef"]
+        } else {
+            return false;
         };
-        let keeps_its_fields =
-            Manager::all_of(live).filter(is_ours).all(|it| it.fields(&wanted, live).iter().all(is_settled));
-        if must_be_recreated(item, live) {
-            // A new object has no controller yet, and gets every field.
-            return Assessment { change: Change::Replace, ..Assessment::default() };
-        }
-        if covers(live, &wanted) && keeps_its_fields && !assessment.migrates {
-            assessment.change = Change::None;
-        }
-        assessment
+        effect == Effect::Invalid
+            || effect == Effect::Unknown && fixed.iter().any(|it| !covers(live.at(it), item.at(it)))
     }
 }
 
-/// Only what loses nothing by it is recreated without being asked: a binding, and a finished Job. A failed Job is always
-/// run again.
-fn must_be_recreated(item: &Item, live: &Value) -> bool {
-    if item.is(&kinds::JOB) {
-        let is_same = |field| covers(live.at(field), item.at(field));
-        return live.holds("Failed")
-            || live.holds("Complete") && !(is_same("spec.template") && is_same("spec.completions"));
-    }
-    (item.is(&kinds::ROLE_BINDING) || item.is(&kinds::CLUSTER_ROLE_BINDING))
-        && !covers(&live["roleRef"], item.at("roleRef"))
+/// How our value of a field stands to that of another manager.
+enum Contest {
+    None,
+    /// They are stored alike. The server compares before it drops zeroes and fills in defaults, and sees a conflict.
+    Spelling,
+    Value,
 }

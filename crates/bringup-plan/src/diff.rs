@@ -6,6 +6,7 @@ use bringup_model::{FieldPath, Json, kinds};
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::equality::GoType;
 use crate::fields::covers;
 use crate::reduce::reduced;
 use crate::{Change, FactSource, Item, Plan};
@@ -55,11 +56,12 @@ impl Plan {
             secrets: &self.stack.secrets,
             changes: Vec::new(),
         };
-        let wanted = match &item.preview {
-            Some(preview) => preview.clone(),
-            None if self.facts.source == FactSource::Snapshot => reduced(&item.payload(), &self.knowledge),
-            None => item.payload(),
-        };
+        let wanted = item.preview.clone().unwrap_or_else(|| {
+            let is_snapshot = self.facts.source == FactSource::Snapshot;
+            let mut sent = if is_snapshot { reduced(&item.payload(), &self.knowledge) } else { item.payload() };
+            GoType::of(live).strip(&mut sent, live);
+            sent
+        });
         let [before, after] = [live.clone(), wanted].map(|mut object| {
             FieldPath::remove_all(&NOISE.map(FieldPath::from), &mut object);
             object
@@ -83,11 +85,15 @@ struct Comparison<'a> {
 
 impl Comparison<'_> {
     fn compare(&mut self, path: &str, before: &Value, after: &Value) {
-        if before == after || !self.is_complete && covers(before, after) {
+        let is_leaf = !after.is_object() && !after.is_array();
+        if before == after || !self.is_complete && (after.is_null() || is_leaf && is_respelled(path, before, after)) {
             return;
         }
         let is_map = |value: &Value| value.is_object() || value.is_null();
-        if is_map(before) && is_map(after) && !path.ends_with(']') || before.is_object() && after.is_object() {
+        let has_fields = before.entries("").chain(after.entries("")).next().is_some();
+        if is_map(before) && is_map(after) && has_fields && !path.ends_with(']')
+            || before.is_object() && after.is_object()
+        {
             let removed = before.entries("").filter(|(key, _)| after.get(key).is_none());
             for (key, _) in after.entries("").chain(removed) {
                 let inner = match key.contains('.') {
@@ -138,6 +144,12 @@ impl Comparison<'_> {
     }
 }
 
+/// Whether it is one amount in two spellings, such as `0.5` and `500m`.
+fn is_respelled(path: &str, before: &Value, after: &Value) -> bool {
+    let below = |key: &str, value: &Value| serde_json::json!({key: value});
+    !before.is_null() && path.split(['.', '[']).any(|key| covers(&below(key, before), &below(key, after)))
+}
+
 fn without_free_text(path: &str, value: &Value) -> Value {
     let is_public = PUBLIC_MAPS.iter().any(|map| path.contains(map))
         || PUBLIC_FIELDS.contains(&path.rsplit('.').next().unwrap_or(path));
@@ -184,6 +196,18 @@ mod tests {
             r#"env[name=B]: {"name":"B","value":"2"} null"#,
         ];
         assert_eq!(changes(true, &before, &after), expected);
+    }
+
+    #[test]
+    fn zeroes_are_changes_with_a_dry_run_and_without() {
+        let (before, after) = (json!({"spec": {}}), json!({"spec": {"a": false, "b": {}, "c": []}}));
+        for is_complete in [true, false] {
+            assert_eq!(
+                changes(is_complete, &before, &after),
+                ["spec.a: null false", "spec.b: null {}", "spec.c: null []"]
+            );
+        }
+        assert_eq!(changes(true, &after, &before), ["spec.a: false null", "spec.b: {} null", "spec.c: [] null"]);
     }
 
     #[test]

@@ -1,7 +1,9 @@
 //! What is known of the target cluster before the first write.
 
+use std::collections::BTreeMap;
+
 use bringup_knowledge::{Knowledge, Platform, apis_of};
-use bringup_model::{Apis, Json, ObjectKey, Schema, Version, kinds};
+use bringup_model::{ApiError, Apis, Json, ObjectKey, Schema, Version, kinds};
 use serde_json::Value;
 
 use crate::{Presence, Query, Store};
@@ -36,8 +38,8 @@ pub struct Facts {
     pub default_namespace: String,
     pub state_namespace: String,
     pub store: Store,
-    /// What couldn't be read, with the server's reason.
-    pub unread: Vec<(Query, String)>,
+    /// What couldn't be read, with the server's reason. The queries name no version.
+    pub unread: BTreeMap<Query, ApiError>,
     /// The server's own answer, where a dry run got one.
     pub critical_pods_need_quota: Option<bool>,
 }
@@ -55,7 +57,7 @@ impl Facts {
             default_namespace: "default".to_owned(),
             state_namespace: STATE_NAMESPACE.to_owned(),
             store: Store::default(),
-            unread: Vec::new(),
+            unread: BTreeMap::new(),
             critical_pods_need_quota: None,
         }
     }
@@ -82,6 +84,30 @@ impl Facts {
 
     pub fn namespace(&self, name: &str) -> Presence<'_> {
         self.store.presence(&kinds::NAMESPACE.named(None, name))
+    }
+
+    /// Takes the server's answer to a query, or its refusal.
+    pub fn record(&mut self, query: &Query, answer: Result<Vec<Value>, ApiError>) {
+        let unversioned = Query { version: None, ..query.clone() };
+        match answer {
+            Ok(objects) => {
+                self.unread.remove(&unversioned);
+                self.store.record(query, objects);
+            }
+            Err(error) => _ = self.unread.insert(unversioned, error),
+        }
+    }
+
+    /// The object, or that none was found, or why the server didn't say.
+    pub fn read(&self, key: &ObjectKey) -> Result<Option<&Value>, &ApiError> {
+        match self.presence(key) {
+            Presence::Present(object) => Ok(Some(object)),
+            Presence::Absent => Ok(None),
+            Presence::Unknown => {
+                let queries = [Query::one(key), Query::all(&key.kind, key.namespace()), Query::all(&key.kind, None)];
+                queries.iter().find_map(|query| self.unread.get(query)).map_or(Ok(None), Err)
+            }
+        }
     }
 
     /// As the store says, and absent also where its namespace is.

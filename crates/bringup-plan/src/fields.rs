@@ -1,9 +1,10 @@
 //! Compares what we want with what the server has, and reads who manages which field.
 
-use bringup_model::{FieldPath, Json, Quantity, Segment};
+use bringup_model::{FieldPath, Json, Quantity};
 use serde_json::{Value, json};
 
-/// Whether `live` has all that `wanted` says. It may have more, since the server fills in defaults.
+/// Whether `live` may have all that `wanted` says. It may have more, and a zero that it lacks is taken to be one that Go
+/// dropped. So `false` shows a difference, and `true` doesn't show that there is none.
 pub fn covers(live: &Value, wanted: &Value) -> bool {
     covers_within(live, wanted, false)
 }
@@ -31,33 +32,6 @@ fn covers_within(live: &Value, wanted: &Value, is_amount: bool) -> bool {
                 && wanted.as_i64().is_none_or(|it| live.as_i64().is_none_or(|live| live == it))
         }
         _ => wanted == live || wanted.is_null(),
-    }
-}
-
-/// What the server fills into the atomic lists and maps of built-in kinds.
-const DEFAULTS: [(&str, &str); 10] = [
-    ("apiGroup", "rbac.authorization.k8s.io"),
-    ("apiVersion", "v1"),
-    ("allocationMode", "ExactCount"),
-    ("divisor", "0"),
-    ("kind", "PersistentVolumeClaim"),
-    ("phase", "Pending"),
-    ("protocol", "TCP"),
-    ("scheme", "HTTP"),
-    ("scope", "*"),
-    ("volumeMode", "Filesystem"),
-];
-
-/// Whether `live` has nothing that `wanted` lacks, but what the server of a built-in kind would fill in again.
-pub(crate) fn adds_nothing(live: &Value, wanted: &Value, is_builtin: bool) -> bool {
-    let is_default = |key: &str, value: &Value| DEFAULTS.iter().any(|(name, default)| *name == key && value == default);
-    match live {
-        Value::Object(map) => map.iter().all(|(key, value)| {
-            adds_nothing(value, &wanted[key], is_builtin) && (is_builtin || wanted.get(key).is_some())
-                || is_builtin && is_default(key, value)
-        }),
-        Value::Array(items) => items.iter().enumerate().all(|(at, item)| adds_nothing(item, &wanted[at], is_builtin)),
-        _ => live.is_null() || !wanted.is_null(),
     }
 }
 
@@ -96,6 +70,16 @@ impl<'a> Manager<'a> {
 
     pub(crate) fn is_former(self) -> bool {
         crate::FORMER_MANAGERS.contains(&self.name) && !self.entry.has("subresource")
+    }
+
+    /// What it owns, in the server's notation.
+    pub(crate) fn tree(self) -> &'a Value {
+        &self.entry["fieldsV1"]
+    }
+
+    /// Its fields are named as they are in the API version that it wrote. A snapshot doesn't say which that was.
+    pub(crate) fn wrote_version_of(self, object: &Value) -> bool {
+        self.entry.get("apiVersion").is_none_or(|version| *version == object["apiVersion"])
     }
 
     /// Whether it set the label or annotation of this name.
@@ -141,14 +125,6 @@ fn walk<'a>(fields: &Value, path: &FieldPath, wanted: &'a Value, live: &'a Value
     }
 }
 
-impl Owned<'_> {
-    /// Whether applying would give the field another value.
-    pub fn differs(&self) -> bool {
-        let is_amount = self.path.0.iter().any(|it| matches!(it, Segment::Key(key) if AMOUNTS.contains(&key.as_str())));
-        !covers_within(self.live, self.wanted, is_amount)
-    }
-}
-
 /// `managedFields` with the entries of the named managers made into one, so that an apply by `manager` removes what
 /// they set and it no longer wants.
 pub fn folded(live: &Value, manager: &str, folds: impl Fn(&str) -> bool) -> Value {
@@ -190,21 +166,13 @@ mod tests {
     }
 
     #[test]
-    fn an_atomic_field_may_gain_defaults_and_nothing_else() {
-        let live = json!([{"resources": ["pods"], "scope": "*"}]);
-        assert!(adds_nothing(&live, &json!([{"resources": ["pods"]}]), true));
-        assert!(!adds_nothing(&live, &json!([{"resources": ["pods"]}]), false));
-        assert!(!adds_nothing(&json!({"pool": "gpu"}), &json!({}), true));
-    }
-
-    #[test]
     fn owned_fields_are_found_in_a_list_of_another_order() {
         let fields =
             json!({"f:hooks": {"k:{\"name\":\"b\"}": {"f:ca": {}}, "k:{\"name\":\"gone\"}": {".": {}, "f:name": {}}}});
         let live = json!({"metadata": {"managedFields": [{"manager": "injector", "fieldsV1": fields}]}, "hooks": [{"name": "b", "ca": "real"}]});
         let wanted = json!({"hooks": [{"name": "a"}, {"name": "b", "ca": "fake"}]});
         let owned = Manager::all_of(&live).next().unwrap().fields(&wanted, &live);
-        assert_eq!((owned[0].path.to_string().as_str(), owned[0].differs()), ("hooks[1].ca", true));
+        assert_eq!((owned[0].path.to_string().as_str(), owned[0].live.as_str()), ("hooks[1].ca", Some("real")));
         assert!(owned[1].wanted.is_null() && owned.len() == 2);
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::{Deref, Index, IndexMut};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use bringup_model::{ApiResource, FieldPath, GroupKind, HookEvent, Json, Object, ObjectKey, Role, kinds};
+use bringup_model::{ApiError, ApiResource, FieldPath, GroupKind, HookEvent, Json, Object, ObjectKey, Role, kinds};
 use serde_json::{Value, json};
 
 use crate::{PodTemplate, Reference};
@@ -24,7 +24,7 @@ pub enum Change {
     /// It is absent, or not known to be there.
     #[default]
     Create,
-    /// It differs from the live object, or may until a dry run tells.
+    /// It differs from the live object, or may and no dry run could tell.
     Update,
     /// It must be deleted and created again, since an immutable field changes.
     Replace,
@@ -54,8 +54,10 @@ pub struct Item {
     pub migrates: bool,
     /// Whether it belongs to someone else and is only used as it is.
     pub is_foreign: bool,
-    /// What the server answered to its dry run.
+    /// What the dry run of its update made of it.
     pub preview: Option<Value>,
+    /// Why that dry run was refused.
+    pub refusal: Option<Box<ApiError>>,
 }
 
 impl Deref for Item {
@@ -81,6 +83,7 @@ impl Item {
             migrates: false,
             is_foreign: false,
             preview: None,
+            refusal: None,
         }
     }
 

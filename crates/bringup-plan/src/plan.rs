@@ -3,17 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use bringup_knowledge::Knowledge;
-use bringup_model::{
-    Apis, Component, Finding, GroupKind, HookEvent, Json, ObjectKey, ObjectPattern, Stack, did_you_mean, kinds,
-};
+use bringup_model::{Apis, Component, Finding, GroupKind, Json, ObjectKey, ObjectPattern, Stack, did_you_mean, kinds};
 use serde_json::{Value, json};
 
 use crate::inventory::Inventories;
 use crate::release::ReleaseState;
 use crate::removal::{Purge, Removal};
 use crate::{
-    Action, Facts, Grants, Graph, Item, ItemId, Items, Reference, StepId, assemble, change, olm, order, products,
-    references, release, remedies, rules, scc,
+    Action, Facts, Grants, Graph, Item, ItemId, Items, Reference, StepId, assemble, products, references, rules,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -54,7 +51,7 @@ pub struct Plan {
     /// By component, for those that are Helm releases.
     pub releases: BTreeMap<usize, ReleaseState>,
     pub inventories: Inventories,
-    /// Empty until [`crate::removal::Candidates::settle`] fills it.
+    /// Empty without a cluster.
     pub removal: Removal,
     pub graph: Graph,
     pub findings: Vec<Finding>,
@@ -62,7 +59,7 @@ pub struct Plan {
 }
 
 impl Plan {
-    fn assemble(mut stack: Stack, mut facts: Facts, knowledge: Knowledge, options: Options) -> Self {
+    pub(crate) fn assemble(mut stack: Stack, mut facts: Facts, knowledge: Knowledge, options: Options) -> Self {
         facts.platform = Some(facts.platform(&knowledge).map(|(name, _)| name.clone()).unwrap_or_default());
         let mut findings = std::mem::take(&mut stack.findings);
         let apis = assemble::apis_after(&stack, &facts);
@@ -87,46 +84,7 @@ impl Plan {
         }
     }
 
-    /// The stack's namespaces must be settled, and the facts must hold what it wants.
-    pub fn new(stack: Stack, facts: Facts, knowledge: Knowledge, options: Options) -> Self {
-        let mut plan = Self::assemble(stack, facts, knowledge, options);
-        plan.check_selection();
-        plan.index();
-        remedies::mend_objects(&mut plan);
-        release::compare(&mut plan);
-        change::assess(&mut plan, 0);
-        assemble::schedule_hooks(&mut plan);
-        plan.index();
-        let given = plan.items.len();
-        remedies::add_objects(&mut plan);
-        change::assess(&mut plan, given);
-        plan.shipped = plan.items.iter().map(|(_, item)| item.key.clone()).collect();
-        plan.drop_unselected();
-        plan.index();
-        order::infer(&mut plan);
-        plan.findings.extend([olm::rules::run(&plan), scc::pod_without_scc::find(&plan)].concat());
-        plan
-    }
-
-    /// A plan that runs the removal's hooks for one event, and nothing else.
-    pub fn of_delete_hooks(&self, event: HookEvent) -> Self {
-        let mut components: BTreeMap<&String, Component> = BTreeMap::new();
-        for hook in self.removal.hooks.iter().filter(|it| it.hook().is_some_and(|hook| hook.events.contains(&event))) {
-            let timeout = self.stack.components.iter().find(|it| it.name == hook.component).and_then(|it| it.timeout);
-            let new = || Component { name: hook.component.clone(), timeout, ..Component::default() };
-            components.entry(&hook.component).or_insert_with(new).objects.push(hook.clone());
-        }
-        let stack = Stack { components: components.into_values().collect(), ..Stack::default() };
-        let mut plan = Self::assemble(stack, self.facts.clone(), self.knowledge.clone(), Options::default());
-        remedies::mend_objects(&mut plan);
-        change::assess(&mut plan, 0);
-        plan.items.iter_mut().for_each(|item| item.events = vec![event]);
-        plan.index();
-        order::infer(&mut plan);
-        plan
-    }
-
-    fn check_selection(&mut self) {
+    pub(crate) fn check_selection(&mut self) {
         // A component that has left the stack can be selected, to prune it alone.
         let departed = || self.inventories.own.components.keys();
         let names = || {
@@ -140,11 +98,14 @@ impl Plan {
         }
     }
 
-    fn drop_unselected(&mut self) {
+    pub(crate) fn is_selected(&self, item: &Item) -> bool {
+        let only = &self.options.only;
+        only.is_empty() || item.components.iter().any(|index| only.contains(&self.stack.components[*index].name))
+    }
+
+    pub(crate) fn drop_unselected(&mut self) {
         if !self.options.only.is_empty() {
-            let selected: BTreeSet<usize> = self.components().map(|(index, _)| index).collect();
-            let is_selected = |item: &Item| item.components.iter().any(|component| selected.contains(component));
-            self.items = std::mem::take(&mut self.items).into_iter().filter(is_selected).collect();
+            self.items = std::mem::take(&mut self.items).into_iter().filter(|item| self.is_selected(item)).collect();
             let only = &self.options.only;
             self.findings.retain(|it| {
                 it.component.as_ref().is_none_or(|name| only.contains(name))
@@ -153,7 +114,7 @@ impl Plan {
         }
     }
 
-    fn index(&mut self) {
+    pub(crate) fn index(&mut self) {
         self.crds = self.items.of_kind(&kinds::CRD).map(|(id, crd)| (GroupKind::defined_by(&crd.body), id)).collect();
         for item in self.items.iter_mut() {
             item.references = references(&item.body, &self.knowledge, &self.apis);
@@ -193,6 +154,7 @@ impl Plan {
         self.facts.store.get(&kinds::CRD.named(None, &name))
     }
 
+    /// `None` if it is absent, or if there is no cluster. A plan with an item whose read failed is never run.
     pub fn live(&self, item: &Item) -> Option<&Value> {
         self.facts.store.get(&item.key)
     }

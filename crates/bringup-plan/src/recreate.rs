@@ -1,32 +1,23 @@
 //! Recreating an object whose immutable field changes, where the user consents.
 
-use bringup_model::{Finding, ObjectKey};
-
+use crate::planner::ImmutableChanges;
 use crate::removal::Purge;
-use crate::rules::IMMUTABLE_FIELD;
-use crate::rules::pattern_for;
-use crate::{Change, Plan};
+use crate::{Change, Item, Plan};
 
-impl Plan {
-    /// Turns the checks' findings of immutable fields into replacements, for the objects that the options name.
-    pub fn recreate_as_asked(&mut self) {
-        let subject = |finding: &Finding| {
-            finding
-                .object
-                .clone()
-                .filter(|key| finding.rule.name == IMMUTABLE_FIELD.name && Purge::of(&key.kind).is_none())
-        };
-        let is_asked = |key: &ObjectKey| self.options.recreate.iter().any(|pattern| pattern.matches(key));
-        let asked: Vec<ObjectKey> = self.findings.iter().filter_map(subject).filter(is_asked).collect();
-        self.findings.retain(|finding| subject(finding).is_none_or(|key| !asked.contains(&key)));
-        for finding in &mut self.findings {
-            let Some(key) = subject(finding) else { continue };
-            let pattern = pattern_for(&key);
-            finding.help =
-                Some(format!("keep the live value, or delete and create it anew with `--recreate {pattern}`"));
-        }
-        for item in self.items.iter_mut().filter(|item| item.hook().is_none() && asked.contains(&item.key)) {
-            (item.change, item.migrates) = (Change::Replace, false);
+/// Whether `--recreate` may name it.
+pub fn may_be_recreated(item: &Item) -> bool {
+    item.hook().is_none() && Purge::of(&item.key.kind).is_none()
+}
+
+pub(crate) fn as_asked(plan: &mut Plan, immutable_changes: ImmutableChanges) {
+    if plan.options.recreate.is_empty() {
+        return;
+    }
+    for id in immutable_changes(plan) {
+        let is_asked = plan.options.recreate.iter().any(|pattern| pattern.matches(&plan.items[id].key));
+        let item = &mut plan.items[id];
+        if is_asked && may_be_recreated(item) {
+            (item.change, item.migrates, item.refusal) = (Change::Replace, false, None);
             item.ceded.clear();
         }
     }

@@ -25,11 +25,16 @@ pub fn wanted_state(namespace: &str) -> [Query; 2] {
     [Query::one(&crate::lock_key(namespace)), crate::inventory::query(namespace)]
 }
 
-/// What the rendered stack calls for. Its namespaces must be settled.
+/// What the rendered stack calls for. Its namespaces must be settled. Once a list has been refused, this has gets instead.
 pub fn wanted_next(stack: &Stack, facts: &Facts, knowledge: &Knowledge) -> Vec<Query> {
     let apis = apis_after(stack, facts);
     let mut keys: BTreeMap<ObjectKey, Option<&str>> = BTreeMap::new();
     let mut queries = BTreeSet::new();
+    if !facts.store.covers(&kinds::NAMESPACE, None) {
+        let declared = stack.components.iter().filter_map(|component| component.namespace.as_deref());
+        let used: BTreeSet<&str> = objects(stack).filter_map(Object::namespace).chain(declared).collect();
+        keys.extend(used.into_iter().map(|name| (kinds::NAMESPACE.named(None, name), None)));
+    }
     for object in objects(stack) {
         keys.insert(object.key.clone(), Some(object.version()));
         let named = references(&object.body, knowledge, &apis).into_iter().map(|reference| reference.target);
@@ -53,7 +58,7 @@ pub fn wanted_next(stack: &Stack, facts: &Facts, knowledge: &Knowledge) -> Vec<Q
     queries.extend(batched(keys, facts));
     let is_there =
         |query: &Query| !matches!(query.namespace.as_deref().map(|it| facts.namespace(it)), Some(Presence::Absent));
-    queries.into_iter().filter(is_there).collect()
+    queries.into_iter().filter(|query| is_there(query) && !facts.unread.contains_key(query)).collect()
 }
 
 fn objects(stack: &Stack) -> impl Iterator<Item = &Object> {
@@ -83,8 +88,9 @@ pub(crate) fn batched(keys: BTreeMap<ObjectKey, Option<&str>>, facts: &Facts) ->
     }
     let requests = |(all, names): (Query, Vec<String>)| {
         let list_from = if all.kind == kinds::SECRET { LIST_SECRETS_FROM } else { LIST_FROM };
+        let is_forbidden = facts.unread.get(&all).is_some_and(|error| error.code == 403);
         // A cluster's CRDs run to tens of megabytes, and a second version's list would replace the first's objects.
-        if names.len() >= list_from && all.kind != kinds::CRD && all.version.is_none() {
+        if names.len() >= list_from && all.kind != kinds::CRD && all.version.is_none() && !is_forbidden {
             return vec![all];
         }
         names.into_iter().map(|name| Query { name: Some(name), ..all.clone() }).collect()

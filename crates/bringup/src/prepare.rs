@@ -6,9 +6,9 @@ use bringup_check as check;
 use bringup_check::{Answers, Purpose};
 use bringup_cluster::{Access, Cluster};
 use bringup_knowledge::Knowledge;
-use bringup_model::{Stack, Version, did_you_mean, quoted_list};
+use bringup_model::{Finding, Stack, Version, did_you_mean, quoted_list};
 use bringup_plan::rules::UNKNOWN_NAME;
-use bringup_plan::{Facts, Options, Plan, release};
+use bringup_plan::{Facts, Offline, Options, Plan, UncheckedPlan, release};
 use bringup_stack::{Loader, Target};
 use bringup_tools::Tools;
 use tokio::task::block_in_place;
@@ -159,7 +159,13 @@ impl Draft {
         let Self { stack, facts, knowledge } = self;
         bringup_plan::settle_namespaces(stack, facts);
         if let Some(cluster) = site.cluster() {
-            cluster.read(bringup_plan::wanted_next(stack, facts, knowledge), facts).await?;
+            loop {
+                let failures = facts.unread.len();
+                cluster.read(bringup_plan::wanted_next(stack, facts, knowledge), facts).await?;
+                if facts.unread.len() <= failures {
+                    break;
+                }
+            }
             cluster.read(bringup_plan::olm::wanted_in_doubt(stack, facts), facts).await?;
             if facts.critical_pods_need_quota.is_none()
                 && bringup_plan::wants_critical_pod_probe(stack, facts, knowledge)
@@ -186,20 +192,36 @@ impl Draft {
     }
 
     pub(crate) async fn check_for(self, purpose: Purpose, site: &Site, options: Options) -> Result<Plan, Failure> {
-        let mut plan = self.plan(options);
-        let answers = match site.cluster() {
+        let (plan, findings) = Box::pin(self.judge(purpose, site, options)).await?;
+        Ok(graded(plan, findings, purpose))
+    }
+
+    /// The plan and all that there is to say about it, for [`graded`].
+    pub(crate) async fn judge(
+        self,
+        purpose: Purpose,
+        site: &Site,
+        options: Options,
+    ) -> Result<(UncheckedPlan, Vec<Finding>), Failure> {
+        let Self { stack, facts, knowledge } = self;
+        let immutable = check::immutable_changes;
+        let mut plan = match site.cluster() {
+            Some(cluster) => Box::pin(UncheckedPlan::new(stack, facts, knowledge, options, cluster, immutable)).await?,
+            None => Box::pin(UncheckedPlan::new(stack, facts, knowledge, options, &Offline, immutable)).await?,
+        };
+        let answers = match site.cluster().filter(|_| purpose != Purpose::Delete) {
             Some(cluster) => Box::pin(cluster.consult(&mut plan)).await?,
             None => Answers::default(),
         };
-        check::judge(&mut plan, &answers, purpose);
-        plan.findings.extend(check::unknown_allowances(&plan.stack, &bringup_model::Rule::all()));
-        plan.recreate_as_asked();
-        if let Some(cluster) = site.cluster() {
-            cluster.survey(&mut plan).await?;
+        let mut findings = check::judge(&plan, &answers, purpose);
+        if purpose != Purpose::Delete {
+            findings.extend(check::unknown_allowances(&plan.stack, &bringup_model::Rule::all()));
         }
-        let allowed = &plan.stack.allow;
-        plan.findings.retain(|finding| !allowed.iter().any(|allowance| allowance.value.covers(finding)));
-        plan.findings.sort_by_key(|finding| finding.severity);
-        Ok(plan)
+        Ok((plan, findings))
     }
+}
+
+pub(crate) fn graded(plan: UncheckedPlan, findings: Vec<Finding>, purpose: Purpose) -> Plan {
+    let findings = check::grade(&plan, findings, purpose);
+    plan.finish(findings)
 }

@@ -28,8 +28,10 @@ pub(super) fn is_skipped_by_helm(outlook: &Outlook, crd: &Item) -> bool {
 
 fn check(outlook: &Outlook, report: &mut Report) {
     for (id, crd) in outlook.plan.items.of_kind(&kinds::CRD).filter(|(_, it)| it.change == Change::Update) {
-        let differs =
-            outlook.plan.live(crd).is_some_and(|live| !covers(&live["spec"], &without_descriptions(&crd.body)["spec"]));
+        let differs = outlook.plan.live(crd).is_some_and(|live| match &crd.preview {
+            Some(preview) => without_descriptions(preview)["spec"] != without_descriptions(live)["spec"],
+            None => !covers(&live["spec"], &without_descriptions(&crd.body)["spec"]),
+        });
         if differs && is_skipped_by_helm(outlook, crd) {
             let finding = CRD_NOT_UPGRADED
                 .warning(format!("Helm won't upgrade {}, which is in the chart's `crds/` and has changed", crd.key));

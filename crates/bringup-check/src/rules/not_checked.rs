@@ -53,12 +53,12 @@ fn check(outlook: &Outlook, report: &mut Report) {
         ),
         FactSource::Live => {}
     }
-    if let Some((_, reason)) = facts.unread.first() {
-        let kinds: BTreeSet<_> = facts.unread.iter().map(|(query, _)| &query.kind.kind).collect();
+    if let Some(error) = facts.unread.values().next() {
+        let kinds: BTreeSet<_> = facts.unread.keys().map(|query| &query.kind.kind).collect();
         report.add(
             NOT_CHECKED
                 .note(format!("skipped what depends on {}, which couldn't be read", quoted_list(kinds)))
-                .note(reason),
+                .note(&error.message),
         );
     }
     let refused = |complaint| outlook.answers.refusals().filter(move |(.., it)| it.class() == complaint);

@@ -77,8 +77,8 @@ impl Declared {
         declared
     }
 
-    /// Adds to the plan's findings. What they say of the order between components was a guess, and gives way.
-    pub fn judge(&self, plan: &mut Plan) {
+    /// Adds to the findings. What they say of the order between components was a guess, and gives way.
+    pub fn judge(&self, plan: &Plan, mut findings: Vec<Finding>) -> Vec<Finding> {
         let is_guess = |finding: &Finding| {
             let item = finding.object.as_ref().and_then(|key| plan.items.with_key(key).next());
             finding.rule.name == APPLIED_TOO_EARLY.name
@@ -88,11 +88,9 @@ impl Declared {
                     _ => false,
                 })
         };
-        let is_allowed = |finding: &Finding| plan.stack.allow.iter().any(|it| it.value.covers(finding));
-        let mut findings: Vec<Finding> = plan.findings.iter().filter(|it| !is_guess(it)).cloned().collect();
-        findings.extend(self.findings(plan).into_iter().filter(|it| !is_allowed(it)));
-        findings.sort_by_key(|finding| finding.severity);
-        plan.findings = findings;
+        findings.retain(|it| !is_guess(it));
+        findings.extend(self.findings(plan));
+        findings
     }
 
     fn findings(&self, plan: &Plan) -> Vec<Finding> {

@@ -12,7 +12,6 @@ use serde_json::Value;
 
 pub use format::{key_of, query};
 
-use crate::rules::UNUSABLE_INVENTORY;
 use crate::{FactSource, Facts, RELEASE_NAME, RELEASE_NAMESPACE};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -116,11 +115,6 @@ impl Inventories {
     pub(crate) fn read(stack: Option<&str>, facts: &Facts, apis: &Apis, findings: &mut Vec<Finding>) -> Self {
         let mut all = Self::default();
         let namespace = &facts.state_namespace;
-        let refusal = facts.unread.iter().find(|(unread, _)| *unread == query(namespace));
-        if let Some((_, reason)) = refusal.filter(|_| stack.is_some()) {
-            let finding = UNUSABLE_INVENTORY.error(format!("the inventories in `{namespace}` can't be read"));
-            findings.push(finding.note(reason).help("`--state-namespace` names a namespace in which you may write"));
-        }
         // A snapshot has the names of ConfigMaps, and none of their data.
         for stored in facts.store.list(&kinds::CONFIG_MAP, Some(namespace)).filter(|_| facts.source == FactSource::Live)
         {

@@ -34,7 +34,7 @@ fn contents<'a>(plan: &'a Plan, container: &Value) -> impl Iterator<Item = &'a V
 
 pub(super) fn refusal(plan: &Plan, kind: &GroupKind, namespace: Option<&str>) -> Option<String> {
     let is_it = |query: &Query| query.kind == *kind && query.namespace.as_deref() == namespace;
-    plan.facts.unread.iter().find(|(query, _)| is_it(query)).map(|(_, reason)| reason.clone())
+    plan.facts.unread.iter().find(|(query, _)| is_it(query)).map(|(_, error)| error.message.clone())
 }
 
 /// Why a CRD or a Namespace stays although it was asked for.

@@ -1,7 +1,7 @@
 use bringup_model::{Finding, Severity};
 use serde_json::Value;
 
-use crate::fields::{Owned, covers};
+use crate::fields::Owned;
 use crate::remedies::switched_off;
 use crate::{Item, Plan};
 
@@ -21,10 +21,19 @@ bringup_model::rule! {
     pub FIELD_OWNED_BY_CONTROLLER = "field-owned-by-controller", is_remedy: true
 }
 
+/// A placeholder, as `false` and `0` are not.
+fn is_empty(value: &Value) -> bool {
+    match value {
+        Value::Object(map) => map.values().all(is_empty),
+        Value::Array(items) => items.is_empty(),
+        _ => value.is_null() || value == "",
+    }
+}
+
 /// Also says whether the field is to be left out.
 pub(crate) fn report(plan: &Plan, item: &Item, field: &Owned, manager: &str) -> (bool, Finding) {
     let path = field.path.to_string();
-    let is_expected = covers(&Value::Null, field.wanted) || path.ends_with("caBundle") || path == "spec.replicas";
+    let is_expected = is_empty(field.wanted) || path.ends_with("caBundle") || path == "spec.replicas";
     let finding = FIELD_OWNED_BY_CONTROLLER
         .finding(
             if is_expected { Severity::Remedy } else { Severity::Warning },

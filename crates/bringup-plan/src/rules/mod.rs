@@ -9,6 +9,7 @@ mod immutable_field;
 mod installed_on_no_gpu_node;
 mod not_deleted;
 pub(crate) mod owned_by_another_tool;
+pub mod read_failed;
 mod readiness_unverified;
 pub(crate) mod release_pending;
 pub(crate) mod shared_with_another_stack;
@@ -31,6 +32,7 @@ pub use immutable_field::IMMUTABLE_FIELD;
 pub use installed_on_no_gpu_node::INSTALLED_ON_NO_GPU_NODE;
 pub use not_deleted::NOT_DELETED;
 pub use owned_by_another_tool::OWNED_BY_ANOTHER_TOOL;
+pub use read_failed::READ_FAILED;
 pub use readiness_unverified::READINESS_UNVERIFIED;
 pub use release_pending::RELEASE_PENDING;
 pub use shared_with_another_stack::SHARED_WITH_ANOTHER_STACK;
@@ -39,6 +41,6 @@ pub use unusable_inventory::UNUSABLE_INVENTORY;
 pub use webhook_blocks_own_backend::WEBHOOK_BLOCKS_OWN_BACKEND;
 
 /// The object as `owns` and `--recreate` take it.
-pub(crate) fn pattern_for(key: &ObjectKey) -> String {
+pub fn pattern_for(key: &ObjectKey) -> String {
     [Some(&*key.kind.kind), key.namespace(), Some(&key.name)].into_iter().flatten().collect::<Vec<_>>().join("/")
 }

@@ -1,5 +1,6 @@
 use std::path::{Component, Path, PathBuf};
 
+use bringup_check::{Purpose, grade};
 use bringup_export::Target;
 use bringup_model::count;
 use bringup_stack::rules::INVALID_OPTION;
@@ -65,11 +66,10 @@ impl Bundle {
         let site = Site::fresh(self.target, self.kube_version)?;
         let plan = sources.draft(&site).await?.check(&site, self.planning.options()).await?;
         if plan.has_errors() {
-            return Err(Failure::of_input(plan.findings));
+            return Err(Failure::of_input(plan.findings.clone()));
         }
-        let mut bundle = bringup_export::bundle(&plan, &deployer).map_err(Failure::of_input)?;
-        bundle.findings.retain(|finding| !plan.stack.allow.iter().any(|allowance| allowance.value.covers(finding)));
-        let findings = [plan.findings, bundle.findings].concat();
+        let bundle = bringup_export::bundle(&plan, &deployer).map_err(Failure::of_input)?;
+        let findings = [plan.findings.clone(), grade(&plan, bundle.findings, Purpose::Apply)].concat();
         if fails(&findings, self.planning.threshold()) {
             return Err(Failure::of_input(findings));
         }

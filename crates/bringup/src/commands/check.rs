@@ -7,7 +7,7 @@ use crate::declared::follow;
 use crate::failure::{Failure, verdict};
 use crate::output::{Format, Printer};
 use crate::playbooks::{self, PlaybookFlags};
-use crate::prepare::{Site, Sources};
+use crate::prepare::{Site, Sources, graded};
 
 /// Predicts what would fail, and stores nothing
 #[derive(Args)]
@@ -93,10 +93,11 @@ impl Check {
             Some(For::Argocd) => Some(follow(Contents::for_argo_cd(), &mut draft, &site, printer).await?),
             _ => None,
         };
-        let mut plan = draft.check_for(purpose, &site, self.planning.options()).await?;
+        let (plan, mut findings) = Box::pin(draft.judge(purpose, &site, self.planning.options())).await?;
         if let Some(declared) = declared {
-            declared.judge(&mut plan);
+            findings = declared.judge(&plan, findings);
         }
+        let plan = graded(plan, findings, purpose);
         printer.findings(&plan.findings);
         let ending = verdict(&plan.findings, self.planning.threshold());
         // Freeing its objects would take a twentieth of the run, and the process is about to end.

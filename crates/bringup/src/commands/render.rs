@@ -30,10 +30,11 @@ impl Render {
     pub(super) async fn run(self, printer: &Printer) -> Result<(), Failure> {
         let mut sources = Sources::open(&self.input, printer)?;
         let site = Site::choose(&self.cluster, &self.offline).await?;
-        // Who owns the live objects has no bearing on what ours are.
-        let plan = sources.draft(&site).await?.plan(Options { adopt: true, ..self.planning.options() });
+        // Who owns the live objects has no bearing on what ours are, and nor has what would be pruned.
+        let plan =
+            sources.draft(&site).await?.plan(Options { adopt: true, keeps_leftovers: true, ..self.planning.options() });
         if fails(&plan.findings, self.planning.threshold()) {
-            return Err(Failure::of_input(plan.findings));
+            return Err(Failure::of_input(plan.findings.clone()));
         }
         plan.findings.iter().for_each(|finding| printer.aside(finding));
         let items = in_order(&plan);

@@ -30,10 +30,12 @@ impl Save {
     pub(super) async fn run(self, printer: &Printer) -> Result<(), Failure> {
         let knowledge = Knowledge::builtin();
         let facts = Cluster::connect(&self.cluster.access()).await?.snapshot_facts(&knowledge).await?;
-        if let Some((_, reason)) = facts.unread.first() {
-            let kinds = quoted_list(facts.unread.iter().map(|(query, _)| &query.kind.kind));
+        if let Some(error) = facts.unread.values().next() {
+            let kinds = quoted_list(facts.unread.keys().map(|query| &query.kind.kind));
             printer.aside(
-                &NOT_CHECKED.warning(format!("the snapshot lacks {kinds}, which couldn't be read")).note(reason),
+                &NOT_CHECKED
+                    .warning(format!("the snapshot lacks {kinds}, which couldn't be read"))
+                    .note(&error.message),
             );
         }
         let text = Snapshot::of(&facts, &knowledge).text();

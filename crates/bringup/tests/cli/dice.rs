@@ -5,6 +5,13 @@ use serde_json::Value;
 
 use crate::objects::With;
 
+/// `BRINGUP_FUZZ=SEED:TIMES` gives another seed, and that many times the usual rounds.
+pub(crate) fn dice_and_rounds(usual: usize) -> (Dice, usize) {
+    let asked = std::env::var("BRINGUP_FUZZ").unwrap_or_else(|_| "1:1".to_owned());
+    let (seed, times) = asked.split_once(':').unwrap();
+    (Dice(seed.parse().unwrap()), usual * times.parse::<usize>().unwrap())
+}
+
 /// SplitMix64, so that every run tries the same cases.
 pub(crate) struct Dice(pub(crate) u64);
 

@@ -7,7 +7,7 @@ use bringup_check::{Answers, Purpose};
 use bringup_cluster::{Access, Cluster, Write};
 use bringup_knowledge::Knowledge;
 use bringup_model::{Component, Finding, GroupKind, Json, Object, Origin, Stack};
-use bringup_plan::Plan;
+use bringup_plan::UncheckedPlan;
 use bringup_sandbox::{Options, Sandbox};
 use serde_json::{Value, json};
 
@@ -36,14 +36,14 @@ impl Judge {
             Component { objects: vec![Object::new(body.clone(), Origin::Generated)], ..Component::default() };
         let (stack, mut facts) = (Stack { components: vec![component], ..Stack::default() }, self.facts.clone());
         self.cluster.read(bringup_plan::wanted_next(&stack, &facts, &self.knowledge), &mut facts).await.unwrap();
-        let mut plan = Plan::new(stack, facts, self.knowledge.clone(), bringup_plan::Options::default());
+        let mut plan = UncheckedPlan::offline(stack, facts, self.knowledge.clone(), bringup_plan::Options::default());
         let mut answers = Answers::default();
         while let queries @ [_, ..] = check::wanted(&plan, &answers).as_slice() {
             answers.read.extend(queries.iter().cloned());
-            self.cluster.read(queries.to_vec(), &mut plan.facts).await.unwrap();
+            plan.read(queries.to_vec(), &self.cluster).await.unwrap();
         }
-        check::judge(&mut plan, &answers, Purpose::Check);
-        plan.findings.into_iter().filter(Finding::is_error).collect()
+        let findings = check::grade(&plan, check::judge(&plan, &answers, Purpose::Check), Purpose::Check);
+        findings.into_iter().filter(Finding::is_error).collect()
     }
 
     pub(crate) async fn refusal(&self, body: &Value) -> Option<String> {

@@ -14,7 +14,7 @@ use bringup_model::{Apis, Component, Json, Source, Stack, read_objects};
 use bringup_plan::{Facts, Options, Plan};
 use serde_json::{Value, json};
 
-use crate::dice::Dice;
+use crate::dice::{Dice, dice_and_rounds};
 use crate::harness::Project;
 
 /// None has a URL or a command, so that no damage can make bringup dial or run anything.
@@ -35,12 +35,6 @@ const SPLINTERS: [&str; 44] = [
     "<<: ", "!!binary ", "---\n", "\n", "\r", "\t", " ", "#", "=", ",", ".", "*", "%", "é", "😀", "\u{0}", "\u{feff}", "-1", "0x", "1e999",
     "99999999999999999999",
 ];
-
-fn dice_and_rounds(usual: usize) -> (Dice, usize) {
-    let asked = env::var("BRINGUP_FUZZ").unwrap_or_else(|_| "1:1".to_owned());
-    let (seed, times) = asked.split_once(':').unwrap();
-    (Dice(seed.parse().unwrap()), usual * times.parse::<usize>().unwrap())
-}
 
 fn sample(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/samples").join(name)
@@ -135,16 +129,16 @@ fn digest(shipped: &[Value], facts: Facts, knowledge: &Knowledge, purpose: Purpo
     let mut stack = Stack { components: vec![Component { objects, ..Component::default() }], ..Stack::default() };
     bringup_plan::settle_namespaces(&mut stack, &facts);
     bringup_plan::wanted_next(&stack, &facts, knowledge);
-    let mut plan = Plan::new(stack, facts, knowledge.clone(), Options::default());
+    let plan = Plan::new(stack, facts, knowledge.clone(), Options::default());
     let mut answers = Answers::default();
     answers.read.extend(check::wanted(&plan, &answers));
     check::questions(&plan, &answers);
-    check::judge(&mut plan, &answers, purpose);
+    let findings = check::grade(&plan, check::judge(&plan, &answers, purpose), purpose);
     let now = jiff::Timestamp::UNIX_EPOCH;
     for (_, live) in plan.facts.store.iter() {
         explain(live, Scene { store: &plan.facts.store, knowledge, apis: &plan.apis, now, prospects: &NoInstall });
     }
-    if !plan.has_errors() {
+    if !findings.iter().any(bringup_model::Finding::is_error) {
         _ = bringup_export::bundle(&plan, &bringup_export::Target::Helm);
     }
 }

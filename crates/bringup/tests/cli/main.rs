@@ -12,11 +12,13 @@ mod second_day;
 
 mod apply;
 mod bundle;
+mod changes;
 mod check;
 mod declared;
 mod delete;
 mod diagnosis;
 mod differential;
+mod edits;
 mod errors;
 mod exceptions;
 mod faults;

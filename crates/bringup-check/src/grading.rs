@@ -1,0 +1,50 @@
+//! The one place where findings are filtered and graded.
+
+use bringup_model::{Deferral, Finding, Rule, Severity};
+use bringup_plan::rules::{NOT_DELETED, OWNED_BY_ANOTHER_TOOL, READ_FAILED, UNKNOWN_NAME, UNUSABLE_INVENTORY};
+use bringup_plan::{FactSource, Plan};
+
+use crate::rules::{IMMUTABLE_FIELD, INVALID_VALUE, MISSING_REFERENCE, WRONG_TYPE};
+use crate::{Purpose, withdrawal};
+
+/// The findings as the user sees them, the gravest first.
+pub fn grade(plan: &Plan, mut findings: Vec<Finding>, purpose: Purpose) -> Vec<Finding> {
+    if let Purpose::For(deployer) = purpose {
+        withdrawal::withdraw_remedies(&mut findings, deployer);
+    }
+    for finding in findings.iter_mut().filter(|finding| finding.is_error()) {
+        if let Some(reason) = doubt(plan, finding, purpose) {
+            finding.severity = Severity::Warning;
+            finding.notes.push(reason.to_owned());
+        }
+    }
+    findings.retain(|finding| match purpose {
+        // What would keep a stack from being installed is no reason to keep it.
+        Purpose::Delete => is_of(finding, &[&UNKNOWN_NAME, &UNUSABLE_INVENTORY, &READ_FAILED, &NOT_DELETED]),
+        _ if finding.is_error() && is_of(finding, &[&READ_FAILED, &UNUSABLE_INVENTORY]) => true,
+        _ => !plan.stack.allow.iter().any(|allowance| allowance.value.covers(finding)),
+    });
+    findings.sort_by_key(|finding| finding.severity);
+    findings
+}
+
+fn is_of(finding: &Finding, rules: &[&Rule]) -> bool {
+    rules.iter().any(|rule| rule.name == finding.rule.name)
+}
+
+/// Why an error is only a warning here.
+fn doubt(plan: &Plan, finding: &Finding, purpose: Purpose) -> Option<&'static str> {
+    let is_provisional = |name: &String| {
+        plan.stack.components.iter().any(|it| it.name == *name && matches!(it.deferral, Some(Deferral::Lookup(_))))
+    };
+    let on_content = [&INVALID_VALUE, &WRONG_TYPE, &MISSING_REFERENCE, &IMMUTABLE_FIELD];
+    if is_of(finding, &[&READ_FAILED]) && !matches!(purpose, Purpose::Apply | Purpose::Delete) {
+        Some("so what is said of it here may be wrong, and `apply` would stop")
+    } else if plan.facts.source == FactSource::Snapshot && is_of(finding, &[&OWNED_BY_ANOTHER_TOOL]) {
+        Some("a snapshot has only part of the object, which is no fault if it already is as the stack wants it")
+    } else if is_of(finding, &on_content) && finding.component.as_ref().is_some_and(is_provisional) {
+        Some("the chart calls `lookup`, so it is rendered and checked again at its turn")
+    } else {
+        None
+    }
+}

@@ -1,0 +1,133 @@
+//! The phases of planning, in order. A plan can be changed here and nowhere else.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Deref;
+use std::pin::pin;
+use std::task::{Context, Poll, Waker};
+
+use bringup_knowledge::Knowledge;
+use bringup_model::{Component, Fault, Finding, HookEvent, Stack};
+
+use crate::dry_run::{Offline, Server};
+use crate::removal::{Candidates, wanted_releases};
+use crate::{FactSource, Facts, ItemId, Options, Plan, Query};
+use crate::{assemble, olm, order, recreate, release, remedies, scc, settle};
+
+/// Names the items whose update would change an immutable field. The checks know that, and they are above the planner.
+pub(crate) type ImmutableChanges = fn(&Plan) -> BTreeSet<ItemId>;
+
+/// A plan whose changes, graph and removal are settled. The checks may still read more facts, and give it their findings.
+#[derive(Debug)]
+pub struct UncheckedPlan(Plan);
+
+impl UncheckedPlan {
+    /// The stack's namespaces must be settled, and the facts must hold what it wants.
+    pub async fn new(
+        stack: Stack,
+        facts: Facts,
+        knowledge: Knowledge,
+        options: Options,
+        server: &impl Server,
+        immutable_changes: ImmutableChanges,
+    ) -> Result<Self, Fault> {
+        let mut plan = Plan::assemble(stack, facts, knowledge, options);
+        plan.check_selection();
+        plan.index();
+        remedies::mend_objects(&mut plan);
+        release::compare(&mut plan);
+
+        // Hooks and the graph follow from the changes, so these come first.
+        settle::changes(&mut plan, 0, server).await?;
+        recreate::as_asked(&mut plan, immutable_changes);
+        assemble::schedule_hooks(&mut plan);
+        plan.index();
+
+        // A hook that runs may need a remedy too.
+        let given = plan.items.len();
+        remedies::add_objects(&mut plan);
+        settle::changes(&mut plan, given, server).await?;
+
+        plan.shipped = plan.items.iter().map(|(_, item)| item.key.clone()).collect();
+        plan.drop_unselected();
+        plan.index();
+        order::infer(&mut plan);
+        plan.findings.extend([olm::rules::run(&plan), scc::pod_without_scc::find(&plan)].concat());
+
+        if plan.facts.source == FactSource::Live {
+            settle_removal(&mut plan, server).await?;
+        }
+        Ok(Self(plan))
+    }
+
+    /// With what the facts tell alone. An object that is in doubt is written, and none is recreated on request.
+    pub fn offline(stack: Stack, facts: Facts, knowledge: Knowledge, options: Options) -> Self {
+        at_once(Self::new(stack, facts, knowledge, options, &Offline, |_| BTreeSet::new()))
+    }
+
+    pub async fn read(&mut self, queries: Vec<Query>, server: &impl Server) -> Result<(), Fault> {
+        server.read(queries, &mut self.0.facts).await
+    }
+
+    /// These findings take the place of those of planning.
+    pub fn finish(mut self, findings: Vec<Finding>) -> Plan {
+        self.0.findings = findings;
+        self.0
+    }
+}
+
+impl Deref for UncheckedPlan {
+    type Target = Plan;
+
+    fn deref(&self) -> &Plan {
+        &self.0
+    }
+}
+
+impl Plan {
+    /// As [`UncheckedPlan::offline`], with no findings but those of planning.
+    pub fn new(stack: Stack, facts: Facts, knowledge: Knowledge, options: Options) -> Self {
+        UncheckedPlan::offline(stack, facts, knowledge, options).0
+    }
+
+    /// A plan that runs the removal's hooks for one event, and nothing else.
+    pub fn of_delete_hooks(&self, event: HookEvent) -> Self {
+        let mut components: BTreeMap<&String, Component> = BTreeMap::new();
+        for hook in self.removal.hooks.iter().filter(|it| it.hook().is_some_and(|hook| hook.events.contains(&event))) {
+            let timeout = self.stack.components.iter().find(|it| it.name == hook.component).and_then(|it| it.timeout);
+            let new = || Component { name: hook.component.clone(), timeout, ..Component::default() };
+            components.entry(&hook.component).or_insert_with(new).objects.push(hook.clone());
+        }
+        let stack = Stack { components: components.into_values().collect(), ..Stack::default() };
+        let mut plan = Self::assemble(stack, self.facts.clone(), self.knowledge.clone(), Options::default());
+        remedies::mend_objects(&mut plan);
+        at_once(settle::changes(&mut plan, 0, &Offline));
+        plan.items.iter_mut().for_each(|item| item.events = vec![event]);
+        plan.index();
+        order::infer(&mut plan);
+        plan
+    }
+}
+
+/// An answer may call for more reads, as a CRD does for its objects.
+async fn settle_removal(plan: &mut Plan, server: &impl Server) -> Result<(), Fault> {
+    server.read(wanted_releases(plan), &mut plan.facts).await?;
+    let mut candidates = Candidates::of(plan);
+    let mut asked = BTreeSet::new();
+    loop {
+        let mut queries = candidates.wanted(plan);
+        queries.retain(|query| asked.insert(query.clone()));
+        if queries.is_empty() {
+            candidates.settle(plan);
+            return Ok(());
+        }
+        server.read(queries, &mut plan.facts).await?;
+    }
+}
+
+/// Runs what awaits nothing but [`Offline`].
+fn at_once<T>(work: impl Future<Output = Result<T, Fault>>) -> T {
+    match pin!(work).poll(&mut Context::from_waker(Waker::noop())) {
+        Poll::Ready(Ok(done)) => done,
+        _ => unreachable!("without a server nothing waits or fails"),
+    }
+}
