@@ -6,7 +6,7 @@ use bringup_model::{Json, Object, ObjectKey, kinds};
 use serde_json::Value;
 
 use super::candidates::{Candidate, asks_to_stay};
-use super::{Candidates, Doomed, Keep, Kept, Purge, Removal, contents, waves};
+use super::{Candidates, Doomed, Keep, Kept, Purge, Removal, contents, may_hold_key, waves};
 use crate::olm::CSV;
 use crate::rules::owned_by_another_tool;
 use crate::{Plan, Presence, Query, SUBSCRIPTION, is_always_there, references, wanted};
@@ -62,6 +62,8 @@ impl Candidates {
             Some(Keep::NoPrune)
         } else if !options.deletes && plan.stack.name.is_none() {
             Some(Keep::Unnamed)
+        } else if candidate.is_hook && may_hold_key(&key.kind) && !options.purges.contains(&Purge::Claims) {
+            Some(Keep::MayHoldKey)
         } else {
             Purge::of(&key.kind).filter(|purge| !options.purges.contains(purge)).map(Keep::NotPurged)
         }
@@ -69,7 +71,7 @@ impl Candidates {
 
     /// Gives the plan its removal.
     pub fn settle(self, plan: &mut Plan) {
-        let mut removal = Removal::default();
+        let mut removal = Removal { keeps_keys: !plan.options.purges.contains(&Purge::Claims), ..Removal::default() };
         let mut doomed: BTreeMap<&ObjectKey, &Value> = BTreeMap::new();
         for (key, candidate) in self.objects.iter().filter(|(key, _)| !is_always_there(key)) {
             let reason = match presence(plan, key) {
@@ -88,6 +90,8 @@ impl Candidates {
                 None => doomed.extend(plan.facts.store.get(key).map(|live| (key, live))),
             }
         }
+        // A key doesn't hold its namespace back, as the claim that it opens does.
+        let mut keys: Vec<_> = removal.kept.extract_if(.., |it| it.reason == Keep::MayHoldKey).collect();
         let held: Vec<_> = doomed
             .iter()
             .filter(|(key, _)| key.kind == kinds::CRD || key.kind == kinds::NAMESPACE)
@@ -99,6 +103,8 @@ impl Candidates {
             doomed.remove(key);
             removal.kept.push(Kept { key: key.clone(), component: self.objects[key].component.clone(), reason });
         }
+        keys.retain(|it| !doomed.contains_key(&kinds::NAMESPACE.named(None, it.key.namespace().unwrap_or_default())));
+        removal.kept.append(&mut keys);
         for ((key, live), wave) in doomed.iter().zip(waves::assign(plan, &self, &doomed)) {
             let (dependents, finalized) = contents::dependents(plan, live, &doomed).unzip();
             removal.objects.push(Doomed {

@@ -27,6 +27,7 @@ pub struct Removal {
     pub(crate) old_hooks: Vec<ObjectKey>,
     /// What the stack still ships afterwards.
     pub(crate) staying: BTreeSet<ObjectKey>,
+    keeps_keys: bool,
 }
 
 /// The facts hold the live object. It is deleted by its UID, so that a successor of the same name is left alone.
@@ -80,6 +81,8 @@ pub struct Kept {
 pub enum Keep {
     Policy,
     NotPurged(Purge),
+    /// A hook made it, and it may hold the key to data that stays.
+    MayHoldKey,
     /// The name of the stack.
     OtherStack(String),
     OtherOwner(String),
@@ -103,6 +106,7 @@ impl fmt::Display for Keep {
         match self {
             Self::Policy => f.write_str("marked `helm.sh/resource-policy: keep`"),
             Self::NotPurged(purge) => write!(f, "deleted only with `--purge {}`", purge.name()),
+            Self::MayHoldKey => f.write_str("made by a hook and may hold a key, so deleted only with `--purge claims`"),
             Self::OtherStack(name) => write!(f, "also shipped by the stack `{name}`"),
             Self::OtherOwner(name) => write!(f, "owned by {name}"),
             Self::Holds(key) => write!(f, "needed by {key}, which stays"),
@@ -111,6 +115,11 @@ impl fmt::Display for Keep {
             Self::Unnamed => f.write_str("a stack without a name prunes nothing"),
         }
     }
+}
+
+/// Whether a hook of this kind may be all that there is of a generated key. Charts rely on Helm to leave it.
+pub(crate) fn may_hold_key(kind: &GroupKind) -> bool {
+    *kind == kinds::SECRET || *kind == kinds::CONFIG_MAP
 }
 
 /// What is deleted only when asked for.
@@ -148,9 +157,11 @@ impl Removal {
         self.objects.is_empty() && self.releases.is_empty() && self.hooks.is_empty()
     }
 
-    /// Whether the stack still ships the object, or leaves it for a reason.
+    /// Whether the object of a delete hook stays after that has run.
     pub fn spares(&self, key: &ObjectKey) -> bool {
-        self.staying.contains(key) || self.kept.iter().any(|it| it.key == *key)
+        self.staying.contains(key)
+            || self.keeps_keys && may_hold_key(&key.kind)
+            || self.kept.iter().any(|it| it.key == *key)
     }
 }
 
