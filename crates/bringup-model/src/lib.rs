@@ -41,8 +41,8 @@ pub use schema::Schema;
 pub use selector::{Operator, Requirement, Selector};
 pub use source::{Source, Span, read_capped};
 pub use stack::{
-    Allowance, ChartFiles, ChartReference, ClusterPin, Component, Deferral, Imported, Provided, ReadinessRule, Release,
-    Spanned, Stack,
+    Allowance, ChartFiles, ChartReference, ClusterPin, Component, DefaultNamespace, Deferral, Imported, Provided,
+    ReadinessRule, Release, Spanned, Stack,
 };
 pub use url::login_in;
 pub use version::Version;

@@ -17,6 +17,11 @@ pub struct Spanned<T> {
 pub struct Stack {
     /// Without a name, nothing is recorded in the cluster and nothing is pruned.
     pub name: Option<String>,
+    /// The chosen environment, which is empty if there are some and none was chosen.
+    pub environment: Option<String>,
+    /// Those that the stack file declares.
+    pub environments: Vec<String>,
+    pub default_namespace: DefaultNamespace,
     /// The enabled components.
     pub components: Vec<Component>,
     pub cluster: Option<Spanned<ClusterPin>>,
@@ -34,6 +39,27 @@ pub struct Stack {
     pub findings: Vec<Finding>,
 }
 
+/// The namespace for what has none in the stack's files.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum DefaultNamespace {
+    /// Nothing takes it.
+    #[default]
+    Unused,
+    /// By `-n`.
+    Given(String),
+    /// That of the kubeconfig's context.
+    OfContext(String),
+}
+
+impl DefaultNamespace {
+    pub fn name(&self) -> Option<&str> {
+        match self {
+            Self::Unused => None,
+            Self::Given(name) | Self::OfContext(name) => Some(name),
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Component {
     pub name: String,
@@ -44,6 +70,8 @@ pub struct Component {
     /// In the order of their source, with patches applied. Those without a namespace don't have the default yet.
     pub objects: Vec<Object>,
     pub release: Option<Release>,
+    /// The names of its files, folders and renderings that have nothing in them.
+    pub empty_inputs: Vec<String>,
     /// Whether its files are ordered by run levels, as an OpenShift payload's are.
     pub is_payload: bool,
     /// Whether a secret variable flows into its objects.

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::scheduling::Scheduling;
 use crate::sources::helm::{Job, Trial};
-use crate::sources::{Made, SourceSpec};
+use crate::sources::{Made, SourceSpec, blank};
 use crate::stack_file::Spec;
 use crate::{LoadError, Target, parallel, patch, rules};
 
@@ -130,12 +130,16 @@ impl Part {
     pub(crate) fn into_component(self) -> Result<(Component, Vec<Finding>), LoadError> {
         let name = self.spec.header.name.clone();
         let own = |finding: Finding| finding.in_component(&name);
-        let Made { objects, findings, unmatched } = self.made.map_err(|error| error.map(own))?;
+        let Made { objects, findings, unmatched, mut empty_inputs } = self.made.map_err(|error| error.map(own))?;
         if self.deferral.is_none() && !unmatched.is_empty() {
             return Err(LoadError::Input(unmatched).map(own));
         }
+        if let (Some(job), SourceSpec::Helm(chart)) = (&self.chart, &self.spec.source) {
+            empty_inputs.extend(chart.empty_values().iter().cloned().chain(blank::in_chart(&job.release, &objects)));
+        }
         let component = Component {
             objects,
+            empty_inputs,
             release: self.chart.map(|chart| Release { is_patched: !self.spec.patches.is_empty(), ..chart.release }),
             is_payload: matches!(self.spec.source, SourceSpec::Payload(_)),
             reads_secret: self.spec.trace.is_secret,

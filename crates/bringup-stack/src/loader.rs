@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 use std::mem;
 use std::path::{Path, PathBuf};
 
-use bringup_model::{ApiResource, ClusterPin, Component, Finding, Object, Origin, Spanned, Stack, kinds};
+use bringup_model::{
+    ApiResource, ClusterPin, Component, DefaultNamespace, Finding, Object, Origin, Spanned, Stack, kinds,
+};
 use bringup_tools::Tools;
 use serde_json::{Map, Value};
 
@@ -175,6 +177,7 @@ impl Loader {
         let (component, findings) = part.into_component()?;
         let known = &mut stack.components[position];
         (known.objects, known.release, known.deferral) = (component.objects, component.release, None);
+        known.empty_inputs = component.empty_inputs;
         stack.findings.retain(|finding| finding.component.as_deref() != Some(name));
         stack.findings.extend(findings.into_iter().map(|finding| self.variables.secrets.mask_finding(finding)));
         stack.secrets = self.secrets();
@@ -285,6 +288,15 @@ fn read(inputs: &Inputs, variables: &mut Variables, tools: &Tools) -> Result<Sta
     }
     for spec in file.components.iter_mut().filter(|spec| spec.header.namespace.is_none()) {
         spec.header.namespace.clone_from(&inputs.namespace);
+        if let Some(given) = inputs.namespace.as_ref().filter(|_| !matches!(spec.source, SourceSpec::Playbook(_))) {
+            file.settings.default_namespace = DefaultNamespace::Given(given.clone());
+        }
+    }
+    let declared = &file.settings.environments;
+    if !declared.is_empty() || foreign.iter().any(Foreign::has_environments) {
+        // That is helmfile's name for no environment.
+        let chosen = inputs.environment.clone().filter(|name| name != "default" || declared.contains(name));
+        file.settings.environment = Some(chosen.unwrap_or_default());
     }
     Ok(file)
 }

@@ -1,11 +1,12 @@
 //! Kustomizations, built by the real `kustomize`.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use bringup_model::{Source, read_objects};
 use bringup_tools::{Tool, Tools};
 
-use super::Made;
+use super::{Made, blank};
 use crate::files::Place;
 use crate::{LoadError, process, rules};
 
@@ -25,5 +26,7 @@ pub(super) fn make(folder: &Place, tools: &Tools) -> Result<Made, LoadError> {
         let message = format!("kustomize could not build `{}`: {}", folder.name(), process::error_output(&output));
         return Err(rules::RENDER_FAILED.error(message).label(folder.span.clone(), "").into());
     }
-    Ok(read_objects(&Source::decode(format!("{} (rendered)", folder.name()), &output.stdout)?)?.into())
+    let source = Source::decode(format!("{} (rendered)", folder.name()), &output.stdout)?;
+    let empty_inputs = blank::in_kustomization(folder, &mut BTreeSet::new());
+    Ok(Made { empty_inputs, ..read_objects(&source)?.into() }.of_input(&source.name))
 }

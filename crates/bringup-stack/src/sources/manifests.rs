@@ -16,7 +16,10 @@ use crate::{LoadError, parallel, rules};
 pub(crate) enum Manifest {
     Path(Place),
     Text(Arc<Source>),
-    Template(Rendered),
+    /// With the name of its file.
+    Template(Rendered, String),
+    /// One inside a listed folder, with no file to read.
+    EmptyFolder(Place),
 }
 
 /// Opens folders, and renders templates.
@@ -35,9 +38,9 @@ pub(super) fn prepare(
             }
             other => return Ok(vec![other]),
         };
-        let mut files = Vec::new();
+        let (mut files, mut empty) = (Vec::new(), Vec::new());
         let is_new = !place.path.canonicalize().is_ok_and(|path| seen.contains(&path));
-        walk(&place, &mut seen, &mut files)?;
+        walk(&place, &mut seen, &mut files, &mut empty)?;
         if files.is_empty() && is_new {
             return Err(place
                 .fault(format!("`{}` has no `.yaml`, `.yml`, `.json` or `.j2` file", place.name()))
@@ -45,19 +48,28 @@ pub(super) fn prepare(
         }
         let prepared = files.into_iter().map(|file| {
             if file.is_template() {
-                Ok(variables.render(&file.read()?, scope, trace).map(Manifest::Template))
+                Ok(variables.render(&file.read()?, scope, trace).map(|it| Manifest::Template(it, file.name())))
             } else {
                 Ok(Some(Manifest::Path(file)))
             }
         });
-        Ok(LoadError::gather(prepared)?.into_iter().flatten().collect())
+        Ok(LoadError::gather(prepared)?
+            .into_iter()
+            .flatten()
+            .chain(empty.into_iter().map(Manifest::EmptyFolder))
+            .collect())
     };
     *manifests = LoadError::gather(manifests.drain(..).map(&mut prepare_one))?.concat();
     Ok(())
 }
 
 /// `seen` keeps a link from leading in a circle, and a file from being read twice.
-fn walk(place: &Place, seen: &mut BTreeSet<PathBuf>, files: &mut Vec<Place>) -> Result<(), Fault> {
+fn walk(
+    place: &Place,
+    seen: &mut BTreeSet<PathBuf>,
+    files: &mut Vec<Place>,
+    empty: &mut Vec<Place>,
+) -> Result<(), Fault> {
     if !seen.insert(place.path.canonicalize().map_err(|error| place.unreadable(&error))?) {
         return Ok(());
     }
@@ -72,7 +84,9 @@ fn walk(place: &Place, seen: &mut BTreeSet<PathBuf>, files: &mut Vec<Place>) -> 
         return Err(fault.help(format!("give it a `-f` of its own, or a component with `{key}`")).into());
     }
     let is_wanted = |child: &Place| child.has_extension(&["yaml", "yml", "json", "j2"]) || child.path.is_dir();
-    place.children()?.iter().filter(|child| is_wanted(child)).try_for_each(|child| walk(child, seen, files))
+    let children: Vec<Place> = place.children()?.into_iter().filter(is_wanted).collect();
+    empty.extend(children.is_empty().then(|| place.clone()));
+    children.iter().try_for_each(|child| walk(child, seen, files, empty))
 }
 
 pub(super) fn make(manifests: &[Manifest]) -> Result<Made, LoadError> {
@@ -80,9 +94,9 @@ pub(super) fn make(manifests: &[Manifest]) -> Result<Made, LoadError> {
     let made: Made = LoadError::gather(parts)?.into_iter().collect();
     // An empty pipe or a truncated file must not pass for a stack from which everything was removed.
     let names = manifests.iter().map(|manifest| match manifest {
-        Manifest::Path(place) => Some(place.name()),
+        Manifest::Path(place) | Manifest::EmptyFolder(place) => Some(place.name()),
         Manifest::Text(source) => Some(source.name.clone()),
-        Manifest::Template(_) => None,
+        Manifest::Template(..) => None,
     });
     if made.objects.is_empty()
         && let Some(names) = names.collect::<Option<Vec<_>>>()
@@ -95,14 +109,16 @@ pub(super) fn make(manifests: &[Manifest]) -> Result<Made, LoadError> {
 
 fn read(manifest: &Manifest) -> Result<Made, LoadError> {
     match manifest {
-        Manifest::Path(place) => Ok(read_objects(&place.read()?)?.into()),
-        Manifest::Text(source) => Ok(read_objects(source)?.into()),
-        Manifest::Template(template) => {
+        Manifest::Path(place) => Ok(Made::from(read_objects(&place.read()?)?).of_input(&place.name())),
+        Manifest::EmptyFolder(place) => Ok(Made::default().of_input(&place.name())),
+        Manifest::Text(source) => Ok(Made::from(read_objects(source)?).of_input(&source.name)),
+        Manifest::Template(template, name) => {
             let (mut objects, findings) = objects_of(template.documents()).map_err(|fault| template.trace(*fault))?;
             for object in &mut objects {
                 object.origin.rendered_from(template.rendering.clone());
             }
-            Ok((objects, findings.into_iter().map(|finding| template.trace(finding)).collect()).into())
+            let findings = findings.into_iter().map(|finding| template.trace(finding)).collect();
+            Ok(Made::from((objects, findings)).of_input(name))
         }
     }
 }

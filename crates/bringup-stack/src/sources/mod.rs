@@ -1,5 +1,6 @@
 //! Where a component's objects come from. Each kind of source has a module.
 
+pub(crate) mod blank;
 pub(crate) mod detect;
 mod go_template;
 pub(crate) mod helm;
@@ -38,6 +39,7 @@ pub(crate) struct Made {
     pub(crate) findings: Vec<Finding>,
     /// Patches that match nothing, which is an error once the objects are final.
     pub(crate) unmatched: Vec<Finding>,
+    pub(crate) empty_inputs: Vec<String>,
 }
 
 impl SourceSpec {
@@ -83,7 +85,7 @@ impl SourceSpec {
 
 impl From<(Vec<Object>, Vec<Finding>)> for Made {
     fn from((objects, findings): (Vec<Object>, Vec<Finding>)) -> Self {
-        Self { objects, findings, unmatched: Vec::new() }
+        Self { objects, findings, ..Self::default() }
     }
 }
 
@@ -93,12 +95,19 @@ impl FromIterator<Self> for Made {
         for part in parts {
             whole.objects.extend(part.objects);
             whole.findings.extend(part.findings);
+            whole.empty_inputs.extend(part.empty_inputs);
         }
         whole
     }
 }
 
 impl Made {
+    /// Says which input gave this, so that one without objects is known.
+    fn of_input(mut self, name: &str) -> Self {
+        self.empty_inputs.extend(self.objects.is_empty().then(|| name.to_owned()));
+        self
+    }
+
     /// Gives hooks their role by their annotations. Any source may hold what `helm template` once printed.
     pub(crate) fn mark_hooks(&mut self) {
         for object in self.objects.iter_mut().filter(|object| object.role == Role::Ordinary) {

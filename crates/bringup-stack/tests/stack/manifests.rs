@@ -66,3 +66,31 @@ fn a_kustomization_is_built_by_kustomize() {
     let error = project.file("base/kustomization.yaml", "resources: [absent.yaml]").error();
     assert!(error.starts_with("render-failed bringup.yaml:3") && error.contains("absent.yaml"), "{error}");
 }
+
+#[test]
+fn each_kind_of_source_names_its_empty_inputs() {
+    let components = "
+components:
+- {name: files, manifests: m}
+- {name: overlay, kustomize: overlay}
+- {name: chart, helm: {chart: ./some, values: [values.yaml]}}
+- {name: nothing, helm: {chart: ./none}}";
+    let stack = Project::new(components)
+        .file("m/a.yaml", config_map("a", ""))
+        .file("m/comment.yaml", "# generated\n---\n")
+        .file("m/off.yaml.j2", "{% if false %}a: 1{% endif %}")
+        .file("m/old/README.md", "")
+        .file("overlay/kustomization.yaml", "resources: [../base]")
+        .file("base/kustomization.yaml", "resources: [b.yaml, cut.yaml]")
+        .file("base/b.yaml", config_map("b", ""))
+        .file("base/cut.yaml", "")
+        .chart("some", &config_map("c", ""))
+        .file("some/templates/cut.yaml", "")
+        .file("some/templates/off.yaml", "{{ if false }}a: 1{{ end }}")
+        .file("values.yaml", "")
+        .chart("none", "{{ if false }}a: 1{{ end }}")
+        .load();
+    let empty = stack.components.iter().flat_map(|component| &component.empty_inputs);
+    let names: Vec<_> = empty.filter_map(|input| input.rsplit('/').next()).collect();
+    assert_eq!(names, ["comment.yaml", "off.yaml.j2", "old", "cut.yaml", "values.yaml", "cut.yaml", "none (rendered)"]);
+}

@@ -94,6 +94,10 @@ impl HelmSpec {
         Ok(Self { release, location, values: Values::default(), span: None })
     }
 
+    pub(crate) fn empty_values(&self) -> &[String] {
+        &self.values.empty
+    }
+
     pub(super) fn prepare(
         &mut self,
         scope: &str,

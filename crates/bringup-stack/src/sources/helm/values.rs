@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use crate::field::Field;
 use crate::files::Place;
+use crate::sources::blank::is_blank;
 use crate::variables::{Trace, Variables};
 use crate::{LoadError, rules};
 
@@ -15,6 +16,8 @@ pub(super) struct Values {
     pub(super) merged: Value,
     /// The maps that were merged, where they can be parsed again.
     pub(super) spans: Vec<Span>,
+    /// The files that have nothing in them.
+    pub(super) empty: Vec<String>,
     /// A playbook may have made one, too.
     pub(super) may_hold_secret: bool,
 }
@@ -58,11 +61,14 @@ impl Values {
             }
             Part::File(file) if file.is_template() => {
                 let Some(template) = variables.render(&file.read()?, scope, trace) else { return Ok(()) };
+                self.empty.extend(template.documents().next().is_none().then(|| file.name()));
                 let added = template.documents().try_for_each(|document| self.add_document(document?));
                 added.map_err(|fault| template.trace(*fault))?;
             }
             Part::File(file) => {
-                for document in yaml::documents(&file.read()?, Dialect::Kubernetes) {
+                let source = file.read()?;
+                self.empty.extend(is_blank(&source.text).then(|| file.name()));
+                for document in yaml::documents(&source, Dialect::Kubernetes) {
                     let document = document?;
                     self.spans.push(document.text.clone());
                     self.add_document(document)?;

@@ -130,7 +130,7 @@ impl Payload {
                 Err(warning) => return Ok(Made { findings: vec![*warning], ..Made::default() }),
             }
         }
-        Ok(read_objects(&source)?.into())
+        Ok(Made::from(read_objects(&source)?).of_input(&file.name()))
     }
 }
 
