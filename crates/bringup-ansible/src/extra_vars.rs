@@ -6,7 +6,7 @@ use bringup_model::yaml::{self, Dialect};
 use bringup_model::{Fault, Source};
 
 use crate::files::Files;
-use crate::rules::INVALID_PLAYBOOK;
+use crate::rules::invalid_playbook::INVALID_PLAYBOOK;
 use crate::syntax::{split_words, unquoted};
 use crate::value::{Shape, Value};
 use crate::variables::{Definition, Layer, Vars};

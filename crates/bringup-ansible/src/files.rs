@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use crate::coverage::{Gap, GapKind};
 use crate::jinja::{Delimiters, Template};
-use crate::rules::INVALID_PLAYBOOK;
+use crate::rules::invalid_playbook::INVALID_PLAYBOOK;
 use crate::settings;
 use crate::syntax::{PlaybookEntry, Reader, Tasks};
 use crate::variables::{Definition, Layer, Vars};

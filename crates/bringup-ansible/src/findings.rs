@@ -5,7 +5,7 @@ use std::hash::Hash;
 use bringup_model::{Finding, Label, Rule, Span};
 use rustc_hash::FxHashMap;
 
-use crate::rules::{STALE_FACT, UNDEFINED_VARIABLE};
+use crate::rules::{stale_fact::STALE_FACT, undefined_variable::UNDEFINED_VARIABLE};
 use crate::value::digest;
 use crate::variables::{Definition, Layer, is_secret_name};
 

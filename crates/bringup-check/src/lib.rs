@@ -31,7 +31,7 @@ mod withdrawal;
 
 use bringup_model::{Finding, Rule, Stack, did_you_mean};
 use bringup_plan::Plan;
-use bringup_plan::rules::{UNKNOWN_NAME, read_failed};
+use bringup_plan::rules::{read_failed, unknown_name::UNKNOWN_NAME};
 
 use outlook::Outlook;
 

@@ -10,7 +10,7 @@ use super::admitted::Workload;
 use super::outlook::Outlook;
 use super::prospects::{Prospect, summary};
 use super::report::{Report, doubted};
-use super::rules::{HOST_PORT_CLASH, UNSCHEDULABLE_POD, rollout_deadlock};
+use super::rules::{host_port_clash::HOST_PORT_CLASH, rollout_deadlock, unschedulable_pod::UNSCHEDULABLE_POD};
 use super::spread;
 
 /// A workload that fits by itself, with the nodes that it can use.

@@ -10,8 +10,9 @@ use serde_json::Value;
 use super::outlook::Outlook;
 use super::report::{Report, doubted};
 use super::rules::{
-    IMMUTABLE_FIELD, INVALID_NAME, INVALID_VALUE, OBJECT_TOO_LARGE, UNKNOWN_FIELD, WRONG_TYPE, crd_loses_data,
-    immutable_field,
+    crd_loses_data, immutable_field, immutable_field::IMMUTABLE_FIELD, invalid_name::INVALID_NAME,
+    invalid_value::INVALID_VALUE, object_too_large::OBJECT_TOO_LARGE, unknown_field::UNKNOWN_FIELD,
+    wrong_type::WRONG_TYPE,
 };
 use super::schema::Walker;
 use super::validation::{self, Flaw, Violation};
@@ -254,6 +255,10 @@ fn finding(outlook: &Outlook, item: &Item, violation: &Violation) -> Finding {
         Flaw::Name | Flaw::DerivedName if message.contains("too long") && item.release.is_some() => {
             finding.help("give the component a shorter name, or set the chart's `fullnameOverride`")
         }
-        _ => finding,
+        _ if finding.help.is_some() => finding,
+        Flaw::Name | Flaw::DerivedName => finding.help("choose another name; bringup renames nothing"),
+        Flaw::Size => finding.help("split the object, or put its data into an image or a volume"),
+        Flaw::UnknownField | Flaw::Pruned => finding.help("check its spelling and its indentation, or remove it"),
+        Flaw::Type | Flaw::Value => finding.help("correct it in the source, or with the component's `patches`"),
     }
 }

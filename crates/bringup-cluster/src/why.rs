@@ -9,7 +9,7 @@ use bringup_knowledge::Knowledge;
 use bringup_model::{
     ApiError, Apis, Fault, Finding, GroupKind, Json, ObjectKey, Refusal, Severity, did_you_mean, kinds, quoted_list,
 };
-use bringup_plan::rules::{READINESS_UNVERIFIED, UNKNOWN_NAME};
+use bringup_plan::rules::{readiness_unverified::READINESS_UNVERIFIED, unknown_name::UNKNOWN_NAME};
 use bringup_plan::{Query, Store};
 use futures_util::{StreamExt, stream};
 use jiff::Timestamp;

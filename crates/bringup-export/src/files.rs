@@ -7,7 +7,7 @@ use bringup_model::{Finding, GroupKind, Json, kinds, quoted_list, yaml};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use crate::rules::SECRET_IN_BUNDLE;
+use crate::rules::secret_in_bundle::SECRET_IN_BUNDLE;
 
 /// In the format of `sha256sum`. It is also the record of which files bringup wrote.
 pub const CHECKSUMS: &str = "bringup.sha256";

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::Target;
 use crate::part::{Layout, Part};
-use crate::rules::{NOT_GUARANTEED, SECRET_IN_BUNDLE, chart_frozen};
+use crate::rules::{chart_frozen, not_guaranteed::NOT_GUARANTEED, secret_in_bundle::SECRET_IN_BUNDLE};
 use crate::waits::Wait;
 
 pub(crate) fn of(layout: &Layout, target: &Target) -> Vec<Finding> {

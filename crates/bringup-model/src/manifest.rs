@@ -5,8 +5,9 @@ use std::sync::Arc;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
+use crate::rules::{duplicate_key::DUPLICATE_KEY, invalid_object::INVALID_OBJECT};
 use crate::yaml::{self, Dialect, Document};
-use crate::{Fault, FieldPath, Finding, Hook, Json, Object, Origin, Schema, Source, Span, rules};
+use crate::{Fault, FieldPath, Finding, Hook, Json, Object, Origin, Schema, Source, Span};
 
 /// Reads YAML documents or a stream of JSON values as kubectl does, with Lists opened. The findings are warnings.
 pub fn read_objects(source: &Arc<Source>) -> Result<(Vec<Object>, Vec<Finding>), Fault> {
@@ -28,7 +29,7 @@ pub fn objects_of(
         let Document { root, text, overridden } = document?;
         let source = &text.source;
         warnings.extend(overridden.into_iter().map(|key| {
-            rules::DUPLICATE_KEY
+            DUPLICATE_KEY
                 .warning(format!("the key `{}` has two values, and the last one wins", key.name))
                 .label(source.span(key.last), "this wins")
                 .label(source.span(key.first), "this is lost")
@@ -65,7 +66,7 @@ fn collect(body: Value, text: &Span, path: FieldPath, objects: &mut Vec<Object>)
     }
     let object = Object::new(body, Origin::Document { text: text.clone(), path, rendering: None });
     let invalid = |field: &str, message: String| {
-        Box::new(rules::INVALID_OBJECT.error(message).label(object.origin.locate(&field.into()), ""))
+        Box::new(INVALID_OBJECT.error(message).label(object.origin.locate(&field.into()), ""))
     };
     if !object.body.is_object() {
         return Err(invalid("kind", "this document is not a map, so it is no Kubernetes object".to_owned()));
@@ -110,7 +111,7 @@ fn collect_items(mut list: Value, text: &Span, path: &FieldPath, objects: &mut V
         Value::Null => Vec::new(),
         _ => {
             let origin = Origin::Document { text: text.clone(), path: path.clone(), rendering: None };
-            let finding = rules::INVALID_OBJECT.error("the `items` of a List must be a list");
+            let finding = INVALID_OBJECT.error("the `items` of a List must be a list");
             return Err(finding.label(origin.locate(&"items".into()), "").into());
         }
     };

@@ -138,7 +138,7 @@ fn same_line(rendered: &Span, template: &Arc<Source>) -> Option<Span> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{read_objects, rules};
+    use crate::read_objects;
 
     #[test]
     fn a_rendered_field_is_traced_to_its_template_and_value() {
@@ -150,7 +150,7 @@ mod tests {
         let values = [values.span(0..values.text.len())].into();
         pod.origin.rendered_from(Rendering { template: Some(template), values, ..Rendering::default() });
 
-        let finding = rules::INVALID_OBJECT.error("").at(&pod, "spec.runtimeClassName", "");
+        let finding = crate::rules::invalid_object::INVALID_OBJECT.error("").at(&pod, "spec.runtimeClassName", "");
         let places: Vec<_> = finding.labels.iter().map(|label| format!("{} {}", label.span, label.text)).collect();
         assert_eq!(places, ["pod.yaml:3 ", "values.yaml:4 from the value `gpu.class`"]);
     }

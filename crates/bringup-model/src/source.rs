@@ -5,7 +5,8 @@ use std::io::{self, Read};
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use crate::{Fault, rules};
+use crate::Fault;
+use crate::rules::{input_too_large::INPUT_TOO_LARGE, invalid_yaml::INVALID_YAML};
 
 const MAX_FILE_BYTES: usize = 64 << 20;
 
@@ -34,7 +35,7 @@ impl Source {
         let name = name.into();
         if bytes.len() > MAX_FILE_BYTES {
             let message = format!("`{name}` is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20);
-            return Err(rules::INPUT_TOO_LARGE.error(message).help("split it into several files").into());
+            return Err(INPUT_TOO_LARGE.error(message).help("split it into several files").into());
         }
         let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
         let source = Self::new(
@@ -43,7 +44,7 @@ impl Source {
         );
         if malformed {
             let start = source.text.find(char::REPLACEMENT_CHARACTER).unwrap_or_default();
-            let finding = rules::INVALID_YAML.error(format!("`{}` is not UTF-8 text", source.name));
+            let finding = INVALID_YAML.error(format!("`{}` is not UTF-8 text", source.name));
             return Err(finding.label(source.span(start..start), "").help("save the file as UTF-8").into());
         }
         Ok(source)

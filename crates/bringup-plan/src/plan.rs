@@ -9,9 +9,8 @@ use serde_json::{Value, json};
 use crate::inventory::Inventories;
 use crate::release::ReleaseState;
 use crate::removal::{Purge, Removal};
-use crate::{
-    Action, Facts, Grants, Graph, Item, ItemId, Items, Reference, StepId, assemble, products, references, rules,
-};
+use crate::rules::{conflicting_copies::CONFLICTING_COPIES, unknown_name::UNKNOWN_NAME};
+use crate::{Action, Facts, Grants, Graph, Item, ItemId, Items, Reference, StepId, assemble, products, references};
 
 #[derive(Clone, Debug, Default)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag of the command line")]
@@ -94,7 +93,7 @@ impl Plan {
         for unknown in self.options.only.iter().filter(|name| !names().any(|known| known == *name)) {
             let help = did_you_mean(unknown, names())
                 .unwrap_or_else(|| format!("it has {}", bringup_model::quoted_list(names())));
-            self.findings.push(rules::UNKNOWN_NAME.error(format!("the stack has no component `{unknown}`")).help(help));
+            self.findings.push(UNKNOWN_NAME.error(format!("the stack has no component `{unknown}`")).help(help));
         }
     }
 
@@ -108,8 +107,7 @@ impl Plan {
             self.items = std::mem::take(&mut self.items).into_iter().filter(|item| self.is_selected(item)).collect();
             let only = &self.options.only;
             self.findings.retain(|it| {
-                it.component.as_ref().is_none_or(|name| only.contains(name))
-                    || it.rule.name == rules::CONFLICTING_COPIES.name
+                it.component.as_ref().is_none_or(|name| only.contains(name)) || it.rule.name == CONFLICTING_COPIES.name
             });
         }
     }

@@ -5,7 +5,7 @@ use std::fmt;
 
 use bringup_model::{Fault, Finding};
 
-use crate::rules;
+use crate::rules::tool_unavailable::TOOL_UNAVAILABLE;
 
 #[derive(Clone, Debug)]
 pub enum LoadError {
@@ -62,7 +62,7 @@ impl From<Finding> for LoadError {
 
 impl From<bringup_tools::Error> for LoadError {
     fn from(error: bringup_tools::Error) -> Self {
-        Self::CannotRun(rules::TOOL_UNAVAILABLE.error(error.to_string()).note(error.source.to_string()).into())
+        Self::CannotRun(TOOL_UNAVAILABLE.error(error.to_string()).note(error.source.to_string()).into())
     }
 }
 

@@ -13,6 +13,7 @@ use serde_json::Value;
 use crate::error::suggest;
 use crate::files::Place;
 use crate::rules;
+use crate::rules::invalid_stack_file::INVALID_STACK_FILE;
 
 /// The tags with which expanding an expression marks its node. No tag written in YAML has a space.
 pub(crate) mod mark {
@@ -69,7 +70,7 @@ impl<'a> Field<'a> {
 
     pub(crate) fn error(self, message: impl Into<String>) -> Finding {
         let span = if self.node.as_scalar().is_some() && !self.node.is_null() { self.span() } else { self.key_span() };
-        rules::INVALID_STACK_FILE.error(message).label(span, "")
+        INVALID_STACK_FILE.error(message).label(span, "")
     }
 
     pub(crate) fn refuse<T>(self, message: impl Into<String>) -> Option<T> {
@@ -212,7 +213,7 @@ impl<'a> Record<'a> {
         match (given.next(), given.next()) {
             (Some(first), Some(second)) => {
                 let message = format!("`{}` and `{}` exclude each other", first.key, second.key);
-                let finding = rules::INVALID_STACK_FILE.error(message);
+                let finding = INVALID_STACK_FILE.error(message);
                 self.whole.report(finding.label(second.key_span(), "").label(first.key_span(), ""));
                 None
             }

@@ -10,7 +10,8 @@ use bringup_model::{Fault, Source, Span, read_capped};
 use sha2::{Digest, Sha256};
 use tempfile::{NamedTempFile, TempDir};
 
-use crate::{LoadError, rules};
+use crate::LoadError;
+use crate::rules::{tool_unavailable::TOOL_UNAVAILABLE, unreadable_input::UNREADABLE_INPUT};
 
 /// A path, and where the stack file names it.
 #[derive(Clone, Debug)]
@@ -46,7 +47,7 @@ impl Place {
     }
 
     pub(crate) fn fault(&self, message: impl Into<String>) -> Fault {
-        rules::UNREADABLE_INPUT.error(message).label(self.span.clone(), "").into()
+        UNREADABLE_INPUT.error(message).label(self.span.clone(), "").into()
     }
 
     pub(crate) fn unreadable(&self, error: &io::Error) -> Fault {
@@ -82,7 +83,7 @@ pub(crate) fn private_folder() -> Result<TempDir, LoadError> {
 }
 
 pub(crate) fn scratch_error(error: &io::Error) -> LoadError {
-    let finding = rules::TOOL_UNAVAILABLE.error(format!("could not use the temporary folder: {error}"));
+    let finding = TOOL_UNAVAILABLE.error(format!("could not use the temporary folder: {error}"));
     LoadError::CannotRun(finding.help("set `TMPDIR` to a folder that you can write to").into())
 }
 

@@ -3,10 +3,11 @@
 use bringup_model::{ApiResource, Deferral, ObjectPattern, Provided, kinds};
 
 use crate::assemble::{Part, added_apis};
+use crate::rules::render_postponed::RENDER_POSTPONED;
 use crate::scheduling::Scheduling;
 use crate::sources::Made;
 use crate::sources::helm::{CapabilityQueries, Job};
-use crate::{LoadError, Target, parallel, patch, rules};
+use crate::{LoadError, Target, parallel, patch};
 
 /// Why a chart's objects can't be final yet.
 struct Obstacles {
@@ -57,7 +58,7 @@ fn consult(part: &mut Part, obstacles: Obstacles, target: &Target, scheduling: &
     }
     if !is_final && let Err(LoadError::Input(errors)) = &part.made {
         let postponed = errors.iter().map(|error| {
-            let mut warning = rules::RENDER_POSTPONED.warning(error.message.clone());
+            let mut warning = RENDER_POSTPONED.warning(error.message.clone());
             warning.labels.clone_from(&error.labels);
             warning.note("it calls `lookup`, so it is rendered again after what it looks for is installed")
         });

@@ -6,7 +6,8 @@ use std::process::{Command, Output};
 
 use bringup_tools::janitor;
 
-use crate::{LoadError, rules};
+use crate::LoadError;
+use crate::rules::tool_unavailable::TOOL_UNAVAILABLE;
 
 const MAX_PROCESSOR_SECONDS: u32 = 60;
 const MAX_GIB: u32 = 4;
@@ -30,7 +31,7 @@ pub(crate) fn run(command: &mut Command, input: &str) -> Result<Output, LoadErro
     let output = janitor::run(command.envs(scratch.iter().map(|folder| ("TMPDIR", folder.path()))), input);
     output.map_err(|error| {
         let message = format!("could not run `{}`: {error}", command.get_program().display());
-        LoadError::CannotRun(rules::TOOL_UNAVAILABLE.error(message).into())
+        LoadError::CannotRun(TOOL_UNAVAILABLE.error(message).into())
     })
 }
 

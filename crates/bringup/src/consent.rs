@@ -9,7 +9,7 @@ use tokio::task::block_in_place;
 
 use crate::failure::Failure;
 use crate::output::{Printer, removal};
-use crate::rules::CONSENT_NEEDED;
+use crate::rules::consent_needed::CONSENT_NEEDED;
 
 /// Asks at the terminal. Without one, the failure names the flag that stands for a yes.
 fn ask(printer: &Printer, question: &str, flag: &str) -> Result<(), Failure> {

@@ -9,7 +9,7 @@ use crate::arguments::InputFlags;
 use crate::failure::Failure;
 use crate::output::Printer;
 use crate::prepare::{Draft, Site, Sources};
-use crate::rules::CANNOT_WRITE;
+use crate::rules::cannot_write::CANNOT_WRITE;
 
 /// Adds to the draft the charts and folders that its HelmReleases, Kustomizations or Applications name.
 pub(crate) async fn follow(

@@ -6,7 +6,7 @@ use std::path::Path;
 use bringup_model::{Fault, Finding, Severity};
 use bringup_stack::LoadError;
 
-use crate::rules::CANNOT_WRITE;
+use crate::rules::cannot_write::CANNOT_WRITE;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Exit {

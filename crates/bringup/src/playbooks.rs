@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use bringup_ansible::{Analysis, AnalysisRequest, analyse, is_playbook_or_role};
 use bringup_model::Severity;
-use bringup_stack::rules::INVALID_OPTION;
+use bringup_stack::rules::invalid_option::INVALID_OPTION;
 use clap::Args;
 
 use crate::arguments::InputFlags;

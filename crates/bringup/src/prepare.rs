@@ -7,7 +7,7 @@ use bringup_check::{Answers, Purpose};
 use bringup_cluster::{Access, Cluster};
 use bringup_knowledge::Knowledge;
 use bringup_model::{Finding, Stack, Version, did_you_mean, quoted_list};
-use bringup_plan::rules::UNKNOWN_NAME;
+use bringup_plan::rules::unknown_name::UNKNOWN_NAME;
 use bringup_plan::{Facts, Offline, Options, Plan, UncheckedPlan, release};
 use bringup_stack::{Loader, Target};
 use bringup_tools::Tools;

@@ -8,7 +8,7 @@ use bringup_plan::Plan;
 
 use crate::failure::Failure;
 use crate::output::{Printer, Run};
-use crate::rules::CANNOT_WRITE;
+use crate::rules::cannot_write::CANNOT_WRITE;
 
 pub(crate) struct ReportFile {
     path: Option<PathBuf>,

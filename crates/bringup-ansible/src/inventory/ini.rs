@@ -9,7 +9,7 @@ use bringup_model::{Fault, Source};
 use super::pattern::expand_ranges;
 use super::{HostKind, Inventory};
 use crate::jinja;
-use crate::rules::INVALID_PLAYBOOK;
+use crate::rules::invalid_playbook::INVALID_PLAYBOOK;
 use crate::syntax::{Reader, split_words, unquoted};
 use crate::value::{Shape, Value};
 use crate::variables::{Definition, Layer, Vars};

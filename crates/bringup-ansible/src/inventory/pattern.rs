@@ -1,6 +1,6 @@
 //! Host patterns such as `all:!service`, and ranges such as `node[01:16]`.
 
-use bringup_model::rules::INPUT_TOO_LARGE;
+use bringup_model::rules::input_too_large::INPUT_TOO_LARGE;
 use bringup_model::{Fault, Span};
 use regex::Regex;
 

@@ -165,7 +165,7 @@ pub(crate) fn report_unresolved(world: &mut World) {
             demanded.insert(Rc::clone(name));
         }
         match judge(world, it, defined, meant).filter(|_| !demanded.contains(name)) {
-            Some(finding) if finding.rule.name == super::FOREIGN_TEMPLATE.name => {
+            Some(finding) if finding.rule.name == super::foreign_template::FOREIGN_TEMPLATE.name => {
                 world.findings.add(it.step, (it.site.template.id, name), finding);
             }
             Some(finding) => {

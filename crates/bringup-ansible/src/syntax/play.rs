@@ -7,7 +7,7 @@ use bringup_model::{Fault, Span};
 
 use super::task::is_keyword;
 use super::{Inherited, Reader, Tasks};
-use crate::rules::INVALID_PLAYBOOK;
+use crate::rules::invalid_playbook::INVALID_PLAYBOOK;
 use crate::value::{Shape, Value, digest};
 use crate::variables::{Definition, Layer, Vars};
 

@@ -12,7 +12,7 @@ use crate::files::folder_of;
 use crate::inventory::HostKind;
 use crate::logic::Cond;
 use crate::roles::Variant;
-use crate::rules::INVALID_PLAYBOOK;
+use crate::rules::invalid_playbook::INVALID_PLAYBOOK;
 use crate::syntax::{Inherited, Play, PlaybookEntry};
 use crate::value::Value;
 use crate::variables::{Layer, PlayScope, Scope, Vars};

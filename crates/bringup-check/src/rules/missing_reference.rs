@@ -5,7 +5,7 @@ use bringup_plan::{FactSource, Item, ItemId, Presence, Query, Reference, is_alwa
 use serde_json::Value;
 
 use super::Check;
-use super::MISSING_NAMESPACE;
+use super::missing_namespace::MISSING_NAMESPACE;
 use crate::outlook::Outlook;
 use crate::report::{Report, doubted};
 

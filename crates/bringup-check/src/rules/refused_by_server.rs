@@ -2,7 +2,10 @@ use bringup_model::{ApiError, Json, ObjectKey, Refusal, kinds};
 use bringup_plan::{Change, Item, ItemId};
 
 use super::Check;
-use super::{LIMIT_RANGE_VIOLATION, POD_SECURITY_VIOLATION, QUOTA_EXCEEDED, QUOTA_NEEDS_REQUESTS};
+use super::{
+    limit_range_violation::LIMIT_RANGE_VIOLATION, pod_security_violation::POD_SECURITY_VIOLATION,
+    quota_exceeded::QUOTA_EXCEEDED, quota_needs_requests::QUOTA_NEEDS_REQUESTS,
+};
 use crate::outlook::{Outlook, Venue};
 use crate::pod_security::ENFORCE;
 use crate::questions::stripped_fields;

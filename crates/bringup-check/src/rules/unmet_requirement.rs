@@ -5,7 +5,7 @@ use bringup_model::{Json, Quantity, glob, quoted_list};
 use serde_json::Value;
 
 use super::Check;
-use super::NOT_CHECKED;
+use super::not_checked::NOT_CHECKED;
 use crate::outlook::Outlook;
 use crate::report::{Report, doubted};
 

@@ -7,7 +7,7 @@ use bringup_plan::{Change, Query};
 use serde_json::json;
 
 use super::Check;
-use super::{HOST_PORT_CLASH, rollout_deadlock};
+use super::{host_port_clash::HOST_PORT_CLASH, rollout_deadlock};
 use crate::Purpose;
 use crate::admitted::Workload;
 use crate::outlook::Outlook;

@@ -13,7 +13,7 @@ use bringup_plan::{FactSource, Facts, Query};
 use serde::{Deserialize, Serialize};
 use serde_json::{Error, Value, json};
 
-use super::rules::INVALID_SNAPSHOT;
+use super::rules::invalid_snapshot::INVALID_SNAPSHOT;
 
 pub use seed::seed;
 

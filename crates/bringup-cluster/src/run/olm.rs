@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use bringup_health::readiness::Verdict;
 use bringup_model::{GroupKind, Json, ObjectKey, Provided, quoted_list};
-use bringup_plan::olm::rules::{KIND_NEVER_SERVED, upgrade_awaits_approval};
+use bringup_plan::olm::rules::{kind_never_served::KIND_NEVER_SERVED, upgrade_awaits_approval};
 use bringup_plan::olm::{self, Approval, INSTALL_PLAN, OPERATOR_GROUP, SUBSCRIPTION};
 use bringup_plan::{Item, Query, StepId};
 use serde_json::{Value, json};

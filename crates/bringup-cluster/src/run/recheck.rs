@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use bringup_health::readiness::{self, Verdict};
 use bringup_model::{Fault, ObjectKey, kinds};
-use bringup_plan::rules::INSTALLED_ON_NO_GPU_NODE;
+use bringup_plan::rules::installed_on_no_gpu_node::INSTALLED_ON_NO_GPU_NODE;
 use bringup_plan::{Item, Query, StepId};
 use futures_util::{StreamExt, stream};
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use bringup_health::readiness::{self, Context, Verdict};
 use bringup_model::{Json, ObjectKey, Role, Selector, kinds};
-use bringup_plan::rules::READINESS_UNVERIFIED;
+use bringup_plan::rules::readiness_unverified::READINESS_UNVERIFIED;
 use bringup_plan::{Because, Gate, Item, Milestone, Query, SUBSCRIPTION, StepId, payload};
 use serde_json::Value;
 use tokio::time::Instant;

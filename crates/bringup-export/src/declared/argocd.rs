@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::contents::{Content, Contents, Deployment};
 use super::{Declared, Moment, Unit};
-use crate::rules::ORDER_NOT_CHECKED;
+use crate::rules::order_not_checked::ORDER_NOT_CHECKED;
 
 pub(super) static APPLICATION: GroupKind = GroupKind::known("argoproj.io", "Application");
 const HEALTH_CHECK: &str = "resource.customizations.health.argoproj.io_Application";

@@ -10,7 +10,7 @@ use bringup_plan::{Because, Change, Edge, Gate, Item, Milestone, Plan, StepId, S
 use super::Moment::{Applied, Done, Start};
 use super::{Declared, Moment, Unit, argocd};
 use crate::precedence::Precedence;
-use crate::rules::UNDECLARED_DEPENDENCY;
+use crate::rules::undeclared_dependency::UNDECLARED_DEPENDENCY;
 
 const REASONS_SHOWN: usize = 3;
 

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{Unit, argocd, flux};
 use crate::files::slug;
-use crate::rules::ORDER_NOT_CHECKED;
+use crate::rules::order_not_checked::ORDER_NOT_CHECKED;
 
 pub const STACK_FILE: &str = "bringup.yaml";
 /// Leaves room for a number in the name of a release.

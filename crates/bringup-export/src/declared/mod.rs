@@ -8,7 +8,7 @@ mod helmfile;
 
 use std::collections::BTreeMap;
 
-use bringup_check::rules::APPLIED_TOO_EARLY;
+use bringup_check::rules::applied_too_early::APPLIED_TOO_EARLY;
 use bringup_model::{Finding, Span, Stack};
 use bringup_plan::{KindSource, Plan};
 
@@ -102,7 +102,11 @@ impl Declared {
             if !order.put_before(first.index(), second.index()) {
                 let [one, other] = [first, second].map(|moment| &self.units[moment.index() / 3]);
                 let message = format!("{} and {} are declared to wait for each other", other.name, one.name);
-                findings.push(bringup_plan::rules::DEPENDENCY_CYCLE.error(message).label(other.span.clone(), ""));
+                findings.push(
+                    bringup_plan::rules::dependency_cycle::DEPENDENCY_CYCLE
+                        .error(message)
+                        .label(other.span.clone(), ""),
+                );
             }
         }
         findings.extend(compare::findings(self, &order, plan));

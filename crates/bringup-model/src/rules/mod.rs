@@ -1,9 +1,9 @@
 //! The findings that reading a text can give.
 
-mod duplicate_key;
-mod input_too_large;
-mod invalid_object;
-mod invalid_yaml;
+pub mod duplicate_key;
+pub mod input_too_large;
+pub mod invalid_object;
+pub mod invalid_yaml;
 
 pub use duplicate_key::DUPLICATE_KEY;
 pub use input_too_large::INPUT_TOO_LARGE;

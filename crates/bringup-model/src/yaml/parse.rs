@@ -9,7 +9,8 @@ use granit_parser::{Event, Options, Parser, ScalarStyle, StrInput, Tag};
 use serde_json::Value;
 
 use super::{Content, Dialect, Entry, Node};
-use crate::{Fault, Rule, Source, Span, rules};
+use crate::rules::{input_too_large::INPUT_TOO_LARGE, invalid_yaml::INVALID_YAML};
+use crate::{Fault, Rule, Source, Span};
 
 const MAX_DEPTH: usize = 120;
 /// In one document.
@@ -54,7 +55,7 @@ pub fn parse_one(source: &Arc<Source>, dialect: Dialect) -> Result<Option<Docume
     match all.next().transpose()? {
         None => Ok(first),
         Some(second) => {
-            let finding = rules::INVALID_YAML.error(format!("`{}` must hold one YAML document", source.name));
+            let finding = INVALID_YAML.error(format!("`{}` must hold one YAML document", source.name));
             Err(finding.label(source.span(second.root.range), "a second one starts here").into())
         }
     }
@@ -117,7 +118,7 @@ impl<'a> Reader<'a> {
             }
             Some(Err(error)) => {
                 let at = self.offset + error.marker().byte_offset().unwrap_or_default();
-                let mut fault = self.fault(&rules::INVALID_YAML, error.info(), at..at);
+                let mut fault = self.fault(&INVALID_YAML, error.info(), at..at);
                 let line = &self.source.text[self.source.span(at..at).first_line()];
                 fault.help = line
                     .trim_start()
@@ -154,7 +155,7 @@ impl<'a> Reader<'a> {
         self.values += 1;
         if self.values > MAX_VALUES {
             let message = format!("this document has more than the limit of {MAX_VALUES} keys and values");
-            return Err(self.fault(&rules::INPUT_TOO_LARGE, message, range));
+            return Err(self.fault(&INPUT_TOO_LARGE, message, range));
         }
         let (content, anchor, tag) = match event {
             Event::Alias(anchor) => return self.alias(anchor, range, depth),
@@ -163,7 +164,7 @@ impl<'a> Reader<'a> {
             }
             Event::SequenceStart(_, anchor, tag) => (self.list(&mut range, depth)?, anchor, tag),
             Event::MappingStart(_, anchor, tag) => (self.map(&mut range, depth)?, anchor, tag),
-            _ => return Err(self.fault(&rules::INVALID_YAML, "expected a value", range)),
+            _ => return Err(self.fault(&INVALID_YAML, "expected a value", range)),
         };
         let node = Node { content, range, tag: tag.filter(|tag| tag.is_custom()).map(|tag| tag.original().into()) };
         if anchor != 0 {
@@ -176,7 +177,7 @@ impl<'a> Reader<'a> {
 
     fn alias(&mut self, anchor: usize, range: Range<usize>, depth: usize) -> Result<Node, Fault> {
         let Some(anchored) = self.anchors.get(&anchor) else {
-            return Err(self.fault(&rules::INVALID_YAML, "this alias refers to a value that contains it", range));
+            return Err(self.fault(&INVALID_YAML, "this alias refers to a value that contains it", range));
         };
         let (node, bytes) = (anchored.node.clone(), anchored.bytes);
         self.check_depth(depth + anchored.depth, &range)?;
@@ -187,7 +188,7 @@ impl<'a> Reader<'a> {
     fn check_depth(&self, depth: usize, range: &Range<usize>) -> Result<(), Fault> {
         if depth > MAX_DEPTH {
             let message = format!("values are nested deeper than the limit of {MAX_DEPTH} levels");
-            return Err(self.fault(&rules::INPUT_TOO_LARGE, message, range.clone()));
+            return Err(self.fault(&INPUT_TOO_LARGE, message, range.clone()));
         }
         Ok(())
     }
@@ -196,7 +197,7 @@ impl<'a> Reader<'a> {
         self.alias_bytes += bytes;
         if self.alias_bytes > MAX_ALIAS_BYTES {
             let message = format!("aliases expand past the limit of {} MiB", MAX_ALIAS_BYTES >> 20);
-            return Err(self.fault(&rules::INPUT_TOO_LARGE, message, range.clone()));
+            return Err(self.fault(&INPUT_TOO_LARGE, message, range.clone()));
         }
         Ok(())
     }
@@ -218,7 +219,7 @@ impl<'a> Reader<'a> {
             _ => Some(text.into()),
         };
         let message = || format!("this value doesn't fit its tag `{}`", tag.original());
-        value.ok_or_else(|| self.fault(&rules::INVALID_YAML, message(), range.clone()))
+        value.ok_or_else(|| self.fault(&INVALID_YAML, message(), range.clone()))
     }
 
     fn list(&mut self, range: &mut Range<usize>, depth: usize) -> Result<Content, Fault> {
@@ -247,8 +248,7 @@ impl<'a> Reader<'a> {
                 Content::Scalar(Value::String(key)) => key,
                 Content::Scalar(other) => other.to_string(),
                 _ => {
-                    let fault =
-                        self.fault(&rules::INVALID_YAML, "a key must be a string, not a map or a list", key_range);
+                    let fault = self.fault(&INVALID_YAML, "a key must be a string, not a map or a list", key_range);
                     return Err(fault
                         .help(
                             "put text that starts with `{{` in quotes. A stack file reads a variable as `${{ name }}`",
@@ -273,7 +273,7 @@ impl<'a> Reader<'a> {
         let sources = if let Content::List(items) = value.content { items } else { vec![value] };
         for source in sources.into_iter().rev() {
             let Content::Map(entries) = source.content else {
-                return Err(self.fault(&rules::INVALID_YAML, "`<<` takes a map or a list of maps", source.range));
+                return Err(self.fault(&INVALID_YAML, "`<<` takes a map or a list of maps", source.range));
             };
             for entry in entries {
                 map.merge(entry, self.dialect == Dialect::Kubernetes);

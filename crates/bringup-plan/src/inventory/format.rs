@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::Inventory;
 use crate::Query;
 use crate::packing::{gunzip, gzip};
-use crate::rules::UNUSABLE_INVENTORY;
+use crate::rules::unusable_inventory::UNUSABLE_INVENTORY;
 
 const VERSION: u64 = 1;
 /// Its value is the stack's name.

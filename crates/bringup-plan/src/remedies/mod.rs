@@ -8,7 +8,7 @@ pub(crate) mod rules_of_aggregated_role;
 use bringup_model::{FieldPath, Finding, Object, Rule, Schema, Severity, did_you_mean, quoted_list};
 use serde_json::Value;
 
-use crate::rules::UNKNOWN_NAME;
+use crate::rules::unknown_name::UNKNOWN_NAME;
 use crate::{ItemId, Plan};
 
 /// A change to one object, and the finding that tells of it.

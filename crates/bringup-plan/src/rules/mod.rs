@@ -1,21 +1,21 @@
 //! The findings of planning, one file for each.
 
-pub(crate) mod conflicting_copies;
-pub(crate) mod contradicted_needs;
-pub(crate) mod dependency_cycle;
-pub(crate) mod field_owned_by_controller;
-pub(crate) mod hook_needs_later_object;
-mod immutable_field;
-mod installed_on_no_gpu_node;
-mod not_deleted;
-pub(crate) mod owned_by_another_tool;
+pub mod conflicting_copies;
+pub mod contradicted_needs;
+pub mod dependency_cycle;
+pub mod field_owned_by_controller;
+pub mod hook_needs_later_object;
+pub mod immutable_field;
+pub mod installed_on_no_gpu_node;
+pub mod not_deleted;
+pub mod owned_by_another_tool;
 pub mod read_failed;
-mod readiness_unverified;
-pub(crate) mod release_pending;
-pub(crate) mod shared_with_another_stack;
-mod unknown_name;
-mod unusable_inventory;
-pub(crate) mod webhook_blocks_own_backend;
+pub mod readiness_unverified;
+pub mod release_pending;
+pub mod shared_with_another_stack;
+pub mod unknown_name;
+pub mod unusable_inventory;
+pub mod webhook_blocks_own_backend;
 
 use bringup_model::ObjectKey;
 

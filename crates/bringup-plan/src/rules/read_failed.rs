@@ -2,7 +2,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use bringup_model::{ApiError, Finding, Json, Role, kinds, quoted_list};
 
-use super::UNUSABLE_INVENTORY;
+use super::unusable_inventory::UNUSABLE_INVENTORY;
 use crate::inventory::{self, ReleaseName};
 use crate::removal::{Keep, Purge, wanted_releases};
 use crate::{Change, FactSource, Item, KindSource, Plan, Query, release};

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use bringup_model::{Finding, Span, did_you_mean};
 
 use crate::field::Field;
-use crate::rules;
+use crate::rules::{ignored_key::IGNORED_KEY, unsupported_key::UNSUPPORTED_KEY};
 
 /// The keys of one kind of map, with spaces between them.
 pub(super) struct Keys {
@@ -39,10 +39,10 @@ impl Keys {
                     unused.0.entry(field.key.to_owned()).or_insert_with(|| field.key_span());
                     continue;
                 }
-                (Some(help), _) => rules::IGNORED_KEY.warning(format!("bringup ignores `{}`", field.key)).help(help),
+                (Some(help), _) => IGNORED_KEY.warning(format!("bringup ignores `{}`", field.key)).help(help),
                 (_, Some(help)) => unsupported(format!("`{}`", field.key)).help(help),
                 _ => {
-                    let finding = rules::UNSUPPORTED_KEY.error(format!("bringup doesn't know the key `{}`", field.key));
+                    let finding = UNSUPPORTED_KEY.error(format!("bringup doesn't know the key `{}`", field.key));
                     let known = self.read.split(' ').chain(self.unused.split(' '));
                     Finding { help: did_you_mean(field.key, known), ..finding }
                 }
@@ -59,13 +59,13 @@ impl UnusedKeys {
     pub(super) fn report(self, file: Field<'_>) {
         let Some(first) = self.0.values().min_by_key(|span| span.range.start) else { return };
         let keys: Vec<&str> = self.0.keys().map(String::as_str).collect();
-        let finding = rules::IGNORED_KEY.note(format!("bringup has no use for `{}`", keys.join("`, `")));
+        let finding = IGNORED_KEY.note(format!("bringup has no use for `{}`", keys.join("`, `")));
         file.report(finding.label(first.clone(), "").note("it orders, waits, validates and upgrades in its own way"));
     }
 }
 
 pub(super) fn unsupported(what: impl std::fmt::Display) -> Finding {
-    rules::UNSUPPORTED_KEY.error(format!("bringup doesn't support {what}"))
+    UNSUPPORTED_KEY.error(format!("bringup doesn't support {what}"))
 }
 
 fn asks_nothing(field: Field<'_>) -> bool {

@@ -20,8 +20,12 @@ use self::entry::Entry;
 pub use self::write::translate;
 use crate::field::Reader;
 use crate::files::Place;
+use crate::rules::{
+    invalid_import::INVALID_IMPORT, invalid_option::INVALID_OPTION, invalid_stack_file::INVALID_STACK_FILE,
+    unreadable_input::UNREADABLE_INPUT, unsupported_key::UNSUPPORTED_KEY,
+};
 use crate::stack_file::StackFile;
-use crate::{Inputs, LoadError, rules};
+use crate::{Inputs, LoadError};
 
 /// Another deployer's input.
 pub(crate) enum Foreign {
@@ -69,7 +73,7 @@ impl Translation {
     /// `taken` are the names of the stack's other components.
     pub(crate) fn of(foreign: &[Foreign], taken: &[&str], inputs: &Inputs, tools: &Tools) -> Result<Self, LoadError> {
         if inputs.recipe_data.is_some() && !foreign.iter().any(|input| matches!(input, Foreign::Recipe(_))) {
-            return Err(LoadError::option(rules::INVALID_OPTION.error("`--recipe-data` needs an AICR recipe")));
+            return Err(LoadError::option(INVALID_OPTION.error("`--recipe-data` needs an AICR recipe")));
         }
         let mut whole = Self::default();
         for input in foreign {
@@ -82,7 +86,7 @@ impl Translation {
         }
         if !foreign.is_empty() && whole.entries.is_empty() {
             // It must not pass for a stack from which everything was removed.
-            whole.findings.push(rules::UNREADABLE_INPUT.error("the input lists nothing to install"));
+            whole.findings.push(UNREADABLE_INPUT.error("the input lists nothing to install"));
             return Err(LoadError::Input(whole.findings));
         }
         Ok(whole)
@@ -149,10 +153,10 @@ impl Translator<'_> {
 /// The reader speaks of a stack file, which this is not.
 fn split_malformed(reader: &Reader) -> (Vec<Finding>, Vec<Finding>) {
     let mut findings = reader.take_findings();
-    for finding in findings.iter_mut().filter(|finding| finding.rule.name == rules::INVALID_STACK_FILE.name) {
-        finding.rule = &rules::INVALID_IMPORT;
+    for finding in findings.iter_mut().filter(|finding| finding.rule.name == INVALID_STACK_FILE.name) {
+        finding.rule = &INVALID_IMPORT;
     }
-    findings.into_iter().partition(|finding| finding.is_error() && finding.rule.name != rules::UNSUPPORTED_KEY.name)
+    findings.into_iter().partition(|finding| finding.is_error() && finding.rule.name != UNSUPPORTED_KEY.name)
 }
 
 fn folder_of(source: &Source) -> &Path {

@@ -8,9 +8,10 @@ use serde_json::{Map, Value, json};
 
 use super::entry::{Body, Entry, relative_path};
 use super::{Translation, folder_of};
+use crate::rules::invalid_option::INVALID_OPTION;
 use crate::sources::detect;
 use crate::starter::{COMMENT, Starter, layout};
-use crate::{Inputs, LoadError, rules};
+use crate::{Inputs, LoadError};
 
 const INTRODUCTION: &str = "bringup infers the order from the objects, so most `needs` can go. \
                             `bringup check` names any that the objects contradict.";
@@ -19,7 +20,7 @@ const INTRODUCTION: &str = "bringup infers the order from the objects, so most `
 pub fn translate(inputs: &Inputs, folder: &Path, tools: &Tools) -> Result<Starter, LoadError> {
     let found = detect::detect(inputs)?;
     if found.stack_file.is_some() || !found.components.is_empty() {
-        let finding = rules::INVALID_OPTION.error("`--from` takes a helmfile, an AICR bundle or an AICR recipe");
+        let finding = INVALID_OPTION.error("`--from` takes a helmfile, an AICR bundle or an AICR recipe");
         return Err(LoadError::option(finding));
     }
     let translation = Translation::of(&found.foreign, &[], inputs, tools)?;

@@ -13,8 +13,9 @@ use super::{SourceSpec, kustomize};
 use crate::field::is_name;
 use crate::files::Place;
 use crate::import::Foreign;
+use crate::rules::{invalid_option::INVALID_OPTION, unreadable_input::UNREADABLE_INPUT};
 use crate::stack_file::{Spec, StackFile};
-use crate::{Inputs, LoadError, rules};
+use crate::{Inputs, LoadError};
 
 const STACK_FILE: &str = "bringup.yaml";
 
@@ -34,7 +35,7 @@ pub(crate) struct Found {
 pub(crate) fn detect(inputs: &Inputs) -> Result<Found, LoadError> {
     let default = [STACK_FILE.into()];
     if inputs.paths.is_empty() && !Path::new(STACK_FILE).exists() {
-        let finding = rules::UNREADABLE_INPUT.error(format!("there is no `{STACK_FILE}` in this folder"));
+        let finding = UNREADABLE_INPUT.error(format!("there is no `{STACK_FILE}` in this folder"));
         return Err(LoadError::option(finding.help("name a stack file, manifests or a chart with `-f`")));
     }
     let (mut stack_file, mut specs) = (None::<Arc<Source>>, Vec::<Spec>::new());
@@ -45,7 +46,7 @@ pub(crate) fn detect(inputs: &Inputs) -> Result<Found, LoadError> {
             (Input::StackFile(source), _) => {
                 if let Some(first) = stack_file.replace(Arc::clone(&source)) {
                     let message = format!("`{}` and `{}` are both stack files", first.name, source.name);
-                    return Err(LoadError::option(rules::INVALID_OPTION.error(message).help("give one at a time")));
+                    return Err(LoadError::option(INVALID_OPTION.error(message).help("give one at a time")));
                 }
             }
             (Input::Component(SourceSpec::Manifests(more)), Some(SourceSpec::Manifests(files))) => files.extend(more),

@@ -9,7 +9,7 @@ use bringup_model::{ApiResource, Component, GroupKind, ObjectPattern, Provided, 
 use super::{check_component, child, unevaluated, without};
 use crate::field::{Field, PATTERN_FORM, Reader};
 use crate::patch::Patch;
-use crate::rules;
+use crate::rules::invalid_stack_file::INVALID_STACK_FILE;
 use crate::sources::SourceSpec;
 use crate::variables::{Trace, Variables};
 
@@ -177,7 +177,7 @@ fn deadlines(field: Field<'_>) -> Vec<Spanned<(ObjectPattern, Duration)>> {
     let deadline = |entry: Field<'_>| {
         let pattern = ObjectPattern::parse(entry.key);
         if pattern.is_none() {
-            let finding = rules::INVALID_STACK_FILE.error(format!("a key of `deadline` must be {PATTERN_FORM}"));
+            let finding = INVALID_STACK_FILE.error(format!("a key of `deadline` must be {PATTERN_FORM}"));
             entry.report(finding.label(entry.key_span(), ""));
         }
         Some(entry.spanned((pattern?, entry.duration()?)))

@@ -9,11 +9,12 @@ use bringup_model::yaml::{self, Content, Dialect, Node};
 use bringup_model::{Fault, Finding, Source, Stack};
 
 pub(crate) use self::component::Spec;
+use crate::LoadError;
 use crate::error::suggest;
 use crate::field::{Field, Reader, Record};
+use crate::rules::{invalid_option::INVALID_OPTION, invalid_stack_file::INVALID_STACK_FILE};
 use crate::scheduling::Scheduling;
 use crate::variables::{Layer, Trace, Variables, skip_expressions};
-use crate::{LoadError, rules};
 
 const VERSION: u64 = 1;
 const KEYS: &[&str] = &[
@@ -116,9 +117,10 @@ fn parse(source: &Arc<Source>, findings: &mut Vec<Finding>) -> Result<Node, Faul
             fault
         }
     })?;
-    let document = document.ok_or_else(|| rules::INVALID_STACK_FILE.error(format!("`{}` is empty", source.name)))?;
+    let document = document.ok_or_else(|| INVALID_STACK_FILE.error(format!("`{}` is empty", source.name)))?;
     findings.extend(document.overridden.into_iter().map(|key| {
-        let finding = bringup_model::rules::DUPLICATE_KEY.error(format!("the key `{}` has two values", key.name));
+        let finding =
+            bringup_model::rules::duplicate_key::DUPLICATE_KEY.error(format!("the key `{}` has two values", key.name));
         finding
             .label(source.span(key.last), "one value")
             .label(source.span(key.first), "another")
@@ -191,7 +193,7 @@ fn enter_environment<'a>(
     }
     let Some(name) = chosen else { return Ok(None) };
     all.iter().find(|environment| environment.key == name).map(|found| Some(*found)).ok_or_else(|| {
-        let finding = rules::INVALID_OPTION.error(format!("the stack file has no environment `{name}`"));
+        let finding = INVALID_OPTION.error(format!("the stack file has no environment `{name}`"));
         LoadError::option(suggest(finding, name, all.iter().map(|environment| environment.key)))
     })
 }

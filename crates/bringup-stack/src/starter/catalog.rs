@@ -8,10 +8,11 @@ use bringup_model::yaml::{self, Dialect};
 use bringup_model::{Finding, Source, Spanned};
 use serde_json::Value;
 
+use crate::LoadError;
 use crate::error::suggest;
 use crate::field::{Field, Reader};
 use crate::files::Place;
-use crate::{LoadError, rules};
+use crate::rules::invalid_catalog::INVALID_CATALOG;
 
 const BUILT_IN: [(&str, &str); 4] = [
     ("choices.yaml", include_str!("../../catalog/choices.yaml")),
@@ -87,7 +88,7 @@ impl Catalog {
             }
             self.layers.extend(top.items("layers").map(Layer::read));
         }
-        let as_ours = |finding| Finding { rule: &rules::INVALID_CATALOG, ..finding };
+        let as_ours = |finding| Finding { rule: &INVALID_CATALOG, ..finding };
         let findings: Vec<_> = reader.take_findings().into_iter().map(as_ours).collect();
         if findings.is_empty() { Ok(()) } else { Err(LoadError::Input(findings)) }
     }
@@ -101,7 +102,7 @@ impl Catalog {
         for (criterion, names) in mentions {
             let known = self.names(criterion);
             for name in names.iter().filter(|name| !known.contains(&name.value.as_str())) {
-                let finding = rules::INVALID_CATALOG.error(absence(criterion, &name.value));
+                let finding = INVALID_CATALOG.error(absence(criterion, &name.value));
                 findings.push(suggest(finding.label(name.span.clone(), ""), &name.value, known.clone()));
             }
         }

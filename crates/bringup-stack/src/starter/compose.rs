@@ -7,10 +7,11 @@ use serde_json::{Map, Value, json};
 
 use super::catalog::{Choice, Condition, Layer, WITH, absence};
 use super::{COMMENT, Catalog, Starter, Survey, layout};
+use crate::LoadError;
 use crate::error::suggest;
 use crate::field::{NAME_FORM, is_name};
+use crate::rules::invalid_option::INVALID_OPTION;
 use crate::sources::SourceSpec;
-use crate::{LoadError, rules};
 
 /// How a catalog writes a comment for the stack file.
 const CATALOG_COMMENT: &str = "#";
@@ -53,7 +54,7 @@ impl Catalog {
         let selection = self.select(wishes, survey)?;
         let name = wishes.name.as_deref().unwrap_or(selection.chosen["intent"]);
         if !is_name(name) {
-            return Err(LoadError::option(rules::INVALID_OPTION.error(format!("`--name` must be {NAME_FORM}"))));
+            return Err(LoadError::option(INVALID_OPTION.error(format!("`--name` must be {NAME_FORM}"))));
         }
         let flags = selection.chosen.iter().rev().map(|(criterion, name)| format!("--{criterion} {name}"));
         let mut notes = vec![format!("Written by `bringup init {}`.", flags.collect::<Vec<_>>().join(" "))];
@@ -74,7 +75,7 @@ impl Catalog {
             |name: &&&str| components.get(**name).is_some_and(|it| SourceSpec::KEYS.iter().any(|key| it.has(key)));
         if let Some(name) = selection.components.iter().find(|name| !has_source(name)) {
             let message = format!("{} for the target `{}`", absence(WITH, name), selection.chosen["target"]);
-            return Err(LoadError::option(rules::INVALID_OPTION.error(message)));
+            return Err(LoadError::option(INVALID_OPTION.error(message)));
         }
         let models =
             if wishes.gpu.is_some() { vec![selection.chosen["gpu"].to_owned()] } else { survey.required_models() };
@@ -127,7 +128,7 @@ impl Catalog {
     }
 
     fn unknown(&self, criterion: &str, name: &str) -> LoadError {
-        let finding = rules::INVALID_OPTION.error(absence(criterion, name));
+        let finding = INVALID_OPTION.error(absence(criterion, name));
         let known = self.names(criterion);
         LoadError::option(suggest(
             finding.note(format!("it has {}", known.join(", "))),

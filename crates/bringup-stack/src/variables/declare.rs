@@ -11,6 +11,7 @@ use super::{Definition, Form, Layer, Slot, Variables};
 use crate::error::suggest;
 use crate::field::{Field, Reader};
 use crate::files::Place;
+use crate::rules::{invalid_option::INVALID_OPTION, invalid_stack_file::INVALID_STACK_FILE};
 use crate::{LoadError, rules};
 
 const RESERVED: [&str; 9] = ["outputs", "true", "false", "none", "True", "False", "None", "not", "self"];
@@ -96,7 +97,7 @@ impl Variables {
 
     /// Takes one `--set`. Without a stack file nothing is declared, so any name will do.
     pub(crate) fn set(&mut self, assignment: &str, may_add: bool) -> Result<(), LoadError> {
-        let refuse = |message: String| rules::INVALID_OPTION.error(message);
+        let refuse = |message: String| INVALID_OPTION.error(message);
         let Some((name, text)) = assignment.split_once('=') else {
             return Err(LoadError::option(refuse("`--set` takes `NAME=VALUE`".to_owned())));
         };
@@ -158,6 +159,6 @@ fn has_valid_name(field: Field<'_>) -> bool {
         _ => return true,
     };
     let message = format!("`{}` can't name a variable: {problem}", written.text());
-    field.report(rules::INVALID_STACK_FILE.error(message).label(written, ""));
+    field.report(INVALID_STACK_FILE.error(message).label(written, ""));
     false
 }

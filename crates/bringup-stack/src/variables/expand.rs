@@ -14,8 +14,11 @@ use super::secret::Secret;
 use super::{Slot, Trace, Variables};
 use crate::error::suggest;
 use crate::field::mark;
-use crate::rules;
 use crate::rules::literal_variable::{self, FileKind};
+use crate::rules::{
+    invalid_expression::INVALID_EXPRESSION, invalid_stack_file::INVALID_STACK_FILE,
+    undefined_variable::UNDEFINED_VARIABLE,
+};
 
 const OPEN: &str = "${{";
 
@@ -39,14 +42,13 @@ impl Variables {
     pub(crate) fn expand(&mut self, node: &mut Node, source: &Arc<Source>, scope: Option<&str>, trace: &mut Trace) {
         let span = source.span(node.range.clone());
         if let Some(tag) = node.tag.as_ref() {
-            let finding = rules::INVALID_STACK_FILE.error(format!("the tag `{tag}` means nothing here"));
+            let finding = INVALID_STACK_FILE.error(format!("the tag `{tag}` means nothing here"));
             self.fail::<()>(finding.label(span.clone(), ""), trace);
         }
         if Secret::is_declared_by(node)
             && node.to_value().entries("secret").all(|(key, _)| key == "env" || key == "command")
         {
-            let finding =
-                rules::INVALID_STACK_FILE.error("a secret must be a variable of its own").label(span.clone(), "");
+            let finding = INVALID_STACK_FILE.error("a secret must be a variable of its own").label(span.clone(), "");
             self.fail::<()>(finding.help("declare it under `vars`, and read it here with `${{ NAME }}`"), trace);
         }
         if node.as_str().is_some() {
@@ -88,8 +90,7 @@ impl Variables {
         let mut rest = text;
         while let Some((before, inside)) = rest.split_once(OPEN) {
             let Some(end) = closing_braces(inside) else {
-                return self
-                    .fail(rules::INVALID_EXPRESSION.error("`${{` is never closed").label(span.clone(), ""), trace);
+                return self.fail(INVALID_EXPRESSION.error("`${{` is never closed").label(span.clone(), ""), trace);
             };
             let mut code = Code { text: inside[..end].trim(), is_expression: true, scope, span: span.clone() };
             code.span = code.mention(code.text);
@@ -110,10 +111,7 @@ impl Variables {
     fn text_of(&mut self, value: &Value, span: &Span, trace: &mut Trace) -> Option<String> {
         let text = engine::text(value).map(Some);
         text.unwrap_or_else(|error| {
-            self.fail(
-                rules::INVALID_EXPRESSION.error(error.detail().unwrap_or_default()).label(span.clone(), ""),
-                trace,
-            )
+            self.fail(INVALID_EXPRESSION.error(error.detail().unwrap_or_default()).label(span.clone(), ""), trace)
         })
     }
 
@@ -165,7 +163,7 @@ impl Variables {
     fn outputs(&mut self, code: &Code<'_>, trace: &mut Trace) -> Option<Value> {
         let span = code.mention("outputs");
         let Some(names) = engine::outputs_read(code.text, code.is_expression) else {
-            let finding = rules::INVALID_EXPRESSION.error("an output must be read by its full name").label(span, "");
+            let finding = INVALID_EXPRESSION.error("an output must be read by its full name").label(span, "");
             return self.fail(finding.help("write `outputs.COMPONENT.NAME`, or `outputs['MY-COMPONENT'].NAME`"), trace);
         };
         let mut outputs = json!({});
@@ -174,7 +172,7 @@ impl Variables {
             if !self.definitions.contains_key(&slot) {
                 let declared = self.definitions.keys().filter(|slot| matches!(slot, Slot::Output { .. }));
                 let declared: Vec<String> = declared.map(Slot::to_string).collect();
-                let finding = rules::UNDEFINED_VARIABLE.error(format!("`{slot}` is undefined")).label(span, "");
+                let finding = UNDEFINED_VARIABLE.error(format!("`{slot}` is undefined")).label(span, "");
                 return self.fail(suggest(finding, &slot.to_string(), declared.iter().map(String::as_str)), trace);
             }
             trace.needs.entry(component.clone()).or_insert_with(|| span.clone());
@@ -191,26 +189,22 @@ impl Variables {
             return self.undefined(&path, code.scope, context).label(place.unwrap_or_else(|| code.mention(&path)), "");
         }
         let finding = match error.kind() {
-            ErrorKind::OutOfFuel => rules::INVALID_EXPRESSION.error("this takes more work than a template may"),
-            ErrorKind::UndefinedError => rules::UNDEFINED_VARIABLE.error("this value is undefined"),
-            ErrorKind::InvalidOperation if !detail.is_empty() => rules::INVALID_EXPRESSION.error(detail),
+            ErrorKind::OutOfFuel => INVALID_EXPRESSION.error("this takes more work than a template may"),
+            ErrorKind::UndefinedError => UNDEFINED_VARIABLE.error("this value is undefined"),
+            ErrorKind::InvalidOperation if !detail.is_empty() => INVALID_EXPRESSION.error(detail),
             ErrorKind::UnknownFilter
                 if ["indent", "to_yaml", "to_nice_yaml"].iter().any(|name| detail.contains(name)) =>
             {
-                rules::INVALID_EXPRESSION
-                    .error(detail)
-                    .help("leave it out: a list, a map or a long text fits in as it is")
+                INVALID_EXPRESSION.error(detail).help("leave it out: a list, a map or a long text fits in as it is")
             }
             ErrorKind::UnknownFilter if detail.contains("quote") => {
-                rules::INVALID_EXPRESSION.error(detail).help("leave it out: a value needs no quoting")
+                INVALID_EXPRESSION.error(detail).help("leave it out: a value needs no quoting")
             }
             ErrorKind::UnknownFilter | ErrorKind::UnknownTest | ErrorKind::UnknownFunction if !detail.is_empty() => {
-                rules::INVALID_EXPRESSION
-                    .error(detail)
-                    .help("check its spelling: Ansible's and Helm's own are not available")
+                INVALID_EXPRESSION.error(detail).help("check its spelling: Ansible's and Helm's own are not available")
             }
-            kind if detail.is_empty() => rules::INVALID_EXPRESSION.error(kind.to_string()),
-            kind => rules::INVALID_EXPRESSION.error(format!("{kind}: {detail}")),
+            kind if detail.is_empty() => INVALID_EXPRESSION.error(kind.to_string()),
+            kind => INVALID_EXPRESSION.error(format!("{kind}: {detail}")),
         };
         finding.label(place.unwrap_or_else(|| code.span.clone()), "")
     }
@@ -226,7 +220,7 @@ impl Variables {
     fn undefined(&self, path: &str, scope: Option<&str>, context: &Value) -> Finding {
         let root = path.split(['.', '[']).next().unwrap_or(path);
         let name = if context.get(root).is_some() || self.find(scope, root).is_some() { path } else { root };
-        let mut finding = rules::UNDEFINED_VARIABLE.error(format!("`{name}` is undefined"));
+        let mut finding = UNDEFINED_VARIABLE.error(format!("`{name}` is undefined"));
         let elsewhere = self.definitions.keys().find(|slot| slot.name() == name && slot.scope() != scope);
         finding.help = match (name.rsplit_once('.'), elsewhere) {
             (Some((parent, key)), _) => did_you_mean(key, context.entries(parent).map(|(key, _)| key.as_str())),

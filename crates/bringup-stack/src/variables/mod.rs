@@ -17,6 +17,7 @@ pub(crate) use self::expand::skip_expressions;
 use self::secret::{Secret, Secrets};
 pub(crate) use self::template::Rendered;
 use crate::rules;
+use crate::rules::invalid_expression::INVALID_EXPRESSION;
 
 /// How deep variables may refer to one another.
 const MAX_CHAIN: usize = 64;
@@ -265,7 +266,7 @@ impl Variables {
                     format!("`{slot}` depends on itself: {}", steps.join(" reads "))
                 },
             );
-            return self.fail(rules::INVALID_EXPRESSION.error(message).label(span, ""), trace);
+            return self.fail(INVALID_EXPRESSION.error(message).label(span, ""), trace);
         }
         let value = match form {
             Form::Plain(value) | Form::Promised(Some(value)) => value,

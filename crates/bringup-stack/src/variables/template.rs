@@ -13,7 +13,7 @@ use serde_json::Value;
 use super::engine::{self, ENGINE};
 use super::expand::{Code, tree};
 use super::{Trace, Variables};
-use crate::rules;
+use crate::rules::{invalid_expression::INVALID_EXPRESSION, unreadable_input::UNREADABLE_INPUT};
 
 /// Private-use characters, which mean nothing to YAML, enclose the number of a value.
 const START: char = '\u{e000}';
@@ -32,7 +32,7 @@ impl Variables {
         let span = template.span(0..template.text.len());
         let code = Code { text: &template.text, is_expression: false, scope: Some(scope), span };
         if code.text.trim().is_empty() {
-            return self.fail(rules::UNREADABLE_INPUT.error(format!("`{}` is empty", template.name)), trace);
+            return self.fail(UNREADABLE_INPUT.error(format!("`{}` is empty", template.name)), trace);
         }
         let names = match engine::check_length(code.text, false).and_then(|()| ENGINE.template_from_str(code.text)) {
             Ok(compiled) => compiled.undeclared_variables(false),
@@ -152,7 +152,7 @@ impl Rendered {
     fn fill(&self, node: &mut Node, bare: &mut BTreeSet<String>) -> Result<(), Fault> {
         let span = self.skeleton.span(node.range.clone());
         let at_line = |error: Error| -> Fault {
-            rules::INVALID_EXPRESSION.error(error.detail().unwrap_or_default()).label(span.clone(), "").into()
+            INVALID_EXPRESSION.error(error.detail().unwrap_or_default()).label(span.clone(), "").into()
         };
         match &mut node.content {
             Content::Scalar(Value::String(text)) if text.contains(START) => {
@@ -173,8 +173,7 @@ impl Rendered {
                 for entry in entries {
                     entry.key = self.fill_text(&entry.key).map_err(at_line)?;
                     if !keys.insert(entry.key.clone()) {
-                        let finding =
-                            rules::INVALID_EXPRESSION.error(format!("the key `{}` is given twice", entry.key));
+                        let finding = INVALID_EXPRESSION.error(format!("the key `{}` is given twice", entry.key));
                         return Err(finding.label(self.skeleton.span(entry.key_range.clone()), "").into());
                     }
                     self.fill(&mut entry.value, bare)?;

@@ -166,7 +166,7 @@ components: [{name: app, helm: {chart: app, values: {password: '${{ password }}'
         assert!(!home.calls("").concat().contains("hunter2") && !home.folder().join("renders").exists());
 
         let project = project.chart("app", "{{ fail .Values.password }}");
-        assert!(project.error().ends_with("does not render: ***"));
+        assert!(project.error().contains("does not render: *** ("));
         let project = project.chart("app", "a: 1\n{{ .Values.password }}: b: c");
         let error = load(project.inputs(&[""])).unwrap_err();
         assert!(error.findings()[0].labels.iter().all(|label| !label.span.source.text.contains("hunter2")));

@@ -86,7 +86,7 @@ impl Project {
 
     /// Where a finding about this field would point.
     pub(crate) fn places(&self, object: &Object, field: &str) -> String {
-        let finding = bringup_model::rules::INVALID_OBJECT.error("").at(object, field, "");
+        let finding = bringup_model::rules::invalid_object::INVALID_OBJECT.error("").at(object, field, "");
         self.tell(&[finding])[0].trim_start_matches("invalid-object ").trim_end_matches(": ").to_owned()
     }
 }

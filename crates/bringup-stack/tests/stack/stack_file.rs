@@ -114,8 +114,9 @@ fn a_file_that_is_no_stack_of_this_version_gets_one_error() {
 fn a_missing_file_is_the_inputs_fault_only_if_the_stack_names_it() {
     let project = Project::new("components:\n- {name: a, manifests: a.yaml}\n- {name: b, helm: {chart: ./b}}\n");
     let expected = ["a.yaml", "b"].iter().zip(3..);
+    let help = "correct the path, which is relative to the file that names it";
     let expected =
-        expected.map(|(name, line)| format!("unreadable-input bringup.yaml:{line}: `{name}` does not exist"));
+        expected.map(|(name, line)| format!("unreadable-input bringup.yaml:{line}: `{name}` does not exist ({help})"));
     assert_eq!(project.errors(), expected.collect::<Vec<_>>());
     assert!(matches!(open(project.inputs(&["absent.yaml"])), Err(LoadError::CannotRun(_))));
 }

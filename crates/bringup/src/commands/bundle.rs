@@ -3,7 +3,7 @@ use std::path::{Component, Path, PathBuf};
 use bringup_check::{Purpose, grade};
 use bringup_export::Target;
 use bringup_model::count;
-use bringup_stack::rules::INVALID_OPTION;
+use bringup_stack::rules::invalid_option::INVALID_OPTION;
 use clap::{Args, ValueEnum};
 use serde_json::json;
 

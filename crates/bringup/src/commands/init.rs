@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bringup_knowledge::Knowledge;
 use bringup_model::{Severity, count, kinds};
 use bringup_plan::{Facts, Query};
-use bringup_stack::rules::INVALID_OPTION;
+use bringup_stack::rules::invalid_option::INVALID_OPTION;
 use bringup_stack::{Catalog, Inputs, NodeSigns, Starter, Survey, Wishes};
 use bringup_tools::Tools;
 use clap::Args;
@@ -15,7 +15,7 @@ use crate::arguments::{ClusterFlags, OfflineFlags};
 use crate::failure::{Failure, verdict};
 use crate::output::Printer;
 use crate::prepare::Site;
-use crate::rules::CANNOT_WRITE;
+use crate::rules::cannot_write::CANNOT_WRITE;
 
 /// Writes a stack file to start from, for a platform and a GPU or from another deployer's files
 #[derive(Args)]

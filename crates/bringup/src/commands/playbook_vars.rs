@@ -2,7 +2,7 @@
 
 use bringup_ansible::{Analysis, Resolution, Usage, VariableWrite};
 use bringup_model::{Span, count, did_you_mean, quoted_list};
-use bringup_plan::rules::UNKNOWN_NAME;
+use bringup_plan::rules::unknown_name::UNKNOWN_NAME;
 use serde_json::{Value, json};
 
 use crate::failure::Failure;

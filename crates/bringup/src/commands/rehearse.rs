@@ -14,7 +14,7 @@ use crate::failure::{Exit, Failure};
 use crate::install::{Install, interruption};
 use crate::output::{OutputFlag, Printer};
 use crate::prepare::{Site, Sources};
-use crate::rules::{NOT_REHEARSED, sandbox_failed};
+use crate::rules::{not_rehearsed::NOT_REHEARSED, sandbox_failed};
 
 /// Applies to a throwaway local control plane that behaves like the target
 #[derive(Args)]

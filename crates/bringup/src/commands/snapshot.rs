@@ -2,7 +2,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use bringup_check::Snapshot;
-use bringup_check::rules::{INVALID_SNAPSHOT, NOT_CHECKED};
+use bringup_check::rules::{invalid_snapshot::INVALID_SNAPSHOT, not_checked::NOT_CHECKED};
 use bringup_cluster::Cluster;
 use bringup_knowledge::Knowledge;
 use bringup_model::{Source, count, quoted_list, read_capped};

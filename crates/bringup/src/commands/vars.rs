@@ -1,5 +1,5 @@
 use bringup_model::did_you_mean;
-use bringup_plan::rules::UNKNOWN_NAME;
+use bringup_plan::rules::unknown_name::UNKNOWN_NAME;
 use bringup_stack::{Assignment, Layer, Variable};
 use clap::Args;
 use serde_json::{Value, json};

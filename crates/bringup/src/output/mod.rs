@@ -26,7 +26,7 @@ pub(crate) use plan::{Drawing, Run};
 pub(crate) use progress::Progress;
 
 use crate::failure::Failure;
-use crate::rules::CANNOT_WRITE;
+use crate::rules::cannot_write::CANNOT_WRITE;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Format {

@@ -1,9 +1,9 @@
 //! The command line's own findings.
 
-mod cannot_write;
-mod consent_needed;
+pub(crate) mod cannot_write;
+pub(crate) mod consent_needed;
 pub(crate) mod foreign_file;
-mod not_rehearsed;
+pub(crate) mod not_rehearsed;
 pub(crate) mod sandbox_failed;
 
 pub(crate) use cannot_write::CANNOT_WRITE;

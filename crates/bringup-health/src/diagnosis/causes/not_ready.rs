@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use bringup_model::{Json, ObjectKey};
-use bringup_plan::rules::INSTALLED_ON_NO_GPU_NODE;
+use bringup_plan::rules::installed_on_no_gpu_node::INSTALLED_ON_NO_GPU_NODE;
 use serde_json::Value;
 
 use super::{Inspector, Subjects};

@@ -59,8 +59,8 @@ fn inspect<'a>(walk: &mut Walk<'a>, pod: &'a Value) {
     if walk.found().is_some() {
         return;
     }
-    let cause =
-        Cause::new(&POD_UNSCHEDULABLE, &subject, Outlook::Final, format!("no node takes the pods of {subject}"));
+    let pods = if subject.kind == kinds::POD { "" } else { "the pods of " };
+    let cause = Cause::new(&POD_UNSCHEDULABLE, &subject, Outlook::Final, format!("no node takes {pods}{subject}"));
     let cause = by_nodes(walk, cause.says("the scheduler", said), &demand, &nodes);
     let cause = unless_autoscaled(walk, cause, pod, &nodes);
     walk.report(cause);

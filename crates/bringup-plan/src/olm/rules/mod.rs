@@ -1,17 +1,17 @@
 //! The findings about OLM's objects, one file for each.
 
-mod kind_never_served;
-mod kind_of_unread_package;
-pub(crate) mod missing_operator_group;
-mod operator_installed_already;
-mod second_operator_group;
-mod unknown_catalog;
-mod unknown_channel;
-mod unknown_package;
-mod unknown_starting_csv;
-mod unresolvable_neighbour;
-mod unsupported_install_mode;
-pub(super) mod unwanted_install_plan;
+pub mod kind_never_served;
+pub mod kind_of_unread_package;
+pub mod missing_operator_group;
+pub mod operator_installed_already;
+pub mod second_operator_group;
+pub mod unknown_catalog;
+pub mod unknown_channel;
+pub mod unknown_package;
+pub mod unknown_starting_csv;
+pub mod unresolvable_neighbour;
+pub mod unsupported_install_mode;
+pub mod unwanted_install_plan;
 pub mod upgrade_awaits_approval;
 
 use bringup_model::{Deferral, Finding, Json, Severity, did_you_mean, quoted_list};

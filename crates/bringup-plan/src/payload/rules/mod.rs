@@ -1,8 +1,8 @@
 //! What would fail if the cluster-version operator applied the payload, one file for each finding.
 
-mod cluster_operator_without_versions;
-mod late_admission_crd;
-mod run_level_inversion;
+pub mod cluster_operator_without_versions;
+pub mod late_admission_crd;
+pub mod run_level_inversion;
 
 use bringup_model::{Finding, Role, count};
 

@@ -14,7 +14,8 @@ use crate::field::Field;
 use crate::files::{self, Place};
 use crate::import::entry::{Body, Values, merged, node, place_of};
 use crate::import::fields::text_at;
-use crate::{LoadError, process, rules};
+use crate::rules::render_failed::RENDER_FAILED;
+use crate::{LoadError, process};
 
 pub(super) enum Files {
     /// Files that may be Go templates.
@@ -87,8 +88,7 @@ fn output_of(command: &mut Command, input: &str, component: Field<'_>) -> Result
     if output.status.success() {
         return Ok(output.stdout);
     }
-    let finding =
-        rules::RENDER_FAILED.error(format!("could not render the manifests: {}", process::error_output(&output)));
+    let finding = RENDER_FAILED.error(format!("could not render the manifests: {}", process::error_output(&output)));
     Err(finding.label(text_at(component, "name").map(|name| name.span), "").into())
 }
 

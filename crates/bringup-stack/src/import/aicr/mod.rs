@@ -11,8 +11,9 @@ use bringup_model::Source;
 
 use self::recipe::Layout;
 use super::{Translator, folder_of, has_top_key};
+use crate::LoadError;
 use crate::files::Place;
-use crate::{LoadError, rules};
+use crate::rules::invalid_option::INVALID_OPTION;
 
 pub(super) const RECIPE: &str = "recipe.yaml";
 
@@ -46,7 +47,7 @@ pub(super) fn translate_recipe(source: &Arc<Source>, translator: &mut Translator
     let with_data = |folder: &Path| [folder.to_owned(), folder.join("recipes")].into_iter().find(|it| is_data(it));
     let data = if let Some(given) = &translator.inputs.recipe_data {
         Some(with_data(given).ok_or_else(|| {
-            let finding = rules::INVALID_OPTION.error(format!("`{}` has no `components` folder", given.display()));
+            let finding = INVALID_OPTION.error(format!("`{}` has no `components` folder", given.display()));
             LoadError::option(finding.help("name AICR's `recipes` folder"))
         })?)
     } else {

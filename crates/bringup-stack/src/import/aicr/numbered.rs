@@ -5,12 +5,13 @@ use std::sync::Arc;
 use bringup_model::{Fault, Source, Spanned};
 
 use super::Group;
+use crate::LoadError;
 use crate::files::Place;
 use crate::import::Translator;
 use crate::import::entry::{Body, Chart, Entry, Location, Values};
 use crate::import::keys::unsupported;
+use crate::rules::invalid_import::INVALID_IMPORT;
 use crate::sources::helm::CHART_FILE;
-use crate::{LoadError, rules};
 
 const UPSTREAM: &str = "upstream.env";
 const SCRIPT: &str = "install.sh";
@@ -50,7 +51,7 @@ fn entry(name: &str, folder: &Place, translator: &mut Translator<'_>) -> Result<
     let read = |name| folder.join(name).read();
     let script = read(SCRIPT)?;
     let namespace = namespace(&script)
-        .ok_or_else(|| rules::INVALID_IMPORT.error(format!("`{}` gives Helm no plain `--namespace`", script.name)))?;
+        .ok_or_else(|| INVALID_IMPORT.error(format!("`{}` gives Helm no plain `--namespace`", script.name)))?;
     let location = if folder.path.join(CHART_FILE).is_file() {
         Spanned { value: Location::Local(".".into()), span: namespace.span.clone() }
     } else {
@@ -85,7 +86,7 @@ fn upstream(file: &Arc<Source>, translator: &mut Translator<'_>) -> Result<Spann
             _ => translator.whole.findings.push(unsupported(format!("`{key}`")).label(line.span, "")),
         }
     }
-    let (chart, span) = chart.ok_or_else(|| rules::INVALID_IMPORT.error(format!("`{}` has no `CHART`", file.name)))?;
+    let (chart, span) = chart.ok_or_else(|| INVALID_IMPORT.error(format!("`{}` has no `CHART`", file.name)))?;
     let repo = repo.filter(|_| !chart.contains("://"));
     Ok(Spanned { value: Location::Remote { chart, repo, version, plain_http: false }, span })
 }

@@ -7,13 +7,14 @@ use bringup_model::yaml::{self, Dialect};
 use bringup_model::{Source, Spanned};
 
 use super::{Group, manifests};
+use crate::LoadError;
 use crate::field::{Field, Reader};
 use crate::import::Translator;
 use crate::import::entry::{Body, Chart, Entry, Location, Values, place_of};
 use crate::import::fields::{as_yaml_1_2, items, required_text, text, text_at};
 use crate::import::keys::{Keys, UnusedKeys};
+use crate::rules::{ignored_key::IGNORED_KEY, invalid_import::INVALID_IMPORT, unreadable_input::UNREADABLE_INPUT};
 use crate::stack_file::child;
-use crate::{LoadError, rules};
 
 const RECIPE: Keys = Keys {
     read: "kind apiVersion metadata criteria constraints componentRefs",
@@ -55,12 +56,12 @@ pub(super) fn translate(
     layout: &Layout,
     translator: &mut Translator<'_>,
 ) -> Result<(), LoadError> {
-    let empty = || rules::INVALID_IMPORT.error(format!("`{}` is empty", source.name));
+    let empty = || INVALID_IMPORT.error(format!("`{}` is empty", source.name));
     let root = yaml::parse_one(source, Dialect::Kubernetes)?.ok_or_else(empty)?.root;
     let reader = Reader::new(source);
     let top = reader.field("the recipe", &root);
     if let Some(kind) = text_at(top, "kind").filter(|kind| kind.value != "RecipeResult") {
-        let finding = rules::INVALID_IMPORT.error(format!("a `{}` is only a part of a recipe", kind.value));
+        let finding = INVALID_IMPORT.error(format!("a `{}` is only a part of a recipe", kind.value));
         return Err(finding.label(kind.span, "").help("make the whole with `aicr recipe`").into());
     }
     let mut unused = UnusedKeys::default();
@@ -88,7 +89,7 @@ pub(super) fn translate(
                 translator.order(needed.last, own.first, &need.span);
             } else {
                 let message = format!("`{}` is not among what is installed, so nothing waits for it", need.value);
-                top.report(rules::IGNORED_KEY.note(message).label(need.span, ""));
+                top.report(IGNORED_KEY.note(message).label(need.span, ""));
             }
         }
     }
@@ -100,10 +101,10 @@ fn requirement(constraint: Field<'_>) -> Option<(String, Spanned<String>)> {
     let key = REQUIREMENTS.iter().find(|(measurement, _)| *measurement == name.value);
     let finding = match (key, text_at(constraint, "severity")) {
         (_, Some(severity)) if severity.value != "error" => {
-            rules::IGNORED_KEY.note(format!("bringup doesn't enforce `{}`, which is only advice", name.value))
+            IGNORED_KEY.note(format!("bringup doesn't enforce `{}`, which is only advice", name.value))
         }
         (Some((_, key)), _) => return Some(((*key).to_owned(), value)),
-        (None, _) => rules::IGNORED_KEY.warning(format!("bringup can't measure `{}`", name.value)),
+        (None, _) => IGNORED_KEY.warning(format!("bringup can't measure `{}`", name.value)),
     };
     constraint.report(finding.label(name.span, "").help("`aicr validate` checks it"));
     None
@@ -197,15 +198,14 @@ fn manifest_files(
 
 fn in_data(file: Spanned<String>, data: Option<&Path>) -> Result<Spanned<PathBuf>, LoadError> {
     let Some(data) = data else {
-        let finding =
-            rules::UNREADABLE_INPUT.error("the recipe's files are in AICR's data folder, which was not found");
+        let finding = UNREADABLE_INPUT.error("the recipe's files are in AICR's data folder, which was not found");
         let help =
             "pass `--recipe-data` with the `recipes` folder of the AICR release that made it, or read its bundle";
         return Err(LoadError::option(finding.label(file.span, "").help(help)));
     };
     let path = data.join(&file.value);
     if !path.is_file() {
-        let finding = rules::UNREADABLE_INPUT.error(format!("`{}` has no `{}`", data.display(), file.value));
+        let finding = UNREADABLE_INPUT.error(format!("`{}` has no `{}`", data.display(), file.value));
         return Err(finding.label(file.span, "").help("use the data of the AICR release that made the recipe").into());
     }
     Ok(Spanned { value: path, span: file.span })

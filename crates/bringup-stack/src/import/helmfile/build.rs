@@ -9,7 +9,8 @@ use bringup_tools::{Tool, Tools};
 
 use crate::import::entry::relative_path;
 use crate::import::{folder_of, has_top_key};
-use crate::{LoadError, process, rules};
+use crate::rules::{invalid_import::INVALID_IMPORT, render_failed::RENDER_FAILED};
+use crate::{LoadError, process};
 
 const HEADER: &str = "#  Source: ";
 /// The keys of a release that only helmfile can work out.
@@ -30,7 +31,7 @@ pub(super) fn plain_root(source: &Arc<Source>) -> Result<Option<Node>, Fault> {
             fault
         }
     })?;
-    let last = documents.pop().ok_or_else(|| rules::INVALID_IMPORT.error(format!("`{}` is empty", source.name)))?;
+    let last = documents.pop().ok_or_else(|| INVALID_IMPORT.error(format!("`{}` is empty", source.name)))?;
     let all = |key| last.root.get(key).map_or(&[][..], Node::items);
     let is_plain = documents.is_empty()
         && !has_lock(source, &last.root)
@@ -75,7 +76,7 @@ fn has_extension_gotmpl(path: &str) -> bool {
 /// The file and those that it includes, in the order in which helmfile would install them.
 pub(super) fn run(source: &Source, environment: Option<&str>, tools: &Tools) -> Result<Vec<Arc<Source>>, LoadError> {
     let Ok(path) = Path::new(&source.name).canonicalize() else {
-        let finding = rules::INVALID_IMPORT.error("only helmfile can read this input, and it is not a file");
+        let finding = INVALID_IMPORT.error("only helmfile can read this input, and it is not a file");
         return Err(finding.help("name the file, or pipe in the output of `helmfile build --embed-values`").into());
     };
     let mut command = process::capped(&tools.locate(Tool::Helmfile)?);
@@ -87,7 +88,7 @@ pub(super) fn run(source: &Source, environment: Option<&str>, tools: &Tools) -> 
     let output = process::run(command.args(["--quiet", "--no-color", "build", "--embed-values"]), "")?;
     if !output.status.success() {
         let message = format!("helmfile could not build `{}`: {}", source.name, process::error_output(&output));
-        return Err(rules::RENDER_FAILED.error(message).into());
+        return Err(RENDER_FAILED.error(message).into());
     }
     Ok(states_in_output(&*Source::decode(&source.name, &output.stdout)?))
 }

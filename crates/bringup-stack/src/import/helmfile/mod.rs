@@ -15,11 +15,12 @@ use bringup_model::{Fault, Source, Span, glob};
 use super::fields::{items, text, text_at};
 use super::keys::{UnusedKeys, unsupported};
 use super::{Translator, has_top_key};
+use crate::LoadError;
 use crate::error::suggest;
 use crate::field::{Field, Reader};
 use crate::files::Place;
+use crate::rules::{ignored_key::IGNORED_KEY, invalid_import::INVALID_IMPORT};
 use crate::stack_file::child;
-use crate::{LoadError, rules};
 
 const FILES: [&str; 3] = ["helmfile.yaml", "helmfile.yaml.gotmpl", "helmfile.yml"];
 const FOLDER: &str = "helmfile.d";
@@ -76,7 +77,7 @@ impl Sequence<'_, '_> {
     fn plain(&mut self, source: &Arc<Source>, root: &Node, included_at: Option<&Span>) -> Result<(), LoadError> {
         let identity = Path::new(&source.name).canonicalize().unwrap_or_default();
         if self.open.contains(&identity) {
-            let finding = rules::INVALID_IMPORT.error(format!("`{}` includes itself", source.name));
+            let finding = INVALID_IMPORT.error(format!("`{}` includes itself", source.name));
             return Err(finding.label(included_at.cloned(), "").into());
         }
         self.open.push(identity);
@@ -136,8 +137,8 @@ impl Sequence<'_, '_> {
                 let message = format!("this file has no release `{}`", id.trim_start_matches('/'));
                 // A selector may have left it out of what `helmfile build` printed.
                 let finding = match child(top, "filepath") {
-                    Some(_) => rules::IGNORED_KEY.warning(message),
-                    None => rules::INVALID_IMPORT.error(message),
+                    Some(_) => IGNORED_KEY.warning(message),
+                    None => INVALID_IMPORT.error(message),
                 };
                 let known = all.iter().map(|other| other.id.trim_start_matches('/'));
                 top.report(suggest(finding.label(need.span, ""), id.trim_start_matches('/'), known));

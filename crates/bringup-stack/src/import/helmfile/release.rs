@@ -9,7 +9,7 @@ use crate::field::Field;
 use crate::import::entry::{Body, Chart, Entry, Location, Values};
 use crate::import::fields::{as_yaml_1_2, items, required_text, text, text_at};
 use crate::import::keys::unsupported;
-use crate::rules;
+use crate::rules::ignored_key::IGNORED_KEY;
 use crate::sources::{helm, kustomize};
 use crate::stack_file::child;
 
@@ -20,7 +20,7 @@ pub(super) fn translate(release: Field<'_>, top: Field<'_>) -> Option<Entry> {
     if let Some(key) = child(release, "installed").filter(|_| !is_installed) {
         let message = format!("bringup leaves `{}` out, where helmfile would uninstall it", name.value);
         let note = "it is removed only if bringup installed it, in a stack of the same name";
-        release.report(rules::IGNORED_KEY.note(message).label(key.key_span(), "").note(note));
+        release.report(IGNORED_KEY.note(message).label(key.key_span(), "").note(note));
     }
     // A release that is only there to be uninstalled needs no chart.
     let absent = || Some(release.spanned(name.value.clone())).filter(|_| !is_installed);

@@ -13,7 +13,7 @@ use super::contents::{self, Budget, Files, MAX_DEPTH, unpack};
 use super::ignore::Ignore;
 use super::{CHART_FILE, values};
 use crate::files::{self, Place};
-use crate::rules;
+use crate::rules::chart_unavailable::CHART_UNAVAILABLE;
 
 pub(super) struct Chart {
     /// How messages name its folder.
@@ -34,7 +34,7 @@ impl Chart {
     }
 
     fn new(label: String, all: Files, budget: &mut Budget, depth: usize) -> Result<Self, Fault> {
-        let unusable = |cause: String| rules::CHART_UNAVAILABLE.error(format!("`{label}` is no usable chart: {cause}"));
+        let unusable = |cause: String| CHART_UNAVAILABLE.error(format!("`{label}` is no usable chart: {cause}"));
         if depth > MAX_DEPTH {
             return Err(unusable(format!("its subcharts are nested more than {MAX_DEPTH} deep")).into());
         }

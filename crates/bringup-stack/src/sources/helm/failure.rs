@@ -3,7 +3,7 @@
 use bringup_model::{Finding, Span};
 
 use super::chart::Chart;
-use crate::rules;
+use crate::rules::render_failed::RENDER_FAILED;
 
 /// Helm 3 gives a chain of calls on one line and Helm 4 on several. Both name each step as `path:line` or
 /// `path:line:column`, and end with the cause.
@@ -18,7 +18,7 @@ pub(super) fn explain(complaint: &str, chart: &Chart) -> Finding {
     };
     let mut lines = cause.lines().map(str::trim).filter(|line| !line.is_empty());
     let first = lines.next().unwrap_or_default().trim_end_matches(':');
-    let mut finding = rules::RENDER_FAILED.error(format!("the chart `{}` does not render: {first}", chart.name()));
+    let mut finding = RENDER_FAILED.error(format!("the chart `{}` does not render: {first}", chart.name()));
     finding.notes = lines.map(str::to_owned).collect();
     let mut places = steps.into_iter().map(|(_, span)| span);
     let (innermost, outermost) = (places.next_back(), places.next());

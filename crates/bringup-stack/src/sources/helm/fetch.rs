@@ -12,7 +12,8 @@ use super::OCI;
 use super::chart::Chart;
 use super::contents::MAX_DEPTH;
 use crate::files::{self, Place};
-use crate::{LoadError, process, rules};
+use crate::rules::chart_unavailable::CHART_UNAVAILABLE;
+use crate::{LoadError, process};
 
 #[derive(Clone)]
 pub(super) struct Remote {
@@ -100,7 +101,7 @@ impl Remote {
             if let Some(login) = self.repository.as_deref().and_then(login_in).filter(|login| !login.is_empty()) {
                 message = message.replace(login, "***");
             }
-            let mut finding = rules::CHART_UNAVAILABLE
+            let mut finding = CHART_UNAVAILABLE
                 .error(message)
                 .help("check the chart's name, version and repository, and Helm's login to it");
             if self.repository.is_none() && !self.chart.contains("://") {

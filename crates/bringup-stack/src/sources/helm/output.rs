@@ -6,8 +6,9 @@ use std::sync::Arc;
 use bringup_model::{Finding, Rendering, Role, Source, Span, read_objects};
 
 use super::chart::Chart;
+use crate::LoadError;
+use crate::rules::unknown_hook_event::UNKNOWN_HOOK_EVENT;
 use crate::sources::Made;
-use crate::{LoadError, rules};
 
 const HEADER: &str = "---\n# Source: ";
 
@@ -71,7 +72,7 @@ pub(super) fn dropped_hooks(log: &str) -> Vec<Finding> {
     events.dedup();
     let warning = |rest: &str| {
         let events = rest.rsplit(['=', ':']).next().unwrap_or_default().trim_matches([' ', '"']);
-        rules::UNKNOWN_HOOK_EVENT.warning(format!("Helm drops the chart's objects whose hook is `{events}`"))
+        UNKNOWN_HOOK_EVENT.warning(format!("Helm drops the chart's objects whose hook is `{events}`"))
     };
     events.into_iter().map(warning).collect()
 }

@@ -14,8 +14,9 @@ use super::chart::Chart;
 use super::outlet::Outlet;
 use super::scan::Scan;
 use super::{HelmSpec, Location, cache, capabilities, failure, fetch, output};
+use crate::rules::{chart_unavailable::CHART_UNAVAILABLE, unknown_hook_event::UNKNOWN_HOOK_EVENT};
 use crate::sources::Made;
-use crate::{Access, LoadError, Target, files, process, rules};
+use crate::{Access, LoadError, Target, files, process};
 
 /// A chart at hand, ready to render as often as it takes.
 pub(crate) struct Job {
@@ -108,7 +109,7 @@ impl Job {
         let output = self.run(&helm, &flags, &values, Apis::Told(answers))?;
         let made = self.read(&output.stdout, &output.stderr)?;
         // That finding comes from Helm's log, which the cache doesn't keep.
-        let drops_hooks = made.findings.iter().any(|finding| finding.rule.name == rules::UNKNOWN_HOOK_EVENT.name);
+        let drops_hooks = made.findings.iter().any(|finding| finding.rule.name == UNKNOWN_HOOK_EVENT.name);
         if let Some(entry) = entry
             && !drops_hooks
         {
@@ -227,7 +228,7 @@ fn obtain(location: &Location, tools: &Tools) -> Result<(Chart, Option<PathBuf>)
     let found = chart.metadata.text_or_empty("version");
     if let Some(wanted) = wanted.filter(|wanted| wanted.trim_start_matches('v') != found.trim_start_matches('v')) {
         let message = format!("the chart in `{}` has version `{found}`, not `{wanted}`", place.name());
-        return Err(rules::CHART_UNAVAILABLE.error(message).into());
+        return Err(CHART_UNAVAILABLE.error(message).into());
     }
     let is_changed = place.path.is_dir() && fetch::complete(&mut chart, place, tools, 0)?;
     let path = path::absolute(&place.path).map_err(|error| place.unreadable(&error))?;

@@ -9,9 +9,10 @@ use bringup_ansible::{AnalysisRequest, analyse};
 use bringup_model::{Finding, Severity, Span, did_you_mean};
 use serde_json::{Map, Value, json};
 
+use crate::LoadError;
 use crate::field::Field;
 use crate::files::Place;
-use crate::{LoadError, rules};
+use crate::rules::{invalid_stack_file::INVALID_STACK_FILE, undefined_variable::UNDEFINED_VARIABLE};
 
 #[derive(Clone, Debug)]
 pub struct Playbook {
@@ -51,7 +52,7 @@ impl Playbook {
             opaque_vars: awaited.into_iter().map(|(name, _)| name.clone()).collect(),
         };
         if self.path.is_dir() {
-            let finding = rules::INVALID_STACK_FILE.error("this is a folder, and a component runs a playbook");
+            let finding = INVALID_STACK_FILE.error("this is a folder, and a component runs a playbook");
             return Err(finding.label(self.span.clone(), "").help("write a playbook that lists the role").into());
         }
         let analysis = analyse(&request).map_err(|fault| fault.label(self.span.clone(), "run from here"))?;
@@ -59,7 +60,7 @@ impl Playbook {
         let Some(stats) = analysis.stats else { return Ok(findings) };
         let severity = if analysis.coverage.gaps.is_empty() { Severity::Error } else { Severity::Warning };
         for name in self.outputs.iter().filter(|name| !stats.contains(name)) {
-            let finding = rules::UNDEFINED_VARIABLE.finding(severity, format!("the playbook gives no output `{name}`"));
+            let finding = UNDEFINED_VARIABLE.finding(severity, format!("the playbook gives no output `{name}`"));
             let help = did_you_mean(name, stats.iter().map(String::as_str));
             let help = help.as_deref().unwrap_or("set it with `ansible.builtin.set_stats`");
             findings.push(finding.label(self.span.clone(), "").help(help));
