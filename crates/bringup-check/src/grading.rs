@@ -1,16 +1,14 @@
 //! The one place where findings are filtered and graded.
 
 use bringup_model::{Deferral, Finding, Rule, Severity};
+use bringup_plan::rules::immutable_field::IMMUTABLE_FIELD;
 use bringup_plan::rules::{
     not_deleted::NOT_DELETED, owned_by_another_tool::OWNED_BY_ANOTHER_TOOL, read_failed::READ_FAILED,
     unknown_name::UNKNOWN_NAME, unusable_inventory::UNUSABLE_INVENTORY,
 };
 use bringup_plan::{FactSource, Plan};
 
-use crate::rules::{
-    immutable_field::IMMUTABLE_FIELD, invalid_value::INVALID_VALUE, missing_reference::MISSING_REFERENCE,
-    wrong_type::WRONG_TYPE,
-};
+use crate::rules::{invalid_value::INVALID_VALUE, missing_reference::MISSING_REFERENCE, wrong_type::WRONG_TYPE};
 use crate::{Purpose, withdrawal};
 
 /// The findings as the user sees them, the gravest first.

@@ -10,6 +10,7 @@ mod answers;
 mod grading;
 mod limit_range;
 mod outlook;
+mod payload;
 mod pod_security;
 mod policy;
 mod prospects;
@@ -22,6 +23,7 @@ mod schema;
 mod sketch;
 mod snapshot;
 mod spread;
+mod subscriptions;
 mod supply;
 mod ties;
 mod validation;
@@ -56,6 +58,8 @@ pub enum Purpose {
     Check,
     /// The install follows at once.
     Apply,
+    /// The objects are only printed.
+    Render,
     /// The stack is about to be deleted.
     Delete,
     /// That tool will install, and mend nothing.
@@ -67,13 +71,15 @@ pub enum Purpose {
 /// The findings of planning and those of the checks, not yet graded.
 pub fn judge(plan: &Plan, answers: &Answers, purpose: Purpose) -> Vec<Finding> {
     let mut findings = [read_failed::find(plan), plan.findings.clone()].concat();
-    if purpose == Purpose::Payload {
-        findings.extend(bringup_plan::payload::judge(plan));
-    }
     if purpose != Purpose::Delete {
         findings.extend(rules::run(&Outlook::new(plan, answers), purpose));
     }
     findings
+}
+
+/// The findings of planning, and those of the few checks that `render` runs.
+pub fn for_render(plan: &Plan) -> Vec<Finding> {
+    [plan.findings.clone(), rules::run(&Outlook::new(plan, &Answers::default()), Purpose::Render)].concat()
 }
 
 /// The entries under `allow` that name none of these rules.

@@ -33,6 +33,10 @@ impl<'a> Report<'a> {
         self.entries.push(Entry { finding, places: Vec::new() });
     }
 
+    pub(crate) fn extend(&mut self, findings: impl IntoIterator<Item = Finding>) {
+        findings.into_iter().for_each(|finding| self.add(finding));
+    }
+
     /// A finding about one field of one item.
     pub(crate) fn blame(&mut self, id: ItemId, path: impl Into<FieldPath>, finding: Finding) {
         let path = path.into();

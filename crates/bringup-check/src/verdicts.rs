@@ -4,15 +4,15 @@ use std::collections::BTreeSet;
 
 use bringup_model::{ApiError, Apis, FieldPath, Finding, HookEvent, Json, Refusal, Schema, kinds};
 use bringup_plan::fields::covers;
+use bringup_plan::rules::immutable_field::IMMUTABLE_FIELD;
 use bringup_plan::{Change, Item, ItemId, Plan};
 use serde_json::Value;
 
 use super::outlook::Outlook;
 use super::report::{Report, doubted};
 use super::rules::{
-    crd_loses_data, immutable_field, immutable_field::IMMUTABLE_FIELD, invalid_name::INVALID_NAME,
-    invalid_value::INVALID_VALUE, object_too_large::OBJECT_TOO_LARGE, unknown_field::UNKNOWN_FIELD,
-    wrong_type::WRONG_TYPE,
+    crd_loses_data, immutable_field, invalid_name::INVALID_NAME, invalid_value::INVALID_VALUE,
+    object_too_large::OBJECT_TOO_LARGE, unknown_field::UNKNOWN_FIELD, wrong_type::WRONG_TYPE,
 };
 use super::schema::Walker;
 use super::validation::{self, Flaw, Violation};

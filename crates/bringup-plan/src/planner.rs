@@ -11,7 +11,7 @@ use bringup_model::{Component, Fault, Finding, HookEvent, Stack};
 use crate::dry_run::{Offline, Server};
 use crate::removal::{Candidates, wanted_releases};
 use crate::{FactSource, Facts, ItemId, Options, Plan, Query};
-use crate::{assemble, olm, order, recreate, release, remedies, scc, settle};
+use crate::{assemble, order, recreate, release, remedies, settle};
 
 /// Names the items whose update would change an immutable field. The checks know that, and they are above the planner.
 pub(crate) type ImmutableChanges = fn(&Plan) -> BTreeSet<ItemId>;
@@ -51,7 +51,6 @@ impl UncheckedPlan {
         plan.drop_unselected();
         plan.index();
         order::infer(&mut plan);
-        plan.findings.extend([olm::rules::run(&plan), scc::pod_without_scc::find(&plan)].concat());
 
         if plan.facts.source == FactSource::Live {
             settle_removal(&mut plan, server).await?;

@@ -60,7 +60,7 @@ impl Plan {
     }
 
     /// Without the guess that it comes with an operator whose package can't be read.
-    pub(crate) fn known_kind_source(&self, kind: &GroupKind, version: &str) -> Option<KindSource> {
+    pub fn known_kind_source(&self, kind: &GroupKind, version: &str) -> Option<KindSource> {
         if let Some(crd) = self.shipped_crd(kind) {
             return Some(KindSource::Crd(crd));
         }

@@ -54,7 +54,7 @@ pub fn wanted_next(stack: &Stack, facts: &Facts, knowledge: &Knowledge) -> Vec<Q
     if queries.contains(&Query::all(&kinds::RESOURCE_QUOTA, None)) {
         queries.retain(|query| query.kind != kinds::RESOURCE_QUOTA || query.namespace.is_none());
     }
-    queries.extend(scc::pod_without_scc::wanted(stack, facts, knowledge));
+    queries.extend(scc::wanted(stack, facts, knowledge));
     queries.extend(batched(keys, facts));
     let is_there =
         |query: &Query| !matches!(query.namespace.as_deref().map(|it| facts.namespace(it)), Some(Presence::Absent));

@@ -4,6 +4,7 @@ pub mod annotation_too_long;
 pub mod applied_too_early;
 pub mod being_deleted;
 pub mod changing_selector;
+pub mod cluster_operator_without_versions;
 pub mod crd_loses_data;
 pub mod crd_not_upgraded;
 pub mod dead_webhook;
@@ -15,6 +16,8 @@ pub mod installed_twice;
 pub mod invalid_name;
 pub mod invalid_snapshot;
 pub mod invalid_value;
+pub mod kind_of_unread_package;
+pub mod late_admission_crd;
 pub mod limit_range_violation;
 pub mod misses_gpu_nodes;
 pub mod missing_backend;
@@ -24,7 +27,9 @@ pub mod missing_rights;
 pub mod not_checked;
 pub mod object_in_two_releases;
 pub mod object_too_large;
+pub mod operator_installed_already;
 pub mod pod_security_violation;
+pub mod pod_without_scc;
 pub mod quota_exceeded;
 pub mod quota_needs_requests;
 pub mod refused_by_server;
@@ -32,13 +37,21 @@ pub mod release_has_removed_api;
 pub mod release_too_large;
 pub mod risky_setting;
 pub mod rollout_deadlock;
+pub mod run_level_inversion;
+pub mod second_operator_group;
 pub mod unavailable_api;
 pub mod unbound_claim;
+pub mod unknown_catalog;
+pub mod unknown_channel;
 pub mod unknown_field;
 pub mod unknown_kind;
+pub mod unknown_package;
+pub mod unknown_starting_csv;
 pub mod unmet_requirement;
+pub mod unresolvable_neighbour;
 pub mod unschedulable_pod;
 pub mod unserved_api;
+pub mod unsupported_install_mode;
 pub mod wrong_namespace;
 pub mod wrong_type;
 
@@ -47,12 +60,15 @@ use bringup_plan::Query;
 
 use crate::outlook::Outlook;
 use crate::report::Report;
-use crate::{Purpose, verdicts};
+use crate::{Purpose, payload, subscriptions, verdicts};
 
 pub use bringup_plan::rules::immutable_field::IMMUTABLE_FIELD;
 
 /// In the order in which an install would meet the faults. A later check can ask what an earlier one found.
 static CHECKS: &[&Check] = &[
+    &subscriptions::CHECK,
+    &pod_without_scc::CHECK,
+    &payload::CHECK,
     &missing_rights::CHECK,
     &unmet_requirement::CHECK,
     &being_deleted::CHECK,
@@ -93,7 +109,7 @@ pub(super) fn wanted(outlook: &Outlook) -> Vec<Query> {
 
 pub(super) fn run(outlook: &Outlook, purpose: Purpose) -> Vec<Finding> {
     let mut report = Report::new(&outlook.plan.items, purpose);
-    for check in CHECKS.iter().filter(|check| (check.runs_for)(purpose)) {
+    for check in CHECKS.iter().filter(|check| check.is_for(purpose)) {
         (check.run)(outlook, &mut report);
     }
     report.finish()
@@ -103,21 +119,30 @@ pub(super) fn run(outlook: &Outlook, purpose: Purpose) -> Vec<Finding> {
 pub(crate) struct Check {
     wanted: fn(&Outlook) -> Vec<Query>,
     runs_for: fn(Purpose) -> bool,
+    runs_for_render: bool,
     run: fn(&Outlook, &mut Report),
 }
 
 impl Check {
-    /// A check that runs for every purpose, on the facts that are read anyway.
+    /// A check that runs for every purpose but `render`, on the facts that are read anyway.
     pub(crate) const fn new(run: fn(&Outlook, &mut Report)) -> Self {
-        Self { wanted: |_| Vec::new(), runs_for: |_| true, run }
+        Self { wanted: |_| Vec::new(), runs_for: |_| true, runs_for_render: false, run }
     }
 
     /// `wanted` is asked again after each round of reads, until it has nothing new.
-    const fn reading(self, wanted: fn(&Outlook) -> Vec<Query>) -> Self {
+    pub(crate) const fn reading(self, wanted: fn(&Outlook) -> Vec<Query>) -> Self {
         Self { wanted, ..self }
     }
 
-    const fn only_for(self, runs_for: fn(Purpose) -> bool) -> Self {
+    pub(crate) const fn only_for(self, runs_for: fn(Purpose) -> bool) -> Self {
         Self { runs_for, ..self }
+    }
+
+    pub(crate) const fn also_for_render(self) -> Self {
+        Self { runs_for_render: true, ..self }
+    }
+
+    fn is_for(&self, purpose: Purpose) -> bool {
+        if purpose == Purpose::Render { self.runs_for_render } else { (self.runs_for)(purpose) }
     }
 }

@@ -10,43 +10,43 @@ use crate::{Item, Plan, Store};
 
 /// A PackageManifest.
 #[derive(Clone, Copy)]
-pub(super) struct Package<'a>(pub(super) &'a Value);
+pub struct Package<'a>(pub &'a Value);
 
 impl<'a> Package<'a> {
-    pub(super) fn all(store: &'a Store) -> impl Iterator<Item = Self> {
+    pub fn all(store: &'a Store) -> impl Iterator<Item = Self> {
         store.list(&PACKAGE_MANIFEST, None).map(Self)
     }
 
-    pub(super) fn of(store: &'a Store, subscription: &Value) -> Option<Self> {
+    pub fn of(store: &'a Store, subscription: &Value) -> Option<Self> {
         let catalog = catalog_of(subscription);
         Self::all(store).find(|it| it.name() == subscription.text_or_empty("spec.name") && it.catalog() == catalog)
     }
 
-    pub(super) fn name(self) -> &'a str {
+    pub fn name(self) -> &'a str {
         self.0.name()
     }
 
-    pub(super) fn catalog(self) -> ObjectKey {
+    pub fn catalog(self) -> ObjectKey {
         CATALOG_SOURCE.named(self.0.text("status.catalogSourceNamespace"), self.0.text_or_empty("status.catalogSource"))
     }
 
-    pub(super) fn default_channel(self) -> &'a str {
+    pub fn default_channel(self) -> &'a str {
         self.0.text_or_empty("status.defaultChannel")
     }
 
-    pub(super) fn channels(self) -> &'a [Value] {
+    pub fn channels(self) -> &'a [Value] {
         self.0.items("status.channels")
     }
 
     /// The one that the Subscription names, or else the default.
-    pub(super) fn channel(self, subscription: &Value) -> Option<&'a Value> {
+    pub fn channel(self, subscription: &Value) -> Option<&'a Value> {
         let name = subscription.text("spec.channel").unwrap_or(self.default_channel());
         self.channels().iter().find(|channel| channel["name"] == name)
     }
 }
 
 /// The CSVs of a channel, the newest first. An older package server lists only the newest.
-pub(super) fn versions(channel: &Value) -> impl Iterator<Item = &str> + Clone {
+pub fn versions(channel: &Value) -> impl Iterator<Item = &str> + Clone {
     let head = channel.text("currentCSV");
     let entries = channel.items("entries").iter().filter_map(|entry| entry.text("name"));
     head.into_iter().chain(entries.filter(move |name| Some(*name) != head))
@@ -58,23 +58,23 @@ pub fn is_connected(catalog: &Value) -> bool {
 
 /// What is said of one version of an operator: a CSV's spec, or a channel's summary of that.
 #[derive(Clone, Copy)]
-pub(super) struct Description<'a>(pub(super) &'a Value);
+pub struct Description<'a>(pub &'a Value);
 
 impl<'a> Description<'a> {
     /// Of the CSV that a live Subscription has installed.
-    pub(super) fn installed(store: &'a Store, subscription: &Value) -> Option<Self> {
+    pub fn installed(store: &'a Store, subscription: &Value) -> Option<Self> {
         let key = CSV.named(subscription.namespace(), subscription.text("status.installedCSV")?);
         Some(Self(&store.get(&key)?["spec"]))
     }
 
     /// `None` if it doesn't say.
-    pub(super) fn modes(self) -> Option<BTreeSet<&'a str>> {
+    pub fn modes(self) -> Option<BTreeSet<&'a str>> {
         let listed = Some(self.0.items("installModes")).filter(|modes| !modes.is_empty())?;
         Some(listed.iter().filter(|mode| mode.is_true("supported")).filter_map(|mode| mode.text("type")).collect())
     }
 
     /// Its own kinds and those that it requires, which OLM installs with it. Each has its CRD's name, if it has a CRD.
-    pub(super) fn kinds(self) -> impl Iterator<Item = (GroupKind, Option<&'a str>)> {
+    pub fn kinds(self) -> impl Iterator<Item = (GroupKind, Option<&'a str>)> {
         let listed = move |section: &'static str| {
             ["owned", "required"].into_iter().flat_map(move |list| self.0[section].items(list))
         };
@@ -87,19 +87,19 @@ impl<'a> Description<'a> {
         by_crd.chain(aggregated)
     }
 
-    pub(super) fn has_kind(self, kind: &GroupKind) -> bool {
+    pub fn has_kind(self, kind: &GroupKind) -> bool {
         self.kinds().any(|(own, _)| own == *kind)
     }
 }
 
 impl Plan {
     /// Whether this run creates or changes the Subscription's catalog, so that what it offers now proves nothing.
-    pub(super) fn writes_catalog_of(&self, subscription: &Item) -> bool {
+    pub fn writes_catalog_of(&self, subscription: &Item) -> bool {
         self.items.with_key(&catalog_of(&subscription.body)).any(|(_, catalog)| catalog.is_written())
     }
 
     /// What the Subscription will install, as far as its catalog or its installed CSV tells.
-    pub(super) fn description(&self, subscription: &Item) -> Option<Description<'_>> {
+    pub fn description(&self, subscription: &Item) -> Option<Description<'_>> {
         let store = &self.facts.store;
         let offered = Package::of(store, &subscription.body).and_then(|package| {
             let named = package.channel(&subscription.body);

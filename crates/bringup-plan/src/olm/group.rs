@@ -9,19 +9,19 @@ use super::catalog::Description;
 use super::{CSV, OPERATOR_GROUP};
 use crate::{Item, Plan, Store};
 
-pub(super) const OWN_NAMESPACE: &str = "OwnNamespace";
-pub(super) const ALL_NAMESPACES: &str = "AllNamespaces";
+pub const OWN_NAMESPACE: &str = "OwnNamespace";
+pub const ALL_NAMESPACES: &str = "AllNamespaces";
 /// The name of the group that bringup adds.
 pub(super) const ADDED: &str = "bringup-operators";
 
 #[derive(Clone, Copy)]
-pub(super) enum Group<'a> {
+pub enum Group<'a> {
     Shipped(&'a Item),
     Live(&'a Value),
 }
 
 impl<'a> Group<'a> {
-    pub(super) fn body(self) -> &'a Value {
+    pub fn body(self) -> &'a Value {
         match self {
             Self::Shipped(item) => &item.body,
             Self::Live(body) => body,
@@ -29,7 +29,7 @@ impl<'a> Group<'a> {
     }
 
     /// The modes that an operator must support to be in it. A selector's are known only once OLM has applied it.
-    pub(super) fn modes(self) -> Vec<&'static str> {
+    pub fn modes(self) -> Vec<&'static str> {
         let body = self.body();
         let has_selector = body.entries("spec.selector").any(|(_, terms)| *terms != json!({}) && *terms != json!([]));
         let by_selector = has_selector && body.items("spec.targetNamespaces").is_empty();
@@ -48,7 +48,7 @@ impl<'a> Group<'a> {
 
 impl Plan {
     /// The groups that the namespace will have, the stack's first.
-    pub(super) fn operator_groups(&self, namespace: &str) -> Vec<Group<'_>> {
+    pub fn operator_groups(&self, namespace: &str) -> Vec<Group<'_>> {
         let shipped = self.items.of_kind(&OPERATOR_GROUP).filter(|(_, group)| group.namespace() == Some(namespace));
         let is_decided = |key: ObjectKey| {
             self.items.iter().any(|(_, item)| item.key == key && (item.takes_part() || item.role == Role::Tombstone))
@@ -60,7 +60,7 @@ impl Plan {
 }
 
 /// A group in [`OWN_NAMESPACE`] or [`ALL_NAMESPACES`] mode.
-pub(super) fn group_in_mode(namespace: &str, name: &str, mode: &str) -> Value {
+pub fn group_in_mode(namespace: &str, name: &str, mode: &str) -> Value {
     json!({
         "apiVersion": "operators.coreos.com/v1",
         "kind": "OperatorGroup",

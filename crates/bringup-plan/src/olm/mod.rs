@@ -16,8 +16,8 @@ use bringup_model::{GroupKind, Json, ObjectKey};
 use serde_json::Value;
 
 pub use approval::{Approval, approval, held_upgrade, plan_of};
-pub use catalog::is_connected;
-pub use group::regrouped;
+pub use catalog::{Description, Package, is_connected, versions};
+pub use group::{ALL_NAMESPACES, Group, OWN_NAMESPACE, group_in_mode, regrouped};
 pub use provided::{Arrival, arrival, unserved_crds};
 pub use wanted::{csvs_in, related, wanted, wanted_in_doubt};
 

@@ -28,7 +28,7 @@ impl Plan {
     }
 
     /// The Subscriptions whose packages can't be read, and which so might bring a kind that nothing else explains.
-    pub(crate) fn possible_sources(&self, kind: &GroupKind) -> Vec<ItemId> {
+    pub fn possible_sources(&self, kind: &GroupKind) -> Vec<ItemId> {
         let could_be_new = kind.group.contains('.') && kind.group != GROUP && self.apis.preferred(kind).is_none();
         let subscriptions = self.items.of_kind(&SUBSCRIPTION).filter(|_| could_be_new);
         subscriptions.filter(|(_, item)| self.description(item).is_none()).map(|(id, _)| id).collect()

@@ -2,13 +2,11 @@
 
 mod cluster_operator;
 mod names;
-pub(crate) mod rules;
 
 use bringup_model::{Json, Role, kinds};
 
 pub use cluster_operator::{CLUSTER_OPERATOR, undone};
-pub(crate) use names::{Place, places};
-pub use rules::judge;
+pub use names::{FileName, Place, places};
 
 use crate::{Change, Item, Plan};
 

@@ -6,14 +6,14 @@ use crate::{Item, ItemId};
 
 /// The parts of `0000_LEVEL_COMPONENT_REST`. Levels are text, so `5` and `05` differ.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct FileName<'a> {
-    pub(crate) level: &'a str,
-    pub(crate) component: &'a str,
-    pub(crate) rest: &'a str,
+pub struct FileName<'a> {
+    pub level: &'a str,
+    pub component: &'a str,
+    pub rest: &'a str,
 }
 
 impl<'a> FileName<'a> {
-    pub(crate) fn parse(name: &'a str) -> Option<Self> {
+    pub fn parse(name: &'a str) -> Option<Self> {
         let (level, rest) = name.strip_prefix("0000_")?.split_once('_')?;
         let (component, rest) = rest.split_once('_')?;
         let is_word = |word: &str| !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric());
@@ -24,29 +24,29 @@ impl<'a> FileName<'a> {
 
 /// An object's place in a payload.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Place<'a> {
-    pub(crate) id: ItemId,
-    pub(crate) item: &'a Item,
+pub struct Place<'a> {
+    pub id: ItemId,
+    pub item: &'a Item,
     /// Without its folder.
-    pub(crate) file: &'a str,
+    pub file: &'a str,
     /// Counts the runs of adjacent files of one level. On an update, each ends before the next begins.
-    pub(crate) stage: usize,
+    pub stage: usize,
     /// Counts the runs of adjacent files of one level and component. Each is always applied in order.
-    pub(crate) chain: usize,
+    pub chain: usize,
 }
 
 impl<'a> Place<'a> {
-    pub(crate) fn name(&self) -> Option<FileName<'a>> {
+    pub fn name(&self) -> Option<FileName<'a>> {
         FileName::parse(self.file)
     }
 
-    pub(crate) fn stage_name(&self) -> &'a str {
+    pub fn stage_name(&self) -> &'a str {
         self.name().map_or(self.file, |name| name.level)
     }
 }
 
 /// The items must be in the order of their files. A file whose name has no level is a stage of its own.
-pub(crate) fn places<'a>(items: impl IntoIterator<Item = (ItemId, &'a Item)>) -> Vec<Place<'a>> {
+pub fn places<'a>(items: impl IntoIterator<Item = (ItemId, &'a Item)>) -> Vec<Place<'a>> {
     let mut places: Vec<Place> = Vec::new();
     for (id, item) in items {
         let Origin::Document { text, .. } = &item.origin else { continue };

@@ -12,13 +12,13 @@ const HOST_FIELDS: [(&str, &str); 3] =
 /// No namespace's own range of IDs starts lower, unless an administrator sets one.
 const ASSIGNED_IDS: RangeInclusive<i64> = 1_000_000_000..=i64::MAX;
 
-pub(super) struct Misfit {
-    pub(super) path: FieldPath,
+pub struct Misfit {
+    pub path: FieldPath,
     /// Completes "it asks for …".
-    pub(super) what: String,
+    pub what: String,
 }
 
-pub(super) fn misfits(template: PodTemplate, scc: &Value, namespace: &Value) -> Vec<Misfit> {
+pub fn misfits(template: PodTemplate, scc: &Value, namespace: &Value) -> Vec<Misfit> {
     let mut found = Vec::new();
     let mut add = |path: FieldPath, what: String| found.push(Misfit { path, what });
     let lists = |field, name: &str| scc.texts(field).any(|listed| listed == name || listed == "*");

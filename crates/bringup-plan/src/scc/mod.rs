@@ -1,7 +1,7 @@
 //! OpenShift's security context constraints (SCCs): which a pod may use, and whether one admits it.
 
 mod fit;
-pub(crate) mod pod_without_scc;
+mod needs;
 
 use bringup_model::{GroupKind, Json, ObjectKey, kinds};
 use serde_json::{Value, json};
@@ -9,15 +9,19 @@ use serde_json::{Value, json};
 use crate::resources::CONTAINER_LISTS;
 use crate::{Item, ItemId, Plan, PodTemplate, rule_allows};
 
-pub(crate) static SCC: GroupKind = GroupKind::known("security.openshift.io", "SecurityContextConstraints");
+pub use fit::{Misfit, misfits};
+pub(crate) use needs::wanted;
+pub use needs::{beyond_default, policy, queries, required};
+
+pub static SCC: GroupKind = GroupKind::known("security.openshift.io", "SecurityContextConstraints");
 /// OpenShift has a ClusterRole of this name for each of its own SCCs.
-const ROLE_PREFIX: &str = "system:openshift:scc:";
+pub const ROLE_PREFIX: &str = "system:openshift:scc:";
 
 /// The right to use an SCC, or all of them if the name is `*`.
-pub(crate) struct Grant<'a> {
+pub struct Grant<'a> {
     pub scc: &'a str,
     /// The binding, if the stack ships it.
-    pub(crate) binding: Option<ItemId>,
+    pub binding: Option<ItemId>,
 }
 
 /// Sets what the default SCC sets in a pod that leaves it open.
@@ -44,14 +48,17 @@ fn fill(value: &mut Value, defaults: &Value) {
 
 impl Plan {
     /// The stack's objects of a kind, and the cluster's that those don't replace.
-    fn shipped_and_live<'a>(&'a self, kind: &GroupKind) -> impl Iterator<Item = (Option<ItemId>, &'a Value)> + use<'a> {
+    pub fn shipped_and_live<'a>(
+        &'a self,
+        kind: &GroupKind,
+    ) -> impl Iterator<Item = (Option<ItemId>, &'a Value)> + use<'a> {
         let live = self.facts.store.list(kind, None);
         let kept = live.filter(|it| self.items.with_key(&ObjectKey::of(it)).next().is_none());
         self.items.of_kind(kind).map(|(id, item)| (Some(id), &item.body)).chain(kept.map(|it| (None, it)))
     }
 
     /// What the stack and the cluster grant to the workload's service account.
-    pub(crate) fn scc_grants(&self, workload: &Item, template: PodTemplate) -> Vec<Grant<'_>> {
+    pub fn scc_grants(&self, workload: &Item, template: PodTemplate) -> Vec<Grant<'_>> {
         let (namespace, account) = (workload.namespace().unwrap_or_default(), template.service_account());
         let user = format!("system:serviceaccount:{namespace}:{account}");
         let groups = ["system:authenticated", "system:serviceaccounts", &format!("system:serviceaccounts:{namespace}")];

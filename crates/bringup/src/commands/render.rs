@@ -33,10 +33,11 @@ impl Render {
         // Who owns the live objects has no bearing on what ours are, and nor has what would be pruned.
         let plan =
             sources.draft(&site).await?.plan(Options { adopt: true, keeps_leftovers: true, ..self.planning.options() });
-        if fails(&plan.findings, self.planning.threshold()) {
-            return Err(Failure::of_input(plan.findings.clone()));
+        let findings = bringup_check::for_render(&plan);
+        if fails(&findings, self.planning.threshold()) {
+            return Err(Failure::of_input(findings));
         }
-        plan.findings.iter().for_each(|finding| printer.aside(finding));
+        findings.iter().for_each(|finding| printer.aside(finding));
         let items = in_order(&plan);
         if printer.format() == Format::Text {
             let document = |item: &Item| {

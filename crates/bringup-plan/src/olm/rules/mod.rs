@@ -1,74 +1,9 @@
-//! The findings about OLM's objects, one file for each.
+//! The findings of adding OLM's objects to a plan and of waiting for them, one file for each.
 
 pub mod kind_never_served;
-pub mod kind_of_unread_package;
 pub mod missing_operator_group;
-pub mod operator_installed_already;
-pub mod second_operator_group;
-pub mod unknown_catalog;
-pub mod unknown_channel;
-pub mod unknown_package;
-pub mod unknown_starting_csv;
-pub mod unresolvable_neighbour;
-pub mod unsupported_install_mode;
 pub mod unwanted_install_plan;
 pub mod upgrade_awaits_approval;
 
-use bringup_model::{Deferral, Finding, Json, Severity, did_you_mean, quoted_list};
-
 pub use kind_never_served::KIND_NEVER_SERVED;
 pub use missing_operator_group::MISSING_OPERATOR_GROUP;
-
-use super::catalog::{Package, is_connected};
-use super::{SUBSCRIPTION, catalog_of};
-use crate::{Change, FactSource, Item, Plan};
-
-pub(crate) fn run(plan: &Plan) -> Vec<Finding> {
-    let mut findings = second_operator_group::find(plan);
-    for (id, item) in plan.items.of_kind(&SUBSCRIPTION) {
-        let unresolvable = unknown_catalog::find(plan, id).or_else(|| in_catalog(plan, item));
-        findings.extend(unresolvable.map(|finding| weigh(plan, item, finding)));
-        findings.extend(unresolvable_neighbour::find(plan, item));
-        findings.extend(unsupported_install_mode::find(plan, item));
-        findings.extend(operator_installed_already::find(plan, item));
-    }
-    findings.extend(kind_of_unread_package::find(plan));
-    findings
-}
-
-fn in_catalog(plan: &Plan, item: &Item) -> Option<Finding> {
-    if plan.writes_catalog_of(item) {
-        return None;
-    }
-    let Some(package) = Package::of(&plan.facts.store, &item.body) else { return unknown_package::find(plan, item) };
-    match package.channel(&item.body) {
-        Some(channel) => unknown_starting_csv::find(plan, item, package, channel),
-        None => Some(unknown_channel::report(item, package)),
-    }
-}
-
-/// Makes a warning of an error that needn't stop this install.
-fn weigh(plan: &Plan, item: &Item, finding: Finding) -> Finding {
-    let is_unknown = |deferral: &Deferral| !matches!(deferral, Deferral::Lookup(_));
-    let doubt = if item.change == Change::None && plan.live(item).is_some_and(|it| it.has("status.installedCSV")) {
-        "the installed operator goes on working, but gets no upgrades"
-    } else if plan.facts.store.get(&catalog_of(&item.body)).is_some_and(|catalog| !is_connected(catalog)) {
-        "the catalog isn't ready, so what it lists may be out of date"
-    } else if plan.facts.source == FactSource::Snapshot {
-        "catalogs change often, and this is a snapshot's"
-    } else if plan.components().any(|(_, component)| component.deferral.as_ref().is_some_and(is_unknown)) {
-        "a component that is known only at its turn may yet change the catalogs"
-    } else {
-        return finding;
-    };
-    Finding { severity: finding.severity.max(Severity::Warning), ..finding }.note(doubt)
-}
-
-/// Names the valid choices, and the one that was probably meant.
-fn choose<'a>(finding: Finding, wrong: &str, what: &str, valid: impl Iterator<Item = &'a str> + Clone) -> Finding {
-    let listed = format!("{what} {}", quoted_list(valid.clone()));
-    match did_you_mean(wrong, valid) {
-        Some(guess) => finding.note(listed).help(guess),
-        None => finding.help(listed),
-    }
-}

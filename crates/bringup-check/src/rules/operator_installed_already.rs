@@ -1,9 +1,9 @@
 use bringup_model::{Finding, Json, ObjectKey, Role};
 use serde_json::Value;
 
-use crate::olm::catalog::{Package, versions};
-use crate::olm::{CSV, SUBSCRIPTION};
-use crate::{Item, Plan};
+use bringup_plan::olm::{CSV, SUBSCRIPTION};
+use bringup_plan::olm::{Package, versions};
+use bringup_plan::{Item, Plan};
 
 bringup_model::rule! {
     /// The namespace has the package already: under another Subscription, or as a CSV that has none.
@@ -18,7 +18,7 @@ bringup_model::rule! {
     pub OPERATOR_INSTALLED_ALREADY = "operator-installed-already"
 }
 
-pub(super) fn find(plan: &Plan, item: &Item) -> Option<Finding> {
+pub(crate) fn find(plan: &Plan, item: &Item) -> Option<Finding> {
     let (store, namespace, package) = (&plan.facts.store, item.namespace(), item.text_or_empty("spec.name"));
     if plan.live(item).is_some_and(|live| live.has("status.currentCSV")) {
         return None;

@@ -2,9 +2,10 @@ use std::collections::BTreeSet;
 
 use bringup_model::{Finding, Json};
 
-use super::{choose, unknown_package};
-use crate::olm::{CATALOG_SOURCE, catalog_of};
-use crate::{ItemId, Plan, Presence, Reference};
+use super::unknown_package;
+use crate::subscriptions::choose;
+use bringup_plan::olm::{CATALOG_SOURCE, catalog_of};
+use bringup_plan::{ItemId, Plan, Presence, Reference};
 
 bringup_model::rule! {
     /// A Subscription names a CatalogSource that doesn't exist, or one that it can't see.
@@ -18,7 +19,7 @@ bringup_model::rule! {
     pub UNKNOWN_CATALOG = "unknown-catalog"
 }
 
-pub(super) fn find(plan: &Plan, id: ItemId) -> Option<Finding> {
+pub(crate) fn find(plan: &Plan, id: ItemId) -> Option<Finding> {
     let (item, facts) = (&plan.items[id], &plan.facts);
     let catalog = catalog_of(&item.body);
     let reference = Reference { target: catalog.clone(), path: "spec.source".into(), is_optional: false };

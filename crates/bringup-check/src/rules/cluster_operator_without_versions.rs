@@ -1,7 +1,7 @@
 use bringup_model::{Finding, Json};
 
-use crate::Item;
-use crate::payload::CLUSTER_OPERATOR;
+use bringup_plan::Item;
+use bringup_plan::payload::CLUSTER_OPERATOR;
 
 bringup_model::rule! {
     /// A payload's ClusterOperator manifest lists no `status.versions`.
@@ -15,7 +15,7 @@ bringup_model::rule! {
     pub CLUSTER_OPERATOR_WITHOUT_VERSIONS = "cluster-operator-without-versions"
 }
 
-pub(super) fn find(item: &Item) -> Option<Finding> {
+pub(crate) fn find(item: &Item) -> Option<Finding> {
     (item.is(&CLUSTER_OPERATOR) && item.items("status.versions").is_empty()).then(|| {
         CLUSTER_OPERATOR_WITHOUT_VERSIONS
             .error(format!("{} doesn't say which versions to wait for", item.key))

@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 
 use bringup_model::{Finding, Json, Severity, quoted_list};
 
-use crate::{FactSource, Plan};
+use bringup_plan::{FactSource, Plan};
 
 bringup_model::rule! {
     /// Nothing is known to serve a kind, but an operator whose package can't be read may bring it.
@@ -16,7 +16,7 @@ bringup_model::rule! {
     pub KIND_OF_UNREAD_PACKAGE = "kind-of-unread-package"
 }
 
-pub(super) fn find(plan: &Plan) -> Vec<Finding> {
+pub(crate) fn find(plan: &Plan) -> Vec<Finding> {
     // Without a cluster no package can be read, so there is nothing that its user could do about it.
     let severity = if plan.facts.source == FactSource::Assumed { Severity::Note } else { Severity::Warning };
     let mut seen = BTreeSet::new();

@@ -1,8 +1,8 @@
 use bringup_model::{Finding, Json, Role, Severity, count, glob, kinds};
 
-use super::propose;
-use crate::Plan;
-use crate::payload::Place;
+use crate::payload::propose;
+use bringup_plan::Plan;
+use bringup_plan::payload::Place;
 
 bringup_model::rule! {
     /// A namespaced object sorts before a CRD that the API server's admission needs for it.
@@ -18,7 +18,7 @@ bringup_model::rule! {
     pub LATE_ADMISSION_CRD = "late-admission-crd"
 }
 
-pub(super) fn find(plan: &Plan, places: &[Place]) -> Vec<Finding> {
+pub(crate) fn find(plan: &Plan, places: &[Place]) -> Vec<Finding> {
     let mut by_name = places.to_vec();
     by_name.sort_by_key(|place| place.file);
     let is_created = |place: &&Place| place.item.namespace().is_some() && place.item.role != Role::Awaited;

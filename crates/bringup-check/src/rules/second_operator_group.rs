@@ -2,9 +2,9 @@ use std::collections::BTreeSet;
 
 use bringup_model::{Finding, Json, quoted_list};
 
-use crate::olm::group::Group;
-use crate::olm::{OPERATOR_GROUP, SUBSCRIPTION};
-use crate::{Item, Plan};
+use bringup_plan::olm::Group;
+use bringup_plan::olm::{OPERATOR_GROUP, SUBSCRIPTION};
+use bringup_plan::{Item, Plan};
 
 bringup_model::rule! {
     /// A namespace would have more than one OperatorGroup.
@@ -18,7 +18,7 @@ bringup_model::rule! {
     pub SECOND_OPERATOR_GROUP = "second-operator-group"
 }
 
-pub(super) fn find(plan: &Plan) -> Vec<Finding> {
+pub(crate) fn find(plan: &Plan) -> Vec<Finding> {
     let mut seen = BTreeSet::new();
     let concerned = plan.items.of_kind(&OPERATOR_GROUP).chain(plan.items.of_kind(&SUBSCRIPTION));
     concerned

@@ -1,8 +1,8 @@
 use bringup_model::{Finding, Json};
 
-use super::choose;
-use crate::Item;
-use crate::olm::catalog::Package;
+use crate::subscriptions::choose;
+use bringup_plan::Item;
+use bringup_plan::olm::Package;
 
 bringup_model::rule! {
     /// A Subscription names a channel that its package doesn't have.
@@ -16,7 +16,7 @@ bringup_model::rule! {
     pub UNKNOWN_CHANNEL = "unknown-channel"
 }
 
-pub(super) fn report(item: &Item, package: Package) -> Finding {
+pub(crate) fn report(item: &Item, package: Package) -> Finding {
     let channel = item.text_or_empty("spec.channel");
     let finding = UNKNOWN_CHANNEL
         .error(format!("the package `{}` has no channel `{channel}`", package.name()))

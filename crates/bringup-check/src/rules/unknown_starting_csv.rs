@@ -1,9 +1,9 @@
 use bringup_model::{Finding, Json, quoted_list};
 use serde_json::Value;
 
-use super::choose;
-use crate::olm::catalog::{Package, versions};
-use crate::{Item, Plan};
+use crate::subscriptions::choose;
+use bringup_plan::olm::{Package, versions};
+use bringup_plan::{Item, Plan};
 
 bringup_model::rule! {
     /// A Subscription's `startingCSV` isn't in its channel.
@@ -17,7 +17,7 @@ bringup_model::rule! {
     pub UNKNOWN_STARTING_CSV = "unknown-starting-csv"
 }
 
-pub(super) fn find(plan: &Plan, item: &Item, package: Package, channel: &Value) -> Option<Finding> {
+pub(crate) fn find(plan: &Plan, item: &Item, package: Package, channel: &Value) -> Option<Finding> {
     let starting = item.text("spec.startingCSV")?;
     let has_it = |channel: &&Value| versions(channel).any(|name| name == starting);
     // OLM reads the field only until it has installed something.

@@ -3,10 +3,10 @@ use std::collections::BTreeSet;
 
 use bringup_model::{Finding, Json, quoted_list};
 
-use super::choose;
-use crate::olm::catalog::Package;
-use crate::olm::{PACKAGE_MANIFEST, catalog_of};
-use crate::{Item, Plan};
+use crate::subscriptions::choose;
+use bringup_plan::olm::Package;
+use bringup_plan::olm::{PACKAGE_MANIFEST, catalog_of};
+use bringup_plan::{Item, Plan};
 
 bringup_model::rule! {
     /// A Subscription names a package that its catalog doesn't have.
@@ -20,7 +20,7 @@ bringup_model::rule! {
     pub UNKNOWN_PACKAGE = "unknown-package"
 }
 
-pub(super) fn find(plan: &Plan, item: &Item) -> Option<Finding> {
+pub(crate) fn find(plan: &Plan, item: &Item) -> Option<Finding> {
     let (store, catalog, name) = (&plan.facts.store, catalog_of(&item.body), item.text_or_empty("spec.name"));
     let offered: BTreeSet<&str> = Package::all(store).filter(|it| it.catalog() == catalog).map(Package::name).collect();
     // The package server lists nothing of a catalog that it hasn't reached yet.
@@ -38,7 +38,7 @@ pub(super) fn find(plan: &Plan, item: &Item) -> Option<Finding> {
     Some(choose(finding.at(item, "spec.name", ""), name, "it has", offered.iter().copied()))
 }
 
-pub(super) fn offered_elsewhere(plan: &Plan, item: &Item) -> Option<String> {
+pub(crate) fn offered_elsewhere(plan: &Plan, item: &Item) -> Option<String> {
     let name = item.text_or_empty("spec.name");
     let same = Package::all(&plan.facts.store).filter(|package| package.name() == name);
     let catalogs: BTreeSet<String> = same.map(|package| package.catalog().name).collect();

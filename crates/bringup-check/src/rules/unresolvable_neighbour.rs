@@ -1,9 +1,9 @@
 use bringup_model::{Finding, Json, ObjectKey};
 use serde_json::Value;
 
-use crate::olm::SUBSCRIPTION;
-use crate::status::true_condition;
-use crate::{Item, Plan};
+use bringup_plan::olm::SUBSCRIPTION;
+use bringup_plan::status::true_condition;
+use bringup_plan::{Item, Plan};
 
 bringup_model::rule! {
     /// Another Subscription of the namespace can't be resolved.
@@ -16,7 +16,7 @@ bringup_model::rule! {
     pub UNRESOLVABLE_NEIGHBOUR = "unresolvable-neighbour"
 }
 
-pub(super) fn find(plan: &Plan, item: &Item) -> Option<Finding> {
+pub(crate) fn find(plan: &Plan, item: &Item) -> Option<Finding> {
     if !item.is_written() {
         return None;
     }

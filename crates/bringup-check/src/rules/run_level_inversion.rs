@@ -2,9 +2,9 @@ use std::collections::BTreeMap;
 
 use bringup_model::{Finding, Json, Severity, count, kinds};
 
-use super::propose;
-use crate::Plan;
-use crate::payload::Place;
+use crate::payload::propose;
+use bringup_plan::Plan;
+use bringup_plan::payload::Place;
 
 bringup_model::rule! {
     /// An object of a payload comes before its CRD or its namespace.
@@ -28,7 +28,7 @@ enum Deadlock {
     Never,
 }
 
-pub(super) fn find(plan: &Plan, places: &[Place]) -> Vec<Finding> {
+pub(crate) fn find(plan: &Plan, places: &[Place]) -> Vec<Finding> {
     let positions: BTreeMap<_, _> = places.iter().enumerate().map(|(position, place)| (place.id, position)).collect();
     let mut inversions: BTreeMap<usize, Vec<(Deadlock, usize)>> = BTreeMap::new();
     for (position, place) in places.iter().enumerate() {

@@ -1,8 +1,8 @@
 use bringup_model::{Finding, Json, Severity, quoted_list};
 
-use crate::olm::catalog::{Description, Package};
-use crate::olm::group::{ALL_NAMESPACES, Group, OWN_NAMESPACE, group_in_mode};
-use crate::{Item, Plan};
+use bringup_plan::olm::{ALL_NAMESPACES, Group, OWN_NAMESPACE, group_in_mode};
+use bringup_plan::olm::{Description, Package};
+use bringup_plan::{Item, Plan};
 
 bringup_model::rule! {
     /// An OperatorGroup's targets call for an install mode that the operator doesn't support.
@@ -17,7 +17,7 @@ bringup_model::rule! {
     pub UNSUPPORTED_INSTALL_MODE = "unsupported-install-mode"
 }
 
-pub(super) fn find(plan: &Plan, item: &Item) -> Option<Finding> {
+pub(crate) fn find(plan: &Plan, item: &Item) -> Option<Finding> {
     let (store, namespace) = (&plan.facts.store, item.namespace()?);
     let [group] = plan.operator_groups(namespace)[..] else { return None };
     let installed = plan.live(item).filter(|_| !item.is_written()).and_then(|live| Description::installed(store, live));
