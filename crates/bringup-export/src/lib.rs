@@ -5,6 +5,7 @@
 mod chart;
 pub mod declared;
 mod files;
+mod formats;
 mod freeze;
 mod limits;
 mod order;
@@ -13,7 +14,6 @@ mod precedence;
 mod readme;
 pub mod rules;
 mod signal;
-mod targets;
 mod waits;
 
 use std::collections::BTreeMap;
@@ -22,7 +22,7 @@ use bringup_model::Finding;
 use bringup_plan::Plan;
 
 pub use files::{CHECKSUMS, File, checksum, read_checksums};
-pub use targets::Target;
+pub use formats::BundleFormat;
 
 use files::Files;
 use part::Layout;
@@ -36,12 +36,12 @@ pub struct Bundle {
 }
 
 /// The plan must be one for a fresh cluster, and have no error.
-pub fn bundle(plan: &Plan, target: &Target) -> Result<Bundle, Vec<Finding>> {
+pub fn bundle(plan: &Plan, format: &BundleFormat) -> Result<Bundle, Vec<Finding>> {
     let layout = Layout::of(plan)?;
     let mut files = Files::new(&plan.stack.secrets);
-    target.write(&layout, &mut files);
-    let mut findings = limits::of(&layout, target);
+    format.write(&layout, &mut files);
+    let mut findings = limits::of(&layout, format);
     findings.extend(files.secret_findings());
-    files.text("README.md", readme::of(&layout, target, &findings));
+    files.text("README.md", readme::of(&layout, format, &findings));
     Ok(Bundle { files: files.with_checksums(), parts: layout.parts.len(), findings })
 }

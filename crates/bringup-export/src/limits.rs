@@ -3,19 +3,19 @@
 use bringup_model::{Deferral, Finding, Json, Role, login_in, quoted_list};
 use serde_json::Value;
 
-use crate::Target;
+use crate::BundleFormat;
 use crate::part::{Layout, Part};
 use crate::rules::{chart_frozen, not_guaranteed::NOT_GUARANTEED, secret_in_bundle::SECRET_IN_BUNDLE};
 use crate::waits::Wait;
 
-pub(crate) fn of(layout: &Layout, target: &Target) -> Vec<Finding> {
+pub(crate) fn of(layout: &Layout, format: &BundleFormat) -> Vec<Finding> {
     let plan = layout.plan;
     let mut findings = Vec::new();
     for (index, component) in plan.components() {
         let (name, frozen) = (&component.name, layout.order.frozen.get(&index));
         let mut own = Vec::from_iter(frozen.map(|why| chart_frozen::report(name, why)));
         if matches!(component.deferral, Some(Deferral::Lookup(_)))
-            && (frozen.is_some() || matches!(target, Target::ArgoCd { .. }))
+            && (frozen.is_some() || matches!(format, BundleFormat::ArgoCd { .. }))
         {
             let finding = NOT_GUARANTEED
                 .warning(format!("the chart of `{name}` calls `lookup`, which finds nothing in this bundle"));
@@ -38,7 +38,7 @@ pub(crate) fn of(layout: &Layout, target: &Target) -> Vec<Finding> {
         }
         findings.extend(own.into_iter().map(|it| it.in_component(name).label(component.declared.clone(), "")));
     }
-    if matches!(target, Target::ArgoCd { repository, .. } if repository.starts_with("http") && login_in(repository).is_some())
+    if matches!(format, BundleFormat::ArgoCd { repository, .. } if repository.starts_with("http") && login_in(repository).is_some())
     {
         let finding = SECRET_IN_BUNDLE.warning("the URL after `--repo` has a login, which goes into every Application");
         findings.push(finding.help("leave it out, and give it to Argo CD with `argocd repo add`"));
@@ -57,14 +57,14 @@ pub(crate) fn of(layout: &Layout, target: &Target) -> Vec<Finding> {
             edge.reason
         )));
     }
-    findings.extend(layout.parts.iter().flat_map(|part| of_part(part, target)));
+    findings.extend(layout.parts.iter().flat_map(|part| of_part(part, format)));
     findings
 }
 
-fn of_part(part: &Part, target: &Target) -> Vec<Finding> {
-    let (deployer, mut findings) = (target.name(), Vec::new());
-    let has_scripts = matches!(target, Target::Helm | Target::Helmfile);
-    if !part.waits.untold.is_empty() && !matches!(target, Target::Flux { .. }) {
+fn of_part(part: &Part, format: &BundleFormat) -> Vec<Finding> {
+    let (deployer, mut findings) = (format.name(), Vec::new());
+    let has_scripts = matches!(format, BundleFormat::Helm | BundleFormat::Helmfile);
+    if !part.waits.untold.is_empty() && !matches!(format, BundleFormat::Flux { .. }) {
         let finding = NOT_GUARANTEED
             .warning(format!("{deployer} can't be told when {} is ready", quoted_list(&part.waits.untold)));
         findings.push(finding.help("write the rule as a condition, or as one field of the status with its values"));
@@ -83,7 +83,7 @@ fn of_part(part: &Part, target: &Target) -> Vec<Finding> {
             findings.push(finding.help("approve it by hand, and the rest follows"));
         }
     }
-    if matches!(target, Target::Helmfile) && part.values().is_some_and(has_reference) {
+    if matches!(format, BundleFormat::Helmfile) && part.values().is_some_and(has_reference) {
         findings.push(NOT_GUARANTEED.warning(format!(
             "helmfile resolves the `ref+` in the values of `{}`, where bringup takes it as text",
             part.name

@@ -1,4 +1,4 @@
-//! The parts of a bundle, with all that any target needs to write them.
+//! The parts of a bundle, with all that any format needs to write them.
 
 use std::collections::BTreeSet;
 use std::time::Duration;

@@ -5,16 +5,16 @@ use std::fmt::Write;
 use bringup_model::{Finding, count};
 
 use crate::part::{Layout, Part};
-use crate::{CHECKSUMS, Target};
+use crate::{BundleFormat, CHECKSUMS};
 
-pub(crate) fn of(layout: &Layout, target: &Target, findings: &[Finding]) -> String {
+pub(crate) fn of(layout: &Layout, format: &BundleFormat, findings: &[Finding]) -> String {
     let plan = layout.plan;
     let platform = plan.facts.target.as_ref().map(|name| format!("{name} ")).unwrap_or_default();
     let mut out = format!(
         "# {} for {}\n\nWritten by `bringup bundle` for a fresh {}cluster with Kubernetes {}. To change it, change the stack and\n\
          bundle again. `sha256sum --check {CHECKSUMS}` verifies the files.\n\n## Parts\n\n| Part | Holds | After |\n|---|---|---|\n",
         plan.stack.name.as_deref().unwrap_or("A stack"),
-        target.name(),
+        format.name(),
         plain(&platform),
         plain(&plan.facts.kube_version),
     );
@@ -22,7 +22,7 @@ pub(crate) fn of(layout: &Layout, target: &Target, findings: &[Finding]) -> Stri
         let needs: Vec<&str> = part.needs.iter().map(|need| layout.parts[*need].name.as_str()).collect();
         _ = writeln!(out, "| {} | {} | {} |", part.name, plain(&contents(part)), needs.join(", "));
     }
-    _ = write!(out, "\n{}", target.manual());
+    _ = write!(out, "\n{}", format.manual());
     let remedies = plan.findings.iter().filter(|it| it.severity == bringup_model::Severity::Remedy);
     for (title, listed) in [("Particular to this stack", Vec::from_iter(findings)), ("Mended", remedies.collect())] {
         if !listed.is_empty() {

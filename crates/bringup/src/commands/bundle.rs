@@ -1,7 +1,7 @@
 use std::path::{Component, Path, PathBuf};
 
 use bringup_check::{Purpose, grade};
-use bringup_export::Target;
+use bringup_export::BundleFormat;
 use bringup_model::count;
 use bringup_stack::rules::invalid_option::INVALID_OPTION;
 use clap::{Args, ValueEnum};
@@ -88,13 +88,13 @@ impl Bundle {
         Ok(())
     }
 
-    fn deployer(&self) -> Result<Target, Failure> {
+    fn deployer(&self) -> Result<BundleFormat, Failure> {
         let path = || in_repository(self.path.as_ref().unwrap_or(&self.out));
         Ok(match self.to {
-            Deployer::Helm => Target::Helm,
-            Deployer::Helmfile => Target::Helmfile,
-            Deployer::Flux => Target::Flux { source: self.source.clone(), path: path()? },
-            Deployer::Argocd => Target::ArgoCd {
+            Deployer::Helm => BundleFormat::Helm,
+            Deployer::Helmfile => BundleFormat::Helmfile,
+            Deployer::Flux => BundleFormat::Flux { source: self.source.clone(), path: path()? },
+            Deployer::Argocd => BundleFormat::ArgoCd {
                 repository: self.repo.clone().unwrap_or_default(),
                 revision: self.revision.clone(),
                 path: path()?,

@@ -13,7 +13,7 @@ use crate::files::Files;
 use crate::part::{Layout, Part};
 
 #[derive(Clone, Debug)]
-pub enum Target {
+pub enum BundleFormat {
     Helm,
     Helmfile,
     Flux {
@@ -29,7 +29,7 @@ pub enum Target {
     },
 }
 
-impl Target {
+impl BundleFormat {
     pub(crate) fn write(&self, layout: &Layout, files: &mut Files) {
         match self {
             Self::Helm => helm::write(layout, files),
