@@ -8,6 +8,7 @@ use bringup_model::{ApiResource, Apis, Component, Deferral, Finding, GroupKind, 
 use bringup_tools::{Tool, Tools};
 use serde_json::Value;
 
+use crate::rules::render_postponed::RENDER_POSTPONED;
 use crate::scheduling::Scheduling;
 use crate::sources::helm::{Job, Trial};
 use crate::sources::{Made, SourceSpec, blank};
@@ -83,8 +84,7 @@ impl Part {
         }
         // Reading it has shown a missing chart or a broken file, but what it gave is incomplete.
         if let (Ok(made), Some(Deferral::Outputs)) = (&mut self.made, &self.deferral) {
-            let note =
-                rules::RENDER_POSTPONED.note("this component reads a playbook's outputs, and is checked at its turn");
+            let note = RENDER_POSTPONED.note("this component reads a playbook's outputs, and is checked at its turn");
             *made = Made { findings: vec![note.label(self.spec.header.declared.clone(), "")], ..Made::default() };
             self.chart = None;
         }

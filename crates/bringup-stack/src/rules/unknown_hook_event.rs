@@ -8,3 +8,6 @@ bringup_model::rule! {
     /// Use a newer chart, move a CRD to the chart's `crds/` folder, or correct the event's name.
     pub UNKNOWN_HOOK_EVENT = "unknown-hook-event"
 }
+
+pub(crate) const HELP: &str =
+    "name an event that Helm has, such as `pre-install`; a CRD belongs in the chart's `crds/`";

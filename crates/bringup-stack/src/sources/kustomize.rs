@@ -8,7 +8,8 @@ use bringup_tools::{Tool, Tools};
 
 use super::{Made, blank};
 use crate::files::Place;
-use crate::{LoadError, process, rules};
+use crate::rules::render_failed::RENDER_FAILED;
+use crate::{LoadError, process};
 
 pub(super) const FILES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
@@ -24,7 +25,7 @@ pub(super) fn make(folder: &Place, tools: &Tools) -> Result<Made, LoadError> {
     let output = process::run(process::capped(&tools.locate(Tool::Kustomize)?).arg("build").arg(path), "")?;
     if !output.status.success() {
         let message = format!("kustomize could not build `{}`: {}", folder.name(), process::error_output(&output));
-        return Err(rules::RENDER_FAILED.error(message).label(folder.span.clone(), "").into());
+        return Err(RENDER_FAILED.error(message).label(folder.span.clone(), "").into());
     }
     let source = Source::decode(format!("{} (rendered)", folder.name()), &output.stdout)?;
     let empty_inputs = blank::in_kustomization(folder, &mut BTreeSet::new());

@@ -9,8 +9,9 @@ use bringup_model::{Fault, Source, objects_of, read_objects};
 
 use super::{Made, helm, kustomize};
 use crate::files::Place;
+use crate::rules::unreadable_input::UNREADABLE_INPUT;
 use crate::variables::{Rendered, Trace, Variables};
-use crate::{LoadError, parallel, rules};
+use crate::{LoadError, parallel};
 
 #[derive(Clone)]
 pub(crate) enum Manifest {
@@ -102,7 +103,7 @@ pub(super) fn make(manifests: &[Manifest]) -> Result<Made, LoadError> {
         && let Some(names) = names.collect::<Option<Vec<_>>>()
     {
         let names = if names.is_empty() { "`manifests`".to_owned() } else { bringup_model::quoted_list(names) };
-        return Err(rules::UNREADABLE_INPUT.error(format!("there are no objects in {names}")).into());
+        return Err(UNREADABLE_INPUT.error(format!("there are no objects in {names}")).into());
     }
     Ok(made)
 }

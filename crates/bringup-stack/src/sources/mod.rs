@@ -17,10 +17,11 @@ use self::helm::HelmSpec;
 pub(crate) use self::manifests::Manifest;
 use self::payload::Payload;
 use self::playbook::Playbook;
+use crate::LoadError;
 use crate::field::Field;
 use crate::files::Place;
+use crate::rules::unknown_hook_event::UNKNOWN_HOOK_EVENT;
 use crate::variables::{Trace, Variables};
-use crate::{LoadError, rules};
 
 #[derive(Clone)]
 pub(crate) enum SourceSpec {
@@ -115,7 +116,12 @@ impl Made {
             if hook.events.is_empty() {
                 let message = format!("{} is never installed, since its hook names an unknown event", object.key);
                 let field = format!("metadata.annotations[{}]", Hook::ANNOTATION);
-                self.findings.push(rules::UNKNOWN_HOOK_EVENT.warning(message).at(object, field.as_str(), ""));
+                self.findings.push(
+                    UNKNOWN_HOOK_EVENT
+                        .warning(message)
+                        .at(object, field.as_str(), "")
+                        .help(crate::rules::unknown_hook_event::HELP),
+                );
             }
             object.role = Role::Hook(hook);
         }

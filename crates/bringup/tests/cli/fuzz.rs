@@ -139,7 +139,7 @@ fn digest(shipped: &[Value], facts: Facts, knowledge: &Knowledge, purpose: Purpo
         explain(live, Scene { store: &plan.facts.store, knowledge, apis: &plan.apis, now, prospects: &NoInstall });
     }
     if !findings.iter().any(bringup_model::Finding::is_error) {
-        _ = bringup_export::bundle(&plan, &bringup_export::Target::Helm);
+        _ = bringup_export::bundle(&plan, &bringup_export::BundleFormat::Helm);
     }
 }
 

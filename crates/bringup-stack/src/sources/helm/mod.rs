@@ -24,10 +24,11 @@ pub(crate) use self::render::Job;
 pub(crate) use self::scan::CapabilityQueries;
 pub(crate) use self::trial::{Differences, Trial};
 use self::values::Values;
+use crate::LoadError;
 use crate::field::Field;
 use crate::files::Place;
+use crate::rules::{invalid_option::INVALID_OPTION, invalid_stack_file::INVALID_STACK_FILE};
 use crate::variables::{Trace, Variables};
-use crate::{LoadError, rules};
 
 pub(crate) const CHART_FILE: &str = "Chart.yaml";
 pub(crate) const OCI: &str = "oci://";
@@ -66,7 +67,7 @@ impl HelmSpec {
         let (name, place) = (chart.text()?, chart.place()?);
         for url in [Some(chart), record.get("repo")].into_iter().flatten() {
             if url.node.as_str().and_then(login_in).is_some() {
-                let finding = rules::INVALID_STACK_FILE.error(format!("`{}` must not hold a password", url.key));
+                let finding = INVALID_STACK_FILE.error(format!("`{}` must not hold a password", url.key));
                 url.report(finding.help(LOG_IN));
             }
         }
@@ -82,7 +83,7 @@ impl HelmSpec {
     pub(super) fn of_path(place: &Place) -> Result<Self, LoadError> {
         let name = place.name();
         if login_in(&name).is_some() {
-            let finding = rules::INVALID_OPTION.error("a chart's URL after `-f` must not hold a password");
+            let finding = INVALID_OPTION.error("a chart's URL after `-f` must not hold a password");
             return Err(LoadError::option(finding.help(LOG_IN)));
         }
         let (release, location) = if name.starts_with(OCI) {

@@ -72,7 +72,9 @@ pub(super) fn dropped_hooks(log: &str) -> Vec<Finding> {
     events.dedup();
     let warning = |rest: &str| {
         let events = rest.rsplit(['=', ':']).next().unwrap_or_default().trim_matches([' ', '"']);
-        UNKNOWN_HOOK_EVENT.warning(format!("Helm drops the chart's objects whose hook is `{events}`"))
+        UNKNOWN_HOOK_EVENT
+            .warning(format!("Helm drops the chart's objects whose hook is `{events}`"))
+            .help(crate::rules::unknown_hook_event::HELP)
     };
     events.into_iter().map(warning).collect()
 }

@@ -4,11 +4,12 @@ use bringup_model::yaml::{self, Dialect, Document};
 use bringup_model::{Fault, Span, Spanned};
 use serde_json::{Value, json};
 
+use crate::LoadError;
 use crate::field::Field;
 use crate::files::Place;
+use crate::rules::invalid_stack_file::INVALID_STACK_FILE;
 use crate::sources::blank::is_blank;
 use crate::variables::{Trace, Variables};
-use crate::{LoadError, rules};
 
 #[derive(Clone, Default)]
 pub(super) struct Values {
@@ -82,7 +83,7 @@ impl Values {
         let span = document.text.source.span(document.root.range.clone());
         let values = document.root.into_value();
         if !values.is_object() {
-            return Err(rules::INVALID_STACK_FILE.error("a chart's values must be a map").label(span, "").into());
+            return Err(INVALID_STACK_FILE.error("a chart's values must be a map").label(span, "").into());
         }
         merge(&mut self.merged, values);
         Ok(())

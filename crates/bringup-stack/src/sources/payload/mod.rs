@@ -148,8 +148,8 @@ fn assign_role(object: &mut Object) -> Result<(), LoadError> {
     object.role = match object.annotation(DELETE) {
         Some("true") => Role::Tombstone,
         Some(other) => {
-            let finding =
-                bringup_model::rules::INVALID_OBJECT.error(format!("`{DELETE}` can only be \"true\", not \"{other}\""));
+            let finding = bringup_model::rules::invalid_object::INVALID_OBJECT
+                .error(format!("`{DELETE}` can only be \"true\", not \"{other}\""));
             return Err(finding.at(object, format!("metadata.annotations[{DELETE}]").as_str(), "").into());
         }
         None if object.is(&CLUSTER_OPERATOR) => Role::Awaited,
