@@ -1,4 +1,4 @@
-//! The parts of the knowledge that only the checks use. The facts themselves are in `knowledge/checks.yaml`.
+//! The parts of the knowledge that only the checks use.
 
 use std::collections::BTreeMap;
 

@@ -4,7 +4,7 @@ use bringup_model::{FieldPath, GroupKind, Json};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use super::{Operands, Pitfall};
+use super::{Disrupts, Operands, Pitfall, SchedulingFields};
 use crate::Expression;
 use crate::ImageField;
 
@@ -33,28 +33,8 @@ pub struct KindFacts {
     pub claims: Vec<String>,
     pub pitfalls: Vec<Pitfall>,
     pub images: Vec<ImageField>,
+    pub scheduling: SchedulingFields,
     pub disrupts: Option<Disrupts>,
-}
-
-/// Which changes to an object make its operator evict workloads, and where.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-pub struct Disrupts {
-    /// Labels or resources, any of which marks a node that is hit.
-    pub nodes: Vec<String>,
-    /// The object's field whose labels narrow those nodes down.
-    pub node_selector: Option<String>,
-    pub changes: Vec<DisruptiveChange>,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct DisruptiveChange {
-    /// Completes "… changes".
-    pub what: String,
-    pub fields: Vec<String>,
-    /// The fields have no effect while this holds, both before and after.
-    pub unless: Option<Expression>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -104,9 +84,15 @@ fn group_kind<'de, D: Deserializer<'de>>(deserializer: D) -> Result<GroupKind, D
 }
 
 impl KindFacts {
+    /// Whether anything is known of what its operator does, and not only of where its fields are.
+    pub fn has_known_behaviour(&self) -> bool {
+        self.ready.is_some() || !self.produces.is_empty() || !self.refers.is_empty()
+    }
+
     pub fn expressions(&self) -> impl Iterator<Item = &Expression> {
         let of_links = self.produces.iter().chain(&self.refers).chain(&self.after).flat_map(|link| &link.when);
-        let of_changes = self.disrupts.iter().flat_map(|it| &it.changes).flat_map(|change| &change.unless);
+        let of_changes =
+            self.disrupts.iter().flat_map(|it| &it.changes).flat_map(|it| it.unless.iter().chain(&it.when));
         let of_pitfalls = self.pitfalls.iter().flat_map(|pitfall| pitfall.any_node.iter().chain([&pitfall.when]));
         let of_operands = self.operand_pods.iter().flat_map(|pods| &pods.privileged);
         let of_readiness = self.ready.iter().flat_map(ReadyRule::expressions);
@@ -115,6 +101,11 @@ impl KindFacts {
 }
 
 impl ReadyRule {
+    /// Whether an expression names this field of the status.
+    pub fn reads(&self, field: &str) -> bool {
+        self.expressions().any(|it| it.text.contains(&format!("status.{field}")))
+    }
+
     pub fn expressions(&self) -> impl Iterator<Item = &Expression> {
         [&self.in_progress, &self.failed, &self.current, &self.idle].into_iter().flatten()
     }

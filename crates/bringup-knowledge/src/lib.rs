@@ -5,31 +5,32 @@
 mod apis;
 pub mod cel;
 mod checks;
+mod data;
+mod disruption;
 mod images;
 mod invalid_knowledge;
 mod kinds;
 mod nodes;
+mod operators;
+mod scheduling;
 
 use std::collections::BTreeMap;
 
-use bringup_model::yaml::{self, Dialect};
-use bringup_model::{Finding, GroupKind, Json, Source, Stack, glob};
+use bringup_model::{Finding, GroupKind, Json, Stack};
 use serde::Deserialize;
 use serde_json::Value;
 
 pub use apis::apis_of;
 pub use cel::Expression;
 pub use checks::{ApiFacts, Autoscalers, Operands, Pitfall, Singleton};
+pub use disruption::{DisruptiveChange, Disrupts};
 pub use images::ImageField;
 pub use invalid_knowledge::INVALID_KNOWLEDGE;
-pub use kinds::{DisruptiveChange, Disrupts, KindFacts, Link, Name, ReadyRule, Registration};
+pub use kinds::{KindFacts, Link, Name, ReadyRule, Registration};
+pub use operators::OperatorFacts;
+pub use scheduling::{Nodes, SchedulingFields};
 
-const BUILTIN: &[&str] = &[
-    include_str!("../data/operators.yaml"),
-    include_str!("../data/platforms.yaml"),
-    include_str!("../data/images.yaml"),
-    include_str!("../data/checks.yaml"),
-];
+use data::{BUILTIN, overlay};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -46,15 +47,19 @@ pub struct Knowledge {
     pub namespaces_with_operator_group: Vec<String>,
     pub manual_managers: Vec<String>,
     pub owner_marks: BTreeMap<String, String>,
-    pub gpu_node_labels: Vec<String>,
+    /// Labels, resources and taints by which a node is known to have a GPU.
+    gpu_marks: Vec<String>,
+    /// More of them, under a name that users' files may have.
+    gpu_node_labels: Vec<String>,
+    /// Other resources and node labels that only a pod for the GPU nodes asks for.
+    gpu_requests: Vec<String>,
     pub gpu_feature_labels: Vec<String>,
     /// The names of the DaemonSets that set a GPU node up, stage by stage.
     pub node_setup: Vec<Vec<String>>,
     pub apis: Vec<ApiFacts>,
     pub singletons: BTreeMap<String, Singleton>,
-    pub gpu_marks: Vec<String>,
-    pub node_facts: BTreeMap<String, Vec<String>>,
-    pub passing_taints: Vec<String>,
+    node_facts: BTreeMap<String, Vec<String>>,
+    passing_taints: Vec<String>,
     pub node_rule_kinds: Vec<String>,
     pub autoscalers: Autoscalers,
     pub queue_labels: Vec<String>,
@@ -63,23 +68,6 @@ pub struct Knowledge {
     pub copy_marks: Vec<String>,
     pub csi_drivers: BTreeMap<String, String>,
     pub version_labels: Vec<String>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-pub struct OperatorFacts {
-    /// Endings of its images' paths, so that a mirror's prefix doesn't matter.
-    pub images: Vec<String>,
-    /// Its OLM packages.
-    pub packages: Vec<String>,
-    /// The API groups whose objects it acts on.
-    pub groups: Vec<String>,
-    /// Whether it creates the CRDs of its groups itself.
-    pub registers_crds: bool,
-    /// The annotations that ask it for a CA bundle, each with the kind of object that the annotation names.
-    pub injects_ca: BTreeMap<String, String>,
-    pub node_labels: Vec<String>,
-    pub node_resources: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -114,13 +102,13 @@ pub struct SccPolicy {
 
 impl Knowledge {
     pub fn builtin() -> Self {
-        Self::deserialize(builtin_data()).expect("the built-in knowledge is valid")
+        Self::deserialize(&*BUILTIN).expect("the built-in knowledge is valid")
     }
 
     /// The built-in knowledge with the stack's `knowledge` and `readiness` laid over it.
     pub fn of(stack: &Stack) -> Result<Self, Vec<Finding>> {
         let mut errors = Vec::new();
-        let mut data = builtin_data();
+        let mut data = BUILTIN.clone();
         for addition in &stack.knowledge {
             let fault =
                 Self::deserialize(&addition.value).map_or_else(|error| Some(error.to_string()), |own| own.fault());
@@ -166,42 +154,9 @@ fn syntax_fault(expression: &Expression) -> Option<String> {
     Some(format!("`{}` is not valid CEL: {error}", &expression.text[..expression.text.floor_char_boundary(200)]))
 }
 
-fn builtin_data() -> Value {
-    let mut data = Value::Null;
-    for text in BUILTIN {
-        let document = yaml::parse_one(&Source::new("built-in knowledge", *text), Dialect::Kubernetes);
-        overlay(&mut data, document.ok().flatten().expect("the built-in knowledge is YAML").root.into_value(), 0);
-    }
-    data
-}
-
-/// Lists grow, and entries merge field by field. A field's own map, such as a readiness rule, is replaced whole.
-fn overlay(base: &mut Value, addition: Value, depth: usize) {
-    match (base, addition) {
-        (Value::Array(items), Value::Array(more)) => items.extend(more),
-        (Value::Object(map), Value::Object(more)) if depth < 3 => {
-            for (key, value) in more {
-                overlay(map.entry(key).or_insert(Value::Null), value, depth + 1);
-            }
-        }
-        (base, addition) => *base = addition,
-    }
-}
-
-impl OperatorFacts {
-    pub fn runs_in(&self, pod_spec: &Value) -> bool {
-        pod_spec.items("containers").iter().any(|container| {
-            let image = container.text_or_empty("image").split('@').next().unwrap_or_default();
-            let path = image.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map_or(image, |(path, _)| path);
-            let mut endings = std::iter::successors(Some(path), |rest| Some(rest.split_once('/')?.1));
-            endings.any(|ending| self.images.iter().any(|pattern| glob(pattern, ending)))
-        })
-    }
-}
-
 #[cfg(test)]
 mod tests {
-    use bringup_model::Spanned;
+    use bringup_model::{Source, Spanned, yaml};
     use serde_json::json;
 
     use super::*;
@@ -221,6 +176,28 @@ mod tests {
         let knowledge = extended(json!({"operators": {"kueue": {"images": ["team/queue"]}}})).unwrap();
         let runs = |image| knowledge.operators["kueue"].runs_in(&json!({"containers": [{"image": image}]}));
         assert!(runs("mirror:5000/team/queue:1") && runs("mirror/kueue@sha256:00") && !runs("mirror/not-kueue:1"));
+    }
+
+    #[test]
+    fn either_list_of_marks_makes_a_gpu_node() {
+        let node = json!({"metadata": {"labels": {"example.com/card": "true"}}});
+        assert!(!Knowledge::builtin().is_gpu_node(&node));
+        for key in ["gpuMarks", "gpuNodeLabels"] {
+            let knowledge = extended(json!({key: ["example.com/card"]})).unwrap();
+            assert!(knowledge.is_gpu_node(&node) && knowledge.is_gpu_request("example.com/card"), "{key}");
+        }
+    }
+
+    #[test]
+    fn every_key_of_the_first_release_is_read_and_both_spellings_of_a_path() {
+        let text = include_str!("../tests/first-release.yaml");
+        let document = yaml::parse_one(&Source::new("test", text), yaml::Dialect::Kubernetes).unwrap().unwrap();
+        let knowledge = extended(document.root.into_value()).unwrap();
+        let facts = knowledge.kind(&GroupKind::parse("Widget.example.com")).unwrap();
+        let widget = json!({"spec": {"secrets": ["a", "b"]}});
+        let names: Vec<_> = facts.refers.iter().map(|link| link.names(&widget)).collect();
+        assert_eq!((names[0].len(), &names[0]), (2, &names[1]));
+        assert!(knowledge.platforms["gke"].critical_pods_need_quota && knowledge.platforms["own"].scc.is_some());
     }
 
     #[test]

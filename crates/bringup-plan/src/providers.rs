@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use bringup_knowledge::OperatorFacts;
-use bringup_model::{Apis, GroupKind, Json, ObjectKey, Provided, Selector, glob, kinds};
+use bringup_model::{Apis, FieldPath, GroupKind, Json, ObjectKey, Provided, Selector, glob, kinds};
 use serde_json::Value;
 
 use crate::webhook::Webhook;
@@ -87,8 +87,9 @@ impl Plan {
         let operator = self.knowledge.operator_of(kind).map(|(_, operator)| operator);
         let registers = |(_, item): &(ItemId, &Item)| {
             let registration = self.knowledge.kind(&item.key.kind).and_then(|facts| facts.registers.as_ref());
-            registration.is_some_and(|it| it.group == kind.group && item.text(&it.kind_path) == Some(&kind.kind))
-                || self.offers_kind(item, kind)
+            registration.is_some_and(|it| {
+                it.group == kind.group && FieldPath::from(it.kind_path.as_str()).find(&item.body) == &*kind.kind
+            }) || self.offers_kind(item, kind)
                 || operator.is_some_and(|it| is_instance(it, item) && (it.registers_crds || item.is(&SUBSCRIPTION)))
                     && !self.rules_kind_out(item, kind)
         };

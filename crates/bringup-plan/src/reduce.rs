@@ -72,7 +72,13 @@ pub fn reduced(object: &Value, knowledge: &Knowledge) -> Value {
     kept["metadata"]["managedFields"] =
         managers.map(|it| json!({"manager": it["manager"], "operation": it["operation"]})).collect();
     let fields = KEPT.iter().find(|(known, _)| **known == kind).map(|(_, fields)| *fields);
-    copy(object, &mut kept, fields.unwrap_or(&["status.state"]));
+    copy(object, &mut kept, fields.unwrap_or_default());
+    if let Some(rule) = knowledge.kind(&kind).and_then(|facts| facts.ready.as_ref()) {
+        let is_scalar = |value: &Value| !value.is_array() && !value.is_object();
+        for (field, value) in object.entries("status").filter(|(field, value)| is_scalar(value) && rule.reads(field)) {
+            kept["status"][field] = value.clone();
+        }
+    }
 
     if let Some(template) = PodTemplate::of(object) {
         let container = |container: &Value| {

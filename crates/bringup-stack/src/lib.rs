@@ -25,5 +25,5 @@ pub use import::translate;
 pub use inputs::{Access, Inputs, Target};
 pub use loader::Loader;
 pub use sources::playbook::Playbook;
-pub use starter::{Catalog, NodeSigns, Starter, Survey, Wishes};
+pub use starter::{Catalog, Starter, Survey, Wishes};
 pub use variables::{Assignment, Layer, Variable};

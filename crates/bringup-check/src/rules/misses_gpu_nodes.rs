@@ -34,12 +34,13 @@ fn check(outlook: &Outlook, report: &mut Report) {
         let Some(operands) = outlook.plan.knowledge.kind(&item.key.kind).and_then(|it| it.operand_pods.as_ref()) else {
             continue;
         };
-        let Some(path) = operands.tolerations.as_deref() else { continue };
-        let given = Some(item.items(path)).filter(|it| !it.is_empty()).unwrap_or(&operands.default_tolerations);
+        let Some(path) = operands.tolerations.as_deref().map(FieldPath::from) else { continue };
+        let given =
+            Some(path.find(&item.body).items("")).filter(|it| !it.is_empty()).unwrap_or(&operands.default_tolerations);
         let tolerations = [given, &operands.always_tolerates, &daemon_tolerations(&Value::Null)].concat();
         let pod = json!({"spec": {"tolerations": tolerations, "nodeSelector": item.at("spec.nodeSelector")}});
         if let Some(finding) = judge(outlook, id, &pod, &gpu_nodes) {
-            report.blame(id, FieldPath::from(path), finding);
+            report.blame(id, path, finding);
         }
     }
 }

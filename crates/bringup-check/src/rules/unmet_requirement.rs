@@ -1,7 +1,7 @@
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
-use bringup_model::{Json, Quantity, glob, quoted_list};
+use bringup_model::{Json, glob, quoted_list};
 use serde_json::Value;
 
 use super::Check;
@@ -65,21 +65,14 @@ fn meets(actual: &str, constraint: &str, is_name: bool) -> Option<bool> {
 }
 
 fn fact_of(outlook: &Outlook, key: &str, node: &Value) -> Option<String> {
-    let mut labels = outlook.plan.knowledge.node_facts.get(key).into_iter().flatten();
-    let labelled = labels.find_map(|label| node.label(label)).map(str::to_owned);
+    let labelled = outlook.plan.knowledge.node_fact(key, node).map(str::to_owned);
     let image = node.text("status.nodeInfo.osImage");
     match key {
         "os" => Some([labelled.as_deref(), image].into_iter().flatten().collect::<Vec<_>>().join(" "))
             .filter(|it| !it.is_empty()),
         "osVersion" => labelled.or_else(|| Some(image?.split(' ').find(|word| !numbers(word).is_empty())?.to_owned())),
         "kernel" => node.text("status.nodeInfo.kernelVersion").map(str::to_owned),
-        "gpuCount" => labelled.or_else(|| {
-            let mut offered =
-                node.entries("status.capacity").filter(|(name, _)| outlook.plan.knowledge.gpu_marks.contains(name));
-            offered
-                .find_map(|(_, amount)| Quantity::of(amount).filter(|it| *it > Quantity::ZERO))
-                .map(|it| it.to_string())
-        }),
+        "gpuCount" => outlook.plan.knowledge.gpu_count(node),
         _ => labelled,
     }
 }

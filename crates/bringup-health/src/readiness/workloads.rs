@@ -77,13 +77,12 @@ pub(super) fn daemon_set(set: &Value, context: &Context) -> Verdict {
 /// One that also asks for a feature, such as MIG or MPS, is rightly idle on most GPU clusters.
 fn is_for_gpu_nodes(set: &Value, context: &Context) -> bool {
     let Some(template) = PodTemplate::of(set) else { return false };
-    let is_among = |patterns: &[String], key: &str| patterns.iter().any(|pattern| glob(pattern, key));
+    let is_feature = |label: &str| context.knowledge.gpu_feature_labels.iter().any(|pattern| glob(pattern, label));
     let labels = template.wanted_node_labels();
     // The GPUs' resource and their nodes' taint have the name of such a label.
     let tolerated = template.spec.items("tolerations").iter().filter_map(|toleration| toleration.text("key"));
     let mut keys = labels.iter().chain(template.resource_names()).map(String::as_str).chain(tolerated);
-    keys.any(|key| is_among(&context.knowledge.gpu_node_labels, key))
-        && !labels.iter().any(|label| is_among(&context.knowledge.gpu_feature_labels, label))
+    keys.any(|key| context.knowledge.is_gpu_mark(key)) && !labels.iter().any(|label| is_feature(label))
 }
 
 pub(super) fn job(job: &Value) -> Verdict {

@@ -2,18 +2,16 @@
 
 mod mirror;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use bringup_model::yaml::{self, Dialect};
-use bringup_model::{FieldPath, GroupKind, Json, Object, Role, Segment, Source};
+use bringup_knowledge::{ImageField, Knowledge, Nodes, SchedulingFields};
+use bringup_model::{FieldPath, GroupKind, Json, Object, Role, Segment, Stack};
 use serde_json::{Map, Value, json};
 
 use self::mirror::Mirror;
-use crate::field::{Field, Reader};
+use crate::field::Field;
 use crate::stack_file::check_component;
 
-/// Parts of the names of GPU resources, and of the labels of GPU nodes.
-const GPU_WORDS: [&str; 6] = ["nvidia.com/", "/gpu", "pci-10de", "_10de", "accelerator", "gpu.intel.com/"];
 /// Labels that say what a pod can run on, and not where it belongs.
 const PLATFORM_LABELS: [&str; 2] = ["kubernetes.io/os", "kubernetes.io/arch"];
 
@@ -23,7 +21,8 @@ pub(crate) struct Scheduling {
     gpu: Pool,
     mirror: Mirror,
     components: BTreeMap<String, Nodes>,
-    kinds: BTreeMap<GroupKind, Layout>,
+    /// The stack's, with the entries of `scheduling.kinds` in place of its own.
+    knowledge: Box<Knowledge>,
 }
 
 #[derive(Default)]
@@ -32,49 +31,38 @@ struct Pool {
     tolerations: Vec<Value>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Nodes {
-    System,
-    Gpu,
-    /// Both pools' tolerations, and no selector.
-    All,
-    Unchanged,
-}
-
-/// Where a kind keeps what is changed here.
-struct Layout {
-    pods: Vec<FieldPath>,
-    selector: Option<FieldPath>,
-    tolerations: Option<FieldPath>,
-    /// The tolerations that hold while the kind's own list is absent.
-    implied: Vec<Value>,
-    images: Vec<FieldPath>,
-    nodes: Nodes,
-}
-
 impl Scheduling {
-    pub(crate) fn read(field: Field<'_>, components: &[&str]) -> Self {
+    pub(crate) fn read(field: Field<'_>, components: &[&str], stack: &Stack) -> Self {
         let record = field.record(&["system", "gpu", "imageMirror", "components", "kinds"]);
         let pool = |key| record.get(key).map(Pool::read).unwrap_or_default();
         let choice = |field: Field<'_>| {
             check_component(field.key, field, components);
-            Some((field.key.to_owned(), Nodes::read(field)?))
+            Some((field.key.to_owned(), nodes(field)?))
         };
+        // Faults in the knowledge are reported by what plans with it.
+        let mut knowledge = Knowledge::of(stack).unwrap_or_else(|_| Knowledge::builtin());
+        for (kind, fields, images) in record.items("kinds").filter_map(kind_entry) {
+            let facts = knowledge.kinds.entry(kind.to_string()).or_default();
+            (facts.scheduling, facts.images) = (fields, images);
+        }
         Self {
             system: pool("system"),
             gpu: pool("gpu"),
             mirror: record.get("imageMirror").map(Mirror::read).unwrap_or_default(),
             components: record.entries("components").filter_map(choice).collect(),
-            kinds: built_in_kinds().into_iter().chain(record.items("kinds").filter_map(Layout::read)).collect(),
+            knowledge: Box::new(knowledge),
         }
     }
 
     pub(crate) fn apply(&self, object: &mut Object, component: &str) {
-        let Some(layout) = self.kinds.get(&object.key.kind).filter(|_| object.role != Role::Tombstone) else { return };
+        let Some(facts) = self.knowledge.kind(&object.key.kind).filter(|_| object.role != Role::Tombstone) else {
+            return;
+        };
+        let layout = &facts.scheduling;
         let chosen = self.components.get(component).copied();
         for path in present(&layout.pods, &object.body) {
             if let Some(pod) = path.find_mut(&mut object.body).filter(|pod| pod.is_object()) {
-                let nodes = chosen.unwrap_or(if is_for_gpus(pod) { Nodes::Gpu } else { layout.nodes });
+                let nodes = chosen.unwrap_or(if is_for_gpus(pod, &self.knowledge) { Nodes::Gpu } else { layout.nodes });
                 if chosen.is_some() || nodes == Nodes::Gpu || !picks_nodes(pod) {
                     self.select(pod, &"nodeSelector".into(), nodes);
                 }
@@ -85,13 +73,14 @@ impl Scheduling {
         // What an operator runs elsewhere doesn't follow the choice made for the operator itself.
         let nodes =
             chosen.filter(|nodes| *nodes == Nodes::Unchanged || layout.nodes == Nodes::System).unwrap_or(layout.nodes);
-        if let Some(path) = &layout.selector {
-            self.select(&mut object.body, path, nodes);
+        if let Some(path) = &layout.node_selector {
+            self.select(&mut object.body, &path.as_str().into(), nodes);
         }
         if let Some(path) = &layout.tolerations {
-            self.tolerate(&mut object.body, path, nodes, &layout.implied);
+            self.tolerate(&mut object.body, &path.as_str().into(), nodes, &layout.implied);
         }
-        for path in present(&layout.images, &object.body) {
+        let prefixes: BTreeSet<_> = facts.images.iter().flat_map(|image| image.prefixes(&object.body)).collect();
+        for path in prefixes {
             if let Some(image) = path.find_mut(&mut object.body) {
                 self.mirror.apply(image);
             }
@@ -155,44 +144,30 @@ fn toleration(field: Field<'_>) -> Value {
     field.node.to_value()
 }
 
-impl Nodes {
-    fn read(field: Field<'_>) -> Option<Self> {
-        Some(match field.choice(&["system", "gpu", "all", "unchanged"])? {
-            "system" => Self::System,
-            "gpu" => Self::Gpu,
-            "all" => Self::All,
-            _ => Self::Unchanged,
-        })
-    }
+fn nodes(field: Field<'_>) -> Option<Nodes> {
+    Some(match field.choice(&["system", "gpu", "all", "unchanged"])? {
+        "system" => Nodes::System,
+        "gpu" => Nodes::Gpu,
+        "all" => Nodes::All,
+        _ => Nodes::Unchanged,
+    })
 }
 
-impl Layout {
-    fn read(field: Field<'_>) -> Option<(GroupKind, Self)> {
-        let record = field.record(&["kind", "pods", "nodes", "nodeSelector", "tolerations", "implied", "images"]);
-        let paths = |key| record.texts(key).iter().map(|path| FieldPath::from(path.as_str())).collect::<Vec<_>>();
-        let layout = Self {
-            pods: paths("pods"),
-            selector: record.text("nodeSelector").as_deref().map(FieldPath::from),
-            tolerations: record.text("tolerations").as_deref().map(FieldPath::from),
-            implied: record.items("implied").map(toleration).collect(),
-            images: paths("images"),
-            nodes: record.get("nodes").and_then(Nodes::read).unwrap_or(Nodes::System),
-        };
-        Some((GroupKind::parse(&record.require("kind")?.text()?), layout))
-    }
+fn kind_entry(field: Field<'_>) -> Option<(GroupKind, SchedulingFields, Vec<ImageField>)> {
+    let record = field.record(&["kind", "pods", "nodes", "nodeSelector", "tolerations", "implied", "images"]);
+    let fields = SchedulingFields {
+        pods: record.texts("pods"),
+        nodes: record.get("nodes").and_then(nodes).unwrap_or_default(),
+        node_selector: record.text("nodeSelector"),
+        tolerations: record.text("tolerations"),
+        implied: record.items("implied").map(toleration).collect(),
+    };
+    let images = record.texts("images").into_iter().map(ImageField::whole).collect();
+    Some((GroupKind::parse(&record.require("kind")?.text()?), fields, images))
 }
 
-fn built_in_kinds() -> Vec<(GroupKind, Layout)> {
-    let reader = Reader::new(&Source::new("kinds.yaml", include_str!("kinds.yaml")));
-    let table =
-        yaml::parse_one(&reader.source, Dialect::Kubernetes).ok().flatten().expect("the built-in table is valid");
-    let kinds = reader.field("kinds", &table.root).items().filter_map(Layout::read).collect();
-    debug_assert!(reader.take_findings().is_empty());
-    kinds
-}
-
-fn present(patterns: &[FieldPath], body: &Value) -> Vec<FieldPath> {
-    patterns.iter().flat_map(|pattern| pattern.expand(body)).map(|(path, _)| path).collect()
+fn present(patterns: &[String], body: &Value) -> Vec<FieldPath> {
+    patterns.iter().flat_map(|pattern| FieldPath::from(pattern.as_str()).expand(body)).map(|(path, _)| path).collect()
 }
 
 /// The field, made with the maps that lead to it if it is absent.
@@ -216,12 +191,12 @@ fn required_labels(pod: &Value) -> impl Iterator<Item = &str> {
     pod.entries("nodeSelector").map(|(label, _)| label.as_str()).chain(required.map(|it| it.text_or_empty("key")))
 }
 
-fn is_for_gpus(pod: &Value) -> bool {
+fn is_for_gpus(pod: &Value, knowledge: &Knowledge) -> bool {
     let containers = pod.items("containers").iter().chain(pod.items("initContainers"));
     let resources = containers.flat_map(|it| it.entries("resources.limits").chain(it.entries("resources.requests")));
     let resources = resources.filter(|(_, amount)| **amount != 0 && *amount != "0").map(|(name, _)| name.as_str());
     !pod.items("resourceClaims").is_empty()
-        || resources.chain(required_labels(pod)).any(|name| GPU_WORDS.iter().any(|word| name.contains(word)))
+        || resources.chain(required_labels(pod)).any(|name| knowledge.is_gpu_request(name))
 }
 
 /// A second choice of nodes could leave such a pod with none.

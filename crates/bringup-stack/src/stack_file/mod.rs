@@ -103,8 +103,10 @@ impl StackFile {
         entries.retain(|entry| KEYS.contains(&entry.key.as_str()));
         variables.expand(&mut own, &reader.source, None, &mut Trace::default());
         let top = reader.field("the stack file", &own).record(KEYS);
-        let scheduling = top.get("scheduling").map(|field| Scheduling::read(field, components)).unwrap_or_default();
-        Self { settings: settings::read(&top, components), scheduling, components: Vec::new() }
+        let settings = settings::read(&top, components);
+        let scheduling =
+            top.get("scheduling").map(|field| Scheduling::read(field, components, &settings)).unwrap_or_default();
+        Self { settings, scheduling, components: Vec::new() }
     }
 }
 

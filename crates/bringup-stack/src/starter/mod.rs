@@ -10,7 +10,7 @@ use bringup_model::Finding;
 pub use self::catalog::Catalog;
 pub use self::compose::Wishes;
 pub(crate) use self::layout::COMMENT;
-pub use self::survey::{NodeSigns, Survey};
+pub use self::survey::Survey;
 
 pub struct Starter {
     pub text: String,

@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use bringup_model::{Json, Quantity, glob};
+use bringup_knowledge::Knowledge;
+use bringup_model::{Json, glob};
 use serde_json::{Value, json};
 
 use super::Catalog;
@@ -11,17 +12,6 @@ use super::catalog::Choice;
 use super::compose::merge;
 
 const INSTANCE_TYPE: &str = "node.kubernetes.io/instance-type";
-const GPU: &str = "nvidia.com/gpu";
-
-/// Patterns of keys, from bringup's knowledge of platforms.
-pub struct NodeSigns<'a> {
-    /// Labels, resources and taints that mean a GPU.
-    pub gpu_marks: &'a [String],
-    /// By the keys of `requires`, the labels that answer each.
-    pub facts: &'a BTreeMap<String, Vec<String>>,
-    /// Taints that go away by themselves.
-    pub passing_taints: &'a [String],
-}
 
 /// The default stands for no cluster.
 #[derive(Default)]
@@ -37,37 +27,38 @@ pub struct Survey {
 }
 
 impl Catalog {
-    pub fn survey(&self, nodes: &[&Value], signs: &NodeSigns<'_>) -> Survey {
+    pub fn survey(&self, nodes: &[&Value], knowledge: &Knowledge) -> Survey {
         let model = |node: &Value| {
             let by_type = || {
                 let name = node.label(INSTANCE_TYPE)?;
                 self.choices.iter().rev().find(|choice| choice.instance_types.iter().any(|it| glob(it, name)))
             };
-            match signs.fact("gpuModel", node) {
+            match knowledge.node_fact("gpuModel", node) {
                 Some(label) => self.named_in("gpu", label),
                 None => by_type(),
             }
         };
         let os = |node: &Value| {
-            let mut texts = node.text("status.nodeInfo.osImage").into_iter().chain(signs.fact("os", node));
+            let mut texts = node.text("status.nodeInfo.osImage").into_iter().chain(knowledge.node_fact("os", node));
             texts.find_map(|text| self.named_in("os", text))
         };
-        let (gpu, others): (Vec<&Value>, Vec<&Value>) =
-            nodes.iter().partition(|node| signs.has_gpu(node) || model(node).is_some());
+        let (gpu, others): (Vec<&Value>, Vec<&Value>) = nodes.iter().partition(|node| {
+            knowledge.is_gpu_node(node) || gpu_count(knowledge, node).is_some() || model(node).is_some()
+        });
         let names = |choices: Vec<&Choice>| ranked(choices.into_iter().map(|choice| choice.name.clone()));
         let judged = if gpu.is_empty() { &others } else { &gpu };
         let mut workers = others.clone();
-        workers.retain(|node| !signs.taints(node).any(|it| it.text_or_empty("key").starts_with("node-role.")));
+        workers.retain(|node| !taints(knowledge, node).any(|it| it.text_or_empty("key").starts_with("node-role.")));
         let hosts = [&workers, &gpu, &others].into_iter().find(|nodes| !nodes.is_empty()).unwrap_or(&others);
-        let has_room = hosts.iter().any(|node| signs.taints(node).next().is_none());
+        let has_room = hosts.iter().any(|node| taints(knowledge, node).next().is_none());
         Survey {
             gpu_nodes: gpu.len(),
             models: names(gpu.iter().filter_map(|node| model(node)).collect()),
             os: names(judged.iter().filter_map(|node| os(node)).collect()).into_iter().next(),
             has_other_models: gpu.iter().any(|node| model(node).is_none()),
-            gpus_per_node: ranked(gpu.iter().filter_map(|node| signs.gpu_count(node))).into_iter().next(),
-            gpu_tolerations: signs.tolerations(&gpu),
-            system_tolerations: if has_room { Vec::new() } else { signs.tolerations(hosts) },
+            gpus_per_node: ranked(gpu.iter().filter_map(|node| gpu_count(knowledge, node))).into_iter().next(),
+            gpu_tolerations: tolerations(knowledge, &gpu),
+            system_tolerations: if has_room { Vec::new() } else { tolerations(knowledge, hosts) },
         }
     }
 
@@ -79,42 +70,27 @@ impl Catalog {
     }
 }
 
-impl NodeSigns<'_> {
-    fn fact<'n>(&self, key: &str, node: &'n Value) -> Option<&'n str> {
-        self.facts.get(key)?.iter().find_map(|label| node.label(label))
-    }
+fn gpu_count(knowledge: &Knowledge, node: &Value) -> Option<u64> {
+    knowledge.gpu_count(node)?.parse().ok().filter(|count| *count > 0)
+}
 
-    fn has_gpu(&self, node: &Value) -> bool {
-        let labels = node.entries("metadata.labels").filter(|(_, value)| *value != "false");
-        let taints = node.items("spec.taints").iter().map(|taint| taint.text_or_empty("key"));
-        let mut keys = labels.map(|(key, _)| key.as_str()).chain(taints);
-        self.gpu_count(node).is_some() || keys.any(|key| self.gpu_marks.iter().any(|mark| glob(mark, key)))
-    }
+/// Those that keep pods off the node for good.
+fn taints<'n>(knowledge: &Knowledge, node: &'n Value) -> impl Iterator<Item = &'n Value> {
+    node.items("spec.taints").iter().filter(|taint| {
+        taint["effect"] != "PreferNoSchedule"
+            && !taint.text_or_empty("key").starts_with("node.kubernetes.io/")
+            && !knowledge.is_passing_taint(taint)
+    })
+}
 
-    fn gpu_count(&self, node: &Value) -> Option<u64> {
-        let offered = || Some(Quantity::of(&node["status"]["capacity"][GPU])?.to_string());
-        self.fact("gpuCount", node).map(str::to_owned).or_else(offered)?.parse().ok().filter(|count| *count > 0)
-    }
-
-    /// Those that keep pods off the node for good.
-    fn taints<'n>(&self, node: &'n Value) -> impl Iterator<Item = &'n Value> {
-        node.items("spec.taints").iter().filter(|taint| {
-            let key = taint.text_or_empty("key");
-            taint["effect"] != "PreferNoSchedule"
-                && !key.starts_with("node.kubernetes.io/")
-                && !self.passing_taints.iter().any(|passing| glob(passing, key))
-        })
-    }
-
-    fn tolerations(&self, nodes: &[&Value]) -> Vec<Value> {
-        let taints = nodes.iter().flat_map(|node| self.taints(node));
-        let distinct = ranked(taints.map(|taint| ["key", "value", "effect"].map(|field| taint.text_or_empty(field))));
-        let toleration = |[key, value, effect]: [&str; 3]| match value {
-            "" => json!({"key": key, "operator": "Exists", "effect": effect}),
-            _ => json!({"key": key, "value": value, "effect": effect}),
-        };
-        distinct.into_iter().map(toleration).collect()
-    }
+fn tolerations(knowledge: &Knowledge, nodes: &[&Value]) -> Vec<Value> {
+    let taints = nodes.iter().flat_map(|node| taints(knowledge, node));
+    let distinct = ranked(taints.map(|taint| ["key", "value", "effect"].map(|field| taint.text_or_empty(field))));
+    let toleration = |[key, value, effect]: [&str; 3]| match value {
+        "" => json!({"key": key, "operator": "Exists", "effect": effect}),
+        _ => json!({"key": key, "value": value, "effect": effect}),
+    };
+    distinct.into_iter().map(toleration).collect()
 }
 
 impl Survey {

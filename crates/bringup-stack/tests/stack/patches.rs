@@ -147,3 +147,39 @@ fn the_mirror_reaches_the_images_that_operators_are_told_of() {
     assert_eq!(object(&stack, "operator").at("spec.template.spec.containers"), &expected);
     assert_eq!(object(&stack, "policy").at("spec.driver.repository"), "mirror.example/all/nvidia");
 }
+
+#[test]
+fn a_kind_is_described_under_knowledge_or_under_scheduling_with_either_spelling_of_a_path() {
+    let spec = json!({"groups": [{"pod": {}}], "helpers": [{"image": "quay.io/x/helper:1"}]});
+    let widget =
+        json!({"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": "widget"}, "spec": spec});
+    for star in [".*", "[*]"] {
+        let fields = format!(
+            "pods: ['spec.groups{star}.pod'], nodes: gpu, nodeSelector: spec.own.nodeSelector, \
+             tolerations: spec.own.tolerations, implied: [{{key: implied}}]"
+        );
+        let image = format!("'spec.helpers{star}.image'");
+        for description in [
+            format!("  kinds: [{{kind: Widget.example.com, {fields}, images: [{image}]}}]"),
+            format!(
+                "knowledge: [{{kinds: {{Widget.example.com: {{scheduling: {{{fields}}}, images: [{{path: {image}}}]}}}}}}]"
+            ),
+        ] {
+            let pool = "{nodeSelector: {pool: gpu}, tolerations: [{key: gpu}]}";
+            let text = format!(
+                "components: [{{name: a, manifests: a.json}}]\nscheduling:\n  gpu: {pool}\n  imageMirror: m.example\n{description}"
+            );
+            let stack = Project::new(&text).file("a.json", widget.to_string()).load();
+            let spec = object(&stack, "widget").at("spec");
+            assert_eq!(placement(&spec["groups"][0]["pod"]), ("gpu", vec!["gpu"]), "{description}");
+            assert_eq!(placement(&spec["own"]), ("gpu", vec!["implied", "gpu"]), "{description}");
+            assert_eq!(spec["helpers"][0]["image"], "m.example/x/helper:1", "{description}");
+        }
+    }
+}
+
+#[test]
+fn an_entry_under_scheduling_replaces_the_built_in_one() {
+    let stack = scheduled("kinds: {kind: ClusterPolicy.nvidia.com}");
+    assert_eq!(*object(&stack, "policy").at("spec"), json!({"driver": {"repository": "nvcr.io/nvidia"}}));
+}

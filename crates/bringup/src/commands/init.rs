@@ -6,7 +6,7 @@ use bringup_knowledge::Knowledge;
 use bringup_model::{Severity, count, kinds};
 use bringup_plan::{Facts, Query};
 use bringup_stack::rules::invalid_option::INVALID_OPTION;
-use bringup_stack::{Catalog, Inputs, NodeSigns, Starter, Survey, Wishes};
+use bringup_stack::{Catalog, Inputs, Starter, Survey, Wishes};
 use bringup_tools::Tools;
 use clap::Args;
 use tokio::task::block_in_place;
@@ -106,12 +106,7 @@ impl Init {
         let (mut target, mut survey) = (flags.target.clone(), Survey::default());
         if let Some(facts) = self.facts().await? {
             let knowledge = Knowledge::builtin();
-            let signs = NodeSigns {
-                gpu_marks: &knowledge.gpu_marks,
-                facts: &knowledge.node_facts,
-                passing_taints: &knowledge.passing_taints,
-            };
-            survey = catalog.survey(&facts.nodes().collect::<Vec<_>>(), &signs);
+            survey = catalog.survey(&facts.nodes().collect::<Vec<_>>(), &knowledge);
             let platform = facts.platform(&knowledge).map_or("generic", |(name, _)| name);
             printer.say(&describe(platform, &survey, &facts));
             target.get_or_insert_with(|| platform.to_owned());

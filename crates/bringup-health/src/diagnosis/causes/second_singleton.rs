@@ -4,6 +4,7 @@ use serde_json::Value;
 use super::{Inspector, Subjects};
 use crate::diagnosis::walk::Walk;
 use crate::diagnosis::{Cause, Outlook};
+use crate::readiness::Verdict;
 
 bringup_model::rule! {
     /// An operator acts on only one object of a kind, and the cluster has an older one.
@@ -20,7 +21,9 @@ pub(super) static INSPECTOR: Inspector = Inspector { subjects: Subjects::Unready
 
 fn inspect<'a>(walk: &mut Walk<'a>, object: &'a Value) {
     let kind = GroupKind::of(object);
-    let is_heeded = object.has("status.conditions") || object.at("status.state") == "notReady";
+    // An operator passes over it in silence, or with a status that the kind's rule calls a failure.
+    let is_under_way = object.entries("status").next().is_some() && matches!(walk.verdict(), Verdict::Pending(_));
+    let is_heeded = object.has("status.conditions") || is_under_way;
     if is_heeded || walk.scene.knowledge.kind(&kind).is_none_or(|facts| !facts.singleton) {
         return;
     }

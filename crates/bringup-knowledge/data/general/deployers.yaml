@@ -1,0 +1,15 @@
+# Field managers that stand for a person. What they changed is drift, and is repaired.
+manualManagers: [kubectl*, oc, k9s, Mozilla, node-fetch, headlamp, dashboard, before-first-apply, helm, bringup]
+
+# Labels and annotations by which other deployers mark their objects.
+ownerMarks:
+  argocd.argoproj.io/tracking-id: Argo CD
+  argocd.argoproj.io/instance: Argo CD
+  kustomize.toolkit.fluxcd.io/name: Flux
+  helm.toolkit.fluxcd.io/name: Flux
+  kapp.k14s.io/app: kapp
+  olm.managed: OLM
+  addonmanager.kubernetes.io/mode: the platform's add-on manager
+
+# Labels whose value changes with each release.
+versionLabels: [helm.sh/chart, chart, app.kubernetes.io/version]

@@ -1,0 +1,1 @@
+gpuMarks: [amd.com/gpu]

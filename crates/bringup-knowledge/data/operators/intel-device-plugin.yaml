@@ -1,0 +1,1 @@
+gpuRequests: ["*gpu.intel.com/*"]

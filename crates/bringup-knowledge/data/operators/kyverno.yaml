@@ -1,0 +1,3 @@
+suppliers:
+  Secret: [kyverno.io]
+  ConfigMap: [kyverno.io]

@@ -1,0 +1,9 @@
+kinds:
+  Subscription.operators.coreos.com:
+    scheduling: {nodeSelector: spec.config.nodeSelector, tolerations: spec.config.tolerations}
+  CatalogSource.operators.coreos.com:
+    images: [{path: spec.image}]
+
+# As OpenShift and upstream OLM set them up.
+globalCatalogNamespaces: [openshift-marketplace, olm]
+namespacesWithOperatorGroup: [openshift-operators, openshift-monitoring, openshift-operator-lifecycle-manager, operators, olm]

@@ -1,0 +1,1 @@
+copyMarks: [reflector.v1.k8s.emberstack.com/*]

@@ -1,0 +1,1 @@
+copyMarks: [replicator.v1.mittwald.de/*]

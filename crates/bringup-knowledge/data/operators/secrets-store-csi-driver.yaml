@@ -1,0 +1,2 @@
+suppliers:
+  Secret: [secrets-store.csi.x-k8s.io]

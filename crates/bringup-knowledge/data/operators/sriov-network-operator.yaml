@@ -1,0 +1,1 @@
+nodeRuleKinds: [SriovNetworkNodePolicy.sriovnetwork.openshift.io]

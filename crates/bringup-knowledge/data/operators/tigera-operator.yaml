@@ -1,0 +1,5 @@
+operators:
+  tigera-operator:
+    images: [tigera/operator]
+    groups: [operator.tigera.io, crd.projectcalico.org]
+    registersCrds: true

@@ -1,0 +1,2 @@
+suppliers:
+  Secret: [secrets.hashicorp.com]
