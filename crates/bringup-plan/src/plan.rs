@@ -185,6 +185,12 @@ impl Plan {
             let known = all.entry(name.to_owned()).or_insert_with(|| json!({"kubernetes.io/metadata.name": name}));
             labels.entries("").for_each(|(key, value)| known[key] = value.clone());
         }
+        for (_, item) in self.items.of_kind(&kinds::NAMESPACE).filter(|(_, item)| item.is_written()) {
+            if let (Some(live), Some(Value::Object(labels))) = (self.live(item), all.get_mut(item.name())) {
+                let after = item.applied_to(live);
+                labels.retain(|key, _| live.label(key).is_none() || after.label(key).is_some());
+            }
+        }
         all
     }
 

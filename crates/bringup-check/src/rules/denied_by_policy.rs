@@ -125,7 +125,11 @@ fn verdict(
             it.parameter_query(outlook, item.namespace())
                 .is_some_and(|query| !is_faithful && query.namespace.as_deref() == item.namespace())
         });
-        if is_same && !awaits_parameters && !own.iter().any(|it| is_changed(it)) {
+        // The stack's form of a binding may no longer deny, and is then not among `own`.
+        let is_rebound = plan.items.of_kind(&kinds::ADMISSION_POLICY_BINDING).any(|(_, binding)| {
+            binding.is_written() && plan.live(binding).is_some_and(|live| live.at("spec.policyName") == name)
+        });
+        if is_same && !awaits_parameters && !is_rebound && !own.iter().any(|it| is_changed(it)) {
             return Some((name.to_owned(), message.to_owned(), None));
         }
     }

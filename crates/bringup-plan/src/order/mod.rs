@@ -3,6 +3,7 @@
 mod admission;
 mod backends;
 mod components;
+mod corrections;
 mod hooks;
 mod kinds;
 mod nodes;
@@ -13,6 +14,7 @@ mod run_levels;
 mod scc;
 mod urgency;
 mod webhooks;
+mod writes;
 
 use std::borrow::Cow;
 
@@ -32,11 +34,15 @@ pub(crate) fn infer(plan: &mut Plan) {
     operators::order(&mut order);
     backends::order(&mut order);
     hooks::order(&mut order);
-    let bystanders = webhooks::order(&mut order);
+    let writes = writes::Writes::of(plan);
+    let bystanders = webhooks::order(&mut order, &writes);
+    corrections::quotas(&mut order);
+    corrections::policies(&mut order, &writes);
     run_levels::order(&mut order);
     components::order(&mut order);
     admission::free_crds(&mut order);
     let cycles = order.graph.settle();
+    corrections::webhooks(&mut order, &writes);
     webhooks::protect(&mut order, bystanders);
     order.graph.settle();
     urgency::assign(&mut order);

@@ -1,14 +1,15 @@
 //! Who goes through the stack's webhooks, and who only has to keep out of their way.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use bringup_model::{ApiResource, Apis, Json, kinds};
+use bringup_model::{Apis, kinds};
 use serde_json::{Value, json};
 
+use super::writes::{AdmittedWrite, Writes};
 use super::{Order, wait};
 use crate::graph::{Because, Gate, Milestone, StepId, Strength};
 use crate::webhook::{Probe, Request, Webhook};
-use crate::{Change, Item, ItemId, Plan, PodTemplate, rules};
+use crate::{ItemId, rules};
 
 /// A webhook configuration, and the objects that one of its fail-closed webhooks would refuse while it is down.
 pub(super) struct Exposed {
@@ -17,60 +18,17 @@ pub(super) struct Exposed {
     components: Vec<usize>,
 }
 
-struct AdmittedWrite<'a> {
-    id: ItemId,
-    item: &'a Item,
-    resource: ApiResource,
-    /// What controllers will create for it.
-    later: Vec<(&'a ApiResource, Value)>,
-}
-
-impl AdmittedWrite<'_> {
-    /// By the kinds alone, so the answer holds for all writes like it.
-    fn may_reach(&self, webhook: &Webhook) -> bool {
-        let mut resources = self.later.iter().map(|(resource, _)| *resource).chain([&self.resource]);
-        resources.any(|resource| ["CREATE", "UPDATE"].iter().any(|operation| webhook.covers(resource, operation)))
-    }
-}
-
-pub(super) fn order(order: &mut Order) -> Vec<Exposed> {
-    let plan = order.plan;
-    let namespaces = plan.namespace_labels();
-    let configurations: Vec<_> = plan.webhook_configurations().collect();
-    if configurations.is_empty() {
-        return Vec::new();
-    }
-    let mut by_kind: BTreeMap<_, Vec<AdmittedWrite>> = BTreeMap::new();
-    for (id, item) in plan.items.active() {
-        let Some(resource) = item.resource.clone().or_else(|| guessed_resource(item)) else { continue };
-        let write = AdmittedWrite { id, item, resource, later: by_controllers(plan, item) };
-        by_kind
-            .entry((&item.key.kind, item.version(), write.later.is_empty(), item.namespace().is_some()))
-            .or_default()
-            .push(write);
-    }
+pub(super) fn order(order: &mut Order, writes: &Writes) -> Vec<Exposed> {
+    let (plan, namespaces) = (order.plan, &writes.namespaces);
     let mut all = Vec::new();
-    for (id, configuration) in configurations {
+    for (id, configuration) in plan.webhook_configurations() {
         let step = order.item_steps[id.0][0];
         let webhooks = Webhook::all_of(&configuration.body);
         let closed: Vec<_> = webhooks.iter().filter(|webhook| webhook.fails_closed()).collect();
-        order.graph[step].probes = Probe::all_for(plan, &closed, &namespaces);
+        order.graph[step].probes = Probe::all_for(plan, &closed, namespaces);
         let mut exposed = Exposed { configuration: id, items: Vec::new(), components: Vec::new() };
-        let alike = by_kind.values().filter(|writes| webhooks.iter().any(|webhook| writes[0].may_reach(webhook)));
-        let mut writes: Vec<&AdmittedWrite> = alike.flatten().collect();
-        writes.sort_by_key(|write| write.id);
-        for AdmittedWrite { id, item, resource, later } in writes {
-            let scope = if item.is(&kinds::NAMESPACE) { Some(item.name()) } else { item.namespace() };
-            let namespace_labels = scope.and_then(|name| namespaces.get(name)).unwrap_or(&Value::Null);
-            let operation = if matches!(item.change, Change::Create | Change::Replace) { "CREATE" } else { "UPDATE" };
-            let own = Request { resource, object: &item.body, operation, namespace_labels };
-            let later = later.iter().map(|(resource, object)| Request {
-                resource,
-                object,
-                operation: "CREATE",
-                namespace_labels,
-            });
-            for webhook in webhooks.iter().filter(|webhook| later.clone().chain([own]).any(|it| webhook.receives(it))) {
+        for write @ AdmittedWrite { id, resource, .. } in writes.near(&webhooks) {
+            for webhook in webhooks.iter().filter(|webhook| writes.reaches(write, webhook)) {
                 if !Apis::is_builtin(&resource.kind) || webhook.is_opt_in() {
                     let through =
                         wait(Because::Webhook, format!("it must go through the webhook `{}`", webhook.name()));
@@ -94,29 +52,6 @@ pub(super) fn order(order: &mut Order) -> Vec<Exposed> {
         all.push(exposed);
     }
     all
-}
-
-fn by_controllers<'a>(plan: &'a Plan, item: &Item) -> Vec<(&'a ApiResource, Value)> {
-    let Some(template) = item.template().filter(PodTemplate::starts_pods) else { return Vec::new() };
-    let resources =
-        template.intermediate_kind().into_iter().chain([&kinds::POD]).filter_map(|kind| plan.apis.preferred(kind));
-    resources.map(|resource| (resource, template.pod())).collect()
-}
-
-/// A kind that is registered at run time has no known plural yet.
-fn guessed_resource(item: &Item) -> Option<ApiResource> {
-    let singular = item.key.kind.kind.to_lowercase();
-    let plural = match singular.strip_suffix('y').filter(|stem| !stem.ends_with(['a', 'e', 'o'])) {
-        Some(stem) => format!("{stem}ies"),
-        None => format!("{singular}{}", if singular.ends_with('s') { "es" } else { "s" }),
-    };
-    let resource = ApiResource {
-        kind: item.key.kind.clone(),
-        version: item.version().to_owned(),
-        plural,
-        namespaced: item.namespace().is_some(),
-    };
-    (!Apis::is_builtin(&resource.kind)).then_some(resource)
 }
 
 /// Once the graph is known, sorts what each webhook exposes into before it, after it, and either.

@@ -14,6 +14,7 @@ mod apply;
 mod bundle;
 mod changes;
 mod check;
+mod corrections;
 mod declared;
 mod delete;
 mod diagnosis;
