@@ -1,22 +1,20 @@
-//! Reads a cluster's facts and runs the graph on it.
+//! Reads a cluster's facts and performs a run's effects on it.
 //!
 //! This crate is internal to bringup. Its interface changes without notice.
 
 mod api;
 mod check;
 mod destroy;
-mod event;
+mod driver;
 mod facts;
 mod lock;
 mod logs;
 mod pin;
 mod record;
 pub mod rules;
-mod run;
 mod why;
 mod write;
 
 pub use api::{Access, Cluster, Reply, Write};
-pub use event::{Event, Events, Outcome, Report, Span, Status};
-pub use run::{Installer, Settings, Stage};
+pub use driver::{Driver, Events, Handoff, Timeouts};
 pub use why::Question;

@@ -1,30 +1,37 @@
 //! A Lease that keeps two runs apart, and expires if its holder dies.
 
+use std::sync::OnceLock;
 use std::time::Duration;
 
-use bringup_model::{ApiError, ApiResource, Apis, Fault, GroupKind, Json, ObjectKey, kinds};
+use bringup_model::{ApiError, ApiResource, Fault, Json, ObjectKey, kinds};
 use bringup_plan::{Facts, Presence, lock_key};
+use bringup_run::Event;
 use jiff::Timestamp;
 use serde_json::{Value, json};
-use tokio::task::JoinHandle;
-use tokio::time::{Instant, sleep};
+use tokio::task::AbortHandle;
+use tokio::time::{Instant, sleep, timeout};
 
+use crate::api::{Deadline, Tenure, builtin};
 use crate::rules::LOCK_HELD;
-use crate::{Cluster, Event, Events, Write};
+use crate::{Cluster, Events, Write};
 
 const LEASE_SECONDS: u64 = 30;
-const RENEW_EVERY: Duration = Duration::from_secs(10);
+const RENEW_EVERY: Duration = Duration::from_secs(8);
+/// How long after a renewal was sent a write may still be. The rest of the lease is for the write to arrive in.
+const SURE_FOR: Duration = Duration::from_secs(20);
 const POLL_EVERY: Duration = Duration::from_millis(500);
 
 pub(crate) struct Lock {
     lease: Lease,
-    renewal: JoinHandle<()>,
-    /// The Lease as it was when this run took it.
-    previous: Option<Value>,
+    /// How long to wait for another run to end.
+    patience: Duration,
+    events: Events,
+    renewal: OnceLock<AbortHandle>,
 }
 
 #[derive(Clone)]
 struct Lease {
+    /// Its writes don't wait for the lock.
     cluster: Cluster,
     resource: ApiResource,
     key: ObjectKey,
@@ -32,38 +39,37 @@ struct Lease {
 }
 
 impl Lock {
-    /// Creates the namespace if need be, and waits up to `patience` for another run to end.
-    pub(crate) async fn acquire(cluster: &Cluster, patience: Duration, events: &Events) -> Result<Self, Fault> {
-        let namespace = &cluster.state_namespace;
+    pub(crate) fn new(cluster: &Cluster, patience: Duration, events: Events) -> Self {
+        let key = lock_key(&cluster.state_namespace);
+        let lease = Lease { cluster: cluster.unfenced(), resource: builtin(&kinds::LEASE), key, holder: identity() };
+        Self { lease, patience, events, renewal: OnceLock::new() }
+    }
+
+    /// Creates the namespace if need be. Says whether another run may have changed the cluster since the facts were read.
+    pub(crate) async fn acquire(&self, facts: &Facts) -> Result<bool, Fault> {
+        let (lease, cluster) = (&self.lease, &self.lease.cluster);
         let failed = |error: ApiError| {
-            let mut fault = cluster.fault(&error, &format!("take the lock in the namespace `{namespace}`"));
+            let mut fault =
+                cluster.fault(&error, &format!("take the lock in the namespace `{}`", cluster.state_namespace));
             fault.help.get_or_insert_with(|| "`--state-namespace` names a namespace in which you may write".to_owned());
             fault
-        };
-        let lease = Lease {
-            cluster: cluster.clone(),
-            resource: builtin(&kinds::LEASE),
-            key: lock_key(namespace),
-            holder: identity(),
         };
         let started = Instant::now();
         // Expiry is measured here, from when the Lease was last seen to change, so clocks needn't agree.
         let mut unchanged: Option<(Value, Instant)> = None;
         loop {
             let current = cluster.get(&lease.resource, &lease.key).await.map_err(failed)?;
-            let holder = current
-                .as_ref()
-                .and_then(|it| it.text("spec.holderIdentity"))
-                .filter(|it| *it != lease.holder && !has_died(it));
-            if let (Some(current), Some(holder)) = (&current, holder) {
+            let holder = current.as_ref().and_then(|it| it.text("spec.holderIdentity"));
+            if let (Some(current), Some(holder)) = (&current, holder.filter(|it| *it != lease.holder && !has_died(it)))
+            {
                 if unchanged.is_none() {
-                    events(Event::Locked { holder: holder.to_owned() });
+                    (self.events)(Event::Locked { holder: holder.to_owned() });
                 }
                 unchanged.take_if(|(spec, _)| *spec != current["spec"]);
                 let (_, since) = unchanged.get_or_insert_with(|| (current["spec"].clone(), Instant::now()));
-                if since.elapsed().as_secs() < current["spec"]["leaseDurationSeconds"].as_u64().unwrap_or(LEASE_SECONDS)
-                {
-                    if started.elapsed() >= patience {
+                let duration = current["spec"]["leaseDurationSeconds"].as_u64().unwrap_or(LEASE_SECONDS);
+                if since.elapsed().as_secs() < duration {
+                    if started.elapsed() >= self.patience {
                         let finding = LOCK_HELD.error(format!("another run holds the lock: {holder}"));
                         return Err(finding.help("wait for it, with a longer `--lock-timeout` if you like").into());
                     }
@@ -72,33 +78,32 @@ impl Lock {
                 }
             }
             match lease.take(current.as_ref()).await {
-                Ok(()) => return Ok(Self { renewal: tokio::spawn(lease.clone().renew()), lease, previous: current }),
+                Ok(()) => {
+                    self.renewal.get_or_init(|| tokio::spawn(lease.clone().renew()).abort_handle());
+                    return Ok(is_outdated(facts.presence(&lease.key), current.as_ref()));
+                }
                 Err(error) if error.code == 409 => sleep(POLL_EVERY).await,
+                // The next read tells whether a creation whose reply was lost has happened.
+                Err(error) if matches!(error.code, 0 | 500..) && started.elapsed() < POLL_EVERY * 8 => {
+                    sleep(POLL_EVERY).await;
+                }
                 Err(error) => return Err(failed(error)),
             }
         }
     }
 
-    /// Whether another run has taken it, as one may after this machine has slept.
-    pub(crate) fn is_lost(&self) -> bool {
-        self.renewal.is_finished()
-    }
-
-    /// Whether another run may have changed the cluster since these facts were read.
-    pub(crate) fn outdates(&self, facts: &Facts) -> bool {
-        let version = |lease: &Value| lease.at("metadata.resourceVersion").clone();
-        match facts.presence(&self.lease.key) {
-            Presence::Present(seen) => {
-                seen.text("spec.holderIdentity").is_some() || self.previous.as_ref().map(version) != Some(version(seen))
-            }
-            Presence::Absent => self.previous.is_some(),
-            Presence::Unknown => false,
+    /// Fails if another run has taken it, as one may after this machine has slept.
+    pub(crate) fn verify(&self) -> Result<(), Fault> {
+        if matches!(*self.lease.cluster.fence().tenure.borrow(), Tenure::Lost) {
+            let finding = LOCK_HELD.error("another run has taken the lock from this one, which writes nothing more");
+            return Err(finding.help("see what that run has installed before you run this one again").into());
         }
+        Ok(())
     }
 
     /// The Lease stays, so that its version tells a later run of this one. If this fails, it expires.
-    pub(crate) async fn release(self) {
-        self.renewal.abort();
+    pub(crate) async fn release(&self) {
+        self.renewal.get().inspect(|renewal| renewal.abort());
         let Lease { cluster, resource, key, .. } = &self.lease;
         if let Ok(Some(current)) = self.lease.own().await {
             let metadata =
@@ -111,18 +116,40 @@ impl Lock {
 
 impl Drop for Lock {
     fn drop(&mut self) {
-        self.renewal.abort();
+        self.renewal.get().inspect(|renewal| renewal.abort());
+    }
+}
+
+/// `previous` is the Lease as it was when this run took it.
+fn is_outdated(seen: Presence, previous: Option<&Value>) -> bool {
+    let version = |lease: &Value| lease.at("metadata.resourceVersion").clone();
+    match seen {
+        Presence::Present(seen) => {
+            seen.text("spec.holderIdentity").is_some() || previous.map(version) != Some(version(seen))
+        }
+        _ => previous.is_some(),
     }
 }
 
 impl Lease {
+    /// Takes or renews it, unless it has changed since it was read.
     async fn take(&self, current: Option<&Value>) -> Result<(), ApiError> {
-        let now = Timestamp::now().strftime("%Y-%m-%dT%H:%M:%S%.6fZ").to_string();
+        let (now, deadline) =
+            (Timestamp::now().strftime("%Y-%m-%dT%H:%M:%S%.6fZ").to_string(), Deadline::after(SURE_FOR));
         let spec = json!({"holderIdentity": self.holder, "leaseDurationSeconds": LEASE_SECONDS, "renewTime": now});
-        if let Some(current) = current {
-            let patch = json!({"metadata": {"resourceVersion": current.at("metadata.resourceVersion")}, "spec": spec});
-            return self.cluster.patch(&self.resource, &self.key, &patch, &Write::OWN).await.map(drop);
+        match current {
+            Some(current) => {
+                let version = current.at("metadata.resourceVersion");
+                let patch = json!({"metadata": {"resourceVersion": version}, "spec": spec});
+                self.cluster.patch(&self.resource, &self.key, &patch, &Write::OWN).await?;
+            }
+            None => self.create(&spec).await?,
         }
+        self.cluster.fence().tenure.send_replace(Tenure::Until(deadline));
+        Ok(())
+    }
+
+    async fn create(&self, spec: &Value) -> Result<(), ApiError> {
         let (namespaces, name) = (builtin(&kinds::NAMESPACE), self.key.namespace().unwrap_or_default());
         // Someone who may not read namespaces has to name one that exists.
         if let Ok(None) = self.cluster.get(&namespaces, &kinds::NAMESPACE.named(None, name)).await {
@@ -141,19 +168,17 @@ impl Lease {
 
     /// Ends when the Lease is no longer ours.
     async fn renew(self) {
+        let (fence, mut pause) = (self.cluster.fence(), RENEW_EVERY);
         loop {
-            sleep(RENEW_EVERY).await;
-            match self.own().await {
-                Ok(Some(current)) => drop(self.take(Some(&current)).await),
-                Ok(None) => return,
-                Err(_) => {}
-            }
+            timeout(pause, fence.has_lapsed.notified()).await.ok();
+            pause = match self.own().await {
+                Ok(Some(current)) if self.take(Some(&current)).await.is_ok() => RENEW_EVERY,
+                Ok(None) => break,
+                _ => POLL_EVERY,
+            };
         }
+        fence.tenure.send_replace(Tenure::Lost);
     }
-}
-
-pub(crate) fn builtin(kind: &GroupKind) -> ApiResource {
-    Apis::builtin().preferred(kind).cloned().expect("the kind is built in")
 }
 
 /// Names this boot of this machine and its process namespace, within which a process id means something.

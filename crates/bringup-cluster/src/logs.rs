@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use bringup_health::diagnosis::Cause;
+use bringup_health::diagnosis::Log;
 use tokio::time::timeout;
 
 use crate::Cluster;
@@ -15,9 +15,9 @@ const MAX_BYTES: usize = 1 << 20;
 const PATIENCE: Duration = Duration::from_millis(1500);
 
 impl Cluster {
-    /// Empty where the cause has no log, or it can't be had. The cause's advice says how to read it by hand.
-    pub(crate) async fn log_of(&self, cause: &Cause) -> Vec<String> {
-        let Some(log) = &cause.log else { return Vec::new() };
+    /// Empty where there is no log, or it can't be had. Its cause's advice says how to read it by hand.
+    pub(crate) async fn log_of(&self, log: Option<&Log>) -> Vec<String> {
+        let Some(log) = log else { return Vec::new() };
         let read = async {
             // The container may have been restarted since its status was written.
             for previous in [log.previous, !log.previous] {

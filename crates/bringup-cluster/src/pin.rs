@@ -3,7 +3,7 @@
 use bringup_model::{ClusterPin, Fault, Json, Spanned, kinds};
 
 use crate::Cluster;
-use crate::lock::builtin;
+use crate::api::builtin;
 use crate::rules::WRONG_CLUSTER;
 
 impl Cluster {

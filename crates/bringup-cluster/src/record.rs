@@ -9,27 +9,10 @@ use bringup_plan::inventory::ReleaseName;
 use bringup_plan::{Plan, Query, release};
 use serde_json::{Value, json};
 
-use crate::lock::builtin;
+use crate::api::builtin;
 use crate::{Cluster, Write};
 
 const AS_HELM: Write = Write { manager: "helm", ..Write::OWN };
-
-pub(crate) fn is_due(plan: &Plan, component: usize) -> bool {
-    plan.releases.get(&component).is_some_and(|state| state.is_changed || !outdated(plan, component).is_empty())
-}
-
-/// The revisions that would still call themselves deployed, or under way, beside the current one.
-fn outdated(plan: &Plan, component: usize) -> Vec<&Value> {
-    let (Some(own), Some(state)) = (&plan.stack.components[component].release, plan.releases.get(&component)) else {
-        return Vec::new();
-    };
-    let mut records = release::records(&plan.facts, &own.namespace, &own.name);
-    records.retain(|it| {
-        !matches!(it.label("status"), Some("failed" | "uninstalled"))
-            && (state.is_changed || release::revision_of(it) < state.revision)
-    });
-    records
-}
 
 pub(crate) async fn write(
     cluster: Cluster,
@@ -49,7 +32,7 @@ pub(crate) async fn write(
         let Ok(Some(secret)) = packing.await else { return Ok(()) };
         cluster.apply(&builtin(&kinds::SECRET), &secret, &AS_HELM).await?;
     }
-    for secret in outdated(&plan, component).into_iter().filter(|_| has_succeeded) {
+    for secret in release::outdated(&plan, component).into_iter().filter(|_| has_succeeded) {
         set_status(&cluster, secret, "superseded").await?;
     }
     let forgotten = state.revision + i64::from(state.is_changed) - release::HISTORY;

@@ -65,7 +65,7 @@ impl Cluster {
             reader.check_scope(namespace)?;
             diagnosis
         };
-        let logs: Vec<_> = diagnosis.causes.iter().map(|cause| self.log_of(cause)).collect();
+        let logs: Vec<_> = diagnosis.causes.iter().map(|cause| self.log_of(cause.log.as_ref())).collect();
         let logs: Vec<_> = stream::iter(logs).buffered(PARALLEL_READS).collect().await;
         for (cause, log) in diagnosis.causes.iter().zip(logs) {
             let severity = if cause.outlook == Outlook::Final { Severity::Error } else { Severity::Warning };

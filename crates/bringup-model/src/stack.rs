@@ -109,6 +109,13 @@ pub enum Deferral {
     Playbook,
 }
 
+impl Deferral {
+    /// Whether the component is no Kubernetes objects, but work of another kind that is done at its turn.
+    pub fn is_external(&self) -> bool {
+        matches!(self, Self::Playbook)
+    }
+}
+
 /// What a component brings about at run time, with no manifest to show it.
 #[derive(Clone, Debug)]
 pub enum Provided {

@@ -9,6 +9,7 @@ use serde_json::json;
 
 use crate::inventory::Unfinished;
 use crate::rules::conflicting_copies;
+use crate::unfinished::UnfinishedHooks;
 use crate::{Change, Facts, Item, Items, Plan, is_always_there};
 
 /// What a server adds to an object, and refuses or ignores when it gets that back from an export.
@@ -127,6 +128,15 @@ pub(crate) fn schedule_hooks(plan: &mut Plan) {
             Some(Unfinished::Install | Unfinished::Delete) => is_present[index] = Some(false),
             Some(Unfinished::Upgrade) => (is_present[index], is_changed[index]) = (Some(true), true),
             None => _ = is_present[index].get_or_insert(true),
+        }
+    }
+    let unfinished =
+        if plan.stack.name.is_none() { UnfinishedHooks::of(&plan.facts) } else { UnfinishedHooks::default() };
+    for (_, hook) in plan.items.iter().filter(|(_, item)| item.hook().is_some()) {
+        match unfinished.get(&hook.key) {
+            Some(Unfinished::Upgrade) => is_changed[hook.owner()] = true,
+            Some(_) => is_present[hook.owner()] = Some(false),
+            None => {}
         }
     }
     let mut replaced = BTreeSet::new();

@@ -39,6 +39,7 @@ mod settle;
 pub mod status;
 mod store;
 mod unchanged;
+pub mod unfinished;
 mod wanted;
 pub mod webhook;
 pub mod workload;

@@ -58,6 +58,24 @@ pub fn deployed<'a>(facts: &'a Facts, namespace: &str, name: &str) -> Option<&'a
     since_uninstall.find(|secret| secret.label("status") == Some("deployed"))
 }
 
+/// Whether a component has a revision to store, or older ones to supersede.
+pub fn is_record_due(plan: &Plan, component: usize) -> bool {
+    plan.releases.get(&component).is_some_and(|state| state.is_changed || !outdated(plan, component).is_empty())
+}
+
+/// The revisions that would still call themselves deployed, or under way, beside the current one.
+pub fn outdated(plan: &Plan, component: usize) -> Vec<&Value> {
+    let (Some(own), Some(state)) = (&plan.stack.components[component].release, plan.releases.get(&component)) else {
+        return Vec::new();
+    };
+    let mut records = records(&plan.facts, &own.namespace, &own.name);
+    records.retain(|it| {
+        !matches!(it.label("status"), Some("failed" | "uninstalled"))
+            && (state.is_changed || revision_of(it) < state.revision)
+    });
+    records
+}
+
 /// The API's base64 lies over Helm's own.
 pub fn decode(secret: &Value) -> Option<Value> {
     gunzip(&BASE64_STANDARD.decode(BASE64_STANDARD.decode(secret.text("data.release")?).ok()?).ok()?)

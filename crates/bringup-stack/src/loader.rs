@@ -28,8 +28,6 @@ pub struct Loader {
     kubeconfig: Option<PathBuf>,
     /// The playbooks that have run.
     finished: Vec<String>,
-    /// Gets a line for each task of a playbook as it starts.
-    pub on_task: Box<dyn Fn(&str) + Send + Sync>,
     tools: Tools,
 }
 
@@ -45,7 +43,6 @@ impl Loader {
             warnings: Vec::new(),
             kubeconfig: None,
             finished: Vec::new(),
-            on_task: Box::new(|_| {}),
             tools,
         };
         loader.file = file.map_err(|error| loader.masked(error))?;
@@ -100,10 +97,21 @@ impl Loader {
         self.try_load(target).map_err(|error| self.masked(error))
     }
 
-    /// Makes a deferred component's final objects, or runs its playbook. What it has to say joins `stack.findings`.
+    /// Makes a deferred component's final objects, or notes that its playbook has run. What it has to say joins `stack.findings`.
     pub fn resolve(&mut self, stack: &mut Stack, component: &str, target: &Target) -> Result<(), LoadError> {
         self.try_resolve(stack, component, target)
             .map_err(|error| self.masked(error.map(|it| it.in_component(component))))
+    }
+
+    /// The component's playbook with its inputs evaluated, if it is one. Running it is the caller's business.
+    pub fn playbook(&mut self, component: &str) -> Result<Option<Playbook>, LoadError> {
+        let Some(spec) = self.file.components.iter().find(|spec| spec.header.name == component).cloned() else {
+            return Ok(None);
+        };
+        Ok(match self.evaluate(spec).map_err(|error| self.masked(error))?.source {
+            SourceSpec::Playbook(playbook) => Some(playbook),
+            _ => None,
+        })
     }
 
     /// Takes the outputs of a playbook that has run.
@@ -122,7 +130,9 @@ impl Loader {
             self.variables.supply(component, name, value);
             Ok(())
         });
-        LoadError::gather(supplied).map(drop)
+        LoadError::gather(supplied)?;
+        self.finished.push(component.to_owned());
+        Ok(())
     }
 
     fn try_load(&mut self, target: &Target) -> Result<Stack, LoadError> {
@@ -160,10 +170,8 @@ impl Loader {
                 rules::UNDEFINED_VARIABLE.error("this component reads the outputs of a playbook that has not run");
             return Err(finding.label(part.spec.header.declared, "").into());
         }
-        if let SourceSpec::Playbook(playbook) = &part.spec.source {
-            self.supply_outputs(name, playbook.run(&|task| (self.on_task)(&format!("{name}: {task}")))?)?;
-            self.finished.push(name.to_owned());
-            stack.components[position].deferral = None;
+        if let SourceSpec::Playbook(_) = &part.spec.source {
+            stack.components[position].deferral = part.deferral;
             return Ok(());
         }
         let others = stack.components.iter().filter(|other| other.name != name).flat_map(|other| &other.objects);
@@ -185,7 +193,7 @@ impl Loader {
     }
 
     /// Evaluates all of a component that reads variables, and adds the components whose outputs it reads to its needs.
-    fn prepare(&mut self, mut spec: Spec, target: &Target) -> Result<Part, LoadError> {
+    fn evaluate(&mut self, mut spec: Spec) -> Result<Spec, LoadError> {
         if spec.trace.is_pending {
             spec.refresh(&mut self.variables);
         }
@@ -202,8 +210,12 @@ impl Loader {
             }
         }
         LoadError::gather(results).map_err(|error| error.map(|finding| finding.in_component(&name)))?;
-        let mut part = Part::new(spec, target);
-        part.deferral.take_if(|_| self.finished.contains(&name));
+        Ok(spec)
+    }
+
+    fn prepare(&mut self, spec: Spec, target: &Target) -> Result<Part, LoadError> {
+        let mut part = Part::new(self.evaluate(spec)?, target);
+        part.deferral.take_if(|_| self.finished.contains(&part.spec.header.name));
         Ok(part)
     }
 

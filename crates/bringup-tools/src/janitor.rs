@@ -31,6 +31,14 @@ if [ "$running" != ' ' ]; then signal TERM; remove; command -p sleep 0.2; signal
 remove
 "#;
 
+/// The program's children are noted first, since outside a group of its own nothing else would reach them.
+const END: &str = r#"
+exec 2>/dev/null
+family() { echo "$1"; for child in $(command -p pgrep -P "$1"); do family "$child"; done; }
+all="-$1 $(family "$1")"
+kill -s TERM -- $all; command -p sleep 0.5; kill -s KILL -- $all
+"#;
+
 static JANITOR: Mutex<Option<Janitor>> = Mutex::new(None);
 
 struct Janitor {
@@ -83,21 +91,48 @@ pub fn temporary_folder() -> io::Result<TempDir> {
 
 /// Runs a program to its end. `input` goes through a pipe, where no other user can read it.
 pub fn run(command: &mut Command, input: &str) -> io::Result<Output> {
-    with(|_| Ok(()))?;
-    // A group can be ended with all that it has started, but only the terminal's own group may ask for a passphrase.
-    if File::open("/dev/tty").is_err() {
-        command.process_group(0);
-    }
+    prepare(command)?;
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-    let (pid, pipe) = (child.id(), child.stdin.take());
-    tell("started", pid);
+    let (program, pipe) = (Running::new(child.id()), child.stdin.take());
     let output = thread::scope(|scope| {
         // A program that stops reading has failed, and its own message says why.
         scope.spawn(move || pipe.map(|mut pipe| pipe.write_all(input.as_bytes())));
         child.wait_with_output()
     });
-    tell("ended", pid);
+    program.has_ended();
     output
+}
+
+/// For a program that the caller starts itself, and then hands to [`Running::new`].
+pub fn prepare(command: &mut Command) -> io::Result<()> {
+    // A group can be ended with all that it has started, but only the terminal's own group may ask for a passphrase.
+    if File::open("/dev/tty").is_err() {
+        command.process_group(0);
+    }
+    with(|_| Ok(()))
+}
+
+/// A program that is ended when this is dropped, unless it has ended by itself.
+pub struct Running(Option<u32>);
+
+impl Running {
+    pub fn new(pid: u32) -> Self {
+        tell("started", pid);
+        Self(Some(pid))
+    }
+
+    pub fn has_ended(mut self) {
+        self.0.take().inspect(|pid| tell("ended", *pid));
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        if let Some(pid) = self.0 {
+            _ = Command::new("/bin/sh").args(["-c", END, "bringup-janitor", &pid.to_string()]).status();
+            tell("ended", pid);
+        }
+    }
 }
 
 /// Cleans up now, and not just after this process has ended.

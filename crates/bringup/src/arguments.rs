@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use bringup_cluster::{Access, Settings};
+use bringup_cluster::{Access, Timeouts};
 use bringup_model::{ObjectPattern, Severity};
 use bringup_plan::Options;
 use bringup_plan::removal::Purge;
@@ -156,7 +156,7 @@ pub(crate) struct OfflineFlags {
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Installing")]
 pub(crate) struct InstallFlags {
-    /// How long each object may take to become ready, once its prerequisites hold
+    /// How long each object may take to become ready, and each playbook to run, once its prerequisites hold
     #[arg(long, value_name = "DURATION", default_value = "30m", value_parser = duration)]
     timeout: Duration,
     /// How long to wait for another run to end
@@ -174,8 +174,8 @@ pub(crate) struct InstallFlags {
 }
 
 impl InstallFlags {
-    pub(crate) fn settings(&self) -> Settings {
-        Settings { timeout: self.timeout, lock_timeout: self.lock_timeout }
+    pub(crate) fn timeouts(&self) -> Timeouts {
+        Timeouts { step: self.timeout, lock: self.lock_timeout }
     }
 
     pub(crate) fn consent(&self) -> Consent {

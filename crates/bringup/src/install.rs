@@ -1,18 +1,21 @@
-//! What `apply` and `rehearse` have in common: check, run each stage, and report.
+//! What `apply` and `rehearse` have in common: the checks before each stage, and the run.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use bringup_cluster::{Cluster, Event, Installer, Stage};
-use bringup_model::Finding;
+use bringup_cluster::Cluster;
+use bringup_external::{External, Outputs};
+use bringup_model::{Finding, ObjectKey};
 use bringup_plan::Plan;
-use tokio::signal::unix::{SignalKind, signal};
+use bringup_run::Replan;
+use bringup_stack::LoadError;
 
 use crate::arguments::{InstallFlags, PlanFlags};
 use crate::consent::Consent;
-use crate::failure::{Exit, Failure, fails};
+use crate::failure::{Failure, fails};
 use crate::output::{Printer, Progress, Run};
-use crate::prepare::{Draft, Site, Sources};
+use crate::pipeline::{Pipeline, Stages};
+use crate::prepare::{Draft, ExternalOf, Site, Sources};
 use crate::report::ReportFile;
 
 pub(crate) struct Install<'a> {
@@ -21,89 +24,97 @@ pub(crate) struct Install<'a> {
     pub(crate) planning: &'a PlanFlags,
     pub(crate) installing: &'a InstallFlags,
     pub(crate) printer: &'a Printer,
+    pub(crate) reach: Reach,
 }
 
-/// What earlier stages have told and asked, and a later one doesn't repeat.
-struct Told {
-    findings: BTreeSet<String>,
+/// How far an install reaches beyond its cluster.
+#[derive(Clone, Copy)]
+pub(crate) enum Reach {
+    /// To hosts and services, by way of this function.
+    Beyond(ExternalOf),
+    /// It has nothing with which to run a playbook. This function takes out of each draft what can't be done for that.
+    ClusterOnly(fn(&mut Draft)),
+}
+
+struct Installing<'a> {
+    install: Install<'a>,
+    /// The stack as the latest plan has it, if some component can be made only at its turn.
+    draft: Option<Draft>,
+    /// What earlier stages have told, and a later one doesn't repeat.
+    told: Vec<Finding>,
     consent: Consent,
+    page: ReportFile,
 }
 
 impl Install<'_> {
-    pub(crate) async fn run(mut self, cluster: &Cluster, draft: Draft) -> Result<(), Failure> {
-        let later = draft.kept_for_later();
-        let mut told = Told { findings: BTreeSet::new(), consent: self.installing.consent() };
-        let mut page = ReportFile::new(self.installing.report.clone(), self.printer);
-        let plan = self.check(draft, &mut told, &mut page).await?;
-
-        let progress = Arc::new(Progress::start(self.printer, &plan, cluster));
-        let (listener, allowed) = (progress.clone(), plan.stack.allow.clone());
-        let is_allowed =
-            move |finding: &Finding| !finding.is_error() && allowed.iter().any(|it| it.value.covers(finding));
-        let is_muted = is_allowed.clone();
-        let events = Arc::new(move |event| match event {
-            Event::Finding(finding) if is_muted(&finding) => {}
-            event => listener.show(&event),
-        });
-        let mut installer = Installer::new(cluster.clone(), self.installing.settings(), events);
-        let ending = tokio::select! {
-            ending = Box::pin(self.run_stages(&mut installer, plan, later, &mut told, &mut page)) => ending,
-            () = interruption() => Err(Failure::told(Exit::Interrupted)),
-        };
-        let mut report = installer.finish().await;
-        report.findings.retain(|finding| !is_allowed(finding));
-        let has_failed = fails(&report.findings, self.planning.threshold()) || !report.held_back.is_empty();
-        let ending = ending.and_then(|()| if has_failed { Err(Failure::told(Exit::Failed)) } else { Ok(()) });
-        let exit = ending.as_ref().err().map(|failure| failure.exit);
-        let untold = ending.err().map(|failure| failure.findings).unwrap_or_default();
-        progress.end(&report, &untold, exit);
-        page.write(Some(Run { report: &report, findings: &untold, exit }))?;
-        exit.map_or(Ok(()), |exit| Err(Failure::told(exit)))
-    }
-
-    /// Each stage is checked before its own writes.
-    async fn check(&self, draft: Draft, told: &mut Told, page: &mut ReportFile) -> Result<Arc<Plan>, Failure> {
-        let plan = Arc::new(draft.check(self.site, self.planning.options()).await?);
-        page.begin(&plan)?;
-        let mut findings = plan.findings.clone();
-        findings.retain(|finding| told.findings.insert(finding.to_string()));
-        if fails(&findings, self.planning.threshold()) {
-            return Err(Failure::of_input(findings));
-        }
-        findings.iter().for_each(|finding| self.printer.aside(finding));
-        if let Some(cluster) = self.site.cluster() {
-            told.consent.obtain(&plan, cluster, self.printer)?;
-        }
-        Ok(plan)
-    }
-
-    async fn run_stages(
-        &mut self,
-        installer: &mut Installer,
-        mut plan: Arc<Plan>,
-        mut later: Option<Draft>,
-        told: &mut Told,
-        page: &mut ReportFile,
-    ) -> Result<(), Failure> {
-        loop {
-            let draft = match (installer.run(&plan).await?, later.take()) {
-                (Stage::Due(components), Some(mut draft)) => {
-                    self.sources.resolve(&mut draft, &components, self.site).await?;
-                    draft
-                }
-                (Stage::Stale, _) => self.sources.draft(self.site).await?,
-                _ => return Ok(()),
-            };
-            later = draft.kept_for_later();
-            plan = self.check(draft, told, page).await?;
-        }
+    pub(crate) async fn run(self, cluster: &Cluster) -> Result<(), Failure> {
+        let Self { planning, installing, printer, .. } = self;
+        let (consent, page) = (installing.consent(), ReportFile::new(installing.report.clone(), printer));
+        let mut stages = Installing { install: self, draft: None, told: Vec::new(), consent, page };
+        let plan = stages.plan_afresh().await?;
+        let (timeouts, progress) = (installing.timeouts(), Progress::start(printer, &plan, cluster));
+        let pipeline = Pipeline { cluster, timeouts, threshold: planning.threshold(), progress, printer };
+        let ending = pipeline.run(&plan, &mut stages).await;
+        stages.page.write(Some(Run { summary: &ending.summary, findings: &ending.findings, exit: ending.exit }))?;
+        ending.result()
     }
 }
 
-/// Ends at Ctrl-C, or when a CI system cancels the job.
-pub(crate) async fn interruption() {
-    match signal(SignalKind::terminate()) {
-        Ok(mut terminate) => tokio::select! { _ = tokio::signal::ctrl_c() => {}, _ = terminate.recv() => {} },
-        Err(_) => std::future::pending().await,
+impl Installing<'_> {
+    async fn plan_afresh(&mut self) -> Result<Arc<Plan>, Failure> {
+        let mut draft = self.install.sources.draft(self.install.site).await?;
+        if let Reach::ClusterOnly(leave_out) = self.install.reach {
+            leave_out(&mut draft);
+        }
+        self.check(draft, &BTreeSet::new()).await
+    }
+
+    /// Each stage is checked before its own writes. What it finds in `settled` objects is the run's own business by then.
+    async fn check(&mut self, draft: Draft, settled: &BTreeSet<ObjectKey>) -> Result<Arc<Plan>, Failure> {
+        let Install { site, planning, printer, .. } = self.install;
+        let later = draft.kept_for_later();
+        let plan = Arc::new(draft.check(site, planning.options()).await?);
+        let is_settled = |finding: &Finding| finding.object.as_ref().is_some_and(|key| settled.contains(key));
+        let told: BTreeSet<_> = self.told.iter().map(identity).collect();
+        let is_new = |finding: &&Finding| finding.is_error() || !told.contains(&identity(finding));
+        let findings: Vec<_> = plan.findings.iter().filter(is_new).filter(|it| !is_settled(it)).cloned().collect();
+        let has_failed = fails(&findings, planning.threshold());
+        if !has_failed || settled.is_empty() {
+            self.page.begin(&plan)?;
+        }
+        if has_failed {
+            return Err(Failure::of_input(findings));
+        }
+        findings.iter().for_each(|finding| printer.aside(finding));
+        self.told.extend(findings);
+        if let Some(cluster) = site.cluster() {
+            self.consent.obtain(&plan, cluster, printer)?;
+        }
+        self.draft = later;
+        Ok(plan)
+    }
+}
+
+/// It decides only whether a finding is printed again.
+fn identity(finding: &Finding) -> (&str, &Option<ObjectKey>, &str) {
+    (finding.rule.name, &finding.object, &finding.message)
+}
+
+impl Stages for Installing<'_> {
+    async fn replan(&mut self, why: Replan) -> Result<Arc<Plan>, Failure> {
+        let (Replan::Resolve { components, settled }, Some(draft)) = (why, &self.draft) else {
+            return self.plan_afresh().await;
+        };
+        let draft = self.install.sources.resolve(draft, &components, self.install.site).await?;
+        self.check(draft, &settled).await
+    }
+
+    fn external(&mut self, component: &str) -> Result<Option<Box<dyn External>>, LoadError> {
+        let Reach::Beyond(external_of) = self.install.reach else { return Ok(None) };
+        self.install.sources.external(component, external_of)
+    }
+
+    fn take_outputs(&mut self, component: &str, outputs: Outputs) -> Result<(), LoadError> {
+        self.install.sources.loader.supply_outputs(component, outputs)
     }
 }

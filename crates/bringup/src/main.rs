@@ -8,6 +8,7 @@ mod declared;
 mod failure;
 mod install;
 mod output;
+mod pipeline;
 mod playbooks;
 mod prepare;
 mod provision;

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use bringup_check as check;
 use bringup_check::{Answers, Purpose};
 use bringup_cluster::{Access, Cluster};
+use bringup_external::External;
 use bringup_knowledge::Knowledge;
 use bringup_model::{Finding, Stack, Version, did_you_mean, quoted_list};
 use bringup_plan::rules::unknown_name::UNKNOWN_NAME;
 use bringup_plan::{Facts, Offline, Options, Plan, UncheckedPlan, release};
-use bringup_stack::{Loader, Target};
+use bringup_stack::{LoadError, Loader, Target};
 use bringup_tools::Tools;
 use tokio::task::block_in_place;
 
@@ -37,6 +38,12 @@ impl Site {
         found.map_or_else(|| Self::fresh(target, kube_version), |cluster| Ok(Self::Live { cluster, access }))
     }
 
+    /// As [`Site::choose`], but a stack whose kubeconfig comes from a playbook doesn't use the usual one.
+    pub(crate) async fn of(sources: &Sources, cluster: &ClusterFlags, offline: &OfflineFlags) -> Result<Self, Failure> {
+        let is_withheld = crate::provision::withholds_cluster(sources, &cluster.access());
+        Self::choose(cluster, &OfflineFlags { offline: offline.offline || is_withheld, ..offline.clone() }).await
+    }
+
     /// A cluster that is only assumed.
     pub(crate) fn fresh(target: Option<String>, kube_version: Option<String>) -> Result<Self, Failure> {
         if let Some(version) = kube_version.as_ref().filter(|version| Version::parse(version).is_none()) {
@@ -53,6 +60,8 @@ impl Site {
         }
     }
 }
+
+pub(crate) type ExternalOf = fn(&mut Loader, &str) -> Result<Option<Box<dyn External>>, LoadError>;
 
 /// The inputs, opened but not rendered.
 pub(crate) struct Sources {
@@ -75,14 +84,52 @@ impl Sources {
     pub(crate) fn open(flags: &InputFlags, printer: &Printer) -> Result<Self, Failure> {
         let tools = Tools::new(Arc::new(printer.downloads()));
         crate::playbooks::refuse(flags)?;
-        let mut loader = block_in_place(|| Loader::open(flags.inputs(), tools.clone()))?;
-        let progress = printer.clone();
-        loader.on_task = Box::new(move |line| progress.say(line));
+        let loader = block_in_place(|| Loader::open(flags.inputs(), tools.clone()))?;
         printer.mask(loader.secrets());
         Ok(Self { loader, tools, is_for_argo_cd: false, namespace: flags.namespace.clone(), printer: printer.clone() })
     }
 
     pub(crate) async fn draft(&mut self, site: &Site) -> Result<Draft, Failure> {
+        let facts = self.first_facts(site).await?;
+        let target = self.target(site, &facts);
+        let stack = block_in_place(|| self.loader.load(&target));
+        self.printer.mask(self.loader.secrets());
+        let stack = stack?;
+        let knowledge = Knowledge::of(&stack).map_err(Failure::of_input)?;
+        check_target(&facts, &knowledge)?;
+        let mut draft = Draft { stack, facts, knowledge };
+        draft.read_more(site).await?;
+        Ok(draft)
+    }
+
+    /// The draft with the final objects of these deferred components, and with fresh facts.
+    pub(crate) async fn resolve(
+        &mut self,
+        draft: &Draft,
+        components: &[String],
+        site: &Site,
+    ) -> Result<Draft, Failure> {
+        let facts = self.first_facts(site).await?;
+        let (target, mut stack) = (self.target(site, &facts), draft.stack.clone());
+        for component in components {
+            let resolved = block_in_place(|| self.loader.resolve(&mut stack, component, &target));
+            self.printer.mask(self.loader.secrets());
+            resolved?;
+        }
+        let mut draft = Draft { stack, facts, knowledge: draft.knowledge.clone() };
+        draft.read_more(site).await?;
+        Ok(draft)
+    }
+
+    /// A component that is no Kubernetes object, as this function makes it.
+    pub(crate) fn external(&mut self, component: &str, of: ExternalOf) -> Result<Option<Box<dyn External>>, LoadError> {
+        let external = block_in_place(|| of(&mut self.loader, component));
+        self.printer.mask(self.loader.secrets());
+        external
+    }
+
+    /// What can be read before the stack is rendered.
+    async fn first_facts(&self, site: &Site) -> Result<Facts, Failure> {
         let mut facts = match site {
             Site::Live { cluster, .. } => cluster.facts().await?,
             Site::Offline(facts) => facts.clone(),
@@ -95,34 +142,7 @@ impl Sources {
             wanted.extend(bringup_plan::wanted_state(&facts.state_namespace));
             cluster.read(wanted, &mut facts).await?;
         }
-        let target = self.target(site, &facts);
-        let stack = block_in_place(|| self.loader.load(&target));
-        self.printer.mask(self.loader.secrets());
-        let stack = stack?;
-        let knowledge = Knowledge::of(&stack).map_err(Failure::of_input)?;
-        check_target(&facts, &knowledge)?;
-        let mut draft = Draft { stack, facts, knowledge };
-        draft.read_more(site).await?;
-        Ok(draft)
-    }
-
-    /// Makes the final objects of deferred components, whose turn it is.
-    pub(crate) async fn resolve(
-        &mut self,
-        draft: &mut Draft,
-        components: &[String],
-        site: &Site,
-    ) -> Result<(), Failure> {
-        let mut target = self.target(site, &draft.facts);
-        if let Some(cluster) = site.cluster() {
-            target.apis = cluster.facts().await?.apis;
-        }
-        for component in components {
-            let resolved = block_in_place(|| self.loader.resolve(&mut draft.stack, component, &target));
-            self.printer.mask(self.loader.secrets());
-            resolved?;
-        }
-        draft.read_more(site).await
+        Ok(facts)
     }
 
     fn target(&self, site: &Site, facts: &Facts) -> Target {

@@ -27,6 +27,8 @@ pub struct Access {
 #[derive(Clone)]
 pub struct Cluster {
     pub(super) session: Arc<Session>,
+    /// Whether its writes are sent only while the lock is surely held.
+    pub(super) is_fenced: bool,
     /// `None` inside a pod.
     pub context: Option<String>,
     pub server: String,
@@ -89,7 +91,14 @@ impl Cluster {
             other => NO_CLUSTER.error(format!("the kubeconfig can't be used: {}", chain(&other))),
         })?;
         let state_namespace = access.state_namespace.as_deref().unwrap_or(bringup_plan::STATE_NAMESPACE).to_owned();
-        Ok(Some(Self { session: Arc::new(session), context, server, default_namespace, state_namespace }))
+        Ok(Some(Self {
+            session: Arc::new(session),
+            is_fenced: true,
+            context,
+            server,
+            default_namespace,
+            state_namespace,
+        }))
     }
 
     pub async fn connect(access: &Access) -> Result<Self, Fault> {

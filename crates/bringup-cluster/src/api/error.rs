@@ -3,9 +3,10 @@
 use std::error::Error;
 
 use bringup_model::{ApiError, Fault};
+use bringup_run::rules::REQUEST_FAILED;
 
 use super::Cluster;
-use crate::rules::{CLUSTER_UNREACHABLE, CREDENTIALS_REFUSED, REQUEST_FAILED};
+use crate::rules::{CLUSTER_UNREACHABLE, CREDENTIALS_REFUSED};
 
 impl Cluster {
     /// `doing` completes "couldn't …".

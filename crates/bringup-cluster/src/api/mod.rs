@@ -4,6 +4,7 @@ mod connect;
 mod discovery;
 mod error;
 mod session;
+mod tenure;
 #[cfg(test)]
 mod tests;
 mod transport;
@@ -12,7 +13,12 @@ mod watch;
 
 pub use connect::{Access, Cluster};
 pub(crate) use discovery::apis_of;
+pub(crate) use tenure::{Deadline, Tenure};
 pub use transport::Reply;
 pub use verbs::Write;
 pub(crate) use verbs::encode;
-pub(crate) use watch::{Observation, Watches};
+pub(crate) use watch::Watches;
+
+pub(crate) fn builtin(kind: &bringup_model::GroupKind) -> bringup_model::ApiResource {
+    bringup_model::Apis::builtin().preferred(kind).cloned().expect("the kind is built in")
+}

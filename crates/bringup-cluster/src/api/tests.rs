@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use bringup_model::{Json, kinds};
 use bringup_plan::Query;
+use bringup_run::Observation;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpListener;
 use tokio::time::Instant;
 
-use super::{Access, Cluster, Observation, Watches};
-use crate::lock::builtin;
+use super::{Access, Cluster, Deadline, Tenure, Watches, builtin};
 
 const HANG_UP: String = String::new();
 
@@ -133,8 +133,39 @@ async fn a_watch_goes_on_where_it_ended_and_lists_again_when_that_has_expired() 
     let mut watches = Watches::new(script.cluster.clone());
     watches.follow(&builtin(&kinds::NODE), Query::all(&kinds::NODE, None));
     let mut next = async || watches.observations.recv().await.unwrap();
-    assert!(matches!(next().await, Observation::Listed(_, nodes) if nodes.len() == 1));
+    assert!(matches!(next().await, Observation::Listed(_, nodes, _) if nodes.len() == 1));
     assert!(matches!(next().await, Observation::Changed(node) if node.name() == "b"));
-    assert!(matches!(next().await, Observation::Listed(_, nodes) if nodes.len() == 2));
+    assert!(matches!(next().await, Observation::Listed(_, nodes, _) if nodes.len() == 2));
     assert!(script.request(1).1.contains("resourceVersion=5") && script.request(2).1.contains("resourceVersion=6"));
+}
+
+#[tokio::test]
+async fn a_read_that_fails_for_no_stated_cause_is_sent_again_a_few_times() {
+    let error = |status| reply(status, &json!({}));
+    let mut replies = vec![error("500 Oops"), error("503 Busy"), page(&["a"], &json!({}))];
+    replies.extend(std::iter::repeat_n(error("500 Oops"), 4));
+    let script = Script::play(replies).await;
+    assert_eq!(script.names().await.unwrap(), ["a"]);
+    assert_eq!(script.names().await, Err(500));
+}
+
+#[tokio::test]
+async fn a_creation_whose_reply_is_lost_is_not_sent_again() {
+    let script = Script::play(vec![page(&["a"], &json!({})), HANG_UP, reply("201 Created", &json!({}))]).await;
+    script.names().await.unwrap();
+    let created = script.cluster.create(&builtin(&kinds::POD), &json!({}), &crate::Write::OWN).await;
+    assert_eq!((created.unwrap_err().code, script.requests.lock().unwrap().len()), (0, 2));
+}
+
+#[tokio::test]
+async fn a_write_waits_for_a_lapsed_lock_and_is_not_sent_if_that_is_lost() {
+    let script = Script::play(vec![reply("200 OK", &json!({}))]).await;
+    let (fence, nodes) = (script.cluster.fence(), builtin(&kinds::NODE));
+    fence.tenure.send_replace(Tenure::Until(Deadline::after(Duration::ZERO)));
+    let key = kinds::NODE.named(None, "a");
+    let (deleted, _) = tokio::join!(script.cluster.delete(&nodes, &key, None), async {
+        fence.has_lapsed.notified().await;
+        fence.tenure.send_replace(Tenure::Lost)
+    });
+    assert!(deleted.is_err() && script.requests.lock().unwrap().is_empty());
 }

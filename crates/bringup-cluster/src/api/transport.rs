@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use bringup_model::ApiError;
+use bringup_model::{ApiError, Refusal};
 use bytes::Bytes;
 use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER, WARNING};
 use http::{Method, Request, Response};
@@ -18,7 +18,11 @@ pub(super) const METADATA_ONLY: &str = "application/json;as=PartialObjectMetadat
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(70);
 const FIRST_CONTACT_TIMEOUT: Duration = Duration::from_secs(15);
 /// How long an API server may be away, as when it restarts or the container runtime under it does.
-const OUTAGE: Duration = Duration::from_mins(2);
+pub(super) const OUTAGE: Duration = Duration::from_mins(2);
+/// How often a request is sent again after an error of the server that says nothing of its cause.
+const RETRIES: u32 = 3;
+/// An error that took longer than this is a timeout, which another try would only double.
+const GLITCH: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Debug, Default)]
 pub struct Reply {
@@ -39,6 +43,15 @@ pub(super) struct Call<'a> {
 impl<'a> Call<'a> {
     pub(super) fn get(path: &'a str) -> Self {
         Self { method: &Method::GET, path, accept: JSON, content_type: JSON }
+    }
+
+    fn is_write(self) -> bool {
+        self.method != Method::GET && !self.path.contains("dryRun=")
+    }
+
+    /// Whether it may be sent again when nobody knows what became of it.
+    fn is_repeatable(self) -> bool {
+        self.method != Method::POST || !self.is_write()
     }
 }
 
@@ -71,9 +84,12 @@ impl Cluster {
 
     async fn exchange(&self, call: Call<'_>, body: Bytes) -> Result<Response<Bytes>, ApiError> {
         let started = Instant::now();
-        let mut has_renewed = false;
+        let (mut has_renewed, mut retries) = (false, 0);
         let mut pause = Duration::from_millis(100);
         loop {
+            if self.is_fenced && call.is_write() {
+                self.await_tenure().await?;
+            }
             let (has_answered, sent) = (self.session.has_answered(), Instant::now());
             let limit = if has_answered { REQUEST_TIMEOUT } else { FIRST_CONTACT_TIMEOUT };
             let silent = || Err(ApiError::new(0, format!("no answer in {} s", limit.as_secs())));
@@ -88,10 +104,8 @@ impl Cluster {
                     }
                     Err(error) => (error, None),
                 };
-            let is_away = has_answered
-                && (error.code == 0
-                    || matches!(error.code, 502 | 504)
-                    || error.message.contains("etcdserver:") && !error.message.contains("too large"));
+            let is_away =
+                has_answered && (matches!(error.code, 0 | 502 | 504) || error.class() == Refusal::StorageDown);
             if is_away {
                 self.session.note_absence();
             }
@@ -99,8 +113,15 @@ impl Cluster {
             let is_renewed =
                 error.code == 401 && has_answered && !is_warming_up && !has_renewed && self.session.renew(sent);
             has_renewed |= is_renewed;
-            let is_passing = is_away || is_warming_up || is_renewed || error.code == 429 || retry_after.is_some();
-            if !is_passing || started.elapsed() > OUTAGE {
+            let is_glitch = matches!(error.code, 0 | 500..)
+                && matches!(error.class(), Refusal::Undecided | Refusal::Unavailable)
+                && sent.elapsed() < GLITCH
+                && retries < RETRIES;
+            retries += u32::from(is_glitch);
+            let is_passing =
+                is_away || is_glitch || is_warming_up || is_renewed || error.code == 429 || retry_after.is_some();
+            let may_have_happened = matches!(error.code, 0 | 500..);
+            if !is_passing || may_have_happened && !call.is_repeatable() || started.elapsed() > OUTAGE {
                 return Err(error);
             }
             sleep(retry_after.unwrap_or(pause).min(OUTAGE)).await;

@@ -1,10 +1,12 @@
 //! Follows queries. A watch that ends, or whose resource version has expired, starts again.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use bringup_model::{ApiError, ApiResource, Json, ObjectKey};
+use bringup_model::{ApiResource, Json, ObjectKey};
 use bringup_plan::Query;
+use bringup_run::Observation;
 use bytes::Bytes;
 use http_body_util::BodyExt;
 use serde_json::Value;
@@ -20,25 +22,15 @@ use super::verbs::{encode, selection};
 const WATCH_SECONDS: u64 = 120;
 const PAUSE: Duration = Duration::from_millis(250);
 
-#[derive(Debug)]
-pub(crate) enum Observation {
-    /// All that the query selects, at the start and after a gap.
-    Listed(Query, Vec<Value>),
-    Changed(Value),
-    /// With the object's last state.
-    Deleted(Value),
-    /// It was in a filtered answer before a gap, and isn't any more.
-    Vanished(ObjectKey),
-    /// Something of a kind that is only noticed has changed.
-    Noticed,
-    Refused(Query, ApiError),
-}
+type Held = Arc<Mutex<BTreeSet<ObjectKey>>>;
 
 /// Dropping it ends the watches.
 pub(crate) struct Watches {
     cluster: Cluster,
     tasks: JoinSet<()>,
     following: BTreeMap<Query, AbortHandle>,
+    /// By filtered query, what its watches have told of, since a store can't tell what a filter selected.
+    held: BTreeMap<Query, Held>,
     sender: UnboundedSender<Observation>,
     pub(crate) observations: UnboundedReceiver<Observation>,
 }
@@ -46,18 +38,19 @@ pub(crate) struct Watches {
 impl Watches {
     pub(crate) fn new(cluster: Cluster) -> Self {
         let (sender, observations) = unbounded_channel();
-        Self { cluster, tasks: JoinSet::new(), following: BTreeMap::new(), sender, observations }
+        Self { cluster, tasks: JoinSet::new(), following: BTreeMap::new(), held: BTreeMap::new(), sender, observations }
     }
 
-    /// Does nothing if the query is followed already.
+    /// Starts with a list, on a new connection if the query is followed already.
     pub(crate) fn follow(&mut self, resource: &ApiResource, query: Query) {
+        self.stop(&query);
         self.start(resource, query, Watch::follow);
     }
 
     /// Follows an object from the version that is known already, which saves reading it again.
     pub(crate) fn follow_from(&mut self, resource: &ApiResource, known: &Value) {
         let mut version = known.text_or_empty("metadata.resourceVersion").to_owned();
-        self.start(resource, Query::one(&ObjectKey::of(known)), |mut watch: Watch| async move {
+        self.start(resource, Query::one(&ObjectKey::of(known)), |watch: Watch| async move {
             while watch.stream(&mut version, JSON).await {}
             watch.follow().await;
         });
@@ -70,6 +63,7 @@ impl Watches {
 
     pub(crate) fn stop(&mut self, query: &Query) {
         self.following.remove(query).inspect(AbortHandle::abort);
+        while self.tasks.try_join_next().is_some() {}
     }
 
     fn start<F: Future<Output = ()> + Send + 'static>(
@@ -85,7 +79,7 @@ impl Watches {
                 resource: resource.clone(),
                 query: query.clone(),
                 sender,
-                held: BTreeSet::new(),
+                held: self.held.entry(query.clone()).or_default().clone(),
             }))
         });
     }
@@ -96,32 +90,32 @@ struct Watch {
     resource: ApiResource,
     query: Query,
     sender: UnboundedSender<Observation>,
-    /// What it has told of, since a store can't tell what a filter selected.
-    held: BTreeSet<ObjectKey>,
+    held: Held,
 }
 
 impl Watch {
-    fn send(&mut self, observation: Observation) {
+    fn send(&self, observation: Observation) {
+        let mut held = self.held.lock().unwrap_or_else(PoisonError::into_inner);
         match &observation {
             _ if !self.query.is_filtered() => {}
-            Observation::Listed(_, objects) => {
-                let before = std::mem::replace(&mut self.held, objects.iter().map(ObjectKey::of).collect());
-                for key in before.difference(&self.held) {
+            Observation::Listed(_, objects, _) => {
+                let before = std::mem::replace(&mut *held, objects.iter().map(ObjectKey::of).collect());
+                for key in before.difference(&held) {
                     self.sender.send(Observation::Vanished(key.clone())).ok();
                 }
             }
-            Observation::Changed(object) => _ = self.held.insert(ObjectKey::of(object)),
-            Observation::Deleted(object) => _ = self.held.remove(&ObjectKey::of(object)),
+            Observation::Changed(object) => _ = held.insert(ObjectKey::of(object)),
+            Observation::Deleted(object) => _ = held.remove(&ObjectKey::of(object)),
             _ => {}
         }
         self.sender.send(observation).ok();
     }
 
-    async fn follow(mut self) {
+    async fn follow(self) {
         loop {
             match self.cluster.list(&self.resource, &self.query).await {
                 Ok((objects, mut version)) => {
-                    self.send(Observation::Listed(self.query.clone(), objects));
+                    self.send(Observation::Listed(self.query.clone(), objects, version.clone()));
                     while self.stream(&mut version, JSON).await {}
                 }
                 Err(error) => {
@@ -132,12 +126,12 @@ impl Watch {
         }
     }
 
-    async fn notice(mut self) {
+    async fn notice(self) {
         // A watch without a resource version replays every object, and some servers refuse it. An empty list gives one.
         let nothing = Query { name: Some("-".to_owned()), ..self.query.clone() };
         loop {
             if let Ok((_, mut version)) = self.cluster.list(&self.resource, &nothing).await {
-                self.send(Observation::Noticed);
+                self.send(Observation::CrdChanged);
                 while self.stream(&mut version, METADATA_ONLY).await {}
             }
             sleep(PAUSE * 4).await;
@@ -145,7 +139,7 @@ impl Watch {
     }
 
     /// Says whether a new watch can go on from `version`. If not, the query must be listed again.
-    async fn stream(&mut self, version: &mut String, accept: &str) -> bool {
+    async fn stream(&self, version: &mut String, accept: &str) -> bool {
         let selection = selection(&self.resource, &self.query);
         let path = format!(
             "{selection}watch=1&allowWatchBookmarks=true&timeoutSeconds={WATCH_SECONDS}&resourceVersion={}",
@@ -173,14 +167,14 @@ impl Watch {
         true
     }
 
-    fn pass_on(&mut self, line: &[u8], version: &mut String, accept: &str) -> bool {
+    fn pass_on(&self, line: &[u8], version: &mut String, accept: &str) -> bool {
         let mut event: Value = serde_json::from_slice(line).unwrap_or_default();
         let Some(object) = event.get_mut("object").map(Value::take) else { return false };
         object.text_or_empty("metadata.resourceVersion").clone_into(version);
         match event.text_or_empty("type") {
             "ERROR" => return false,
             "BOOKMARK" => {}
-            _ if accept == METADATA_ONLY => self.send(Observation::Noticed),
+            _ if accept == METADATA_ONLY => self.send(Observation::CrdChanged),
             "DELETED" => self.send(Observation::Deleted(object)),
             _ => self.send(Observation::Changed(object)),
         }

@@ -3,7 +3,7 @@ use clap::Args;
 
 use crate::arguments::{ClusterFlags, InputFlags, InstallFlags, PlanFlags};
 use crate::failure::Failure;
-use crate::install::Install;
+use crate::install::{Install, Reach};
 use crate::output::{OutputFlag, Printer};
 use crate::prepare::{Site, Sources};
 
@@ -29,12 +29,14 @@ pub(crate) struct Apply {
 impl Apply {
     pub(super) async fn run(self, printer: &Printer) -> Result<(), Failure> {
         let mut sources = Sources::open(&self.input, printer)?;
-        let access = crate::provision::access(&mut sources, &self.planning, self.cluster.access()).await?;
+        let access =
+            crate::provision::access(&mut sources, &self.planning, &self.installing, self.cluster.access(), printer)
+                .await?;
         let cluster = Cluster::connect(&access).await?;
         cluster.verify_pin(sources.loader.cluster_pin()).await?;
         let site = Site::Live { cluster: cluster.clone(), access };
-        let draft = sources.draft(&site).await?;
         let (planning, installing) = (&self.planning, &self.installing);
-        Install { sources: &mut sources, site: &site, planning, installing, printer }.run(&cluster, draft).await
+        let reach = Reach::Beyond(bringup_external::of_component);
+        Install { sources: &mut sources, site: &site, planning, installing, printer, reach }.run(&cluster).await
     }
 }

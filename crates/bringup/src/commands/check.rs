@@ -84,7 +84,7 @@ impl Check {
         }
         let mut sources = Sources::open(&self.input, printer)?;
         sources.is_for_argo_cd = matches!(self.deployer, Some(For::Argocd));
-        let site = Site::choose(&self.cluster, &self.offline).await?;
+        let site = Site::of(&sources, &self.cluster, &self.offline).await?;
         let purpose = self.deployer.map_or(Purpose::Check, For::purpose);
         let mut draft = sources.draft(&site).await?;
         let declared = match self.deployer {

@@ -37,7 +37,7 @@ pub(crate) struct Plan {
 impl Plan {
     pub(super) async fn run(self, printer: &Printer) -> Result<(), Failure> {
         let mut sources = Sources::open(&self.input, printer)?;
-        let site = Site::choose(&self.cluster, &self.offline).await?;
+        let site = Site::of(&sources, &self.cluster, &self.offline).await?;
         let plan = sources.draft(&site).await?.check_for(Purpose::Check, &site, self.planning.options()).await?;
         match self.graph {
             Some(drawing) => printer.graph(&plan, drawing, self.objects),

@@ -11,8 +11,9 @@ use serde_json::json;
 
 use crate::arguments::{InputFlags, InstallFlags, PlanFlags, duration};
 use crate::failure::{Exit, Failure};
-use crate::install::{Install, interruption};
+use crate::install::{Install, Reach};
 use crate::output::{OutputFlag, Printer};
+use crate::pipeline::interruption;
 use crate::prepare::{Site, Sources};
 use crate::rules::{not_rehearsed::NOT_REHEARSED, sandbox_failed};
 
@@ -117,14 +118,15 @@ impl Rehearse {
         let access = Access { kubeconfig: Some(sandbox.kubeconfig().to_owned()), ..Access::default() };
         let cluster = Cluster::connect(&access).await?;
         let site = Site::Live { cluster: cluster.clone(), access };
-        let mut draft = sources.draft(&site).await?;
-        leave_out_playbooks(&mut draft.stack);
-        if self.snapshot.is_none() {
-            leave_out_requirements(&mut draft.stack);
-        }
-        Install { sources, site: &site, planning: &self.planning, installing: &self.installing, printer }
-            .run(&cluster, draft)
-            .await
+        let reach = Reach::ClusterOnly(match self.snapshot {
+            Some(_) => |draft| leave_out_playbooks(&mut draft.stack),
+            None => |draft| {
+                leave_out_playbooks(&mut draft.stack);
+                leave_out_requirements(&mut draft.stack);
+            },
+        });
+        let (planning, installing) = (&self.planning, &self.installing);
+        Install { sources, site: &site, planning, installing, printer, reach }.run(&cluster).await
     }
 }
 

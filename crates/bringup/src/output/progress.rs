@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use bringup_cluster::{Cluster, Event, Outcome, Report, Status};
+use bringup_cluster::Cluster;
 use bringup_model::{Finding, count};
 use bringup_plan::Plan;
+use bringup_run::{Event, Outcome, Status, Summary};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 
@@ -19,7 +20,7 @@ pub(crate) struct Progress {
     bars: BTreeMap<String, ProgressBar>,
     /// By component, what the log last said of it, and how many objects were done at its last event.
     logged: Mutex<BTreeMap<String, (String, usize)>>,
-    summary: fn(&Report, Duration, Option<Exit>) -> Vec<String>,
+    summary: fn(&Summary, Duration, Option<Exit>) -> Vec<String>,
 }
 
 impl Progress {
@@ -111,11 +112,11 @@ impl Progress {
     }
 
     /// `untold` are the findings that ended the run from outside its steps.
-    pub(crate) fn end(&self, report: &Report, untold: &[Finding], exit: Option<Exit>) {
+    pub(crate) fn end(&self, summary: &Summary, untold: &[Finding], exit: Option<Exit>) {
         self.bars.values().for_each(ProgressBar::finish_and_clear);
         untold.iter().for_each(|finding| self.printer.aside(finding));
-        self.printer.say(&(self.summary)(report, self.printer.started.elapsed(), exit).join("\n"));
-        self.printer.event("finished", shapes::report(report, exit.map_or(0, |exit| exit as u8)));
+        self.printer.say(&(self.summary)(summary, self.printer.started.elapsed(), exit).join("\n"));
+        self.printer.event("finished", shapes::report(summary, exit.map_or(0, |exit| exit as u8)));
     }
 }
 

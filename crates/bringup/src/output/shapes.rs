@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use bringup_cluster::{Event, Report, Span, Status};
 use bringup_model::{Finding, Label, Severity};
+use bringup_run::{Event, Interval, Status, Summary};
 use serde_json::{Value, json};
 
 pub(super) fn seconds(duration: Duration) -> Value {
@@ -63,12 +63,12 @@ pub(super) fn event(event: &Event) -> (&'static str, Value) {
     }
 }
 
-pub(super) fn report(report: &Report, exit_code: u8) -> Value {
-    let span = |span: &Span| json!({"component": span.component, "subject": span.subject, "started": seconds(span.started), "ended": seconds(span.ended)});
+pub(super) fn report(summary: &Summary, exit_code: u8) -> Value {
+    let span = |span: &Interval| json!({"component": span.component, "subject": span.subject, "started": seconds(span.started), "ended": seconds(span.ended)});
     json!({
         "exitCode": exit_code,
-        "outcomes": report.outcomes,
-        "heldBack": report.held_back,
-        "criticalPath": report.critical_path.iter().map(span).collect::<Value>(),
+        "outcomes": summary.outcomes,
+        "heldBack": summary.held_back,
+        "criticalPath": summary.critical_path.iter().map(span).collect::<Value>(),
     })
 }

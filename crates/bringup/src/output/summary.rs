@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use bringup_cluster::{Outcome, Report};
 use bringup_model::{Finding, Severity, count};
+use bringup_run::{Outcome, Summary};
 
 use crate::failure::Exit;
 
@@ -18,8 +18,8 @@ pub(super) fn of_findings(findings: &[Finding]) -> String {
     format!("{}, {}{mended}", count(of(Severity::Error), "error"), count(of(Severity::Warning), "warning"))
 }
 
-pub(super) fn of_deletion(report: &Report, elapsed: Duration, exit: Option<Exit>) -> Vec<String> {
-    let deleted = count(report.outcomes.get(&Outcome::Deleted).copied().unwrap_or_default(), "object");
+pub(super) fn of_deletion(summary: &Summary, elapsed: Duration, exit: Option<Exit>) -> Vec<String> {
+    let deleted = count(summary.outcomes.get(&Outcome::Deleted).copied().unwrap_or_default(), "object");
     let seconds = elapsed.as_secs_f64();
     vec![match exit {
         None => format!("Deleted {deleted} in {seconds:.1} s"),
@@ -27,22 +27,22 @@ pub(super) fn of_deletion(report: &Report, elapsed: Duration, exit: Option<Exit>
     }]
 }
 
-pub(super) fn of_install(report: &Report, elapsed: Duration, exit: Option<Exit>) -> Vec<String> {
+pub(super) fn of_install(summary: &Summary, elapsed: Duration, exit: Option<Exit>) -> Vec<String> {
     let mut lines = Vec::new();
-    if !report.held_back.is_empty() {
+    if !summary.held_back.is_empty() {
         lines.push("Held back:".to_owned());
     }
-    for (component, steps) in &report.held_back {
+    for (component, steps) in &summary.held_back {
         let (shown, hidden) = steps.split_at(steps.len().min(HELD_BACK_SHOWN));
         let more = if hidden.is_empty() { String::new() } else { format!(" and {} more", hidden.len()) };
         lines.push(format!("  {component}: {}{more}", shown.join(", ")));
     }
-    lines.push(outcome(report, elapsed, exit));
-    if exit.is_none() && report.elapsed >= Duration::from_secs(1) {
+    lines.push(outcome(summary, elapsed, exit));
+    if exit.is_none() && summary.elapsed >= Duration::from_secs(1) {
         lines.push("Critical path:".to_owned());
-        for span in &report.critical_path {
+        for span in &summary.critical_path {
             let share = span.ended.saturating_sub(span.started);
-            if share >= report.elapsed.mul_f64(NEGLIGIBLE) {
+            if share >= summary.elapsed.mul_f64(NEGLIGIBLE) {
                 lines.push(format!("  {:5.1} s  {}", share.as_secs_f64(), span.subject));
             }
         }
@@ -50,9 +50,9 @@ pub(super) fn of_install(report: &Report, elapsed: Duration, exit: Option<Exit>)
     lines
 }
 
-pub(super) fn outcome(report: &Report, elapsed: Duration, exit: Option<Exit>) -> String {
+pub(super) fn outcome(summary: &Summary, elapsed: Duration, exit: Option<Exit>) -> String {
     let outcomes: Vec<_> =
-        report.outcomes.iter().map(|(outcome, number)| format!("{number} {}", outcome.word())).collect();
+        summary.outcomes.iter().map(|(outcome, number)| format!("{number} {}", outcome.word())).collect();
     let outcomes = if outcomes.is_empty() { "nothing was applied".to_owned() } else { outcomes.join(", ") };
     let seconds = elapsed.as_secs_f64();
     match exit {

@@ -8,9 +8,9 @@ mod timeline;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use bringup_cluster::Report;
 use bringup_model::{Finding, Severity};
 use bringup_plan::{ItemId, Plan, StepId};
+use bringup_run::Summary;
 
 use super::changes::{self, Entry};
 use super::diagram::{Diagram, Node};
@@ -34,7 +34,7 @@ const MOST_STEPS_DRAWN: usize = 40;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Run<'a> {
-    pub(crate) report: &'a Report,
+    pub(crate) summary: &'a Summary,
     /// Those that ended the run from outside its steps.
     pub(crate) findings: &'a [Finding],
     pub(crate) exit: Option<Exit>,
@@ -50,7 +50,7 @@ struct Page<'a> {
 }
 
 pub(super) fn of(plan: &Plan, run: Option<Run>, mask: &Mask) -> String {
-    let timeline = run.map(|run| Timeline::new(plan, run.report));
+    let timeline = run.map(|run| Timeline::new(plan, run.summary));
     let critical = timeline.as_ref().map_or_else(|| plan.graph.expected_critical_path(), Timeline::critical_path);
     let entries = changes::of(plan);
     let positions = entries.iter().enumerate().filter_map(|(position, entry)| Some((entry.item?, position))).collect();
@@ -60,10 +60,10 @@ pub(super) fn of(plan: &Plan, run: Option<Run>, mask: &Mask) -> String {
         .then(|| Diagram::of_steps(plan, &page.critical, mask));
 
     let title = format!("{} {}", if run.is_some() { "Run of" } else { "Plan for" }, wording::title(plan));
-    let outcome = run.map(|run| summary::outcome(run.report, run.report.elapsed, run.exit));
+    let outcome = run.map(|run| summary::outcome(run.summary, run.summary.elapsed, run.exit));
     let outcome = tag("p").class("outcome").text(outcome.unwrap_or_else(|| changes::tally(&page.entries)));
     let mut findings: Vec<&Finding> = plan.findings.iter().collect();
-    findings.extend(run.iter().flat_map(|run| run.report.findings.iter().chain(run.findings)));
+    findings.extend(run.iter().flat_map(|run| run.summary.findings.iter().chain(run.findings)));
     findings.sort_by_key(|finding| finding.severity);
     let mut seen = BTreeSet::new();
     findings.retain(|finding| seen.insert(finding.to_string()));

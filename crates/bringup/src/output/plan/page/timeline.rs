@@ -3,36 +3,36 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use bringup_cluster::{Report, Span};
 use bringup_plan::{Plan, StepId};
+use bringup_run::{Interval, Summary};
 
 use super::markup::{Element, tag};
 
 pub(super) struct Timeline<'a> {
-    report: &'a Report,
-    /// By component and subject, as a report names them.
+    summary: &'a Summary,
+    /// By component and subject, as a summary names them.
     steps: BTreeMap<(&'a str, String), StepId>,
-    spans: BTreeMap<StepId, &'a Span>,
+    spans: BTreeMap<StepId, &'a Interval>,
 }
 
 impl<'a> Timeline<'a> {
-    pub(super) fn new(plan: &'a Plan, report: &'a Report) -> Self {
+    pub(super) fn new(plan: &'a Plan, summary: &'a Summary) -> Self {
         let name = |step| (plan.stack.components[plan.graph[step].component].name.as_str(), plan.describe(step));
         let mut timeline =
-            Self { report, steps: plan.graph.ids().map(|step| (name(step), step)).collect(), spans: BTreeMap::new() };
-        timeline.spans = report.timeline.iter().filter_map(|span| Some((timeline.step_of(span)?, span))).collect();
+            Self { summary, steps: plan.graph.ids().map(|step| (name(step), step)).collect(), spans: BTreeMap::new() };
+        timeline.spans = summary.timeline.iter().filter_map(|span| Some((timeline.step_of(span)?, span))).collect();
         timeline
     }
 
-    fn step_of(&self, span: &'a Span) -> Option<StepId> {
+    fn step_of(&self, span: &'a Interval) -> Option<StepId> {
         self.steps.get(&(span.component.as_str(), span.subject.clone())).copied()
     }
 
     pub(super) fn critical_path(&self) -> Vec<StepId> {
-        self.report.critical_path.iter().filter_map(|span| self.step_of(span)).collect()
+        self.summary.critical_path.iter().filter_map(|span| self.step_of(span)).collect()
     }
 
-    pub(super) fn span(&self, step: StepId) -> Option<&'a Span> {
+    pub(super) fn span(&self, step: StepId) -> Option<&'a Interval> {
         self.spans.get(&step).copied()
     }
 
@@ -47,7 +47,8 @@ impl<'a> Timeline<'a> {
 
     /// One bar for each step, with the critical ones on top.
     pub(super) fn track(&self, steps: &[StepId], critical: &[StepId]) -> Element {
-        let percent = |time: Duration| 100.0 * time.div_duration_f64(self.report.elapsed.max(Duration::from_millis(1)));
+        let percent =
+            |time: Duration| 100.0 * time.div_duration_f64(self.summary.elapsed.max(Duration::from_millis(1)));
         let bar = |step: &StepId| {
             let span = self.span(*step)?;
             let place = format!(
@@ -67,7 +68,7 @@ impl<'a> Timeline<'a> {
 
     pub(super) fn axis(&self) -> Element {
         let mark =
-            |quarter: u32| tag("span").text(format!("{:.1} s", (self.report.elapsed * quarter / 4).as_secs_f64()));
+            |quarter: u32| tag("span").text(format!("{:.1} s", (self.summary.elapsed * quarter / 4).as_secs_f64()));
         tag("div").class("axis aside").child(tag("span").children((0..=4).map(mark)))
     }
 }

@@ -1,0 +1,58 @@
+//! The hooks of stacks without a name that a run has set out to run, and hasn't seen through.
+//!
+//! Such a stack has no inventory, so this is kept in an annotation of the lock. It lets the next run, or the next stage
+//! of the same run, tell a first install that broke off from one that is complete.
+
+use std::collections::BTreeMap;
+
+use bringup_model::{HookEvent, Json, ObjectKey};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::inventory::Unfinished;
+use crate::{Facts, Item, lock_key};
+
+const ANNOTATION: &str = "bringup/unfinished-hooks";
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct UnfinishedHooks(BTreeMap<ObjectKey, Unfinished>);
+
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    hook: ObjectKey,
+    unfinished: Unfinished,
+}
+
+impl UnfinishedHooks {
+    pub fn of(facts: &Facts) -> Self {
+        let text = facts.store.get(&lock_key(&facts.state_namespace)).and_then(|lock| lock.annotation(ANNOTATION));
+        let stored: Vec<Stored> = text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
+        Self(stored.into_iter().map(|it| (it.hook, it.unfinished)).collect())
+    }
+
+    pub(crate) fn get(&self, hook: &ObjectKey) -> Option<Unfinished> {
+        self.0.get(hook).copied()
+    }
+
+    /// Notes those of these items that are hooks outside a release, and about to run.
+    pub fn begin<'a>(&mut self, items: impl Iterator<Item = &'a Item>) {
+        for item in items.filter(|item| item.release.is_none()) {
+            let work = item.events.first().map(|event| match event {
+                HookEvent::PreInstall | HookEvent::PostInstall => Unfinished::Install,
+                _ => Unfinished::Upgrade,
+            });
+            self.0.extend(work.map(|work| (item.key.clone(), work)));
+        }
+    }
+
+    pub fn finish<'a>(&mut self, items: impl Iterator<Item = &'a Item>) {
+        items.for_each(|item| _ = self.0.remove(&item.key));
+    }
+
+    /// The merge patch that stores it on the lock.
+    pub fn patch(&self) -> Value {
+        let stored: Vec<_> =
+            self.0.iter().map(|(hook, work)| Stored { hook: hook.clone(), unfinished: *work }).collect();
+        json!({"metadata": {"annotations": {ANNOTATION: (!stored.is_empty()).then(|| json!(stored).to_string())}}})
+    }
+}
