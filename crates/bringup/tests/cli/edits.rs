@@ -224,22 +224,25 @@ async fn edits_end_as_after_a_plain_apply_and_only_idle_ones_are_unchanged() {
     apply(&project, &objects);
 
     let (mut edits, mut idle, mut drifts, mut faults) = (0, 0, 0, Vec::new());
+    let mut drifted = BTreeSet::new();
     // A plain apply may itself take two to settle, since it fills defaults into what the first one left.
     for goes_on in (0..=rounds).map(|round| round < rounds) {
         let mut expected = Vec::new();
         for (object, fields) in &mut objects {
-            if goes_on && dice.one_in(8) && object["kind"] != "CustomResourceDefinition" {
-                let bare = crate::objects::object(
-                    object.text_or_empty("apiVersion"),
-                    object.text_or_empty("kind"),
-                    object.name(),
-                );
+            let bare = json!({"apiVersion": object["apiVersion"], "kind": object["kind"], "metadata": {"name": object.name()}});
+            // Someone else's edit lasts one round. bringup sends no write that would only take a field from them.
+            if drifted.remove(object.name()) {
+                for place in ["ours", "twin"] {
+                    admin.apply_as("kubectl", &placed(&bare, place)).await.ok();
+                }
+            } else if goes_on && dice.one_in(6) && object["kind"] != "CustomResourceDefinition" {
                 let by_name: Value =
                     fields.entries("").filter(|it| !it.0.contains('[')).map(|(k, v)| (k, v.clone())).collect();
                 let drift = edit(&mut dice, &bare, &by_name);
                 if admin.apply_as("kubectl", &placed(&drift, "twin")).await.is_ok() {
                     admin.apply_as("kubectl", &placed(&drift, "ours")).await.unwrap();
                     drifts += 1;
+                    drifted.insert(object.name().to_owned());
                 }
             }
             let (before, edited) = (content(&sandbox, object, "ours").await, edit(&mut dice, object, fields));
