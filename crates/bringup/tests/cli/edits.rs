@@ -230,7 +230,7 @@ async fn edits_end_as_after_a_plain_apply_and_only_idle_ones_are_unchanged() {
         let mut expected = Vec::new();
         for (object, fields) in &mut objects {
             let bare = json!({"apiVersion": object["apiVersion"], "kind": object["kind"], "metadata": {"name": object.name()}});
-            // Someone else's edit lasts one round. bringup sends no write that would only take a field from them.
+            // Someone else's edit lasts one round.
             if drifted.remove(object.name()) {
                 for place in ["ours", "twin"] {
                     admin.apply_as("kubectl", &placed(&bare, place)).await.ok();
@@ -246,8 +246,12 @@ async fn edits_end_as_after_a_plain_apply_and_only_idle_ones_are_unchanged() {
                 }
             }
             let (before, edited) = (content(&sandbox, object, "ours").await, edit(&mut dice, object, fields));
-            let is_edited =
+            let mut is_edited =
                 goes_on && edited != *object && admin.apply_as("twin", &placed(&edited, "twin")).await.is_ok();
+            // bringup sends no write that only moves a field between owners, and the twins would part once the other left.
+            if drifted.contains(object.name()) && content(&sandbox, object, "twin").await == before {
+                is_edited = false;
+            }
             let was = if is_edited { std::mem::replace(object, edited) } else { object.clone() };
             if !is_edited {
                 admin.apply_as("twin", &placed(object, "twin")).await.unwrap();
