@@ -58,9 +58,9 @@ pub(crate) fn judge_pod(range: &Value, spec: &Value) -> Vec<Breach> {
 
 pub(crate) fn judge_claim(range: &Value, claim: &Value) -> Vec<Breach> {
     let requests = amounts(claim.at("spec.resources.requests"));
+    // A claim has no limit. Its request stands in for one, so that only the request can be at fault.
     let messages = entries(range, "PersistentVolumeClaim").flat_map(|entry| breaches(entry, &requests, &requests));
-    let about_requests = messages.filter(|message| !message.contains("but limit is"));
-    about_requests.map(|message| Breach { path: "spec.resources.requests".into(), message }).collect()
+    messages.map(|message| Breach { path: "spec.resources.requests".into(), message }).collect()
 }
 
 fn breaches(entry: &Value, requests: &Amounts, limits: &Amounts) -> Vec<String> {

@@ -239,7 +239,7 @@ fn shortened(message: &str) -> String {
 }
 
 fn finding(outlook: &Outlook, item: &Item, violation: &Violation) -> Finding {
-    let Violation { flaw, path, message, help } = violation;
+    let Violation { flaw, path, message, help, is_name_too_long } = violation;
     let rule = match flaw {
         Flaw::UnknownField | Flaw::Pruned => &UNKNOWN_FIELD,
         Flaw::Type => &WRONG_TYPE,
@@ -252,7 +252,7 @@ fn finding(outlook: &Outlook, item: &Item, violation: &Violation) -> Finding {
     let finding = Finding { help: help.clone(), ..rule.error(format!("{subject} {message}")) };
     match flaw {
         Flaw::Immutable => immutable_field::explain(finding, outlook, item, path),
-        Flaw::Name | Flaw::DerivedName if message.contains("too long") && item.release.is_some() => {
+        _ if *is_name_too_long && item.release.is_some() => {
             finding.help("give the component a shorter name, or set the chart's `fullnameOverride`")
         }
         _ if finding.help.is_some() => finding,

@@ -15,9 +15,7 @@ pub(super) fn withdraw_remedies(findings: &mut Vec<Finding>, deployer: Deployer)
             return true;
         }
         let Some((severity, help)) = unmended(finding.rule, deployer) else { return false };
-        (finding.severity, finding.help) = (severity, Some(help.to_owned()));
-        // A remedy's first label says what bringup does there.
-        finding.labels.iter_mut().take(1).for_each(|label| label.text.clear());
+        finding.withdraw_remedy(severity, help);
         true
     });
 }

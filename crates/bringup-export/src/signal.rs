@@ -1,9 +1,8 @@
 //! Readiness rules in the two simple shapes that every deployer can be told.
 
-use std::sync::LazyLock;
-
 use bringup_knowledge::ReadyRule;
-use regex::Regex;
+use bringup_knowledge::cel::ast::operators::{EQUALS, IN, LOGICAL_AND, LOGICAL_OR};
+use bringup_knowledge::cel::ast::{ComprehensionExpr, Expr, LiteralValue};
 
 /// Its words hold only letters, digits and `_.-/`, so they are safe in JSONPath, CEL and Lua.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -14,51 +13,92 @@ pub(crate) enum Signal {
     Field(String, Vec<String>),
 }
 
-static SHAPES: LazyLock<[Regex; 3]> = LazyLock::new(|| {
-    let word = r#"['"][\w./-]+['"]"#;
-    [
-        format!(r#"^status\.conditions\.exists\(\w+,\w+\.type==({word})&&\w+\.status==['"]True['"]\)$"#),
-        format!(r"^(status(?:\.\w+)+)(?:==({word}|true))?$"),
-        format!(r"^(status(?:\.\w+)+)in\[((?:{word},?)+)\]$"),
-    ]
-    .map(|pattern| Regex::new(&pattern).expect("the patterns are valid"))
-});
-
 impl Signal {
     /// Of alternatives, those that don't read the status are for the caller to try on the object as it is written.
     /// Of several demands, the first simple one stands for all.
     pub(crate) fn of(rule: &ReadyRule) -> Option<Self> {
         if let Some(condition) = &rule.condition {
-            return Self::parse(&format!("status.conditions.exists(c, c.type == '{condition}' && c.status == 'True')"));
+            return is_word(condition).then(|| Self::Condition(condition.clone()));
         }
-        let mut alternatives =
-            operands(&rule.current.as_ref()?.text, "||").into_iter().filter(|it| it.contains("status"));
-        let only = alternatives.next().filter(|_| alternatives.next().is_none())?;
-        operands(only, "&&").into_iter().find_map(Self::parse)
+        let mut alternatives = operands(rule.current.as_ref()?.syntax()?, LOGICAL_OR);
+        alternatives.retain(|it| may_read_status(it));
+        let [only] = alternatives[..] else { return None };
+        operands(only, LOGICAL_AND).into_iter().find_map(Self::of_demand)
     }
 
-    fn parse(text: &str) -> Option<Self> {
-        if text.split(['\'', '"']).skip(1).step_by(2).any(|quoted| quoted.contains(' ')) {
-            return None;
+    fn of_demand(demand: &Expr) -> Option<Self> {
+        if let Expr::Comprehension(search) = demand {
+            return sought_condition(search).map(Self::Condition);
         }
-        let text: String = text.split_whitespace().collect();
-        let unquoted = |word: &str| word.trim_matches(['\'', '"']).to_owned();
-        let [condition, equal, among] = &*SHAPES;
-        if let Some(found) = condition.captures(&text) {
-            return Some(Self::Condition(unquoted(&found[1])));
-        }
-        let found = among.captures(&text).or_else(|| equal.captures(&text))?;
-        let values = found.get(2).map_or("true", |values| values.as_str()).split_terminator(',');
-        Some(Self::Field(found[1].to_owned(), values.map(unquoted).collect()))
+        let (field, values) = match (arguments(demand, EQUALS), arguments(demand, IN)) {
+            (Some((field, Expr::Literal(LiteralValue::Boolean(flag)))), _) if *flag.inner() => {
+                (field, vec!["true".to_owned()])
+            }
+            (Some((field, value)), _) => (field, vec![word(value)?]),
+            (_, Some((field, Expr::List(list)))) => {
+                (field, list.elements.iter().map(|it| word(&it.expr)).collect::<Option<_>>()?)
+            }
+            _ => (demand, vec!["true".to_owned()]),
+        };
+        let path = path(field).filter(|it| it.starts_with("status.") && is_word(it) && !values.is_empty())?;
+        Some(Self::Field(path, values))
     }
 }
 
-/// Splits at an operator, outside all brackets.
-fn operands<'a>(text: &'a str, operator: &str) -> Vec<&'a str> {
-    let is_outside = |at: &usize| text[..*at].matches(['(', '[']).count() == text[..*at].matches([')', ']']).count();
-    let mut start = 0;
-    let ends = text.match_indices(operator).map(|(at, _)| at).filter(is_outside).chain([text.len()]);
-    ends.map(|end| &text[std::mem::replace(&mut start, end + operator.len())..end]).collect()
+/// The `X` of `status.conditions.exists(c, c.type == 'X' && c.status == 'True')`. Only `exists` joins its steps by `||`.
+fn sought_condition(search: &ComprehensionExpr) -> Option<String> {
+    let (_, test) = arguments(&search.loop_step.expr, LOGICAL_OR)?;
+    let tests = operands(test, LOGICAL_AND);
+    let value_of = |name: &str| {
+        let field = format!("{}.{name}", search.iter_var);
+        let mut comparisons = tests.iter().filter_map(|it| arguments(it, EQUALS));
+        word(comparisons.find(|(left, _)| path(left).as_ref() == Some(&field))?.1)
+    };
+    let is_simple =
+        path(&search.iter_range.expr)? == "status.conditions" && tests.len() == 2 && value_of("status")? == "True";
+    value_of("type").filter(|_| is_simple)
+}
+
+fn arguments<'a>(expression: &'a Expr, operator: &str) -> Option<(&'a Expr, &'a Expr)> {
+    let Expr::Call(call) = expression else { return None };
+    let [left, right] = &call.args[..] else { return None };
+    (call.func_name == operator).then_some((&left.expr, &right.expr))
+}
+
+fn operands<'a>(expression: &'a Expr, operator: &str) -> Vec<&'a Expr> {
+    arguments(expression, operator).map_or_else(
+        || vec![expression],
+        |(left, right)| [operands(left, operator), operands(right, operator)].concat(),
+    )
+}
+
+fn path(expression: &Expr) -> Option<String> {
+    match expression {
+        Expr::Ident(name) => Some(name.clone()),
+        Expr::Select(select) if !select.test => Some(format!("{}.{}", path(&select.operand.expr)?, select.field)),
+        _ => None,
+    }
+}
+
+fn word(expression: &Expr) -> Option<String> {
+    let Expr::Literal(LiteralValue::String(text)) = expression else { return None };
+    is_word(text).then(|| text.inner().to_owned())
+}
+
+fn is_word(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "_.-/".contains(c))
+}
+
+fn may_read_status(expression: &Expr) -> bool {
+    match expression {
+        Expr::Ident(name) => name == "status",
+        Expr::Literal(_) => false,
+        Expr::Select(select) => may_read_status(&select.operand.expr),
+        Expr::Call(call) => call.target.as_deref().into_iter().chain(&call.args).any(|it| may_read_status(&it.expr)),
+        Expr::List(list) => list.elements.iter().any(|it| may_read_status(&it.expr)),
+        Expr::Comprehension(it) => may_read_status(&it.iter_range.expr) || may_read_status(&it.loop_step.expr),
+        Expr::Map(_) | Expr::Struct(_) | Expr::Unspecified => true,
+    }
 }
 
 #[cfg(test)]
@@ -67,18 +107,30 @@ mod tests {
 
     use super::*;
 
+    fn parse(text: &str) -> Option<Signal> {
+        Signal::of(&ReadyRule { current: Some(text.to_owned().into()), ..ReadyRule::default() })
+    }
+
     #[test]
     fn simple_expressions_are_understood_and_no_others() {
         let field = |values: &[&str]| {
             Some(Signal::Field("status.state".to_owned(), values.iter().map(|it| (*it).to_owned()).collect()))
         };
-        assert_eq!(Signal::parse("status.state == 'ready'"), field(&["ready"]));
-        assert_eq!(Signal::parse("status.state in ['ready', \"ignore\"]"), field(&["ready", "ignore"]));
-        assert_eq!(Signal::parse("status.state"), field(&["true"]));
-        for other in
-            ["status.state != 'a'", "status.a == 'b' && status.c", "status.state == 'all good'", "status.a == spec.a"]
-        {
-            assert_eq!(Signal::parse(other), None, "{other}");
+        assert_eq!(parse("status.state == 'ready'"), field(&["ready"]));
+        assert_eq!(parse("status.state in ['ready', \"ignore\"]"), field(&["ready", "ignore"]));
+        assert_eq!(parse("status.state"), field(&["true"]));
+        assert_eq!(parse("spec.name == 'a || status' || (status.state == 'ready' && status.a > 1)"), field(&["ready"]));
+        let condition = "status.conditions.exists(c, c.status == 'True' && c.type == 'Up')";
+        assert_eq!(parse(condition), Some(Signal::Condition("Up".to_owned())));
+        assert_eq!(parse(&condition.replace("exists", "all")), None);
+        for other in [
+            "status.state != 'a'",
+            "status.a == 'b' || status.c",
+            "has(status.a)",
+            "status.state == 'all good'",
+            "status.a == spec.a",
+        ] {
+            assert_eq!(parse(other), None, "{other}");
         }
     }
 

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use kube_cel::KubeCelExt;
+pub use kube_cel::cel::common::ast;
 use kube_cel::cel::{self, Context, Program};
 use serde::Deserialize;
 use serde_json::Value;
@@ -74,6 +75,11 @@ impl Expression {
             Program::compile(&self.text).map_err(|error| error.to_string())
         };
         self.program.get_or_init(compile).as_ref()
+    }
+
+    /// The syntax tree, with its macros expanded.
+    pub fn syntax(&self) -> Option<&ast::Expr> {
+        Some(&self.program().ok()?.expression().expr)
     }
 
     pub fn syntax_error(&self) -> Option<&String> {

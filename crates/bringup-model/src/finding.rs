@@ -58,6 +58,7 @@ impl Rule {
             component: None,
             object: None,
             labels: Vec::new(),
+            remedy_label: None,
             notes: Vec::new(),
             help: None,
             manifest: None,
@@ -121,6 +122,8 @@ pub struct Finding {
     pub object: Option<ObjectKey>,
     /// The first label is the place of the finding.
     pub labels: Vec<Label>,
+    /// The position of the label that says what bringup's remedy does there.
+    pub remedy_label: Option<usize>,
     pub notes: Vec<String>,
     /// What to do.
     pub help: Option<String>,
@@ -150,6 +153,22 @@ impl Finding {
         match value {
             Some((name, span)) => self.label(span, format!("from the value `{name}`")),
             None => self,
+        }
+    }
+
+    /// As [`Finding::at`], with what bringup's remedy does to the field.
+    pub fn mended_at(mut self, object: &Object, path: impl Into<FieldPath>, text: impl Into<String>) -> Self {
+        let position = self.labels.len();
+        self = self.at(object, path, text);
+        self.remedy_label = (position < self.labels.len()).then_some(position);
+        self
+    }
+
+    /// What a remedy becomes when it isn't applied.
+    pub fn withdraw_remedy(&mut self, severity: Severity, help: &str) {
+        (self.severity, self.help) = (severity, Some(help.to_owned()));
+        if let Some(label) = self.remedy_label.take().and_then(|position| self.labels.get_mut(position)) {
+            label.text.clear();
         }
     }
 

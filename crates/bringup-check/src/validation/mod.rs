@@ -38,11 +38,13 @@ pub(crate) struct Violation {
     /// Completes "the field of the object …".
     pub(crate) message: String,
     pub(crate) help: Option<String>,
+    /// Whether a shorter name would mend it.
+    pub(crate) is_name_too_long: bool,
 }
 
 impl Violation {
     pub(crate) fn new(flaw: Flaw, path: impl Into<FieldPath>, message: impl Into<String>) -> Self {
-        Self { flaw, path: path.into(), message: message.into(), help: None }
+        Self { flaw, path: path.into(), message: message.into(), help: None, is_name_too_long: false }
     }
 }
 

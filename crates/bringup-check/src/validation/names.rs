@@ -3,7 +3,7 @@
 use bringup_model::{Apis, GroupKind, Json, kinds};
 use serde_json::Value;
 
-use super::{Field, Flaw};
+use super::{Field, Flaw, Violation};
 
 pub(crate) const MAX_ANNOTATION_BYTES: usize = 256 << 10;
 /// The pods of a CronJob and of a StatefulSet carry its name and 11 more characters in a label.
@@ -22,8 +22,14 @@ pub(super) enum Form {
     PathSegment,
 }
 
+enum Misspelling {
+    TooLong { length: usize, limit: usize },
+    Breaks(&'static str),
+    Empty,
+}
+
 impl Form {
-    fn fault(self, text: &str) -> Option<String> {
+    fn fault(self, text: &str) -> Option<Misspelling> {
         let spelt = |text: &str, inner: &str, any_case: bool| {
             let is_plain = |c: char| c.is_ascii_alphanumeric() && (any_case || !c.is_ascii_uppercase());
             text.starts_with(is_plain)
@@ -49,7 +55,7 @@ impl Form {
                     Some((prefix, name)) if !name.contains('/') => {
                         Self::Subdomain.fault(prefix).or(Self::QualifiedName.fault(name))
                     }
-                    _ if text.is_empty() => Some("must not be empty".to_owned()),
+                    _ if text.is_empty() => Some(Misspelling::Empty),
                     _ => Self::LabelValue.fault(text),
                 };
             }
@@ -64,12 +70,9 @@ impl Form {
             Self::PathSegment => (usize::MAX, !text.contains(['/', '%']), "free of `/` and `%`"),
         };
         if text.len() > limit {
-            return Some(format!(
-                "is too long: it has {} characters, and must be no more than {limit} characters",
-                text.len()
-            ));
+            return Some(Misspelling::TooLong { length: text.len(), limit });
         }
-        (!is_valid).then(|| format!("must be {rule}"))
+        (!is_valid).then_some(Misspelling::Breaks(rule))
     }
 }
 
@@ -82,9 +85,18 @@ impl Field<'_, '_> {
     }
 
     pub(super) fn spelt(&mut self, text: &str, form: Form) {
-        if let Some(fault) = form.fault(text) {
-            self.report(Flaw::Name, format!("is invalid: `{text}` {fault}"));
+        match form.fault(text) {
+            None => {}
+            Some(Misspelling::Empty) => self.report(Flaw::Name, "is invalid: `` must not be empty"),
+            Some(Misspelling::Breaks(rule)) => self.report(Flaw::Name, format!("is invalid: `{text}` must be {rule}")),
+            Some(Misspelling::TooLong { length, limit }) => {
+                self.report_long_name(Flaw::Name, format!("is invalid: `{text}` {}", too_long(length, limit)));
+            }
         }
+    }
+
+    fn report_long_name(&mut self, flaw: Flaw, message: String) {
+        self.found.push(Violation { is_name_too_long: true, ..Violation::new(flaw, &self.path, message) });
     }
 
     pub(super) fn labels(&mut self) {
@@ -127,6 +139,10 @@ impl Field<'_, '_> {
     }
 }
 
+fn too_long(length: usize, limit: usize) -> String {
+    format!("is too long: it has {length} characters, and must be no more than {limit} characters")
+}
+
 pub(crate) fn annotation_bytes(metadata: &Value) -> usize {
     metadata.entries("annotations").map(|(key, value)| key.len() + value.text_or_empty("").len()).sum()
 }
@@ -157,11 +173,7 @@ pub(super) fn metadata(object: &mut Field) {
         _ => (usize::MAX, Flaw::Name, ""),
     };
     if name.len() > limit && metadata.found.len() == before {
-        let message = format!(
-            "is too long: it has {} characters, and must be no more than {limit} characters, since {reason}",
-            name.len()
-        );
-        metadata.at("name").report(flaw, message);
+        metadata.at("name").report_long_name(flaw, format!("{}, since {reason}", too_long(name.len(), limit)));
     }
     metadata.name("namespace", Form::Label);
     metadata.labels_and_annotations();

@@ -34,8 +34,9 @@ impl Plan {
     }
 }
 
-pub(crate) fn switched_off(finding: Finding, severity: Severity) -> Finding {
-    Finding { severity, help: Some("mend it in the source, or switch this remedy back on".to_owned()), ..finding }
+pub(crate) fn switched_off(mut finding: Finding, severity: Severity) -> Finding {
+    finding.withdraw_remedy(severity, "mend it in the source, or switch this remedy back on");
+    finding
 }
 
 pub(crate) fn mend_objects(plan: &mut Plan) {

@@ -49,7 +49,11 @@ pub(super) fn find(object: &Object, path: &FieldPath, list: &Value, schema: Sche
                 severity,
                 format!("{} has `{identity}` twice in `{path}`, which server-side apply refuses", object.key),
             )
-            .at(object, path.index(earlier), if replaced.is_some() { "this one is dropped" } else { "once here" })
+            .mended_at(
+                object,
+                path.index(earlier),
+                if replaced.is_some() { "this one is dropped" } else { "once here" },
+            )
             .at(object, path.index(index), "again here");
         mends.push(match replaced {
             Some(replaced) => {

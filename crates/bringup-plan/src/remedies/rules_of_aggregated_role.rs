@@ -17,6 +17,6 @@ bringup_model::rule! {
 pub(super) fn find(object: &Object) -> Option<Mend> {
     (object.is(&kinds::CLUSTER_ROLE) && object.has("aggregationRule") && object.has("rules")).then(|| {
         let finding = RULES_OF_AGGREGATED_ROLE.remedy(format!("a controller fills in the rules of {}", object.key));
-        Mend::removing("rules".into(), finding.at(object, "rules", "left out"), Severity::Warning)
+        Mend::removing("rules".into(), finding.mended_at(object, "rules", "left out"), Severity::Warning)
     })
 }

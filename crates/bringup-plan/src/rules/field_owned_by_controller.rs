@@ -39,7 +39,7 @@ pub(crate) fn report(plan: &Plan, item: &Item, field: &Owned, manager: &str) -> 
             if is_expected { Severity::Remedy } else { Severity::Warning },
             format!("`{manager}` owns `{path}` of {}", item.key),
         )
-        .at(item, &field.path, "left as it is in the cluster");
+        .mended_at(item, &field.path, "left as it is in the cluster");
     match plan.uses_remedy(&FIELD_OWNED_BY_CONTROLLER) {
         true if is_expected => (true, finding),
         true => (true, finding.help("to set it all the same, list the object under the component's `owns`")),
