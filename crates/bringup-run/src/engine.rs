@@ -108,8 +108,8 @@ impl Engine {
                 is_paused |= matches!(run.steps[step].state, State::NeedsPlan);
             }
             // A step that needed no request may have freed more urgent ones.
-            let progress = &run.steps[step];
-            previous = Some(step).filter(|_| progress.reached().is_none() && !progress.state.is_over());
+            let state = &run.steps[step].state;
+            previous = Some(step).filter(|_| state.is_unsent() || matches!(state, State::Sending(_)));
         }
     }
 }
