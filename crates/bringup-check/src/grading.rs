@@ -10,6 +10,7 @@ use bringup_plan::{FactSource, Plan};
 
 use crate::rules::{invalid_value::INVALID_VALUE, missing_reference::MISSING_REFERENCE, wrong_type::WRONG_TYPE};
 use crate::{Purpose, withdrawal};
+use bringup_plan::rules::{ambiguous_installation::AMBIGUOUS_INSTALLATION, protected_object::PROTECTED_OBJECT};
 
 /// The findings as the user sees them, the gravest first.
 pub fn grade(plan: &Plan, mut findings: Vec<Finding>, purpose: Purpose) -> Vec<Finding> {
@@ -24,8 +25,20 @@ pub fn grade(plan: &Plan, mut findings: Vec<Finding>, purpose: Purpose) -> Vec<F
     }
     findings.retain(|finding| match purpose {
         // What would keep a stack from being installed is no reason to keep it.
-        Purpose::Delete => is_of(finding, &[&UNKNOWN_NAME, &UNUSABLE_INVENTORY, &READ_FAILED, &NOT_DELETED]),
-        _ if finding.is_error() && is_of(finding, &[&READ_FAILED, &UNUSABLE_INVENTORY]) => true,
+        Purpose::Delete => is_of(
+            finding,
+            &[
+                &UNKNOWN_NAME,
+                &UNUSABLE_INVENTORY,
+                &READ_FAILED,
+                &NOT_DELETED,
+                &AMBIGUOUS_INSTALLATION,
+                &PROTECTED_OBJECT,
+            ],
+        ),
+        _ if finding.is_error() && is_of(finding, &[&READ_FAILED, &UNUSABLE_INVENTORY, &AMBIGUOUS_INSTALLATION]) => {
+            true
+        }
         _ => !plan.stack.allow.iter().any(|allowance| allowance.value.covers(finding)),
     });
     findings.sort_by_key(|finding| finding.severity);

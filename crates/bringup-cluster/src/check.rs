@@ -4,6 +4,7 @@ use bringup_check as check;
 use bringup_check::{Answer, Answers, Question, Snapshot};
 use bringup_knowledge::Knowledge;
 use bringup_model::{ApiError, Fault};
+use bringup_plan::gate::Census;
 use bringup_plan::{DryRun, Facts, Query, Server, UncheckedPlan};
 use futures_util::{StreamExt, stream};
 use serde_json::Value;
@@ -15,6 +16,11 @@ const PARALLEL_QUESTIONS: usize = 16;
 impl Server for Cluster {
     async fn read(&self, queries: Vec<Query>, facts: &mut Facts) -> Result<(), Fault> {
         Self::read(self, queries, facts).await
+    }
+
+    async fn census(&self, lists: Vec<Query>, facts: &Facts, census: &mut Census) -> Result<(), Fault> {
+        let taken = self.take_census(lists, &facts.apis, census).await;
+        taken.map_err(|error| self.fault(&error, "read what depends on the objects that are to be deleted"))
     }
 
     async fn dry_run(&self, applies: &[DryRun]) -> Result<Vec<Result<Value, ApiError>>, Fault> {

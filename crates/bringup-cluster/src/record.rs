@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use bringup_model::{ApiError, Json, ObjectKey, kinds};
-use bringup_plan::inventory::ReleaseName;
+use bringup_plan::inventory::{MANAGED, ReleaseName};
 use bringup_plan::{Plan, Query, release};
 use serde_json::{Value, json};
 
@@ -27,7 +27,9 @@ pub(crate) async fn write(
         let source = plan.clone();
         let packing = tokio::task::spawn_blocking(move || {
             let record = source.release_record(component, has_succeeded, &jiff::Timestamp::now().to_string())?;
-            Some(release::secret_of(&record))
+            let mut secret = release::secret_of(&record);
+            secret["metadata"]["annotations"][MANAGED] = source.inventories.mark().into();
+            Some(secret)
         });
         let Ok(Some(secret)) = packing.await else { return Ok(()) };
         cluster.apply(&builtin(&kinds::SECRET), &secret, &AS_HELM).await?;

@@ -3,11 +3,13 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use bringup_model::{ApiError, ApiResource, DeletePolicy, Json, ObjectKey, Refusal, kinds};
+use bringup_model::{ApiError, ApiResource, Json, ObjectKey, Refusal, kinds};
+use bringup_plan::gate::{Deleted, Deletion, Intent};
 use bringup_plan::{Change, FORMER_MANAGERS, Item, Plan, fields};
 use bringup_run::{ObjectWrite, Outcome, Reply, Written};
 use serde_json::{Value, json};
 
+use crate::destroy::withheld;
 use crate::{Cluster, Write};
 
 struct Writer<'a> {
@@ -40,8 +42,15 @@ impl Writer<'_> {
     async fn write(&self, mut item: Cow<'_, Item>, generated_name: Option<String>) -> Result<Reply, ApiError> {
         let live = self.plan.live(&item);
         if item.change == Change::Delete {
-            self.cluster.delete(self.resource, &item.key, None).await?;
-            return Ok(Reply::Written(Written { key: item.key.clone(), outcome: Outcome::Deleted, object: None }));
+            let outcome = match self.cluster.destroy(self.plan, &self.deletion(&item, Intent::Tombstone, None)).await? {
+                Deleted::Gone | Deleted::Terminating(_) => Outcome::Deleted,
+                Deleted::Absent | Deleted::Kept(_) => Outcome::Unchanged,
+            };
+            return Ok(Reply::Written(Written { key: item.key.clone(), outcome, object: None }));
+        }
+        let mark = Some(self.plan.inventories.mark());
+        if item.mark != mark {
+            item.to_mut().mark = mark;
         }
         let is_new = match self.make_room(&item, live).await? {
             Place::Occupied(finalizers) => return Ok(Reply::Occupied(finalizers)),
@@ -79,28 +88,28 @@ impl Writer<'_> {
         Ok(Reply::Written(Written { key: ObjectKey::of(&reply.body), outcome, object: Some(Arc::new(reply.body)) }))
     }
 
-    /// Clears away an object that must be gone first.
+    fn deletion(&self, item: &Item, intent: Intent, uid: Option<&str>) -> Deletion {
+        let (key, component) = (item.key.clone(), item.component.clone());
+        Deletion { key, resource: self.resource.clone(), uid: uid.map(str::to_owned), component, intent }
+    }
+
+    /// Deletes an object that must be gone first.
     async fn make_room(&self, item: &Item, planned: Option<&Value>) -> Result<Place, ApiError> {
-        // A finished Job or Pod never runs again, so as a hook it is replaced whatever its policy says.
-        let runs_anew = item.is(&kinds::JOB) || item.is(&kinds::POD);
-        let is_stale_hook =
-            item.hook().is_some_and(|hook| runs_anew || hook.delete_policies.contains(&DeletePolicy::BeforeCreation));
-        let replaces =
-            (is_stale_hook || item.change == Change::Replace) && !item.is(&kinds::CRD) && item.has("metadata.name");
-        if !replaces && !planned.is_some_and(Json::is_terminating) {
+        if let Some(intent) = Intent::of(item) {
+            // An earlier attempt may have got as far as creating the successor.
+            let uid = planned.filter(|_| intent == Intent::Recreate).and_then(|it| it.text("metadata.uid"));
+            match self.cluster.destroy(self.plan, &self.deletion(item, intent, uid)).await? {
+                Deleted::Absent | Deleted::Gone => return Ok(Place::Cleared),
+                Deleted::Terminating(_) => {}
+                Deleted::Kept(reason) if reason.allows_update_of(item) => return Ok(Place::AsItWas),
+                Deleted::Kept(reason) => {
+                    return Err(withheld(format!("an object of its name is in the way, and is {reason}")));
+                }
+            }
+        } else if !planned.is_some_and(Json::is_terminating) {
             return Ok(Place::AsItWas);
         }
-        let Some(mut old) = self.cluster.get(self.resource, &item.key).await? else { return Ok(Place::Cleared) };
-        // An earlier attempt may have got as far as creating the successor.
-        let is_successor =
-            item.hook().is_none() && planned.is_some_and(|it| it.at("metadata.uid") != old.at("metadata.uid"));
-        if replaces && !is_successor && !old.is_terminating() {
-            self.cluster.delete(self.resource, &item.key, old.text("metadata.uid")).await?;
-            match self.cluster.get(self.resource, &item.key).await? {
-                Some(lingering) => old = lingering,
-                None => return Ok(Place::Cleared),
-            }
-        }
+        let Some(old) = self.cluster.get(self.resource, &item.key).await? else { return Ok(Place::Cleared) };
         if !old.is_terminating() {
             return Ok(Place::AsItWas);
         }

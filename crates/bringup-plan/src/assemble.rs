@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use bringup_model::{
-    Apis, Component, FieldPath, Finding, HookEvent, Json, Object, ObjectKey, Origin, Role, Stack, kinds,
+    Apis, Component, DefaultNamespace, FieldPath, Finding, HookEvent, Json, Object, ObjectKey, Origin, Role, Stack,
+    kinds,
 };
 use serde_json::json;
 
@@ -32,6 +33,13 @@ pub fn settle_namespaces(stack: &mut Stack, facts: &Facts) {
     let apis = apis_after(stack, facts);
     for component in &mut stack.components {
         let default = default_namespace(component, facts).to_owned();
+        let is_placeless = |object: &Object| {
+            object.namespace().is_none() && apis.preferred(&object.key.kind).is_none_or(|resource| resource.namespaced)
+        };
+        if component.namespace.is_none() && (component.release.is_some() || component.objects.iter().any(is_placeless))
+        {
+            stack.default_namespace = DefaultNamespace::OfContext(default.clone());
+        }
         for object in &mut component.objects {
             let scope = apis.preferred(&object.key.kind).map(|resource| resource.namespaced);
             match scope.or(crate::olm::is_namespaced(&object.key.kind).then_some(true)) {

@@ -7,7 +7,7 @@ use crate::dry_run::{DryRun, Effect};
 use crate::equality::GoType;
 use crate::fields::{Manager, Owned, covers};
 use crate::inventory::ReleaseName;
-use crate::rules::owned_by_another_tool::Owner;
+use crate::ownership::{self, Owner};
 use crate::rules::{field_owned_by_controller, owned_by_another_tool, shared_with_another_stack};
 use crate::unchanged::Proof;
 use crate::{Change, FactSource, Item, Plan, is_always_there};
@@ -92,10 +92,13 @@ pub(crate) fn assess(plan: &Plan, item: &Item, live: Option<&Value>, effects: Ef
         (Role::Tombstone, Some(_)) => Change::Delete,
         (Role::Tombstone | Role::Awaited, _) => Change::None,
         (Role::CreateOnly, Some(live)) => {
-            let is_foreign = owned_by_another_tool::owner(plan, item, live).is_some();
+            let is_foreign = ownership::owner(plan, item, live).is_some();
             return Ok(Assessment { change: Change::None, is_foreign, ..Assessment::default() });
         }
-        (Role::Hook(_), _) => return Ok(Assessment { forces: true, ..Assessment::default() }),
+        (Role::Hook(_), _) => {
+            let is_foreign = live.is_some_and(|live| ownership::is_borrowed_by_hook(plan, item, live));
+            return Ok(Assessment { forces: !is_foreign || item.is(&kinds::CRD), is_foreign, ..Assessment::default() });
+        }
         (_, None) => Change::Create,
         (_, Some(live)) => return Update { plan, item, live, effects }.assess(),
     };
@@ -122,21 +125,22 @@ impl Update<'_> {
         let mut assessment = Assessment { change: Change::Update, ..Assessment::default() };
         let mut wanted = item.marked_content();
         let is_common = item.is(&kinds::CRD) || item.is(&kinds::NAMESPACE) || is_always_there(&item.key);
-        let owner = owned_by_another_tool::owner(plan, item, live).filter(|_| !self.is_claimed());
+        let owner = ownership::owner(plan, item, live).filter(|_| !self.is_claimed());
         let sharer = plan.inventories.other_with(&item.key);
         if let Some(owner) = &owner {
             // Helm would refuse a release with an object that lacks its marks.
             let needs_marks = item.release.is_some() && !is_common && sharer.is_none();
-            if self.has(if needs_marks { wanted } else { item.content() })? {
+            // Of a CRD that we have upgraded, we may have to remove a field.
+            let is_upgraded = item.is(&kinds::CRD) && !owner.is_marked && self.has_been_upgraded();
+            if !is_upgraded && self.has(if needs_marks { wanted } else { item.content() })? {
                 return Ok(Assessment::used_as_it_is());
             }
-            // Any field that is added to a namespace is harmless, and an unmarked CRD is as much ours as anyone's.
+            // Any field that is added to a namespace is harmless, and an unmarked CRD is anyone's to upgrade.
             if !is_common || owner.is_marked && item.is(&kinds::CRD) {
                 assessment.findings.push(owned_by_another_tool::report(item, owner));
                 return Ok(Assessment { forces: true, ..assessment });
             }
-            assessment.is_foreign = !item.is(&kinds::CRD);
-            wanted = if assessment.is_foreign { item.content() } else { item.marked_content() };
+            (assessment.is_foreign, wanted) = (true, item.content());
         } else if let Some(stack) = sharer {
             // The marks stay the other stack's, or each would write its own for ever.
             let is_marked_by_other = ReleaseName::on(live) != ReleaseName::on(&wanted);
@@ -188,9 +192,12 @@ impl Update<'_> {
         }
     }
 
+    fn has_been_upgraded(&self) -> bool {
+        self.item.release.is_none() && Manager::all_of(self.live).any(|it| it.name == self.item.manager() && it.applies)
+    }
+
     fn is_claimed(&self) -> bool {
-        let owns = &self.plan.stack.components[self.item.owner()].owns;
-        self.plan.options.adopt || owns.iter().any(|it| it.value.matches(&self.item.key))
+        ownership::is_claimed(self.plan, &self.plan.stack.components[self.item.owner()].name, &self.item.key)
     }
 
     fn others(&self) -> impl Iterator<Item = Manager<'_>> {
@@ -209,7 +216,7 @@ impl Update<'_> {
                     Contest::None => {}
                     Contest::Spelling => assessment.forces = true,
                     Contest::Value => {
-                        if let Some(owner) = owner.filter(|_| assessment.is_foreign) {
+                        if let Some(owner) = owner.filter(|_| !item.is(&kinds::CRD)) {
                             assessment.findings.push(owned_by_another_tool::report_field(item, owner, &field.path));
                         } else if is_manual
                             || self.is_claimed()

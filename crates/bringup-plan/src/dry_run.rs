@@ -3,12 +3,16 @@
 use bringup_model::{ApiError, ApiResource, Fault, FieldPath, Json, Refusal};
 use serde_json::Value;
 
+use crate::gate::Census;
 use crate::{Facts, Query};
 
 /// The planner's only way to a cluster. Nothing that it asks is stored.
 pub trait Server {
     /// Adds the answers to the facts, and what couldn't be read to `facts.unread`.
     fn read(&self, queries: Vec<Query>, facts: &mut Facts) -> impl Future<Output = Result<(), Fault>>;
+
+    /// Adds the metadata of whole lists to the census.
+    fn census(&self, lists: Vec<Query>, facts: &Facts, census: &mut Census) -> impl Future<Output = Result<(), Fault>>;
 
     /// The answers, in the same order. Those at the end may be missing.
     fn dry_run(&self, applies: &[DryRun]) -> impl Future<Output = Result<Vec<Result<Value, ApiError>>, Fault>>;
@@ -19,6 +23,10 @@ pub struct Offline;
 
 impl Server for Offline {
     async fn read(&self, _: Vec<Query>, _: &mut Facts) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    async fn census(&self, _: Vec<Query>, _: &Facts, _: &mut Census) -> Result<(), Fault> {
         Ok(())
     }
 

@@ -7,13 +7,11 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use bringup_model::{ApiError, ApiResource, FieldPath, GroupKind, HookEvent, Json, Object, ObjectKey, Role, kinds};
 use serde_json::{Value, json};
 
+use crate::inventory::{MANAGED, UNNAMED};
 use crate::{PodTemplate, Reference};
 
 pub const RELEASE_NAME: &str = "meta.helm.sh/release-name";
 pub const RELEASE_NAMESPACE: &str = "meta.helm.sh/release-namespace";
-/// On each object outside a release. Field managers alone can't tell that an object is ours: a bare ServiceAccount has
-/// none, and an edit of a ConfigMap's one key takes our only field.
-pub(crate) const MANAGED: &str = "bringup/managed";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ItemId(pub usize);
@@ -54,6 +52,8 @@ pub struct Item {
     pub migrates: bool,
     /// Whether it belongs to someone else and is only used as it is.
     pub is_foreign: bool,
+    /// The value of its annotation [`MANAGED`]. An ordinary object of a chart has Helm's marks instead.
+    pub mark: Option<String>,
     /// What the dry run of its update made of it.
     pub preview: Option<Value>,
     /// Why that dry run was refused.
@@ -82,6 +82,7 @@ impl Item {
             forces: false,
             migrates: false,
             is_foreign: false,
+            mark: None,
             preview: None,
             refusal: None,
         }
@@ -124,8 +125,8 @@ impl Item {
             set_in(&mut body["metadata"], "labels", "app.kubernetes.io/managed-by", json!("Helm"));
             set_in(&mut body["metadata"], "annotations", RELEASE_NAME, json!(name));
             set_in(&mut body["metadata"], "annotations", RELEASE_NAMESPACE, json!(namespace));
-        } else if self.release.is_none() {
-            set_in(&mut body["metadata"], "annotations", MANAGED, json!("true"));
+        } else if let Some(mark) = self.mark.as_deref().or(self.release.is_none().then_some(UNNAMED)) {
+            set_in(&mut body["metadata"], "annotations", MANAGED, json!(mark));
         }
         body
     }

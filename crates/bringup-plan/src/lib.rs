@@ -19,6 +19,7 @@ mod item;
 pub mod node_selection;
 pub mod olm;
 mod order;
+mod ownership;
 mod packing;
 pub mod payload;
 pub mod placement;

@@ -6,7 +6,7 @@ use bringup_knowledge::Knowledge;
 use bringup_model::{Apis, Component, Finding, GroupKind, Json, ObjectKey, ObjectPattern, Stack, did_you_mean, kinds};
 use serde_json::{Value, json};
 
-use crate::inventory::Inventories;
+use crate::inventory::{Choice, Inventories};
 use crate::release::ReleaseState;
 use crate::removal::{Purge, Removal};
 use crate::rules::{conflicting_copies::CONFLICTING_COPIES, unknown_name::UNKNOWN_NAME};
@@ -26,7 +26,10 @@ pub struct Options {
     pub purges: Vec<Purge>,
     /// Whether what has left the stack stays for a later run to prune.
     pub keeps_leftovers: bool,
+    /// Whether a component with an input that has become empty is pruned too.
+    pub allows_empty: bool,
     pub skips_delete_hooks: bool,
+    pub installation: Choice,
     /// Whether the selected components are to be deleted, and not installed.
     pub deletes: bool,
 }
@@ -63,7 +66,7 @@ impl Plan {
         let mut findings = std::mem::take(&mut stack.findings);
         let apis = assemble::apis_after(&stack, &facts);
         let items = assemble::gather(&mut stack, &facts, &apis, &mut findings);
-        let inventories = Inventories::read(stack.name.as_deref(), &facts, &apis, &mut findings);
+        let inventories = Inventories::read(&stack, &items, &facts, &apis, &options, &mut findings);
         Self {
             stack,
             facts,

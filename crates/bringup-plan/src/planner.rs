@@ -10,8 +10,9 @@ use bringup_model::{Component, Fault, Finding, HookEvent, Stack};
 
 use crate::dry_run::{Offline, Server};
 use crate::removal::{Candidates, wanted_releases};
+use crate::rules::read_failed::READ_FAILED;
 use crate::{FactSource, Facts, ItemId, Options, Plan, Query};
-use crate::{assemble, order, recreate, release, remedies, settle};
+use crate::{assemble, inventory, order, ownership, recreate, release, remedies, settle};
 
 /// Names the items whose update would change an immutable field. The checks know that, and they are above the planner.
 pub(crate) type ImmutableChanges = fn(&Plan) -> BTreeSet<ItemId>;
@@ -24,13 +25,15 @@ impl UncheckedPlan {
     /// The stack's namespaces must be settled, and the facts must hold what it wants.
     pub async fn new(
         stack: Stack,
-        facts: Facts,
+        mut facts: Facts,
         knowledge: Knowledge,
         options: Options,
         server: &impl Server,
         immutable_changes: ImmutableChanges,
     ) -> Result<Self, Fault> {
+        read_other_state_namespaces(&stack, &mut facts, server).await?;
         let mut plan = Plan::assemble(stack, facts, knowledge, options);
+        ownership::find_foreign_releases(&mut plan);
         plan.check_selection();
         plan.index();
         remedies::mend_objects(&mut plan);
@@ -92,12 +95,17 @@ impl Plan {
     pub fn of_delete_hooks(&self, event: HookEvent) -> Self {
         let mut components: BTreeMap<&String, Component> = BTreeMap::new();
         for hook in self.removal.hooks.iter().filter(|it| it.hook().is_some_and(|hook| hook.events.contains(&event))) {
-            let timeout = self.stack.components.iter().find(|it| it.name == hook.component).and_then(|it| it.timeout);
-            let new = || Component { name: hook.component.clone(), timeout, ..Component::default() };
+            let own = self.stack.components.iter().find(|it| it.name == hook.component);
+            let (timeout, owns) = own.map(|it| (it.timeout, it.owns.clone())).unwrap_or_default();
+            let new = || Component { name: hook.component.clone(), timeout, owns, ..Component::default() };
             components.entry(&hook.component).or_insert_with(new).objects.push(hook.clone());
         }
         let stack = Stack { components: components.into_values().collect(), ..Stack::default() };
         let mut plan = Self::assemble(stack, self.facts.clone(), self.knowledge.clone(), Options::default());
+        // The gate judges these hooks by the same owners and the same consent.
+        (plan.inventories, plan.removal) = (self.inventories.clone(), self.removal.for_hooks());
+        let Options { adopt, recreate, purges, .. } = self.options.clone();
+        plan.options = Options { adopt, recreate, purges, ..Options::default() };
         remedies::mend_objects(&mut plan);
         at_once(settle::changes(&mut plan, 0, &Offline));
         plan.items.iter_mut().for_each(|item| item.events = vec![event]);
@@ -107,19 +115,37 @@ impl Plan {
     }
 }
 
+/// Whoever may not list all namespaces has only the objects' marks to go by.
+async fn read_other_state_namespaces(stack: &Stack, facts: &mut Facts, server: &impl Server) -> Result<(), Fault> {
+    let Some(query) = inventory::wanted_elsewhere(stack, facts) else { return Ok(()) };
+    server.read(vec![query.clone()], facts).await?;
+    match facts.unread.remove(&query).filter(|error| error.code != 403) {
+        Some(error) => {
+            Err(READ_FAILED.error("the inventories of other state namespaces can't be read").note(error.message).into())
+        }
+        None => Ok(()),
+    }
+}
+
 /// An answer may call for more reads, as a CRD does for its objects.
 async fn settle_removal(plan: &mut Plan, server: &impl Server) -> Result<(), Fault> {
     server.read(wanted_releases(plan), &mut plan.facts).await?;
     let mut candidates = Candidates::of(plan);
-    let mut asked = BTreeSet::new();
+    let (mut asked, mut listed) = (BTreeSet::new(), BTreeSet::new());
     loop {
         let mut queries = candidates.wanted(plan);
         queries.retain(|query| asked.insert(query.clone()));
-        if queries.is_empty() {
+        if !queries.is_empty() {
+            server.read(queries, &mut plan.facts).await?;
+            continue;
+        }
+        let mut lists = candidates.wanted_census(plan);
+        lists.retain(|query| listed.insert(query.clone()));
+        if lists.is_empty() {
             candidates.settle(plan);
             return Ok(());
         }
-        server.read(queries, &mut plan.facts).await?;
+        server.census(lists, &plan.facts, &mut candidates.census).await?;
     }
 }
 

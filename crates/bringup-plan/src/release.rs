@@ -9,9 +9,10 @@ use bringup_model::{
 use flate2::Compression;
 use serde_json::{Value, json};
 
+use crate::inventory::ReleaseName;
 use crate::packing::{gunzip, gzip};
 use crate::rules::{owned_by_another_tool, release_pending};
-use crate::{Facts, Item, Plan, Query, assemble, remedies};
+use crate::{Facts, Item, Plan, Query, assemble, ownership, remedies};
 
 /// How many revisions Helm keeps by default.
 pub const HISTORY: i64 = 10;
@@ -130,6 +131,10 @@ pub(crate) fn compare(plan: &mut Plan) {
                     || record.entries("config").chain(release.values.entries("")).next().is_none())
                 && has_same_objects(plan, index, record)
         });
+        // A release that is adopted from another gets a revision, whose record then names this stack.
+        let chart = release.metadata.text("name");
+        let is_same = is_same
+            && !(plan.options.adopt && ownership::release_owner(plan, &ReleaseName::of(release), chart).is_some());
         plan.findings.extend(newest.and_then(|newest| release_pending::report(component, newest)));
         plan.findings.extend(owned_by_another_tool::report_release(plan, component).filter(|_| !is_same));
         let first_deployed = record.and_then(|record| Some(record.text("info.first_deployed")?.to_owned()));
@@ -155,20 +160,20 @@ fn has_same_objects(plan: &Plan, component: usize, record: &Value) -> bool {
     };
     let is_in_manifest =
         |item: &&Item| item.components.contains(&component) && item.role != Role::ChartCrd && item.origin.is_written();
-    let mut ours: Vec<Value> = plan
+    let mut ours: Vec<(Value, &Item)> = plan
         .items
         .iter()
         .map(|(_, item)| item)
         .filter(is_in_manifest)
-        .map(|item| comparable(item.body.clone()))
+        .map(|item| (comparable(item.body.clone()), item))
         .collect();
     for mut object in stored {
         assemble::drop_server_fields(&mut object);
         let body = comparable(remedies::mended(plan, &object).0.unwrap_or(object.body));
-        let Some(position) = ours.iter().position(|own| *own == body) else { return false };
+        let Some(position) = ours.iter().position(|(own, _)| *own == body) else { return false };
         ours.swap_remove(position);
     }
-    ours.is_empty()
+    ours.iter().all(|(_, item)| ownership::is_left_out_of_release(plan, item))
 }
 
 /// The file that a rendered object came from.
@@ -185,7 +190,7 @@ impl Plan {
     }
 
     fn manifest(&self, component: usize) -> String {
-        let ordinary = self.recorded(component).filter(|item| item.role == Role::Ordinary);
+        let ordinary = self.recorded(component).filter(|item| item.role == Role::Ordinary && !item.is_foreign);
         ordinary.flat_map(|item| [format!("---\n# Source: {}\n", source_of(item)), yaml::emit(&item.body)]).collect()
     }
 

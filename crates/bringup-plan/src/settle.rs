@@ -7,10 +7,14 @@ use serde_json::Value;
 
 use crate::change::{self, Doubt, Effects};
 use crate::dry_run::{DryRun, Effect, Server};
-use crate::{Change, FactSource, Item, ItemId, Plan};
+use crate::{Change, FactSource, Item, ItemId, Plan, ownership};
 
 /// For the items from position `first` on.
 pub(crate) async fn changes(plan: &mut Plan, first: usize, server: &impl Server) -> Result<(), Fault> {
+    let mark = plan.inventories.mark();
+    for id in (first..plan.items.len()).map(ItemId) {
+        plan.items[id].mark = ownership::mark_for(plan, &plan.items[id], &mark);
+    }
     let can_ask = plan.facts.source == FactSource::Live && !plan.options.deletes;
     let start =
         |id| (id, if can_ask && plan.is_selected(&plan.items[id]) { Effects::default() } else { Effects::UNKNOWN });

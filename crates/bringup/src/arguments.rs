@@ -56,6 +56,7 @@ impl InputFlags {
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Planning")]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag of the command line")]
 pub(crate) struct PlanFlags {
     /// Works on these components alone
     #[arg(long, value_name = "COMPONENT", value_delimiter = ',')]
@@ -75,6 +76,9 @@ pub(crate) struct PlanFlags {
     /// Leaves what has left the stack for a later run to prune
     #[arg(long)]
     no_prune: bool,
+    /// Prunes also where an input has become empty, which `--yes` doesn't
+    #[arg(long)]
+    allow_empty: bool,
     #[command(flatten)]
     removal: RemovalFlags,
 }
@@ -86,8 +90,16 @@ impl PlanFlags {
     }
 
     pub(crate) fn options(&self) -> Options {
-        let Self { only, without_remedies, adopt, recreate, no_prune, .. } = self.clone();
-        Options { only, without_remedies, adopt, recreate, keeps_leftovers: no_prune, ..self.removal.options() }
+        let Self { only, without_remedies, adopt, recreate, no_prune, allow_empty, .. } = self.clone();
+        Options {
+            only,
+            without_remedies,
+            adopt,
+            recreate,
+            keeps_leftovers: no_prune,
+            allows_empty: allow_empty,
+            ..self.removal.options()
+        }
     }
 }
 

@@ -4,7 +4,10 @@ use std::collections::BTreeSet;
 use std::io::IsTerminal;
 
 use bringup_cluster::Cluster;
+use bringup_model::ObjectKey;
 use bringup_plan::Plan;
+use bringup_plan::inventory::ReleaseName;
+use bringup_plan::removal::Removal;
 use tokio::task::block_in_place;
 
 use crate::failure::Failure;
@@ -23,29 +26,51 @@ fn ask(printer: &Printer, question: &str, flag: &str) -> Result<(), Failure> {
     }
 }
 
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Subject {
+    /// With the number of other objects that it holds.
+    Deletion(ObjectKey, Option<usize>),
+    Uninstall(ReleaseName),
+    DeleteHook(ObjectKey),
+    Kept(ObjectKey),
+    Disruption(ObjectKey),
+}
+
+fn subjects_of(removal: &Removal) -> Vec<Subject> {
+    let objects = removal.objects.iter().map(|it| Subject::Deletion(it.key.clone(), it.dependents));
+    let taken = removal.objects.iter().flat_map(|it| &it.takes).map(|key| Subject::Deletion(key.clone(), None));
+    let releases = removal.releases.iter().map(|it| Subject::Uninstall(it.release.clone()));
+    let hooks = removal.hooks.iter().map(|it| Subject::DeleteHook(it.key.clone()));
+    objects.chain(taken).chain(releases).chain(hooks).collect()
+}
+
 /// What the user has agreed to in this run. A later stage asks only if it adds to that.
 #[derive(Default)]
 pub(crate) struct Consent {
     pub(crate) to_delete: bool,
     pub(crate) to_disrupt: bool,
-    pub(crate) shown: BTreeSet<String>,
+    pub(crate) shown: BTreeSet<Subject>,
 }
 
 impl Consent {
+    /// Says whether any of them is new.
+    fn take_in(&mut self, subjects: impl IntoIterator<Item = Subject>) -> bool {
+        let before = self.shown.len();
+        self.shown.extend(subjects);
+        self.shown.len() > before
+    }
+
     pub(crate) fn obtain(&mut self, plan: &Plan, cluster: &Cluster, printer: &Printer) -> Result<(), Failure> {
-        let mut show = |lines: Vec<String>| {
-            let is_new = lines.iter().any(|line| !self.shown.contains(line));
-            if is_new {
-                lines.iter().for_each(|line| printer.say(line));
-                self.shown.extend(lines);
-            }
-            is_new
-        };
-        let (removes, disrupts) = (show(removal::lines(plan)), show(removal::disruption_lines(plan)));
-        if removes || disrupts {
+        let removes = self.take_in(subjects_of(&plan.removal));
+        let keeps = self.take_in(plan.removal.kept.iter().map(|it| Subject::Kept(it.key.clone())));
+        let disrupts = self.take_in(plan.disruptions().into_iter().map(|it| Subject::Disruption(it.key)));
+        let lines =
+            [(removes || keeps).then(|| removal::lines(plan)), disrupts.then(|| removal::disruption_lines(plan))];
+        lines.iter().flatten().flatten().for_each(|line| printer.say(line));
+        if removes || keeps || disrupts {
             printer.event("planned", removal::shape(plan));
         }
-        if removes && !plan.removal.is_empty() && !self.to_delete {
+        if removes && !self.to_delete {
             ask(printer, &format!("Delete these from {cluster}?"), "--yes")?;
         }
         // Whoever deletes a stack means to stop what runs on it.

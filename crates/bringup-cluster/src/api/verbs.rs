@@ -179,22 +179,14 @@ impl Cluster {
         .await
     }
 
+    /// For bringup's own records. A stack's objects go by `destroy`.
+    ///
     /// Says whether there was anything to delete. With a UID, a successor of that object is left alone.
     pub async fn delete(&self, resource: &ApiResource, key: &ObjectKey, uid: Option<&str>) -> Result<bool, ApiError> {
-        Ok(self.remove(resource, key, uid).await?.is_some())
-    }
-
-    /// As [`Cluster::delete`], with the server's answer. That is the object itself if something holds it.
-    pub(crate) async fn remove(
-        &self,
-        resource: &ApiResource,
-        key: &ObjectKey,
-        uid: Option<&str>,
-    ) -> Result<Option<Value>, ApiError> {
         let options = json!({"propagationPolicy": "Background", "preconditions": {"uid": uid}});
         match self.request(&Method::DELETE, &Self::path_of(resource, key), Some(&options)).await {
-            Err(error) if error.code == 409 && uid.is_some() => Ok(None),
-            result => absent_is_none(result.map(|reply| reply.body)),
+            Err(error) if error.code == 409 && uid.is_some() => Ok(false),
+            result => Ok(absent_is_none(result)?.is_some()),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Carries out one request of the engine.
 
 use bringup_model::{ApiError, ApiResource, Fault, ObjectKey, Refusal, kinds};
-use bringup_plan::inventory::{self, Inventory};
+use bringup_plan::inventory::Inventory;
 use bringup_plan::webhook::Probe;
 use bringup_plan::{Plan, lock_key};
 use bringup_run::{Amendment, Input, Reply, Request, Ticket};
@@ -81,12 +81,12 @@ pub(super) async fn perform(
 
 async fn store_inventory(cluster: &Cluster, plan: &Plan, inventory: &Inventory) -> Result<(), Fault> {
     let (resource, namespace) = (builtin(&kinds::CONFIG_MAP), &cluster.state_namespace);
-    let Some(stack) = &plan.stack.name else { return Ok(()) };
+    let Some(name) = &plan.inventories.name else { return Ok(()) };
     let written = if inventory.components.is_empty() {
-        cluster.delete(&resource, &inventory::key_of(namespace, stack), None).await.map(drop)
+        cluster.delete(&resource, &name.key(namespace), None).await.map(drop)
     } else {
         let write = Write { force: true, ..Write::OWN };
-        cluster.apply(&resource, &inventory.encode(namespace, stack)?, &write).await.map(drop)
+        cluster.apply(&resource, &inventory.encode(namespace, name)?, &write).await.map(drop)
     };
     written.map_err(|error| cluster.fault(&error, &format!("store the inventory in `{namespace}`")))
 }

@@ -1,5 +1,7 @@
 //! An inventory as it is stored: gzipped JSON in a ConfigMap. docs/upgrades.md describes the format.
 
+use std::fmt;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bringup_model::{Fault, Json, ObjectKey, count, kinds};
 use flate2::Compression;
@@ -12,7 +14,7 @@ use crate::packing::{gunzip, gzip};
 use crate::rules::unusable_inventory::UNUSABLE_INVENTORY;
 
 const VERSION: u64 = 1;
-/// Its value is the stack's name.
+/// Its value is an [`InventoryName`].
 const LABEL: &str = "bringup/inventory";
 const KEY: &str = "inventory.json.gz";
 /// What a ConfigMap may hold, less room for the version.
@@ -22,17 +24,43 @@ pub fn query(namespace: &str) -> Query {
     Query::all(&kinds::CONFIG_MAP, Some(namespace)).with_labels(LABEL)
 }
 
-pub fn key_of(namespace: &str, stack: &str) -> ObjectKey {
-    kinds::CONFIG_MAP.named(Some(namespace), &format!("bringup.{stack}"))
+/// The stack's name for its first installation, and `STACK.2` and so on for those beside it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct InventoryName(String);
+
+impl InventoryName {
+    /// A copy under another name, such as a backup, is no inventory.
+    pub(super) fn of(stored: &Value) -> Option<Self> {
+        stored.label(LABEL).map(|name| Self(name.to_owned())).filter(|name| name.key("").name == stored.name())
+    }
+
+    pub(super) fn all_for(stack: &str) -> impl Iterator<Item = Self> {
+        let numbered = (2..u32::MAX).map(|number| format!("{}.{number}", stem(stack)));
+        std::iter::once(stack.to_owned()).chain(numbered).map(Self)
+    }
+
+    pub(super) fn may_be_of(&self, stack: &str) -> bool {
+        self.0.split_once('.').map_or(self.0 == stack, |(own, _)| own == stem(stack))
+    }
+
+    pub fn key(&self, namespace: &str) -> ObjectKey {
+        kinds::CONFIG_MAP.named(Some(namespace), &format!("bringup.{self}"))
+    }
 }
 
-/// A copy under another name, such as a backup, is no inventory.
-pub(super) fn stack_of(stored: &Value) -> Option<&str> {
-    stored.label(LABEL).filter(|stack| key_of("", stack).name == stored.name())
+/// Leaves room for a number within a label's 63 characters.
+fn stem(stack: &str) -> &str {
+    stack.get(..56).unwrap_or(stack).trim_end_matches('-')
+}
+
+impl fmt::Display for InventoryName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
 }
 
 impl Inventory {
-    pub fn encode(&self, namespace: &str, stack: &str) -> Result<Value, Fault> {
+    pub fn encode(&self, namespace: &str, name: &InventoryName) -> Result<Value, Fault> {
         let packed = gzip(&json!(self), Compression::default());
         if packed.len() > MAX_BYTES {
             let objects = count(self.components.values().map(|entry| entry.objects.len()).sum(), "object");
@@ -42,7 +70,7 @@ impl Inventory {
         Ok(json!({
             "apiVersion": "v1",
             "kind": "ConfigMap",
-            "metadata": {"name": key_of(namespace, stack).name, "namespace": namespace, "labels": {LABEL: stack}},
+            "metadata": {"name": name.key(namespace).name, "namespace": namespace, "labels": {LABEL: name.0}},
             "data": {"version": VERSION.to_string()},
             "binaryData": {KEY: BASE64_STANDARD.encode(packed)},
         }))
@@ -124,12 +152,21 @@ mod tests {
     #[test]
     fn fifty_thousand_objects_fit_and_come_back() {
         let inventory = large(50_000, 1);
-        assert_eq!(Inventory::decode(&inventory.encode("state", "big").unwrap()).unwrap(), inventory);
+        assert_eq!(
+            Inventory::decode(&inventory.encode("state", &InventoryName("big".into())).unwrap()).unwrap(),
+            inventory
+        );
     }
 
     #[test]
     fn an_inventory_that_would_not_fit_is_refused() {
-        assert!(large(10_000, 14).encode("state", "big").unwrap_err().message.contains("10000 objects"));
+        assert!(
+            large(10_000, 14)
+                .encode("state", &InventoryName("big".into()))
+                .unwrap_err()
+                .message
+                .contains("10000 objects")
+        );
     }
 
     #[test]
@@ -151,7 +188,7 @@ mod tests {
     #[test]
     fn a_newer_version_and_damage_are_told_apart() {
         let error = |change: fn(&mut Value)| {
-            let mut stored = large(3, 0).encode("state", "small").unwrap();
+            let mut stored = large(3, 0).encode("state", &InventoryName("small".into())).unwrap();
             change(&mut stored);
             Inventory::decode(&stored).unwrap_err().message
         };

@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use bringup_model::{HookEvent, Json, ObjectKey, Role, kinds};
 
 use super::{Entry, Inventory, ReleaseName, Unfinished};
+use crate::rules::empty_input;
 use crate::{Item, Plan};
 
 impl Plan {
@@ -29,8 +30,12 @@ impl Plan {
     fn current_inventory(&self) -> Inventory {
         let mut entries: Vec<Option<Entry>> = vec![None; self.stack.components.len()];
         for (index, component) in self.components().filter(|(_, it)| it.deferral.is_none() && !self.options.deletes) {
-            let releases = component.release.iter().map(ReleaseName::of).collect();
-            entries[index] = Some(Entry { releases, reads_secret: component.reads_secret, ..Entry::default() });
+            let is_own = |release: &ReleaseName| !self.inventories.foreign_releases.contains_key(release);
+            let releases = component.release.iter().map(ReleaseName::of).filter(is_own).collect();
+            let empty_inputs =
+                component.empty_inputs.iter().map(|it| empty_input::recorded_name(it).to_owned()).collect();
+            entries[index] =
+                Some(Entry { releases, empty_inputs, reads_secret: component.reads_secret, ..Entry::default() });
         }
         for (_, item) in self.items.iter().filter(|(_, item)| self.is_recorded(item)) {
             let shared_with = self.live(item).filter(|_| item.is_foreign).and_then(ReleaseName::on);
@@ -47,14 +52,20 @@ impl Plan {
             }
         }
         let named = self.stack.components.iter().zip(entries);
-        Inventory { components: named.filter_map(|(it, entry)| Some((it.name.clone(), entry?))).collect() }
+        let components = named.filter_map(|(it, entry)| Some((it.name.clone(), entry?))).collect();
+        Inventory { components, ..Inventory::default() }
     }
 
     /// All that was recorded, all that the run may create, and all that it has yet to delete.
     pub fn inventory_during(&self) -> Inventory {
         let mut inventory = self.inventories.own.clone();
+        if let (Some(name), Some(installation)) = (&self.inventories.name, self.inventories.installation.clone()) {
+            inventory.stack = Some(installation.stack).filter(|stack| *stack != name.to_string());
+            (inventory.environment, inventory.namespace) = (installation.environment, installation.namespace);
+        }
         for (name, current) in self.current_inventory().components {
-            let entry = inventory.components.entry(name).or_default();
+            let new = || Entry { empty_inputs: current.empty_inputs.clone(), ..Entry::default() };
+            let entry = inventory.components.entry(name).or_insert_with(new);
             entry.releases.extend(current.releases);
             entry.shared_with.extend(current.shared_with);
             entry.objects.extend(current.objects);
@@ -80,20 +91,33 @@ impl Plan {
         let outstanding: BTreeSet<&ObjectKey> = outstanding.map(|it| &it.key).chain(&self.removal.old_hooks).collect();
         // An object that has moved to a component outside the selection stays recorded until that one is applied.
         let is_in_transit = |key: &ObjectKey| self.removal.staying.contains(key) && !current.lists(key);
-        let others = Inventory {
-            components: inventory.components.extract_if(.., |name, _| !self.may_remove_from(name)).collect(),
-        };
+        let unselected = inventory.components.extract_if(.., |name, _| !self.may_remove_from(name)).collect();
+        let others = Inventory { components: unselected, ..Inventory::default() };
         let stays = |key: &ObjectKey| outstanding.contains(key) || is_in_transit(key) && !others.lists(key);
         for (name, entry) in &mut inventory.components {
             let own = current.components.get(name).cloned().unwrap_or_default();
             entry.objects.retain(|key| own.objects.contains(key) || stays(key));
             entry.hooks.retain(|key| own.hooks.contains(key) || stays(key));
             entry.releases.retain(|it| own.releases.contains(it) || self.options.keeps_leftovers);
+            if !self.removal.kept.iter().any(|it| it.component == *name && it.reason.is_for_now()) {
+                entry.empty_inputs = own.empty_inputs;
+            }
         }
         inventory.components.retain(|name, entry| {
             current.components.contains_key(name)
                 || !(entry.objects.is_empty() && entry.hooks.is_empty() && entry.releases.is_empty())
         });
         inventory.components.extend(others.components);
+        self.remember_former_releases(inventory, &current);
+    }
+
+    /// An object that outlives its release keeps that release's marks until its new component is applied.
+    fn remember_former_releases(&self, inventory: &mut Inventory, current: &Inventory) {
+        let former: BTreeSet<&ReleaseName> = self.removal.releases.iter().map(|it| &it.release).collect();
+        for entry in inventory.components.values_mut().filter(|_| !former.is_empty()) {
+            let unwritten = entry.objects.iter().filter(|key| !current.lists(key));
+            let marks = unwritten.filter_map(|key| ReleaseName::on(self.facts.store.get(key)?));
+            entry.shared_with.extend(marks.filter(|release| former.contains(release)));
+        }
     }
 }

@@ -1,21 +1,37 @@
-//! What each named stack has put into a cluster.
+//! What each installation of a named stack has put into a cluster.
 
+mod choice;
+mod cluster;
 mod format;
+mod installation;
 mod ledger;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use bringup_model::{Apis, Finding, Json, ObjectKey, Release, kinds};
+use bringup_model::{Apis, Json, ObjectKey, Release};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use format::{key_of, query};
+pub use choice::{Choice, choose_by_flags};
+pub(crate) use cluster::wanted_elsewhere;
+pub use cluster::{Inventories, Stored};
+pub use format::{InventoryName, query};
+pub use installation::{Installation, MANAGED};
+pub(crate) use installation::{Mark, UNNAMED};
 
-use crate::{FactSource, Facts, RELEASE_NAME, RELEASE_NAMESPACE};
+use crate::{RELEASE_NAME, RELEASE_NAMESPACE};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Inventory {
+    /// The stack's name, where the inventory has another.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stack: Option<String>,
+    /// As in [`Installation`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub environment: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
     pub components: BTreeMap<String, Entry>,
 }
 
@@ -25,7 +41,7 @@ pub struct Entry {
     /// More than one only while a renamed release awaits its uninstall.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub releases: BTreeSet<ReleaseName>,
-    /// Other stacks' releases, whose marks are on objects that this component ships too.
+    /// Releases whose marks are on this component's objects: other stacks', and the stack's own former ones.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub shared_with: BTreeSet<ReleaseName>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -33,6 +49,9 @@ pub struct Entry {
     /// Whether its live objects may hold the value of a secret variable.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub reads_secret: bool,
+    /// Its inputs that were empty already when it was last pruned.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub empty_inputs: BTreeSet<String>,
     #[serde(with = "format::grouped", skip_serializing_if = "BTreeSet::is_empty")]
     pub objects: BTreeSet<ObjectKey>,
     /// They go only with their component, since a chart may render a hook on its first install alone.
@@ -89,6 +108,20 @@ impl Inventory {
         self.components.values().any(|entry| entry.releases.contains(release))
     }
 
+    fn installation(&self, name: &InventoryName) -> Installation {
+        let stack = self.stack.clone().unwrap_or_else(|| name.to_string());
+        Installation { stack, environment: self.environment.clone(), namespace: self.namespace.clone() }
+    }
+
+    /// The namespace that has most of its objects.
+    pub(crate) fn main_namespace(&self) -> Option<&str> {
+        let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
+        for namespace in self.components.values().flat_map(|it| &it.objects).filter_map(ObjectKey::namespace) {
+            *counts.entry(namespace).or_default() += 1;
+        }
+        counts.into_iter().max_by_key(|(_, number)| *number).map(|(namespace, _)| namespace)
+    }
+
     /// An object whose kind appears only at run time is recorded with a namespace, before its scope is known.
     fn settle_scopes(&mut self, apis: &Apis) {
         let settle = |mut key: ObjectKey| {
@@ -98,49 +131,5 @@ impl Inventory {
         for keys in self.components.values_mut().flat_map(|entry| [&mut entry.objects, &mut entry.hooks]) {
             *keys = std::mem::take(keys).into_iter().map(settle).collect();
         }
-    }
-}
-
-/// The inventories of a cluster, as they were before the run.
-#[derive(Debug, Default)]
-pub struct Inventories {
-    pub own: Inventory,
-    /// By the names of their stacks.
-    pub others: BTreeMap<String, Inventory>,
-    /// Why other stacks' inventories can't be read. That matters only to a run that deletes something.
-    pub(crate) faults: Vec<Finding>,
-}
-
-impl Inventories {
-    pub(crate) fn read(stack: Option<&str>, facts: &Facts, apis: &Apis, findings: &mut Vec<Finding>) -> Self {
-        let mut all = Self::default();
-        let namespace = &facts.state_namespace;
-        // A snapshot has the names of ConfigMaps, and none of their data.
-        for stored in facts.store.list(&kinds::CONFIG_MAP, Some(namespace)).filter(|_| facts.source == FactSource::Live)
-        {
-            let Some(name) = format::stack_of(stored) else { continue };
-            match Inventory::decode(stored) {
-                Ok(mut inventory) => {
-                    inventory.settle_scopes(apis);
-                    if stack == Some(name) {
-                        all.own = inventory;
-                    } else {
-                        all.others.insert(name.to_owned(), inventory);
-                    }
-                }
-                Err(fault) if stack == Some(name) => findings.push(*fault),
-                Err(fault) => all.faults.push(*fault),
-            }
-        }
-        all
-    }
-
-    /// Another stack that ships the object.
-    pub fn other_with(&self, key: &ObjectKey) -> Option<&String> {
-        self.others.iter().find(|(_, other)| other.lists(key)).map(|(name, _)| name)
-    }
-
-    pub fn other_with_release(&self, release: &ReleaseName) -> Option<&String> {
-        self.others.iter().find(|(_, other)| other.has_release(release)).map(|(name, _)| name)
     }
 }

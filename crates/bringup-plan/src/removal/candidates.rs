@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use bringup_model::{Hook, HookEvent, Json, Object, ObjectKey, Role, kinds};
-use serde_json::Value;
 
 use super::Uninstall;
+use crate::gate::{Census, asks_to_stay};
 use crate::inventory::{ReleaseName, Unfinished};
-use crate::{Plan, Query, release};
+use crate::rules::empty_input;
+use crate::{Plan, Query, ownership, release};
 
 #[derive(Debug, Default)]
 pub struct Candidates {
@@ -15,6 +16,9 @@ pub struct Candidates {
     pub(super) releases: Vec<Uninstall>,
     pub(super) hooks: Vec<Object>,
     pub(super) staying: BTreeSet<ObjectKey>,
+    /// The components with an input that has become empty.
+    pub(super) emptied: BTreeSet<String>,
+    pub census: Census,
 }
 
 #[derive(Debug)]
@@ -23,10 +27,6 @@ pub(super) struct Candidate {
     pub(super) is_hook: bool,
     /// Whether its source asks that it be kept. The live object may ask so too.
     pub(super) asks_to_stay: bool,
-}
-
-pub fn asks_to_stay(object: &Value) -> bool {
-    object.annotation("helm.sh/resource-policy").is_some_and(|policy| policy.trim().eq_ignore_ascii_case("keep"))
 }
 
 /// The records that must be read before [`Candidates::of`].
@@ -49,12 +49,18 @@ fn departing_releases(plan: &Plan) -> Vec<Uninstall> {
         let stays = releases_of_stack(plan).any(|(name, own)| own == *release && plan.keeps_component(name));
         !stays && plan.may_remove_from(component) && plan.inventories.other_with_release(release).is_none()
     });
+    all.retain(|release, _| match releases_of_stack(plan).find(|(_, own)| own == release) {
+        Some(_) => !plan.inventories.foreign_releases.contains_key(release),
+        None => ownership::release_owner(plan, release, None).is_none(),
+    });
     all.into_iter().map(|(release, component)| Uninstall { component: component.clone(), release }).collect()
 }
 
 impl Candidates {
     pub fn of(plan: &Plan) -> Self {
-        let mut all = Self { staying: staying(plan), ..Self::default() };
+        let emptied = plan.stack.components.iter().filter(|it| !empty_input::newly_empty(plan, it).is_empty());
+        let emptied = emptied.map(|it| it.name.clone()).collect();
+        let mut all = Self { staying: staying(plan), emptied, ..Self::default() };
         for (component, entry) in plan.inventories.own.components.iter().filter(|(it, _)| plan.may_remove_from(it)) {
             entry.objects.iter().for_each(|key| all.add(key, component, false, false));
             entry.hooks.iter().for_each(|key| all.add(key, component, true, false));

@@ -1,37 +1,67 @@
-//! Judges each candidate by the live object.
+//! Puts each candidate before the gate.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use bringup_model::{Json, Object, ObjectKey, kinds};
+use bringup_model::{Finding, Json, Object, ObjectKey, Role, kinds};
 use serde_json::Value;
 
-use super::candidates::{Candidate, asks_to_stay};
-use super::{Candidates, Doomed, Keep, Kept, Purge, Removal, contents, may_hold_key, waves};
+use super::candidates::Candidate;
+use super::{Candidates, Doomed, Kept, Removal, may_hold_key, replacements, waves};
+use crate::gate::{Case, Census, Consequences, Intent, Keep, Purge, Verdict, is_container};
 use crate::olm::CSV;
-use crate::rules::owned_by_another_tool;
+use crate::rules::protected_object::PROTECTED_OBJECT;
+use crate::rules::{ambiguous_installation, empty_input};
 use crate::{Plan, Presence, Query, SUBSCRIPTION, is_always_there, references, wanted};
 
 impl Candidates {
-    /// What must be read before [`Candidates::settle`]. The answers may call for more, so ask until nothing is new.
+    /// The objects that must be read. The answers may call for more, so ask until nothing is new.
     pub fn wanted(&mut self, plan: &Plan) -> Vec<Query> {
         self.add_operators(plan);
-        let mut queries = wanted::batched(self.objects.keys().map(|key| (key.clone(), None)).collect(), &plan.facts);
-        for (key, candidate) in &self.objects {
-            if let Some(live) = plan.facts.store.get(key).filter(|it| self.reason(plan, key, candidate, it).is_none()) {
-                queries.extend(contents::wanted(plan, live));
-            }
-        }
         // The readiness and the order of a hook depend on what it names.
         let named = self.hooks.iter().flat_map(|hook| references(&hook.body, &plan.knowledge, &plan.apis));
-        queries.extend(wanted::batched(named.map(|it| (it.target, None)).collect(), &plan.facts));
-        queries
+        let hooks = self.hooks.iter().filter(|hook| hook.has("metadata.name")).map(|hook| hook.key.clone());
+        let keys = self.objects.keys().cloned().chain(hooks).chain(named.map(|it| it.target));
+        let finalized = self.containers(plan).flat_map(|case| case.contents(&self.census));
+        let finalized = finalized.filter(|live| waves::awaits_operator(live)).map(ObjectKey::of);
+        wanted::batched(keys.chain(finalized).map(|key| (key, None)).collect(), &plan.facts)
+    }
+
+    /// The lists that the census lacks, once the objects have been read.
+    pub fn wanted_census(&self, plan: &Plan) -> Vec<Query> {
+        // Objects of one kind in one namespace call for the same lists.
+        let mut seen = BTreeSet::new();
+        let mut all = BTreeSet::new();
+        for case in self.cases(plan).chain(replacements::cases(plan, &self.staying)) {
+            let is_first = case.intent != Intent::Remove || seen.insert((&case.key.kind, case.key.namespace()));
+            all.extend(if is_first { case.wanted(&self.census) } else { case.wanted_inside(&self.census) });
+        }
+        let is_part = |query: &&Query| query.namespace.is_some() && all.contains(&Query::all(&query.kind, None));
+        // If the list of all namespaces is refused, the next round asks for each.
+        all.iter().filter(|query| !is_part(query)).cloned().collect()
+    }
+
+    /// The candidates that are there, and against which nothing speaks but perhaps what depends on them.
+    fn cases<'a>(&'a self, plan: &'a Plan) -> impl Iterator<Item = Case<'a>> {
+        self.objects.iter().filter_map(|(key, candidate)| {
+            let case = self.case(plan, key, plan.facts.store.get(key)?);
+            (!is_always_there(key) && !is_old_hook(plan, candidate) && self.reason(&case).is_none()).then_some(case)
+        })
+    }
+
+    fn containers<'a>(&'a self, plan: &'a Plan) -> impl Iterator<Item = Case<'a>> {
+        self.cases(plan).filter(|case| is_container(case.key))
+    }
+
+    fn case<'a>(&'a self, plan: &'a Plan, key: &'a ObjectKey, live: &'a Value) -> Case<'a> {
+        let component = &self.objects[key].component;
+        Case { plan, intent: Intent::Remove, component, key, live, staying: &self.staying }
     }
 
     /// OLM leaves an operator running when its Subscription is deleted.
     fn add_operators(&mut self, plan: &Plan) {
         let mut operators = Vec::new();
         for (key, candidate) in self.objects.iter().filter(|(key, _)| key.kind == SUBSCRIPTION) {
-            let live = plan.facts.store.get(key).filter(|live| self.reason(plan, key, candidate, live).is_none());
+            let live = plan.facts.store.get(key).filter(|live| self.reason(&self.case(plan, key, live)).is_none());
             let Some(live) = live else { continue };
             let is_successor =
                 |other: &Value| other.namespace() == key.namespace() && other.at("spec.name") == live.at("spec.name");
@@ -45,108 +75,179 @@ impl Candidates {
         }
     }
 
-    /// Why a live object is not deleted, apart from what it holds.
-    fn reason(&self, plan: &Plan, key: &ObjectKey, candidate: &Candidate, live: &Value) -> Option<Keep> {
-        let options = &plan.options;
+    /// Why a live object is not deleted, apart from what depends on it.
+    fn reason(&self, case: &Case) -> Option<Keep> {
+        let Case { plan, key, .. } = *case;
         let subscriptions = plan.facts.store.list(&SUBSCRIPTION, key.namespace()).filter(|_| key.kind == CSV);
         let mut subscribers = subscriptions.filter(|it| operators_of(it).any(|operator| operator == *key));
-        if let Some(stack) = plan.inventories.other_with(key) {
-            Some(Keep::OtherStack(stack.clone()))
+        let (for_good, unpurged) = match case.objection() {
+            unpurged @ Some(Keep::NotPurged(_)) => (None, unpurged),
+            other => (other, None),
+        };
+        if for_good.is_some() {
+            for_good
         } else if let Some(user) = subscribers.find(|it| !self.objects.contains_key(&ObjectKey::of(it))) {
             Some(Keep::Holds(ObjectKey::of(user)))
-        } else if let Some(owner) = owned_by_another_tool::holder(plan, live).filter(|_| key.kind != CSV) {
-            Some(Keep::OtherOwner(owner))
-        } else if candidate.asks_to_stay || asks_to_stay(live) {
+        } else if self.objects[key].asks_to_stay {
             Some(Keep::Policy)
-        } else if options.keeps_leftovers {
+        } else if plan.options.keeps_leftovers {
             Some(Keep::NoPrune)
-        } else if !options.deletes && plan.stack.name.is_none() {
+        } else if !plan.options.deletes && plan.stack.name.is_none() {
             Some(Keep::Unnamed)
-        } else if candidate.is_hook && may_hold_key(&key.kind) && !options.purges.contains(&Purge::Claims) {
+        } else if self.emptied.contains(case.component) {
+            Some(Keep::EmptyInput)
+        } else if self.objects[key].is_hook && may_hold_key(&key.kind) && keeps_keys(plan) {
             Some(Keep::MayHoldKey)
         } else {
-            Purge::of(&key.kind).filter(|purge| !options.purges.contains(purge)).map(Keep::NotPurged)
+            unpurged
         }
     }
 
     /// Gives the plan its removal.
-    pub fn settle(self, plan: &mut Plan) {
-        let mut removal = Removal { keeps_keys: !plan.options.purges.contains(&Purge::Claims), ..Removal::default() };
-        let mut doomed: BTreeMap<&ObjectKey, &Value> = BTreeMap::new();
+    pub fn settle(mut self, plan: &mut Plan) {
+        let mut removal = Removal { is_settled: true, keeps_keys: keeps_keys(plan), ..Removal::default() };
         for (key, candidate) in self.objects.iter().filter(|(key, _)| !is_always_there(key)) {
-            let reason = match presence(plan, key) {
-                Ok(None) => continue,
-                _ if candidate.is_hook && plan.keeps_component(&candidate.component) => {
+            let reason = match plan.facts.read(key) {
+                Ok(None) => None,
+                _ if is_old_hook(plan, candidate) => {
                     removal.old_hooks.push(key.clone());
-                    continue;
+                    None
                 }
-                Ok(Some(live)) => self.reason(plan, key, candidate, live),
-                Err(reason) => Some(Keep::Unreadable(reason)),
+                Ok(Some(live)) => self.reason(&self.case(plan, key, live)),
+                Err(error) => Some(Keep::Unreadable(error.message.clone())),
             };
-            match reason {
-                Some(reason) => {
-                    removal.kept.push(Kept { key: key.clone(), component: candidate.component.clone(), reason });
-                }
-                None => doomed.extend(plan.facts.store.get(key).map(|live| (key, live))),
-            }
+            removal.kept.extend(reason.map(|reason| Kept {
+                key: key.clone(),
+                component: candidate.component.clone(),
+                reason,
+            }));
         }
         // A key doesn't hold its namespace back, as the claim that it opens does.
         let mut keys: Vec<_> = removal.kept.extract_if(.., |it| it.reason == Keep::MayHoldKey).collect();
-        let held: Vec<_> = doomed
+        let mut spared = self.staying.clone();
+        spared.extend(removal.kept.iter().map(|it| it.key.clone()));
+        plan.items
             .iter()
-            .filter(|(key, _)| key.kind == kinds::CRD || key.kind == kinds::NAMESPACE)
-            .filter_map(|(key, live)| {
-                Some((*key, contents::obstacle(plan, live, &self.staying, &removal.kept, &doomed)?))
-            })
-            .collect();
-        for (key, reason) in held {
-            doomed.remove(key);
-            removal.kept.push(Kept { key: key.clone(), component: self.objects[key].component.clone(), reason });
+            .filter(|(_, item)| item.role == Role::Tombstone)
+            .for_each(|(_, it)| _ = spared.remove(&it.key));
+        self.judge(plan, &spared, &mut removal);
+        let purged = removal.objects.iter().filter(|it| it.key.kind == kinds::NAMESPACE);
+        let purged: BTreeSet<_> = purged.map(|it| Some(it.key.name.as_str())).collect();
+        keys.retain(|it| !purged.contains(&it.key.namespace()));
+
+        let mut findings = Vec::new();
+        removal.replacements = replacements::judge(plan, &self.census, &spared, &mut findings);
+        for case in replacements::cases(plan, &spared) {
+            removal.note_dependents(&case, &self.census);
         }
-        keys.retain(|it| !doomed.contains_key(&kinds::NAMESPACE.named(None, it.key.namespace().unwrap_or_default())));
+        if !plan.options.keeps_leftovers {
+            removal.releases = std::mem::take(&mut self.releases);
+            removal.hooks = self.hooks.iter().filter(|hook| runs(plan, hook)).cloned().collect();
+        }
+        findings.extend(removal.hooks.iter().filter_map(|hook| refuse_delete_hook(plan, hook, &spared)));
+        for component in plan.stack.components.iter().filter(|it| self.emptied.contains(&it.name)) {
+            let held = removal.kept.iter().filter(|it| it.reason == Keep::EmptyInput && it.component == component.name);
+            let number = held.count();
+            findings.extend((number > 0).then(|| empty_input::report(plan, component, number)));
+        }
+        findings.extend(ambiguous_installation::report_takeover(plan));
+        if !removal.is_empty() {
+            findings.append(&mut plan.inventories.faults);
+        }
+        spared.extend(removal.kept.iter().map(|it| it.key.clone()));
         removal.kept.append(&mut keys);
-        for ((key, live), wave) in doomed.iter().zip(waves::assign(plan, &self, &doomed)) {
-            let (dependents, finalized) = contents::dependents(plan, live, &doomed).unzip();
+        (removal.staying, removal.spared) = (self.staying, spared);
+        plan.findings.append(&mut findings);
+        plan.removal = removal;
+    }
+
+    /// Adds what goes, in its order, and what stays for the sake of its dependents or despite its owner.
+    fn judge(&self, plan: &Plan, staying: &BTreeSet<ObjectKey>, removal: &mut Removal) {
+        let mut going: Vec<(Case, Consequences)> = Vec::new();
+        let mut told = BTreeSet::new();
+        for case in self.cases(plan).map(|case| Case { staying, ..case }) {
+            let mut keep = |key: &ObjectKey, reason: &Keep| {
+                let is_new = !staying.contains(key) && told.insert(key.clone());
+                let kept = || Kept { key: key.clone(), component: case.component.to_owned(), reason: reason.clone() };
+                removal.kept.extend(is_new.then(kept));
+            };
+            match case.verdict(&self.census) {
+                Verdict::Keep(reason) => keep(case.key, &reason),
+                Verdict::Delete(consequences) => {
+                    consequences.spared.iter().for_each(|it| keep(&it.key, &it.reason));
+                    going.push((case, consequences));
+                }
+            }
+        }
+        let doomed: BTreeMap<&ObjectKey, &Value> = going.iter().map(|(case, _)| (case.key, case.live)).collect();
+        for ((case, consequences), wave) in going.iter().zip(waves::assign(plan, self, &doomed)) {
+            removal.note_dependents(case, &self.census);
+            let mut others = case.contents(&self.census);
+            others.retain(|live| is_other_content(case.key, live, &doomed));
+            let mut finalized = Vec::new();
+            for live in others.iter().filter(|live| waves::awaits_operator(live)) {
+                let key = ObjectKey::of(live);
+                removal.note_dependents(&Case { key: &key, live, ..*case }, &self.census);
+                finalized.push(key);
+            }
             removal.objects.push(Doomed {
-                key: (*key).clone(),
-                component: self.objects[*key].component.clone(),
+                key: case.key.clone(),
+                component: case.component.to_owned(),
                 wave,
-                dependents,
-                finalized: finalized.unwrap_or_default(),
+                dependents: is_container(case.key).then_some(others.len()),
+                finalized,
+                takes: consequences.taken.iter().filter(|key| !doomed.contains_key(key)).cloned().collect(),
             });
         }
         removal.objects.sort_by_key(|it| it.wave);
-        if !plan.options.keeps_leftovers {
-            removal.releases = self.releases;
-            // Nothing can be created in a namespace that is gone, or on its way out.
-            let is_open = |name: &str| {
-                !matches!(plan.facts.namespace(name), Presence::Absent)
-                    && !plan.facts.store.get(&kinds::NAMESPACE.named(None, name)).is_some_and(Json::is_terminating)
-            };
-            let runs = |hook: &&Object| !plan.options.skips_delete_hooks && hook.namespace().is_none_or(is_open);
-            removal.hooks = self.hooks.iter().filter(runs).cloned().collect();
-        }
-        removal.staying = self.staying;
-        if !removal.is_empty() {
-            plan.findings.append(&mut plan.inventories.faults);
-        }
-        plan.removal = removal;
     }
+}
+
+impl Removal {
+    fn note_dependents(&mut self, case: &Case, census: &Census) {
+        self.dependent_kinds.insert(case.live.text_or_empty("metadata.uid").to_owned(), case.dependent_kinds(census));
+    }
+}
+
+fn keeps_keys(plan: &Plan) -> bool {
+    !plan.options.purges.contains(&Purge::Claims)
+}
+
+/// What a hook has left goes only with its component.
+fn is_old_hook(plan: &Plan, candidate: &Candidate) -> bool {
+    candidate.is_hook && plan.keeps_component(&candidate.component)
+}
+
+/// Whether it goes only because its CRD or Namespace does.
+fn is_other_content(container: &ObjectKey, live: &Value, doomed: &BTreeMap<&ObjectKey, &Value>) -> bool {
+    let key = ObjectKey::of(live);
+    // What has an owner is counted with that, and a Service's endpoints and a release's records with theirs.
+    let is_record = key.kind == kinds::SECRET && live.label("owner") == Some("helm");
+    let is_part = live.has("metadata.ownerReferences") || key.kind.kind == "Endpoints" || is_record;
+    !doomed.contains_key(&key) && !is_always_there(&key) && (container.kind == kinds::CRD || !is_part)
+}
+
+/// Nothing can be created in a namespace that is gone, or on its way out.
+fn runs(plan: &Plan, hook: &Object) -> bool {
+    let is_open = |name: &str| match plan.facts.namespace(name) {
+        Presence::Present(namespace) => !namespace.is_terminating(),
+        Presence::Absent => false,
+        Presence::Unknown => true,
+    };
+    !plan.options.skips_delete_hooks && hook.namespace().is_none_or(is_open)
+}
+
+fn refuse_delete_hook(plan: &Plan, hook: &Object, staying: &BTreeSet<ObjectKey>) -> Option<Finding> {
+    let (key, component) = (&hook.key, &hook.component);
+    let live = plan.facts.store.get(key).filter(|live| hook.has("metadata.name") && !live.is_terminating())?;
+    let case = Case { plan, intent: Intent::ReplaceHook, component, key, live, staying };
+    let Keep::OtherOwner(owner) = case.objection()? else { return None };
+    let message = format!("a delete hook has the name of {key}, which exists already and belongs to {owner}");
+    let finding = PROTECTED_OBJECT.error(message).about(key.clone()).in_component(component);
+    Some(finding.help("skip the hooks with `--no-delete-hooks`"))
 }
 
 fn operators_of(subscription: &Value) -> impl Iterator<Item = ObjectKey> {
     let names = ["status.installedCSV", "status.currentCSV"].into_iter().filter_map(|field| subscription.text(field));
     names.map(|name| CSV.named(subscription.namespace(), name))
-}
-
-/// The error says why it isn't known whether the object is there.
-fn presence<'a>(plan: &'a Plan, key: &ObjectKey) -> Result<Option<&'a Value>, String> {
-    let facts = &plan.facts;
-    let is_down = |api: &&String| api.split('/').next() == Some(&key.kind.group);
-    match (facts.presence(key), facts.unavailable_apis.iter().find(is_down)) {
-        (Presence::Present(live), _) => Ok(Some(live)),
-        (_, Some(api)) if facts.apis.preferred(&key.kind).is_none() => Err(format!("the API {api} doesn't answer")),
-        (Presence::Absent, _) => Ok(None),
-        (Presence::Unknown, _) => Err(contents::refusal(plan, &key.kind, key.namespace()).unwrap_or_default()),
-    }
 }

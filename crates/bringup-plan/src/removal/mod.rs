@@ -1,19 +1,20 @@
 //! What a run deletes: all that has left the stack, or for `delete` the stack itself.
 
 mod candidates;
-mod contents;
 mod decide;
+mod replacements;
 mod waves;
 
-use std::collections::BTreeSet;
-use std::fmt;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bringup_model::{GroupKind, Object, ObjectKey, kinds};
 
-pub use candidates::{Candidates, asks_to_stay, wanted_releases};
+pub use candidates::{Candidates, wanted_releases};
 
-use crate::Plan;
+use crate::gate::Verdict;
+pub use crate::gate::{Keep, Purge, asks_to_stay};
 use crate::inventory::ReleaseName;
+use crate::{ItemId, Plan};
 
 #[derive(Debug, Default)]
 pub struct Removal {
@@ -27,6 +28,14 @@ pub struct Removal {
     pub(crate) old_hooks: Vec<ObjectKey>,
     /// What the stack still ships afterwards.
     pub(crate) staying: BTreeSet<ObjectKey>,
+    /// That, and all that is kept.
+    pub(crate) spared: BTreeSet<ObjectKey>,
+    /// The gate's verdicts on the live objects that items begin by deleting.
+    pub replacements: BTreeMap<ItemId, Verdict>,
+    /// By UID, for each object that the gate has judged, the kinds that depend on it.
+    pub(crate) dependent_kinds: BTreeMap<String, BTreeSet<GroupKind>>,
+    /// False while planning is still reading.
+    pub(crate) is_settled: bool,
     keeps_keys: bool,
 }
 
@@ -40,6 +49,8 @@ pub struct Doomed {
     pub dependents: Option<usize>,
     /// Those of its dependents that need an operator to let them go, and so go with the first wave.
     pub finalized: Vec<ObjectKey>,
+    /// The claims, Namespaces and CRDs that it owns, and that `--purge` lets go with it.
+    pub takes: Vec<ObjectKey>,
 }
 
 /// Objects of one wave go together, once those of the one before are gone.
@@ -77,79 +88,9 @@ pub struct Kept {
     pub reason: Keep,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Keep {
-    Policy,
-    NotPurged(Purge),
-    /// A hook made it, and it may hold the key to data that stays.
-    MayHoldKey,
-    /// The name of the stack.
-    OtherStack(String),
-    OtherOwner(String),
-    /// An object that stays would go with it.
-    Holds(ObjectKey),
-    /// With the server's reason.
-    Unreadable(String),
-    NoPrune,
-    Unnamed,
-}
-
-impl Keep {
-    /// Whether a later run may still delete the object, so that it stays in the inventory.
-    pub fn is_for_now(&self) -> bool {
-        matches!(self, Self::Unreadable(_) | Self::NoPrune)
-    }
-}
-
-impl fmt::Display for Keep {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Policy => f.write_str("marked `helm.sh/resource-policy: keep`"),
-            Self::NotPurged(purge) => write!(f, "deleted only with `--purge {}`", purge.name()),
-            Self::MayHoldKey => f.write_str("made by a hook and may hold a key, so deleted only with `--purge claims`"),
-            Self::OtherStack(name) => write!(f, "also shipped by the stack `{name}`"),
-            Self::OtherOwner(name) => write!(f, "owned by {name}"),
-            Self::Holds(key) => write!(f, "needed by {key}, which stays"),
-            Self::Unreadable(reason) => write!(f, "unreadable: {reason}"),
-            Self::NoPrune => f.write_str("left for a run without `--no-prune`"),
-            Self::Unnamed => f.write_str("a stack without a name prunes nothing"),
-        }
-    }
-}
-
 /// Whether a hook of this kind may be all that there is of a generated key. Charts rely on Helm to leave it.
 pub(crate) fn may_hold_key(kind: &GroupKind) -> bool {
     *kind == kinds::SECRET || *kind == kinds::CONFIG_MAP
-}
-
-/// What is deleted only when asked for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Purge {
-    Crds,
-    Namespaces,
-    Claims,
-}
-
-impl Purge {
-    pub const ALL: [Self; 3] = [Self::Crds, Self::Namespaces, Self::Claims];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Crds => "crds",
-            Self::Namespaces => "namespaces",
-            Self::Claims => "claims",
-        }
-    }
-
-    pub fn of(kind: &GroupKind) -> Option<Self> {
-        let guarded = [
-            (&kinds::CRD, Self::Crds),
-            (&kinds::NAMESPACE, Self::Namespaces),
-            (&kinds::CLAIM, Self::Claims),
-            (&kinds::PERSISTENT_VOLUME, Self::Claims),
-        ];
-        guarded.into_iter().find(|(other, _)| *other == kind).map(|(_, purge)| purge)
-    }
 }
 
 impl Removal {
@@ -159,9 +100,12 @@ impl Removal {
 
     /// Whether the object of a delete hook stays after that has run.
     pub fn spares(&self, key: &ObjectKey) -> bool {
-        self.staying.contains(key)
-            || self.keeps_keys && may_hold_key(&key.kind)
-            || self.kept.iter().any(|it| it.key == *key)
+        self.spared.contains(key) || self.keeps_keys && may_hold_key(&key.kind)
+    }
+
+    /// What the gate must know of it while the delete hooks run.
+    pub(crate) fn for_hooks(&self) -> Self {
+        Self { spared: self.spared.clone(), is_settled: true, ..Self::default() }
     }
 }
 

@@ -1,17 +1,21 @@
 //! The findings of planning, one file for each.
 
+pub mod ambiguous_installation;
 pub mod conflicting_copies;
 pub mod contradicted_needs;
 pub mod dependency_cycle;
+pub mod empty_input;
 pub mod field_owned_by_controller;
 pub mod hook_needs_later_object;
 pub mod immutable_field;
 pub mod installed_on_no_gpu_node;
 pub mod not_deleted;
 pub mod owned_by_another_tool;
+pub mod protected_object;
 pub mod read_failed;
 pub mod readiness_unverified;
 pub mod release_pending;
+pub mod second_installation;
 pub mod shared_with_another_stack;
 pub mod unknown_name;
 pub mod unusable_inventory;

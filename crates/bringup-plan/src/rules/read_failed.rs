@@ -103,12 +103,6 @@ fn of_removal(plan: &Plan) -> Unread<'_> {
             all.push((format!("{what}{}", kept.key), reason));
         }
     }
-    for namespace in plan.removal.objects.iter().map(|it| &it.key).filter(|key| key.kind == kinds::NAMESPACE) {
-        let is_inside = |query: &Query| query.namespace.as_ref() == Some(&namespace.name) && query.name.is_none();
-        // Some kinds can't be listed by anyone.
-        let failed = plan.facts.unread.iter().filter(|(query, error)| is_inside(query) && error.code != 405);
-        all.extend(failed.map(|(_, error)| because(format!("what is in {namespace}"), error)));
-    }
     all
 }
 

@@ -1,6 +1,7 @@
 use bringup_model::Finding;
 
 use crate::Item;
+use crate::inventory::Installation;
 
 bringup_model::rule! {
     /// The stack changes an object that another stack ships too.
@@ -14,9 +15,9 @@ bringup_model::rule! {
     pub SHARED_WITH_ANOTHER_STACK = "shared-with-another-stack"
 }
 
-pub(crate) fn report(item: &Item, stack: &str) -> Finding {
+pub(crate) fn report(item: &Item, stack: &Installation) -> Finding {
     SHARED_WITH_ANOTHER_STACK
-        .warning(format!("{} changes, and the stack `{stack}` ships it too", item.key))
+        .warning(format!("{} changes, and the stack {stack} ships it too", item.key))
         .at(item, "", "")
         .help("make the same change there, or take it out of one stack")
 }

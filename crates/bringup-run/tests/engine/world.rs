@@ -89,7 +89,7 @@ impl World {
     }
 
     pub(crate) fn store_inventory(&mut self, plan: &Plan, inventory: &Inventory) {
-        let stored = inventory.encode("bringup-system", plan.stack.name.as_ref().unwrap()).unwrap();
+        let stored = inventory.encode("bringup-system", plan.inventories.name.as_ref().unwrap()).unwrap();
         if inventory.components.is_empty() {
             self.remove(&ObjectKey::of(&stored));
         } else {

@@ -93,6 +93,7 @@ impl StackFile {
             entries.push(pin.clone());
         }
         let mut file = Self::read_settings(own, &reader, &names, variables);
+        file.settings.environments = child_keys(&root, "environments");
         file.components = component::read_all(&components, source, variables);
         variables.findings.extend(reader.take_findings());
         Ok(file)
@@ -209,6 +210,13 @@ pub(crate) fn check_component(name: &str, field: Field<'_>, components: &[&str])
 /// One key of a map whose other keys are checked later.
 pub(crate) fn child<'a>(map: Field<'a>, key: &str) -> Option<Field<'a>> {
     map.is_map().then(|| map.entries().find(|field| field.key == key && !field.node.is_null()))?
+}
+
+fn child_keys(map: &Node, key: &str) -> Vec<String> {
+    match map.get(key).map(|child| &child.content) {
+        Some(Content::Map(entries)) => entries.iter().map(|entry| entry.key.clone()).collect(),
+        _ => Vec::new(),
+    }
 }
 
 fn without(map: &Node, keys: &[&str]) -> Node {

@@ -2,14 +2,31 @@
 
 use std::collections::BTreeMap;
 
-use bringup_model::{Object, ObjectKey, count, quoted_list};
-use bringup_plan::Plan;
-use bringup_plan::removal::{Doomed, Keep};
+use bringup_model::{Object, ObjectKey, Role, count, quoted_list};
+use bringup_plan::gate::{Consequences, Keep, Verdict};
+use bringup_plan::removal::Doomed;
+use bringup_plan::{ItemId, Plan};
 use serde_json::{Value, json};
 
 pub(super) fn dependents(doomed: &Doomed) -> Option<String> {
-    let number = doomed.dependents.filter(|number| *number > 0)?;
-    Some(format!("{} with it", count(number, "other object")))
+    let others = doomed.dependents.filter(|number| *number > 0).map(|number| count(number, "other object"));
+    let all: Vec<String> = doomed.takes.iter().map(ObjectKey::to_string).chain(others).collect();
+    (!all.is_empty()).then(|| format!("{} with it", all.join(", ")))
+}
+
+/// The gate's verdict on the live object that an item begins by deleting.
+pub(super) fn replacement(plan: &Plan, id: ItemId) -> Vec<String> {
+    let item = &plan.items[id];
+    match plan.removal.replacements.get(&id) {
+        None => Vec::new(),
+        Some(Verdict::Keep(reason)) if reason.allows_update_of(item) => vec![format!("updated in place: {reason}")],
+        Some(Verdict::Keep(reason)) => vec![format!("not deleted: {reason}")],
+        Some(Verdict::Delete(Consequences { taken, spared, .. })) => {
+            let anew = (item.role != Role::Tombstone).then(|| "delete and create".to_owned());
+            let taken = taken.iter().map(|key| format!("{key} goes with it"));
+            anew.into_iter().chain(taken).chain(spared.iter().map(|it| format!("{} stays", it.key))).collect()
+        }
+    }
 }
 
 fn events(hook: &Object) -> Vec<&'static str> {
@@ -41,7 +58,7 @@ pub(crate) fn disruption_lines(plan: &Plan) -> Vec<String> {
 
 pub(crate) fn shape(plan: &Plan) -> Value {
     let removal = &plan.removal;
-    let object = |it: &Doomed| json!({"component": it.component, "object": it.key, "dependents": it.dependents});
+    let object = |it: &Doomed| json!({"component": it.component, "object": it.key, "dependents": it.dependents, "takes": it.takes});
     let hook = |it: &Object| json!({"component": it.component, "object": it.key, "events": events(it)});
     let releases = removal.releases.iter().map(|it| json!({"component": it.component, "release": it.release}));
     let kept = removal.kept.iter();

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use bringup_model::{ObjectKey, Role, yaml};
 use bringup_plan::diff::FieldChange;
+use bringup_plan::gate::Verdict;
 use bringup_plan::{Change, FactSource, Item, ItemId, Plan};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::output::removal::dependents;
+use crate::output::removal::{dependents, replacement};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -107,13 +108,16 @@ fn removals(plan: &Plan) -> impl Iterator<Item = Entry<'_>> {
 
 fn entry(plan: &Plan, id: ItemId) -> Entry<'_> {
     let item = &plan.items[id];
-    let (planned, fields) = (Planned::of(item), plan.changed_fields(item));
+    let is_spared =
+        item.change == Change::Delete && matches!(plan.removal.replacements.get(&id), Some(Verdict::Keep(_)));
+    let (planned, fields) = (if is_spared { Planned::Keep } else { Planned::of(item) }, plan.changed_fields(item));
     let mut remarks: Vec<String> = item.events.iter().map(|event| format!("{} hook", event.name())).collect();
     if planned == Planned::Change && plan.facts.source == FactSource::Snapshot {
         remarks.push("the snapshot has too little of it to compare it whole".to_owned());
     } else if planned == Planned::Change && fields.is_empty() {
         remarks.push("written again, with no change to its fields".to_owned());
     }
+    remarks.extend(replacement(plan, id));
     let component = &plan.stack.components[item.owner()].name;
     Entry { component, object: &item.key, planned, fields, remarks, item: Some(id) }
 }

@@ -1,0 +1,74 @@
+use bringup_model::{Finding, Role};
+
+use crate::Plan;
+use crate::fields::covers;
+use crate::inventory::{Installation, Stored};
+
+bringup_model::rule! {
+    /// It isn't clear which of a stack's installations the command means.
+    ///
+    /// ## Why it matters
+    /// A stack can be on a cluster several times: once for each environment, and once for each default namespace. To
+    /// guess could move, change or delete the wrong one. A default namespace that comes from the kubeconfig's context
+    /// never starts a second installation, since it changes without anyone meaning to move a stack.
+    ///
+    /// ## What to do
+    /// Pass the `--env` and the `-n` of the installation that you mean. If its inventory has no environment yet, run
+    /// `apply` with the environment that installed it, which records that.
+    pub AMBIGUOUS_INSTALLATION = "ambiguous-installation"
+}
+
+/// "`--env prod` or `--env ''`": each with the flags that tell it from the others.
+pub fn choices<'a>(all: impl Iterator<Item = &'a Stored> + Clone) -> String {
+    let has_environments = all.clone().any(|it| it.installation.environment.as_ref().is_some_and(|it| !it.is_empty()));
+    let flags = |stored: &Stored| {
+        let Installation { stack, environment, namespace } = &stored.installation;
+        let environment = environment.as_deref().filter(|it| !it.is_empty()).unwrap_or("''");
+        let environment = has_environments.then(|| format!(" --env {environment}"));
+        let namespace = namespace.as_deref().or_else(|| stored.inventory.main_namespace());
+        let namespace = namespace.map(|it| format!(" -n {it}"));
+        format!("`--name {stack}{}{}`", environment.unwrap_or_default(), namespace.unwrap_or_default())
+    };
+    all.map(flags).collect::<Vec<_>>().join(" or ")
+}
+
+pub(crate) fn several(fitting: &[&Stored]) -> Finding {
+    let message = format!("the stack is installed {} times", fitting.len());
+    AMBIGUOUS_INSTALLATION.error(message).help(format!("choose one: {}", choices(fitting.iter().copied())))
+}
+
+pub(crate) fn moved(namespace: &str, siblings: &[Stored]) -> Finding {
+    AMBIGUOUS_INSTALLATION
+        .error(format!("the context's default namespace is `{namespace}`, and the stack was installed with another"))
+        .note(format!("it is installed as {}", choices(siblings.iter())))
+        .help(format!("pass that `-n` to go on with it, or `-n {namespace}` for a second installation beside it"))
+}
+
+pub fn not_in_namespace(namespace: &str, stored: &Stored) -> Finding {
+    AMBIGUOUS_INSTALLATION
+        .error(format!("the stack {} has nothing in the namespace `{namespace}`", stored.installation))
+        .help("its files name all its namespaces, so leave `-n` out if it is the one that you mean")
+}
+
+pub(crate) fn unrecorded(installation: &Installation) -> Finding {
+    AMBIGUOUS_INSTALLATION
+        .error(format!("the inventory of the stack {installation} doesn't say which environment installed it"))
+        .help(format!("if it is the one that you mean, run `bringup delete --name {} --env ''`", installation.stack))
+}
+
+/// Environments that differ in values alone have the same objects, so only the live content speaks against this one.
+pub(crate) fn report_takeover(plan: &Plan) -> Option<Finding> {
+    let (own, chosen) = (&plan.inventories.own, plan.stack.environment.as_ref()?);
+    let has_rival = plan.stack.environments.iter().any(|other| other != chosen);
+    if own.environment.is_some() || !has_rival {
+        return None;
+    }
+    let mut recorded = plan.items.iter().filter(|(_, item)| item.role == Role::Ordinary && own.lists(&item.key));
+    let (_, differing) = recorded.find(|(_, it)| plan.live(it).is_some_and(|live| !covers(live, &it.content())))?;
+    let note = format!("{} is not as this environment has it", differing.key);
+    if plan.options.deletes {
+        return Some(unrecorded(plan.inventories.installation.as_ref()?).note(note));
+    }
+    let finding = AMBIGUOUS_INSTALLATION.warning("the stack's inventory has no environment yet, and gets this one");
+    Some(finding.note(note).help("if another environment installed it, apply that one first"))
+}
