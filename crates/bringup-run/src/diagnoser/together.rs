@@ -76,7 +76,7 @@ fn diagnose_step(run: &Run, planned: &Planned, standings: &[Standing]) -> Diagno
     };
     match (&progress.object, progress.latest(), progress.state.retry()) {
         (None, _, Some(retry)) => diagnosis::diagnose_refusal(&item.body, &retry.words, scene),
-        (Some(tracked), Some(object), _) if !tracked.is_gone => {
+        (Some(tracked), Some(object), _) if !tracked.is_gone && work::undoing(plan, item, tracked).is_none() => {
             diagnosis::diagnose(object, &work::verdict(run, planned, item), scene)
         }
         _ => Diagnosis::default(),

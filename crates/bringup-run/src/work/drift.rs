@@ -11,7 +11,7 @@ use crate::state::Tracked;
 ///
 /// A field counts if a person has changed it, or if anyone has put it back to its value from before the run. Any other
 /// change is a controller's, which may take a field over, respell it, or drop a zero value.
-pub(super) fn undoing(plan: &Plan, item: &Item, tracked: &Tracked) -> Option<String> {
+pub(crate) fn undoing(plan: &Plan, item: &Item, tracked: &Tracked) -> Option<String> {
     let (written, latest) = (tracked.written.as_deref()?, tracked.latest.as_deref()?);
     let is_same = |field| written.at(field) == latest.at(field);
     if is_same("metadata.resourceVersion") || !matches!(item.role, Role::Ordinary | Role::ChartCrd) {
@@ -53,9 +53,12 @@ fn restored_field<'a>(
     Some((None, field.path))
 }
 
-/// Both values are as the server stored them. Others may fill a map that was applied empty.
+/// Both values are as the server stored them. Others may fill a map that was applied empty, and the creation of a CRD is
+/// answered without its `spec`.
 fn differs(field: &Owned) -> bool {
-    field.wanted != field.live && !field.wanted.as_object().is_some_and(serde_json::Map::is_empty)
+    field.wanted != field.live
+        && !field.wanted.is_null()
+        && !field.wanted.as_object().is_some_and(serde_json::Map::is_empty)
 }
 
 fn is_left_to_controllers(path: &FieldPath) -> bool {

@@ -15,6 +15,7 @@ use bringup_model::{ApiError, Deferral};
 use bringup_plan::{Action, StepId, release};
 
 pub(crate) use self::crd::look_for_kinds_soon;
+pub(crate) use self::drift::undoing;
 pub(crate) use self::wait::{is_read_since, verdict};
 use crate::event::Event;
 use crate::protocol::{Goal, Reply, Request};
