@@ -5,9 +5,9 @@
 use std::sync::Arc;
 
 use bringup_model::{ApiError, Json, ObjectKey, kinds};
-use bringup_plan::inventory::{MANAGED, ReleaseName};
+use bringup_plan::inventory::ReleaseName;
 use bringup_plan::{Plan, Query, release};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::api::builtin;
 use crate::{Cluster, Write};
@@ -26,13 +26,18 @@ pub(crate) async fn write(
     if state.is_changed {
         let source = plan.clone();
         let packing = tokio::task::spawn_blocking(move || {
-            let record = source.release_record(component, has_succeeded, &jiff::Timestamp::now().to_string())?;
-            let mut secret = release::secret_of(&record);
-            secret["metadata"]["annotations"][MANAGED] = source.inventories.mark().into();
-            Some(secret)
+            source.release_secret(component, has_succeeded, &jiff::Timestamp::now().to_string())
         });
-        let Ok(Some(secret)) = packing.await else { return Ok(()) };
+        let secret = packing.await.ok().flatten().ok_or_else(|| ApiError {
+            code: 400,
+            message: format!("bringup could not make the record of the release `{}`", own.name),
+            ..ApiError::default()
+        })?;
         cluster.apply(&builtin(&kinds::SECRET), &secret, &AS_HELM).await?;
+    } else if let Some(secret) =
+        release::deployed(&plan.facts, &own.namespace, &own.name).filter(|_| state.is_unreadable)
+    {
+        set_status(&cluster, secret, "deployed").await?;
     }
     for secret in release::outdated(&plan, component).into_iter().filter(|_| has_succeeded) {
         set_status(&cluster, secret, "superseded").await?;
@@ -74,9 +79,7 @@ async fn delete_all(cluster: &Cluster, records: &Query) -> Result<(), ApiError> 
 }
 
 async fn set_status(cluster: &Cluster, secret: &Value, status: &'static str) -> Result<(), ApiError> {
-    let Some(mut record) = release::decode(secret).filter(|record| record["info"].is_object()) else { return Ok(()) };
-    record["info"]["status"] = status.into();
-    let patch = json!({"metadata": {"labels": {"status": status}}, "data": release::secret_of(&record)["data"]});
+    let Some(patch) = release::status_patch(secret, status) else { return Ok(()) };
     match cluster.patch(&builtin(&kinds::SECRET), &ObjectKey::of(secret), &patch, &AS_HELM).await {
         Err(error) if !error.is_not_found() => Err(error),
         _ => Ok(()),

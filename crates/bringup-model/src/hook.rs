@@ -82,6 +82,10 @@ pub struct Hook {
 impl Hook {
     pub const ANNOTATION: &str = "helm.sh/hook";
 
+    pub fn runs_on_upgrade(&self) -> bool {
+        self.events.iter().any(|event| matches!(event, HookEvent::PreUpgrade | HookEvent::PostUpgrade))
+    }
+
     pub fn of(object: &Value) -> Option<Self> {
         let words = |key| Some(object.annotation(key)?.split(',').map(|word| word.trim().to_lowercase()));
         let events: Option<_> = words(Self::ANNOTATION)?.map(|word| HookEvent::parse(&word)).collect();

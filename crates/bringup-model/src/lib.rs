@@ -3,6 +3,7 @@
 //! This crate is internal to bringup. Its interface changes without notice.
 
 mod apis;
+mod chart_metadata;
 mod finding;
 mod hook;
 pub mod image;
@@ -14,6 +15,7 @@ mod origin;
 mod path;
 mod quantity;
 mod refusal;
+mod revision;
 pub mod rules;
 mod schema;
 mod selector;
@@ -25,6 +27,7 @@ mod words;
 pub mod yaml;
 
 pub use apis::{ApiResource, Apis};
+pub use chart_metadata::type_chart_metadata;
 pub use finding::{Fault, Finding, Label, Registration, Rule, Severity};
 pub use hook::{DeletePolicy, Hook, HookEvent};
 #[doc(hidden)]
@@ -37,6 +40,7 @@ pub use origin::{Origin, Rendering};
 pub use path::{FieldPath, Segment};
 pub use quantity::Quantity;
 pub use refusal::{ApiError, Refusal};
+pub use revision::{DeployedRevision, RandomField, ReleaseHistory, Revision};
 pub use schema::Schema;
 pub use selector::{Operator, Requirement, Selector};
 pub use source::{Source, Span, read_capped};

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::{Finding, GroupKind, Object, ObjectPattern, Span};
+use crate::{FieldPath, Finding, GroupKind, Object, ObjectPattern, RandomField, Span};
 
 #[derive(Clone, Debug)]
 pub struct Spanned<T> {
@@ -144,6 +144,22 @@ pub struct Release {
     pub reference: Option<ChartReference>,
     /// Whether the component has patches, which may also have dropped objects.
     pub is_patched: bool,
+    /// Whether the chart may read `.Release.IsInstall` or `.Release.IsUpgrade`.
+    pub tells_upgrades_apart: bool,
+    /// A component's objects are those of the next revision. If the chart reads its revision, and its version and values
+    /// are those of the deployed one, these are its objects as that revision.
+    pub objects_as_deployed: Option<Vec<Object>>,
+    pub random_in_hooks: Vec<RandomField>,
+}
+
+impl Release {
+    /// What is the same in a hook each time it is rendered.
+    pub fn without_random_fields(&self, mut hook: Value) -> Value {
+        let fields = self.random_in_hooks.iter().filter(|field| field.is_in(&hook));
+        let paths: Vec<_> = fields.map(|field| field.path.clone()).collect();
+        FieldPath::remove_all(&paths, &mut hook);
+        hook
+    }
 }
 
 pub type ChartFiles = std::sync::Arc<BTreeMap<String, Vec<u8>>>;

@@ -40,7 +40,8 @@ pub fn settle_namespaces(stack: &mut Stack, facts: &Facts) {
         {
             stack.default_namespace = DefaultNamespace::OfContext(default.clone());
         }
-        for object in &mut component.objects {
+        let as_deployed = component.release.iter_mut().flat_map(|it| it.objects_as_deployed.iter_mut().flatten());
+        for object in component.objects.iter_mut().chain(as_deployed) {
             let scope = apis.preferred(&object.key.kind).map(|resource| resource.namespaced);
             match scope.or(crate::olm::is_namespaced(&object.key.kind).then_some(true)) {
                 Some(true) if object.namespace().is_none() => object.set_namespace(Some(&default)),
@@ -147,7 +148,6 @@ pub(crate) fn schedule_hooks(plan: &mut Plan) {
             None => {}
         }
     }
-    let mut replaced = BTreeSet::new();
     for item in plan.items.iter_mut() {
         let Some(hook) = item.hook() else { continue };
         let (is_installed, is_changed) = match plan.releases.get(&item.owner()) {
@@ -159,9 +159,20 @@ pub(crate) fn schedule_hooks(plan: &mut Plan) {
             (true, true) => &[HookEvent::PreUpgrade, HookEvent::PostUpgrade],
             (true, false) => &[],
         };
-        item.events = happening.iter().filter(|event| hook.events.contains(event)).copied().collect();
-        replaced.extend(item.takes_part().then(|| item.key.clone()));
+        // After a failed install a chart is told that it is upgraded, and may have chosen its hooks' events by that.
+        let was_told = plan.stack.components[item.owner()].release.as_ref().is_some_and(|it| it.tells_upgrades_apart)
+            && plan.releases.get(&item.owner()).is_some_and(|release| !release.next.is_install);
+        let is_hooked = |event: &HookEvent| match event {
+            _ if hook.events.contains(event) => true,
+            HookEvent::PreInstall => was_told && hook.events.contains(&HookEvent::PreUpgrade),
+            HookEvent::PostInstall => was_told && hook.events.contains(&HookEvent::PostUpgrade),
+            _ => false,
+        };
+        item.events = happening.iter().copied().filter(is_hooked).collect();
     }
+    crate::retry::spare_keys(plan);
+    let hooks = plan.items.iter().filter(|(_, item)| !item.events.is_empty());
+    let replaced: BTreeSet<_> = hooks.map(|(_, item)| item.key.clone()).collect();
     // A hook deletes an ordinary object of the same name, which must then be written again.
     for item in plan.items.iter_mut().filter(|item| item.change == Change::None && replaced.contains(&item.key)) {
         item.change = Change::Update;

@@ -33,6 +33,7 @@ pub mod release;
 pub mod remedies;
 pub mod removal;
 pub mod resources;
+mod retry;
 pub mod rules;
 pub mod scc;
 pub mod secrets;

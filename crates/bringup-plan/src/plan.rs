@@ -62,6 +62,7 @@ pub struct Plan {
 
 impl Plan {
     pub(crate) fn assemble(mut stack: Stack, mut facts: Facts, knowledge: Knowledge, options: Options) -> Self {
+        crate::release::keep_unchanged(&mut stack, &facts, &knowledge, &options);
         facts.platform = Some(facts.platform(&knowledge).map(|(name, _)| name.clone()).unwrap_or_default());
         let mut findings = std::mem::take(&mut stack.findings);
         let apis = assemble::apis_after(&stack, &facts);

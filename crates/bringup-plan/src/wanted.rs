@@ -62,7 +62,9 @@ pub fn wanted_next(stack: &Stack, facts: &Facts, knowledge: &Knowledge) -> Vec<Q
 }
 
 fn objects(stack: &Stack) -> impl Iterator<Item = &Object> {
-    stack.components.iter().flat_map(|component| &component.objects)
+    let releases = stack.components.iter().filter_map(|component| component.release.as_ref());
+    let as_deployed = releases.flat_map(|release| release.objects_as_deployed.iter().flatten());
+    stack.components.iter().flat_map(|component| &component.objects).chain(as_deployed)
 }
 
 fn crd_of(kind: &GroupKind, facts: &Facts) -> Option<ObjectKey> {

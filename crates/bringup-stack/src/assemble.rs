@@ -1,19 +1,22 @@
 //! Makes the objects of many components at once, where what one chart renders depends on the CRDs of the others.
 
+use std::cell::OnceCell;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::thread;
 
-use bringup_model::{ApiResource, Apis, Component, Deferral, Finding, GroupKind, Object, Release, Role, kinds};
+use bringup_model::{
+    ApiResource, Apis, Component, Deferral, Finding, GroupKind, Object, RandomField, Release, Role, kinds,
+};
 use bringup_tools::{Tool, Tools};
 use serde_json::Value;
 
 use crate::rules::render_postponed::RENDER_POSTPONED;
 use crate::scheduling::Scheduling;
 use crate::sources::helm::{Job, Trial};
-use crate::sources::{Made, SourceSpec, blank};
+use crate::sources::{Made, SourceSpec, blank, kustomize};
 use crate::stack_file::Spec;
-use crate::{LoadError, Target, parallel, patch, rules};
+use crate::{LoadError, Target, parallel, patch, rules, sops};
 
 /// Each round lets a CRD that depends on another chart's CRD show itself.
 const MAX_ROUNDS: usize = 10;
@@ -31,10 +34,13 @@ pub(crate) struct Part {
     capabilities: BTreeSet<String>,
     /// What further renders have shown.
     remarks: Vec<Finding>,
+    random_in_hooks: Vec<RandomField>,
+    pub(crate) objects_as_deployed: Option<Vec<Object>>,
     /// The kinds that its templates have defined. A chart may ship a CRD only while it is absent, so it isn't told of these.
     own_kinds: BTreeSet<GroupKind>,
     pub(crate) made: Result<Made, LoadError>,
     pub(crate) deferral: Option<Deferral>,
+    may_be_encrypted: bool,
 }
 
 impl Part {
@@ -51,9 +57,12 @@ impl Part {
             answers: None,
             capabilities: BTreeSet::new(),
             remarks: Vec::new(),
+            random_in_hooks: Vec::new(),
+            objects_as_deployed: None,
             own_kinds: BTreeSet::new(),
             made: Ok(Made::default()),
             deferral,
+            may_be_encrypted: target.may_decrypt,
         }
     }
 
@@ -63,20 +72,35 @@ impl Part {
 
     /// Patches come last, so that they have the last word.
     pub(crate) fn finish(&self, made: Result<Made, LoadError>, scheduling: &Scheduling) -> Result<Made, LoadError> {
-        let mut made = made?;
+        let mut made = if self.may_be_encrypted { made } else { self.refuse_encrypted_files(made) }?;
         for object in &mut made.objects {
             object.component.clone_from(&self.spec.header.name);
             scheduling.apply(object, &self.spec.header.name);
         }
         patch::apply(&self.spec.patches, &mut made, &self.namespace)?;
+        if !self.may_be_encrypted {
+            sops::refuse_objects(&made.objects)?;
+        }
         made.mark_hooks();
         Ok(made)
+    }
+
+    fn refuse_encrypted_files(&self, made: Result<Made, LoadError>) -> Result<Made, LoadError> {
+        if let SourceSpec::Kustomize(folder) = &self.spec.source
+            && made.as_ref().ok().is_none_or(|made| sops::is_mentioned_in(&made.objects))
+        {
+            kustomize::inputs(folder).iter().try_for_each(sops::refuse_file)?;
+        }
+        made.map_err(sops::explain)
     }
 
     fn open(&mut self, scheduling: &Scheduling, tools: &Tools) {
         match &self.spec.source {
             SourceSpec::Helm(chart) => match Job::new(chart, &self.namespace, tools) {
-                Ok(job) => self.chart = Some(job),
+                Ok(job) => match job.refuse_encrypted_values(chart) {
+                    Err(error) if !self.may_be_encrypted => self.made = Err(error),
+                    _ => self.chart = Some(job),
+                },
                 Err(error) => self.made = Err(error),
             },
             SourceSpec::Manifests(files) if files.is_empty() && self.spec.trace.is_pending => {}
@@ -109,7 +133,10 @@ impl Part {
     fn render(&mut self, target: &Target, capabilities: BTreeSet<String>, scheduling: &Scheduling) {
         let Some(chart) = &self.chart else { return };
         self.answers = Some(chart.scan.asks.answers(&capabilities));
-        self.made = self.finish(chart.render(&chart.release.values, target, &capabilities), scheduling);
+        self.made = self.finish(
+            chart.render(&chart.release.values, chart.next_revision(target), target, &capabilities),
+            scheduling,
+        );
         self.capabilities = capabilities;
         let templated =
             self.crds().filter(|crd| crd.role != Role::ChartCrd).map(|crd| GroupKind::defined_by(&crd.body));
@@ -118,13 +145,18 @@ impl Part {
 
     fn try_variations(&mut self, target: &Target, scheduling: &Scheduling) {
         let (Some(job), Ok(made)) = (&self.chart, &self.made) else { return };
-        let render = |values: &Value| {
-            Some(self.finish(job.render(values, target, &self.capabilities), scheduling).ok()?.objects)
+        let render_as = |values: &Value, revision| {
+            Some(self.finish(job.render(values, revision, target, &self.capabilities), scheduling).ok()?.objects)
         };
-        let trial = Trial { job, objects: &made.objects, render: &render };
+        let render = |values: &Value| render_as(values, job.next_revision(target));
+        let trial = Trial { job, objects: &made.objects, render: &render, unstable_fields: OnceCell::new() };
         let mut remarks = rules::ignored_value::check(&trial);
         remarks.extend(rules::unstable_render::check(&trial, target));
-        self.remarks = remarks;
+        // A chart that calls `lookup` gets this render when it gets to see the cluster.
+        let deployed = job.deployed_revision(target).filter(|_| job.scan.lookups.is_empty() || target.access.is_none());
+        let as_deployed = deployed.and_then(|revision| render_as(&job.release.values, revision));
+        (self.random_in_hooks, self.remarks, self.objects_as_deployed) =
+            (trial.random_in_hooks(), remarks, as_deployed);
     }
 
     pub(crate) fn into_component(self) -> Result<(Component, Vec<Finding>), LoadError> {
@@ -140,7 +172,12 @@ impl Part {
         let component = Component {
             objects,
             empty_inputs,
-            release: self.chart.map(|chart| Release { is_patched: !self.spec.patches.is_empty(), ..chart.release }),
+            release: self.chart.map(|chart| Release {
+                is_patched: !self.spec.patches.is_empty(),
+                objects_as_deployed: self.objects_as_deployed,
+                random_in_hooks: self.random_in_hooks,
+                ..chart.release
+            }),
             is_payload: matches!(self.spec.source, SourceSpec::Payload(_)),
             reads_secret: self.spec.trace.is_secret,
             deferral: self.deferral,

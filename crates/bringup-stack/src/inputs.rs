@@ -1,9 +1,9 @@
 //! What to load, and for which cluster.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use bringup_model::{Apis, Schema};
+use bringup_model::{Apis, Release, ReleaseHistory, Schema};
 
 #[derive(Clone, Debug, Default)]
 pub struct Inputs {
@@ -26,11 +26,19 @@ pub struct Target {
     pub apis: Apis,
     /// Given when the cluster may be read.
     pub access: Option<Access>,
-    /// The namespaces and names of the releases that are rendered as upgrades.
-    pub installed_releases: BTreeSet<(String, String)>,
+    /// By namespace and name. A release that isn't listed is new.
+    pub releases: BTreeMap<(String, String), ReleaseHistory>,
     pub default_namespace: String,
     /// Argo CD renders a chart at every sync, and without the cluster.
     pub is_for_argo_cd: bool,
+    /// Whether another deployer installs the objects, and may decrypt what SOPS has encrypted.
+    pub may_decrypt: bool,
+}
+
+impl Target {
+    pub(crate) fn history_of(&self, release: &Release) -> ReleaseHistory {
+        self.releases.get(&(release.namespace.clone(), release.name.clone())).cloned().unwrap_or_default()
+    }
 }
 
 /// An empty stock cluster that can't be read.
@@ -40,9 +48,10 @@ impl Default for Target {
             kube_version: format!("v{}", Schema::BUILTIN_VERSION),
             apis: Apis::builtin(),
             access: None,
-            installed_releases: BTreeSet::new(),
+            releases: BTreeMap::new(),
             default_namespace: "default".to_owned(),
             is_for_argo_cd: false,
+            may_decrypt: false,
         }
     }
 }

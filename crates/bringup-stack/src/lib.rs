@@ -15,6 +15,7 @@ mod patch;
 mod process;
 pub mod rules;
 mod scheduling;
+mod sops;
 mod sources;
 mod stack_file;
 mod starter;

@@ -48,11 +48,15 @@ fn consult(part: &mut Part, obstacles: Obstacles, target: &Target, scheduling: &
         return;
     };
     // Even provisional objects are better for having seen the cluster: a plan then shows no new password.
-    let live = obstacles.missing_crds.is_empty().then(|| part.finish(chart.render_live(target, access), scheduling));
+    let render_as = |revision| part.finish(chart.render_live(revision, target, access), scheduling);
+    let live = obstacles.missing_crds.is_empty().then(|| render_as(chart.next_revision(target)));
+    let deployed = chart.deployed_revision(target).filter(|_| matches!(live, Some(Ok(_))));
+    let as_deployed = deployed.and_then(|revision| Some(render_as(revision).ok()?.objects));
     let is_final = live.is_some() && !obstacles.follows_others;
     if !is_final {
         part.deferral = Some(Deferral::Lookup([chart.scan.lookups.clone(), obstacles.missing_crds].concat()));
     }
+    part.objects_as_deployed = as_deployed;
     if let Some(live) = live.filter(|live| is_final || live.is_ok()) {
         part.made = live;
     }

@@ -29,6 +29,7 @@ pub(crate) async fn follow(
         let input = InputFlags { paths: vec![folder.path().join(STACK_FILE)], ..InputFlags::default() };
         let mut sources = Sources::open(&input, printer)?;
         sources.is_for_argo_cd = contents.is_for_argo_cd();
+        sources.may_decrypt = true;
         loaded = sources.draft(site).await?.stack;
     }
     contents.trim(&mut loaded.components);

@@ -68,6 +68,8 @@ pub(crate) struct Sources {
     pub(crate) loader: Loader,
     pub(crate) tools: Tools,
     pub(crate) is_for_argo_cd: bool,
+    /// Flux decrypts SOPS files, and Argo CD does with a plugin.
+    pub(crate) may_decrypt: bool,
     namespace: Option<String>,
     printer: Printer,
 }
@@ -86,7 +88,14 @@ impl Sources {
         crate::playbooks::refuse(flags)?;
         let loader = block_in_place(|| Loader::open(flags.inputs(), tools.clone()))?;
         printer.mask(loader.secrets());
-        Ok(Self { loader, tools, is_for_argo_cd: false, namespace: flags.namespace.clone(), printer: printer.clone() })
+        Ok(Self {
+            loader,
+            tools,
+            is_for_argo_cd: false,
+            may_decrypt: false,
+            namespace: flags.namespace.clone(),
+            printer: printer.clone(),
+        })
     }
 
     pub(crate) async fn draft(&mut self, site: &Site) -> Result<Draft, Failure> {
@@ -157,8 +166,9 @@ impl Sources {
                 _ => None,
             },
             is_for_argo_cd: self.is_for_argo_cd,
-            installed_releases: releases
-                .filter(|(namespace, name)| release::deployed(facts, namespace, name).is_some())
+            may_decrypt: self.may_decrypt,
+            releases: releases
+                .map(|release| (release.clone(), release::history(facts, &release.0, &release.1)))
                 .collect(),
             default_namespace: facts.default_namespace.clone(),
         }

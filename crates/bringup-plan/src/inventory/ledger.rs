@@ -18,7 +18,12 @@ impl Plan {
     }
 
     fn is_recorded(&self, item: &Item) -> bool {
+        let has_random_name = || {
+            let mut random = self.stack.components[item.owner()].release.iter().flat_map(|it| &it.random_in_hooks);
+            random.any(|field| field.name.is_none() && field.is_in(&item.body))
+        };
         let is_prunable = match item.role {
+            Role::Hook(_) if !item.takes_part() && has_random_name() => false,
             Role::Ordinary | Role::ChartCrd | Role::Hook(_) => item.has("metadata.name"),
             Role::CreateOnly => item.is(&kinds::NAMESPACE) && !item.origin.is_written(),
             Role::Tombstone | Role::Awaited => false,

@@ -7,6 +7,7 @@ pub mod dependency_cycle;
 pub mod empty_input;
 pub mod field_owned_by_controller;
 pub mod hook_needs_later_object;
+pub(crate) mod hook_not_run_again;
 pub mod immutable_field;
 pub mod installed_on_no_gpu_node;
 pub mod not_deleted;

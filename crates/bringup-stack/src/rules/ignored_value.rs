@@ -37,7 +37,7 @@ pub(crate) fn check(trial: &Trial) -> Vec<Finding> {
     let (mut open, mut ignored) = (vec![suspects.as_slice()], Vec::new());
     for _ in 0..MAX_ATTEMPTS {
         let Some(paths) = open.pop() else { break };
-        if have_no_effect(trial, paths, &noise) {
+        if have_no_effect(trial, paths, noise) {
             ignored.extend(paths);
         } else if paths.len() > 1 {
             let (first, second) = paths.split_at(paths.len() / 2);

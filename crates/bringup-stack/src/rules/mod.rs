@@ -3,6 +3,7 @@
 pub mod ambiguous_number;
 pub mod chart_unavailable;
 pub mod conflicting_variable;
+pub(crate) mod encrypted_input;
 pub mod ignored_key;
 pub mod ignored_value;
 pub mod invalid_catalog;

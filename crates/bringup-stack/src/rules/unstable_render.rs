@@ -26,7 +26,7 @@ pub(crate) fn check(trial: &Trial, target: &Target) -> Option<Finding> {
     let noise = trial.unstable_fields();
     let fields: Vec<_> = noise.iter().filter_map(|(position, path)| Some((trial.non_hook(*position)?, path))).collect();
     let ((object, path), others) = fields.split_first()?;
-    let is_installed = target.installed_releases.contains(&(release.namespace.clone(), release.name.clone()));
+    let is_installed = !target.history_of(release).next.is_install;
     let severity = if is_installed || target.is_for_argo_cd { Severity::Warning } else { Severity::Note };
     let message = format!("`{path}` of {} is different each time the chart is rendered", object.key);
     // The rendered line is no place to point at, since it holds the password.

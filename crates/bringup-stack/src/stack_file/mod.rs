@@ -112,6 +112,7 @@ impl StackFile {
 }
 
 fn parse(source: &Arc<Source>, findings: &mut Vec<Finding>) -> Result<Node, Fault> {
+    crate::sops::refuse_file(source)?;
     let document = yaml::parse_one(source, Dialect::Kubernetes).map_err(|fault| {
         let line = fault.labels.first().map_or("", |label| &source.text[label.span.first_line()]);
         if line.contains("${{") {

@@ -34,6 +34,7 @@ impl Variables {
             return Err(fault.help("write computed variables in the stack file, with `${{ }}`").into());
         }
         let reader = Reader::new(&file.read()?);
+        crate::sops::refuse_file(&reader.source)?;
         for document in yaml::documents(&reader.source, Dialect::Kubernetes) {
             let document = document?;
             let span = |range| reader.source.span(range);

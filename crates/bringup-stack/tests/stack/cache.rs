@@ -43,7 +43,7 @@ fn a_render_is_reused_until_an_input_changes() {
         assert_eq!(render(&project, &target), ("two z true".to_owned(), 1));
         target.kube_version = "v1.30.0".to_owned();
         assert_eq!(render(&project, &target).1, 1);
-        target.installed_releases.insert(("default".to_owned(), "app".to_owned()));
+        target.releases.insert(("default".to_owned(), "app".to_owned()), crate::project::upgrade(2));
         assert_eq!(render(&project, &target).1, 1);
         let helm = home.folder().join("helm");
         fs::write(&helm, fs::read_to_string(&helm).unwrap() + "# another build\n").unwrap();
@@ -63,6 +63,31 @@ fn what_chance_time_or_the_cluster_decides_is_never_kept() {
             let template = config_map("a", &format!("a: '{{{{ {expression} }}}}'"));
             Project::empty().file("bringup.yaml", stack(values)).chart("app", &template).load();
             assert!(!home.folder().join("renders").exists(), "{expression}");
+        }
+    });
+}
+
+#[test]
+fn only_a_chart_that_reads_its_revision_is_rendered_as_the_deployed_one_too() {
+    Home::run(|home| {
+        let renders = |entry: &str| {
+            let project =
+                Project::new("components: [{name: app, helm: {chart: app}}]").chart("app", &config_map("a", entry));
+            let (chart_version, values) = ("1.0.0".into(), serde_json::Value::Null);
+            let current = bringup_model::DeployedRevision {
+                rendered_as: bringup_model::Revision::INSTALL,
+                chart_version,
+                values,
+            };
+            let history = bringup_model::ReleaseHistory { current: Some(current), ..crate::project::upgrade(2) };
+            let releases = [(("default".to_owned(), "app".to_owned()), history)].into();
+            project.open().load(&Target { releases, ..Target::default() }).unwrap();
+            home.calls("template").len()
+        };
+        assert_eq!(renders(r#"a: {{ tpl "{{ .Release.Name }}" (dict "Release" .Release "Template" .Template) }}"#), 1);
+        for reader in [".Release.Revision", "$.Release.IsUpgrade", "toJson .Release", r#"index . "Release" "Revision""#]
+        {
+            assert_eq!(renders(&format!("a: {{{{ {reader} | quote }}}}")), 2, "{reader}");
         }
     });
 }

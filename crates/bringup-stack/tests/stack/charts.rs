@@ -42,10 +42,9 @@ components:
     .file("more.yaml.j2", "gpus: {{ gpus }}");
     let mut loader = project.open();
     assert_eq!(loader.releases("default"), [("demo".to_owned(), "main".to_owned())]);
-    let installed_releases = loader.releases("default").into_iter().collect();
-    let stack = loader
-        .load(&Target { installed_releases, kube_version: "v1.31.4-gke.1245000".into(), ..Target::default() })
-        .unwrap();
+    let releases = loader.releases("default").into_iter().map(|it| (it, crate::project::upgrade(2))).collect();
+    let stack =
+        loader.load(&Target { releases, kube_version: "v1.31.4-gke.1245000".into(), ..Target::default() }).unwrap();
 
     assert_eq!(names(&stack), ["as.example.com", "bs.example.com", "inner", "main", "hook"]);
     assert_eq!(data(&stack, "main")["release"], "demo true 31");

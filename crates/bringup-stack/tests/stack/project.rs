@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, thread};
 
-use bringup_model::{Finding, Json, Object, Stack};
+use bringup_model::{Finding, Json, Object, ReleaseHistory, Revision, Stack};
 use bringup_stack::{Inputs, LoadError, Loader, Target};
 use bringup_tools::{Tool, Tools};
 use serde_json::Value;
@@ -97,6 +97,10 @@ pub(crate) fn open(inputs: Inputs) -> Result<Loader, LoadError> {
 
 pub(crate) fn load(inputs: Inputs) -> Result<Stack, LoadError> {
     open(inputs)?.load(&Target::default())
+}
+
+pub(crate) fn upgrade(number: i64) -> ReleaseHistory {
+    ReleaseHistory { next: Revision::upgrade(number), current: None }
 }
 
 pub(crate) fn objects(stack: &Stack) -> impl Iterator<Item = &Object> {

@@ -71,7 +71,7 @@ fn a_random_field_is_told_once_it_would_be_replaced_and_hides_no_ignored_value()
         [("ignored-value", Severity::Warning), ("unstable-render", Severity::Note)]
     );
     assert!(told(&project)[1].contains("`data.password` of ConfigMap a is different each time"));
-    target.installed_releases.insert(("default".to_owned(), "app".to_owned()));
+    target.releases.insert(("default".to_owned(), "app".to_owned()), crate::project::upgrade(2));
     assert_eq!(verdicts(&project, &target)[1], ("unstable-render", Severity::Warning));
 
     let kept =

@@ -84,6 +84,7 @@ impl Check {
         }
         let mut sources = Sources::open(&self.input, printer)?;
         sources.is_for_argo_cd = matches!(self.deployer, Some(For::Argocd));
+        sources.may_decrypt = matches!(self.deployer, Some(For::Flux | For::Argocd));
         let site = Site::of(&sources, &self.cluster, &self.offline).await?;
         let purpose = self.deployer.map_or(Purpose::Check, For::purpose);
         let mut draft = sources.draft(&site).await?;

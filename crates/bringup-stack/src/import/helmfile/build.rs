@@ -12,6 +12,7 @@ use crate::import::{folder_of, has_top_key};
 use crate::rules::{invalid_import::INVALID_IMPORT, render_failed::RENDER_FAILED};
 use crate::{LoadError, process};
 
+const SECRETS: &str = "secrets:";
 const HEADER: &str = "#  Source: ";
 /// The keys of a release that only helmfile can work out.
 const COMPUTED: &str =
@@ -22,6 +23,7 @@ pub(super) fn plain_root(source: &Arc<Source>) -> Result<Option<Node>, Fault> {
     if has_extension_gotmpl(&source.name) {
         return Ok(None);
     }
+    crate::sops::refuse_file(source)?;
     let documents = yaml::documents(source, Dialect::Kubernetes).collect::<Result<Vec<_>, _>>();
     let mut documents = documents.map_err(|fault| {
         let is_on_template = fault.labels.first().is_some_and(|it| source.text[it.span.first_line()].contains("{{"));
@@ -74,7 +76,11 @@ fn has_extension_gotmpl(path: &str) -> bool {
 }
 
 /// The file and those that it includes, in the order in which helmfile would install them.
-pub(super) fn run(source: &Source, environment: Option<&str>, tools: &Tools) -> Result<Vec<Arc<Source>>, LoadError> {
+pub(super) fn run(
+    source: &Arc<Source>,
+    environment: Option<&str>,
+    tools: &Tools,
+) -> Result<Vec<Arc<Source>>, LoadError> {
     let Ok(path) = Path::new(&source.name).canonicalize() else {
         let finding = INVALID_IMPORT.error("only helmfile can read this input, and it is not a file");
         return Err(finding.help("name the file, or pipe in the output of `helmfile build --embed-values`").into());
@@ -87,7 +93,15 @@ pub(super) fn run(source: &Source, environment: Option<&str>, tools: &Tools) -> 
     command.args(environment.map(|name| format!("--environment={name}")));
     let output = process::run(command.args(["--quiet", "--no-color", "build", "--embed-values"]), "")?;
     if !output.status.success() {
-        let message = format!("helmfile could not build `{}`: {}", source.name, process::error_output(&output));
+        let complaint = process::error_output(&output);
+        if complaint.contains("secrets")
+            && let Some(at) = source.text.find(SECRETS)
+        {
+            return Err(crate::rules::encrypted_input::list(source.span(at..at + SECRETS.len()))
+                .note(complaint)
+                .into());
+        }
+        let message = format!("helmfile could not build `{}`: {complaint}", source.name);
         return Err(RENDER_FAILED.error(message).into());
     }
     Ok(states_in_output(&*Source::decode(&source.name, &output.stdout)?))

@@ -49,7 +49,11 @@ const RELEASE: Keys = Keys {
     ],
     refused: &[
         VERIFY,
-        ("secrets env", "write a stack file with `bringup init --from`, and declare secret variables there"),
+        (
+            "secrets",
+            "it doesn't decrypt SOPS files; write a stack file with `bringup init --from`, and declare secret variables there",
+        ),
+        ("env", "write a stack file with `bringup init --from`, and declare secret variables there"),
         ("postRenderer transformers forceNamespace skipCRDs", PATCH),
         ("dependencies", "make each chart a release of its own"),
         ("reuseValues", "put the release's values in the file, as `helm get values` prints them"),

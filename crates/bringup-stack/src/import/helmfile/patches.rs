@@ -35,6 +35,7 @@ fn documents(item: Field<'_>) -> Option<Vec<Value>> {
         return None;
     }
     let values = place.read().and_then(|source| {
+        crate::sops::refuse_file(&source)?;
         yaml::documents(&source, Dialect::Kubernetes).map(|document| Ok(document?.root.into_value())).collect()
     });
     values.map_err(|fault| item.report(*fault)).ok()

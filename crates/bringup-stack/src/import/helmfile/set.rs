@@ -29,7 +29,8 @@ fn translate(setting: Field<'_>, earlier: &[Values]) -> Option<Value> {
     let value = if let Some(value) = text_at(setting, "value") {
         scalar(value.value)
     } else if let Some(file) = child(setting, "file") {
-        file.place()?.read().map_err(|fault| setting.report(*fault)).ok()?.text.as_str().into()
+        let source = file.place()?.read().and_then(|source| crate::sops::refuse_file(&source).map(|()| source));
+        source.map_err(|fault| setting.report(*fault)).ok()?.text.as_str().into()
     } else {
         child(setting, "values")?.items().filter_map(text).map(|item| scalar(item.value)).collect()
     };

@@ -65,12 +65,12 @@ impl Chart {
     /// As Helm has it: `version: 1.0` is text, and an old chart's `requirements.yaml` counts.
     fn metadata(&self) -> Result<Value, Fault> {
         let mut metadata = self.yaml(CHART_FILE)?;
-        if let Some(map) = metadata.as_object_mut() {
-            if let Some(dependencies) = self.yaml("requirements.yaml")?.get_mut("dependencies") {
-                map.insert("dependencies".to_owned(), mem::take(dependencies));
-            }
-            map.values_mut().filter(|value| value.is_number()).for_each(|value| *value = value.to_string().into());
+        if let Some(map) = metadata.as_object_mut()
+            && let Some(dependencies) = self.yaml("requirements.yaml")?.get_mut("dependencies")
+        {
+            map.insert("dependencies".to_owned(), mem::take(dependencies));
         }
+        bringup_model::type_chart_metadata(&mut metadata);
         Ok(metadata)
     }
 
@@ -135,6 +135,12 @@ impl Chart {
             values::merge(&mut all, own);
         }
         all
+    }
+
+    /// How deep its deepest file lies, as Helm names them.
+    pub(super) fn depth(&self) -> usize {
+        let own = self.files.keys().map(|path| path.matches('/').count());
+        own.chain(self.subcharts.iter().map(|subchart| subchart.depth() + 2)).max().unwrap_or_default()
     }
 
     pub(super) fn write_to(&self, folder: &Path, edit_template: &dyn Fn(&str) -> String) -> io::Result<()> {

@@ -10,6 +10,7 @@ mod ignore;
 mod outlet;
 mod output;
 mod render;
+mod revision;
 mod scan;
 mod trial;
 mod values;

@@ -6,14 +6,14 @@ use std::process::{Command, Output};
 use std::sync::Arc;
 
 use bringup_model::yaml::{self, Dialect};
-use bringup_model::{FieldPath, Json, Release, Segment, Span};
+use bringup_model::{FieldPath, Json, Release, Revision, Segment, Span};
 use bringup_tools::{Tool, Tools};
 use serde_json::{Value, json};
 
 use super::chart::Chart;
 use super::outlet::Outlet;
 use super::scan::Scan;
-use super::{HelmSpec, Location, cache, capabilities, failure, fetch, output};
+use super::{HelmSpec, Location, cache, capabilities, failure, fetch, output, revision};
 use crate::rules::{chart_unavailable::CHART_UNAVAILABLE, unknown_hook_event::UNKNOWN_HOOK_EVENT};
 use crate::sources::Made;
 use crate::{Access, LoadError, Target, files, process};
@@ -43,8 +43,8 @@ impl Job {
     pub(crate) fn new(spec: &HelmSpec, namespace: &str, tools: &Tools) -> Result<Self, LoadError> {
         let (chart, path) = obtain(&spec.location, tools).map_err(|error| at_chart(error, spec.span.as_ref()))?;
         let default_values = Some(chart.yaml("values.yaml")?).filter(|values| !values.is_null()).unwrap_or(json!({}));
+        let scan = Scan::new(&chart, &spec.values.merged, &default_values, namespace);
         Ok(Self {
-            scan: Scan::new(&chart, &spec.values.merged, &default_values, namespace),
             release: Release {
                 name: spec.release.clone(),
                 namespace: namespace.to_owned(),
@@ -57,8 +57,10 @@ impl Job {
                     Location::Remote(remote) => remote.reference(&chart),
                     Location::Local(..) => None,
                 },
-                is_patched: false,
+                tells_upgrades_apart: scan.reads.is_install,
+                ..Release::default()
             },
+            scan,
             chart,
             path,
             value_spans: spec.values.spans.as_slice().into(),
@@ -66,6 +68,13 @@ impl Job {
             span: spec.span.clone(),
             tools: tools.clone(),
         })
+    }
+
+    pub(crate) fn refuse_encrypted_values(&self, spec: &HelmSpec) -> Result<(), LoadError> {
+        if !spec.values.encrypted.is_empty() {
+            return Err(LoadError::Input(spec.values.encrypted.clone()));
+        }
+        Ok(self.chart.source("values.yaml").map_or(Ok(()), |source| crate::sops::refuse_file(&source?))?)
     }
 
     pub(crate) fn size(&self) -> usize {
@@ -96,17 +105,41 @@ impl Job {
         self.value_spans.iter().rev().find_map(place).or_else(|| self.span.clone())
     }
 
+    pub(crate) fn next_revision(&self, target: &Target) -> Revision {
+        target.history_of(&self.release).next
+    }
+
+    /// What the deployed revision was told, if it takes a render as that revision to see whether the release has changed.
+    pub(crate) fn deployed_revision(&self, target: &Target) -> Option<Revision> {
+        let history = target.history_of(&self.release);
+        let deployed = history.current.filter(|it| it.has_inputs_of(&self.release))?.rendered_as;
+        self.scan.reads.tell_apart(deployed, history.next).then_some(deployed)
+    }
+
+    /// The number, if the chart reads it and Helm would tell it another.
+    fn number_to_tell(&self, revision: Revision) -> Option<i64> {
+        (self.scan.reads.number && revision.number != Revision::INSTALL.number).then_some(revision.number)
+    }
+
     /// Without the cluster, so `lookup` finds nothing.
-    pub(crate) fn render(&self, values: &Value, target: &Target, served: &BTreeSet<String>) -> Result<Made, LoadError> {
+    pub(crate) fn render(
+        &self,
+        values: &Value,
+        revision: Revision,
+        target: &Target,
+        served: &BTreeSet<String>,
+    ) -> Result<Made, LoadError> {
         let helm = self.tools.locate(Tool::Helm)?;
-        let (mut flags, values, answers) = (self.flags(target), yaml::emit(values), self.scan.asks.answers(served));
-        let entry = self.cache_entry(&helm, &flags, &values, &answers);
+        let (mut flags, values, answers) =
+            (self.flags(revision, target), yaml::emit(values), self.scan.asks.answers(served));
+        let entry =
+            self.cache_entry(&helm, &flags, &values, &format!("{answers:?} {:?}", self.number_to_tell(revision)));
         if let Some(text) = entry.as_ref().and_then(cache::Entry::read) {
             return self.read(&text, &[]);
         }
         flags.extend(api_flags(served));
         let answers = capabilities::may_be_misled(&self.scan.asks, served).then_some(&answers);
-        let output = self.run(&helm, &flags, &values, Apis::Told(answers))?;
+        let output = self.run(&helm, &flags, &values, revision, Apis::Told(answers))?;
         let made = self.read(&output.stdout, &output.stderr)?;
         // That finding comes from Helm's log, which the cache doesn't keep.
         let drops_hooks = made.findings.iter().any(|finding| finding.rule.name == UNKNOWN_HOOK_EVENT.name);
@@ -119,51 +152,54 @@ impl Job {
     }
 
     /// With `lookup` reading the cluster. Helm 4 then asks it for its version and APIs too, whatever the flags say.
-    pub(crate) fn render_live(&self, target: &Target, access: &Access) -> Result<Made, LoadError> {
+    pub(crate) fn render_live(&self, revision: Revision, target: &Target, access: &Access) -> Result<Made, LoadError> {
         // What Helm prints, it also checks as an install would: a kind that is not served yet fails, and so does an
         // object that exists under another owner. What it writes to a folder it doesn't check.
         let outlet = Outlet::new(&self.chart)?;
-        let mut flags = self.flags(target);
+        let mut flags = self.flags(revision, target);
         flags.extend(api_flags(&target.apis.helm_capabilities()));
         flags.extend(["--dry-run=server".to_owned(), outlet.flag()]);
         let values = yaml::emit(&self.release.values);
-        let output = self.run(&self.tools.locate(Tool::Helm)?, &flags, &values, Apis::Read(access))?;
+        let output = self.run(&self.tools.locate(Tool::Helm)?, &flags, &values, revision, Apis::Read(access))?;
         self.read(&outlet.collect(&output.stdout).map_err(|error| files::scratch_error(&error))?, &output.stderr)
     }
 
-    fn flags(&self, target: &Target) -> Vec<String> {
+    fn flags(&self, revision: Revision, target: &Target) -> Vec<String> {
         let mut flags = vec![
             "--include-crds".to_owned(),
             format!("--namespace={}", self.release.namespace),
             format!("--kube-version={}", target.kube_version),
         ];
-        if target.installed_releases.contains(&(self.release.namespace.clone(), self.release.name.clone())) {
+        if !revision.is_install {
             flags.push("--is-upgrade".to_owned());
         }
         flags
     }
 
-    fn cache_entry(
+    fn cache_entry(&self, helm: &Path, flags: &[String], values: &str, told: &str) -> Option<cache::Entry> {
+        if self.may_hold_secret || self.scan.is_unstable || !self.scan.lookups.is_empty() {
+            return None;
+        }
+        let inputs = [&self.chart.digest(), &self.release.name, values, &flags.join(" "), told];
+        cache::Entry::new(&self.tools.cache_dir(), helm, &inputs)
+    }
+
+    fn run(
         &self,
         helm: &Path,
         flags: &[String],
         values: &str,
-        answers: &BTreeSet<String>,
-    ) -> Option<cache::Entry> {
-        if self.may_hold_secret || self.scan.is_unstable || !self.scan.lookups.is_empty() {
-            return None;
-        }
-        let inputs = [&self.chart.digest(), &self.release.name, values, &flags.join(" "), &format!("{answers:?}")];
-        cache::Entry::new(&self.tools.cache_dir(), helm, &inputs)
-    }
-
-    fn run(&self, helm: &Path, flags: &[String], values: &str, apis: Apis) -> Result<Output, LoadError> {
+        revision: Revision,
+        apis: Apis,
+    ) -> Result<Output, LoadError> {
         let answers = if let Apis::Told(answers) = apis { answers } else { None };
-        let path = self.path.as_deref().filter(|_| answers.is_none());
+        let number = self.number_to_tell(revision);
+        let path = self.path.as_deref().filter(|_| answers.is_none() && number.is_none());
         let scratch = path.is_none().then(files::private_folder).transpose()?;
         if let Some(folder) = &scratch {
             let edit = |text: &str| answers.map_or_else(|| text.to_owned(), |it| capabilities::answer(text, it));
-            self.chart.write_to(folder.path(), &edit).map_err(|error| files::scratch_error(&error))?;
+            let tell = |()| number.map_or(Ok(()), |number| revision::tell(&self.chart, folder.path(), number));
+            self.chart.write_to(folder.path(), &edit).and_then(tell).map_err(|error| files::scratch_error(&error))?;
         }
         let template = |more: &[&str]| {
             let mut command = template_command(helm, apis);

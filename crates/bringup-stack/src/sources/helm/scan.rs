@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use bringup_model::{GroupKind, Json, ObjectPattern};
+use bringup_model::{GroupKind, Json, ObjectPattern, Revision};
 use serde_json::Value;
 
 use super::chart::Chart;
@@ -54,12 +54,41 @@ impl CapabilityQueries {
     }
 }
 
+/// What a chart reads of `.Release`, beside what is the same in every revision.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Reads {
+    pub(super) number: bool,
+    pub(super) is_install: bool,
+}
+
+impl Reads {
+    /// Whether the chart may come out otherwise as one revision than as the other.
+    pub(super) fn tell_apart(self, one: Revision, other: Revision) -> bool {
+        self.number && one.number != other.number || self.is_install && one.is_install != other.is_install
+    }
+
+    fn note(&mut self, word: &Word<'_>, previous: Option<&Word<'_>>) {
+        let is_printed_whole = matches!(previous, Some(Word::Bare(it)) if it.ends_with("Yaml") || it.ends_with("Json"));
+        let field = match word {
+            Word::Bare("$") if is_printed_whole => "Release",
+            // `dict "Release" .Release` hands it on, and what is then read of it shows by itself.
+            Word::Bare(name) if name.ends_with(".Release") && previous == Some(&Word::Quoted("\"Release\"")) => return,
+            Word::Bare(name) => name.rsplit_once('.').map_or("", |(_, last)| last),
+            Word::Quoted(text) => Some(text.trim_matches(['"', '`'])).filter(|it| *it != "Release").unwrap_or(""),
+            _ => return,
+        };
+        self.number |= matches!(field, "Release" | "Revision");
+        self.is_install |= matches!(field, "Release" | "IsInstall" | "IsUpgrade");
+    }
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct Scan {
     pub(crate) asks: CapabilityQueries,
     /// One for each different call of `lookup`, with `*` for an argument that is computed.
     pub(crate) lookups: Vec<ObjectPattern>,
     pub(crate) is_unstable: bool,
+    pub(super) reads: Reads,
     /// What follows `.Values.`, wherever a template writes that.
     pub(super) named_values: BTreeSet<String>,
     calls_tpl: bool,
@@ -113,6 +142,7 @@ impl Scan {
         for action in actions(text) {
             for (at, word) in action.words.iter().enumerate() {
                 let rest = &action.words[at + 1..];
+                self.reads.note(word, action.words[..at].last());
                 match word {
                     Word::Bare("lookup") => self.lookup(&arguments(rest)),
                     Word::Bare("tpl") => self.calls_tpl = true,

@@ -1,8 +1,9 @@
 //! Renders a chart again, to see what its objects depend on.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
-use bringup_model::{FieldPath, Object, Role};
+use bringup_model::{FieldPath, Object, RandomField, Role};
 use serde_json::Value;
 
 use super::Job;
@@ -13,6 +14,7 @@ pub(crate) struct Trial<'a> {
     pub(crate) objects: &'a [Object],
     /// `None` if the chart refuses these values.
     pub(crate) render: &'a dyn Fn(&Value) -> Option<Vec<Object>>,
+    pub(crate) unstable_fields: OnceCell<Differences>,
 }
 
 /// Fields, each with the position of its object.
@@ -30,8 +32,25 @@ impl Trial<'_> {
     }
 
     /// What chance or time decides.
-    pub(crate) fn unstable_fields(&self) -> Differences {
-        self.job.scan.is_unstable.then(|| self.changes(&self.job.release.values)).flatten().unwrap_or_default()
+    pub(crate) fn unstable_fields(&self) -> &Differences {
+        let find = || self.job.scan.is_unstable.then(|| self.changes(&self.job.release.values)).flatten();
+        self.unstable_fields.get_or_init(|| find().unwrap_or_default())
+    }
+
+    /// With `lookup`, an upgrade hook may be random only here, without the cluster, so a change of it counts.
+    pub(crate) fn random_in_hooks(&self) -> Vec<RandomField> {
+        let counts =
+            |it: &&Object| it.hook().is_some_and(|hook| self.job.scan.lookups.is_empty() || !hook.runs_on_upgrade());
+        if !self.objects.iter().any(|object| counts(&object)) {
+            return Vec::new();
+        }
+        let field = |(position, path): &(usize, FieldPath)| {
+            let hook = self.objects.get(*position).filter(counts)?;
+            let has_own_name = !self.unstable_fields().contains(&(*position, "metadata.name".into()));
+            let name = has_own_name.then(|| hook.key.name.clone());
+            Some(RandomField { kind: hook.key.kind.clone(), name, path: path.clone() })
+        };
+        self.unstable_fields().iter().filter_map(field).collect()
     }
 
     /// A hook is made anew each time anyway.

@@ -1,13 +1,16 @@
 //! The user's values for a chart, merged as `helm -f a -f b` merges them.
 
+use std::sync::Arc;
+
 use bringup_model::yaml::{self, Dialect, Document};
-use bringup_model::{Fault, Span, Spanned};
+use bringup_model::{Fault, Finding, Source, Span, Spanned};
 use serde_json::{Value, json};
 
 use crate::LoadError;
 use crate::field::Field;
 use crate::files::Place;
 use crate::rules::invalid_stack_file::INVALID_STACK_FILE;
+use crate::sops;
 use crate::sources::blank::is_blank;
 use crate::variables::{Trace, Variables};
 
@@ -21,6 +24,8 @@ pub(super) struct Values {
     pub(super) empty: Vec<String>,
     /// A playbook may have made one, too.
     pub(super) may_hold_secret: bool,
+    /// One for each part that SOPS has encrypted.
+    pub(super) encrypted: Vec<Finding>,
 }
 
 #[derive(Clone)]
@@ -49,7 +54,8 @@ impl Values {
     ) -> Result<(), LoadError> {
         self.merged = json!({});
         let parts = std::mem::take(&mut self.unread);
-        LoadError::gather(parts.into_iter().map(|part| Ok(self.add(part, scope, variables, trace)?)))?;
+        LoadError::gather(parts.into_iter().map(|part| Ok(self.add(part, scope, variables, trace)?)))
+            .map_err(sops::explain)?;
         self.may_hold_secret = trace.is_secret || !trace.needs.is_empty();
         Ok(())
     }
@@ -57,17 +63,21 @@ impl Values {
     fn add(&mut self, part: Part, scope: &str, variables: &mut Variables, trace: &mut Trace) -> Result<(), Fault> {
         match part {
             Part::Map(map) => {
+                self.encrypted.extend(
+                    sops::encrypted_field(&map.value).map(|_| crate::rules::encrypted_input::file(map.span.clone())),
+                );
                 merge(&mut self.merged, map.value);
                 self.spans.push(map.span);
             }
             Part::File(file) if file.is_template() => {
-                let Some(template) = variables.render(&file.read()?, scope, trace) else { return Ok(()) };
+                let source = self.read_file(&file)?;
+                let Some(template) = variables.render(&source, scope, trace) else { return Ok(()) };
                 self.empty.extend(template.documents().next().is_none().then(|| file.name()));
                 let added = template.documents().try_for_each(|document| self.add_document(document?));
                 added.map_err(|fault| template.trace(*fault))?;
             }
             Part::File(file) => {
-                let source = file.read()?;
+                let source = self.read_file(&file)?;
                 self.empty.extend(is_blank(&source.text).then(|| file.name()));
                 for document in yaml::documents(&source, Dialect::Kubernetes) {
                     let document = document?;
@@ -77,6 +87,12 @@ impl Values {
             }
         }
         Ok(())
+    }
+
+    fn read_file(&mut self, file: &Place) -> Result<Arc<Source>, Fault> {
+        let source = file.read()?;
+        self.encrypted.extend(sops::refuse_file(&source).err().map(|fault| *fault));
+        Ok(source)
     }
 
     fn add_document(&mut self, document: Document) -> Result<(), Fault> {

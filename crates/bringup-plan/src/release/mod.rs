@@ -1,18 +1,23 @@
 //! Helm's release records, so that a chart that bringup installs is a release like any other.
 
-use std::collections::BTreeMap;
+mod compare;
+mod history;
+
+use std::collections::BTreeSet;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bringup_model::{
-    DeletePolicy, FieldPath, Hook, HookEvent, Json, Object, Origin, Role, Source, kinds, read_objects, yaml,
+    DeletePolicy, GroupKind, Hook, HookEvent, Json, Object, Origin, Revision, Role, Source, kinds, read_objects,
+    type_chart_metadata, yaml,
 };
 use flate2::Compression;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-use crate::inventory::ReleaseName;
+pub(crate) use self::compare::{compare, keep_unchanged};
+pub use self::history::{deployed, history};
+use crate::inventory::MANAGED;
 use crate::packing::{gunzip, gzip};
-use crate::rules::{owned_by_another_tool, release_pending};
-use crate::{Facts, Item, Plan, Query, assemble, ownership, remedies};
+use crate::{Facts, Item, Plan, Query};
 
 /// How many revisions Helm keeps by default.
 pub const HISTORY: i64 = 10;
@@ -25,9 +30,17 @@ pub struct ReleaseState {
     pub is_installed: bool,
     /// Whether a new revision is due.
     pub is_changed: bool,
+    /// Whether the deployed revision's record must be stored again, for Helm to be able to read it.
+    pub is_unreadable: bool,
     /// The newest revision, or 0.
     pub revision: i64,
+    /// What the chart is told if it has changed.
+    pub(crate) next: Revision,
+    /// While it isn't installed, the kinds and names of the hooks in its failed revisions.
+    pub(crate) attempted_hooks: BTreeSet<(GroupKind, String)>,
     first_deployed: Option<String>,
+    /// Those of `helm install --labels`, which pass from each revision to the next.
+    labels: Map<String, Value>,
 }
 
 /// Reads the revisions that still matter. The newest is never superseded.
@@ -52,16 +65,11 @@ pub fn records<'a>(facts: &'a Facts, namespace: &str, name: &str) -> Vec<&'a Val
     records
 }
 
-pub fn deployed<'a>(facts: &'a Facts, namespace: &str, name: &str) -> Option<&'a Value> {
-    let since_uninstall = records(facts, namespace, name).into_iter().rev();
-    let mut since_uninstall =
-        since_uninstall.take_while(|it| !it.label("status").is_some_and(|it| it.starts_with("uninstall")));
-    since_uninstall.find(|secret| secret.label("status") == Some("deployed"))
-}
-
 /// Whether a component has a revision to store, or older ones to supersede.
 pub fn is_record_due(plan: &Plan, component: usize) -> bool {
-    plan.releases.get(&component).is_some_and(|state| state.is_changed || !outdated(plan, component).is_empty())
+    plan.releases
+        .get(&component)
+        .is_some_and(|state| state.is_changed || state.is_unreadable || !outdated(plan, component).is_empty())
 }
 
 /// The revisions that would still call themselves deployed, or under way, beside the current one.
@@ -71,8 +79,11 @@ pub fn outdated(plan: &Plan, component: usize) -> Vec<&Value> {
     };
     let mut records = records(&plan.facts, &own.namespace, &own.name);
     records.retain(|it| {
-        !matches!(it.label("status"), Some("failed" | "uninstalled"))
-            && (state.is_changed || revision_of(it) < state.revision)
+        // Where none is deployed, Helm takes the failed revision for the one that is upgraded.
+        let is_upgraded = !state.is_installed && !state.next.is_install && revision_of(it) == state.revision;
+        is_upgraded
+            || !matches!(it.label("status"), Some("failed" | "uninstalled"))
+                && (state.is_changed || revision_of(it) < state.revision)
     });
     records
 }
@@ -116,64 +127,12 @@ pub fn secret_of(record: &Value) -> Value {
     })
 }
 
-pub(crate) fn compare(plan: &mut Plan) {
-    let mut states = BTreeMap::new();
-    for (index, component) in plan.stack.components.iter().enumerate() {
-        let Some(release) = &component.release else { continue };
-        let newest = records(&plan.facts, &release.namespace, &release.name).pop();
-        let revision = newest.map_or(0, revision_of);
-        let deployed = deployed(&plan.facts, &release.namespace, &release.name);
-        let record = deployed.and_then(decode);
-        let is_same = record.as_ref().is_some_and(|record| {
-            record["version"] == revision
-                && record["chart"]["metadata"]["version"] == release.metadata["version"]
-                && (record["config"] == release.values
-                    || record.entries("config").chain(release.values.entries("")).next().is_none())
-                && has_same_objects(plan, index, record)
-        });
-        // A release that is adopted from another gets a revision, whose record then names this stack.
-        let chart = release.metadata.text("name");
-        let is_same = is_same
-            && !(plan.options.adopt && ownership::release_owner(plan, &ReleaseName::of(release), chart).is_some());
-        plan.findings.extend(newest.and_then(|newest| release_pending::report(component, newest)));
-        plan.findings.extend(owned_by_another_tool::report_release(plan, component).filter(|_| !is_same));
-        let first_deployed = record.and_then(|record| Some(record.text("info.first_deployed")?.to_owned()));
-        states.insert(
-            index,
-            ReleaseState { is_installed: deployed.is_some(), is_changed: !is_same, revision, first_deployed },
-        );
-    }
-    plan.releases = states;
-}
-
-fn has_same_objects(plan: &Plan, component: usize, record: &Value) -> bool {
-    let hooks: Vec<&str> = record.items("hooks").iter().map(|hook| hook.text_or_empty("manifest")).collect();
-    let own_hooks = plan.recorded(component).filter(|item| item.hook().is_some()).map(|item| yaml::emit(&item.body));
-    if record["manifest"] == plan.manifest(component) && own_hooks.eq(hooks.iter().copied()) {
-        return true;
-    }
-    // Helm wrote it, in the chart's own layout and without remedies.
-    let Some(stored) = objects(record) else { return false };
-    let comparable = |mut body: Value| {
-        FieldPath::from("metadata.namespace").remove(&mut body);
-        body
-    };
-    let is_in_manifest =
-        |item: &&Item| item.components.contains(&component) && item.role != Role::ChartCrd && item.origin.is_written();
-    let mut ours: Vec<(Value, &Item)> = plan
-        .items
-        .iter()
-        .map(|(_, item)| item)
-        .filter(is_in_manifest)
-        .map(|item| (comparable(item.body.clone()), item))
-        .collect();
-    for mut object in stored {
-        assemble::drop_server_fields(&mut object);
-        let body = comparable(remedies::mended(plan, &object).0.unwrap_or(object.body));
-        let Some(position) = ours.iter().position(|(own, _)| *own == body) else { return false };
-        ours.swap_remove(position);
-    }
-    ours.iter().all(|(_, item)| ownership::is_left_out_of_release(plan, item))
+/// A merge patch that gives a stored revision another status.
+pub fn status_patch(secret: &Value, status: &str) -> Option<Value> {
+    let mut record = decode(secret).filter(|record| record["info"].is_object())?;
+    record["info"]["status"] = status.into();
+    record.pointer_mut("/chart/metadata").into_iter().for_each(type_chart_metadata);
+    Some(json!({"metadata": {"labels": {"status": status}}, "data": secret_of(&record)["data"]}))
 }
 
 /// The file that a rendered object came from.
@@ -192,6 +151,14 @@ impl Plan {
     fn manifest(&self, component: usize) -> String {
         let ordinary = self.recorded(component).filter(|item| item.role == Role::Ordinary && !item.is_foreign);
         ordinary.flat_map(|item| [format!("---\n# Source: {}\n", source_of(item)), yaml::emit(&item.body)]).collect()
+    }
+
+    /// The Secret that stores [`Plan::release_record`].
+    pub fn release_secret(&self, component: usize, has_succeeded: bool, now: &str) -> Option<Value> {
+        let mut secret = secret_of(&self.release_record(component, has_succeeded, now)?);
+        secret["metadata"]["labels"].as_object_mut()?.extend(self.releases.get(&component)?.labels.clone());
+        secret["metadata"]["annotations"][MANAGED] = self.inventories.mark().into();
+        Some(secret)
     }
 
     /// The next revision of a component's release.
@@ -218,7 +185,7 @@ impl Plan {
                 "last_run": last_run,
             }))
         };
-        let action = if state.is_installed { "Upgrade" } else { "Install" };
+        let action = if state.next.is_install { "Install" } else { "Upgrade" };
         Some(json!({
             "name": release.name,
             "namespace": release.namespace,
@@ -226,7 +193,7 @@ impl Plan {
             "info": {
                 "first_deployed": state.first_deployed.as_deref().unwrap_or(now),
                 "last_deployed": now,
-                "description": format!("{action} {} (bringup)", if has_succeeded { "complete" } else { "failed" }),
+                "description": format!("{action} {} (by bringup)", if has_succeeded { "complete" } else { "failed" }),
                 "status": if has_succeeded { "deployed" } else { "failed" },
             },
             "chart": {"metadata": release.metadata, "values": release.default_values},
