@@ -17,4 +17,4 @@ mod write;
 
 pub use api::{Access, Cluster, Reply, Write};
 pub use driver::{Driver, Events, Handoff, Timeouts};
-pub use why::Question;
+pub use why::WhyScope;

@@ -12,7 +12,7 @@ use tokio::task::AbortHandle;
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::api::{Deadline, Tenure, builtin};
-use crate::rules::LOCK_HELD;
+use crate::rules::lock_held::LOCK_HELD;
 use crate::{Cluster, Events, Write};
 
 const LEASE_SECONDS: u64 = 30;

@@ -4,17 +4,14 @@ use bringup_model::{ClusterPin, Fault, Json, Spanned, kinds};
 
 use crate::Cluster;
 use crate::api::builtin;
-use crate::rules::WRONG_CLUSTER;
+use crate::rules::wrong_cluster;
 
 impl Cluster {
     /// The context and the address are compared before any request is sent.
     pub async fn verify_pin(&self, pin: Option<&Spanned<ClusterPin>>) -> Result<(), Fault> {
         let Some(Spanned { value: ClusterPin { context, server, uid }, span }) = pin else { return Ok(()) };
-        let refuse = |what: &str, pinned: &str, found: &str| {
-            let finding =
-                WRONG_CLUSTER.error(format!("the stack is pinned to the {what} `{pinned}`, and this is `{found}`"));
-            Err(finding.label(span.clone(), "").help("choose its cluster with `--context`, or another `--env`").into())
-        };
+        let refuse =
+            |what: &str, pinned: &str, found: &str| Err(wrong_cluster::report(span, what, pinned, found).into());
         if let Some(pinned) = context.as_ref().filter(|_| *context != self.context) {
             return refuse("context", pinned, self.context.as_deref().unwrap_or("in-cluster"));
         }

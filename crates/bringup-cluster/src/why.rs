@@ -18,14 +18,14 @@ use tokio::time::timeout;
 
 use crate::Cluster;
 use crate::api::apis_of;
-use crate::rules::NOT_INSPECTED;
+use crate::rules::not_inspected::NOT_INSPECTED;
 
 const PARALLEL_READS: usize = 16;
 /// A list of a kind whose conversion webhook is down is refused with "try again" for ever.
 const CUSTOM_KIND_PATIENCE: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Debug, Default)]
-pub struct Question {
+pub struct WhyScope {
     /// A kind as kubectl takes it, and a name. Without them, all is looked at.
     pub subject: Option<(String, String)>,
     /// Without one, all namespaces are looked at.
@@ -43,7 +43,7 @@ struct Reader<'a> {
 
 impl Cluster {
     /// Errors are causes that stay until someone acts, warnings are those that may pass, and notes are no causes.
-    pub async fn why(&self, question: &Question) -> Result<Vec<Finding>, Fault> {
+    pub async fn why(&self, scope: &WhyScope) -> Result<Vec<Finding>, Fault> {
         let groups = self.groups().await.map_err(|error| self.fault(&error, "read the cluster's APIs"))?;
         let mut reader = Reader {
             cluster: self,
@@ -53,9 +53,9 @@ impl Cluster {
             read: Vec::new(),
             unread: BTreeMap::new(),
         };
-        let namespace = question.namespace.as_deref();
+        let namespace = scope.namespace.as_deref();
         let mut findings = Vec::new();
-        let diagnosis = if let Some((kind, name)) = &question.subject {
+        let diagnosis = if let Some((kind, name)) = &scope.subject {
             let subjects = reader.find(&kind_named(kind, &groups)?, namespace, name).await?;
             findings.extend(subjects.iter().filter_map(|key| reader.unverified(key)));
             reader.until_answered(|scene| explain_all(&subjects, scene)).await?

@@ -112,7 +112,12 @@ impl Knowledge {
         for addition in &stack.knowledge {
             let fault =
                 Self::deserialize(&addition.value).map_or_else(|error| Some(error.to_string()), |own| own.fault());
-            errors.extend(fault.map(|fault| INVALID_KNOWLEDGE.error(fault).label(addition.span.clone(), "")));
+            errors.extend(fault.map(|fault| {
+                INVALID_KNOWLEDGE
+                    .error(fault)
+                    .label(addition.span.clone(), "")
+                    .help("correct the key or the expression that is named")
+            }));
             overlay(&mut data, addition.value.clone(), 0);
         }
         let mut knowledge = Self::deserialize(data).unwrap_or_default();
@@ -124,7 +129,12 @@ impl Knowledge {
                 ..ReadyRule::default()
             };
             let fault = ready.expressions().find_map(syntax_fault);
-            errors.extend(fault.map(|fault| INVALID_KNOWLEDGE.error(fault).label(rule.span.clone(), "")));
+            errors.extend(fault.map(|fault| {
+                INVALID_KNOWLEDGE
+                    .error(fault)
+                    .label(rule.span.clone(), "")
+                    .help("an expression sees `metadata`, `spec` and `status`, as in `status.phase == \"Bound\"`")
+            }));
             knowledge.kinds.entry(rule.value.kind.to_string()).or_default().ready = Some(ready);
         }
         if errors.is_empty() { Ok(knowledge) } else { Err(errors) }

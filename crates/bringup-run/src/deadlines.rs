@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use bringup_plan::StepId;
 
-use crate::rules::DEADLINE_MISSED;
+use crate::rules::deadline_missed::DEADLINE_MISSED;
 use crate::run::Run;
 use crate::state::State;
 use crate::work;
@@ -25,8 +25,9 @@ pub(crate) fn enforce(run: &mut Run) {
             run.steps.stop(step, State::HeldBack, run.now);
             continue;
         }
-        let mut finding =
-            DEADLINE_MISSED.error(format!("{} missed its deadline of {deadline:?}", schedule.describe(step)));
+        let mut finding = DEADLINE_MISSED
+            .error(format!("{} missed its deadline of {deadline:?}", schedule.describe(step)))
+            .help("fix what held it up, or give it a later `deadline`");
         for pair in chain.windows(2) {
             finding =
                 finding.note(format!("held up by {}: {}", schedule.describe(pair[1]), why(run, pair[0], pair[1])));

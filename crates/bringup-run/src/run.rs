@@ -12,7 +12,7 @@ use bringup_plan::{Milestone, Plan, Query, StepId};
 use crate::event::{Event, Outcome, Summary};
 use crate::protocol::{Effect, Request, Settings, Ticket, Time};
 use crate::retry::Retry;
-use crate::rules::WRITE_REFUSED;
+use crate::rules::write_refused::WRITE_REFUSED;
 use crate::schedule::Schedule;
 use crate::state::{Failure, Progress, State, Wait};
 use crate::steps::Steps;
@@ -138,7 +138,10 @@ impl Run {
     pub(crate) fn fail_with_refusal(&mut self, step: StepId, error: &ApiError) {
         let item = self.schedule.planned(step).and_then(|planned| planned.item());
         let words = item.map_or_else(|| error.message.clone(), |item| item.masked(&error.message));
-        let finding = WRITE_REFUSED.error(format!("the server refused {}", self.schedule.describe(step))).note(words);
+        let finding = WRITE_REFUSED
+            .error(format!("the server refused {}", self.schedule.describe(step)))
+            .note(words)
+            .help("change the object as the server asks, and apply again");
         self.fail(step, [self.locate(step, finding, error.causes.first().map_or("", |(field, _)| field))]);
     }
 

@@ -1,7 +1,7 @@
 //! Runs the playbook that makes the cluster, before there is one to connect to.
 
 use bringup_cluster::Access;
-use bringup_cluster::rules::NO_CLUSTER;
+use bringup_cluster::rules::no_cluster::NO_CLUSTER;
 use bringup_model::{Component, Deferral, Stack};
 use bringup_plan::Facts;
 use bringup_run::Goal;

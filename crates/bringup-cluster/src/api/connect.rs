@@ -11,7 +11,7 @@ use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 
 use super::error::chain;
 use super::session::Session;
-use crate::rules::{CREDENTIALS_REFUSED, NO_CLUSTER};
+use crate::rules::{credentials_refused::CREDENTIALS_REFUSED, no_cluster::NO_CLUSTER};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 

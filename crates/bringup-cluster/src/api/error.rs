@@ -3,10 +3,10 @@
 use std::error::Error;
 
 use bringup_model::{ApiError, Fault};
-use bringup_run::rules::REQUEST_FAILED;
+use bringup_run::rules::request_failed::REQUEST_FAILED;
 
 use super::Cluster;
-use crate::rules::{CLUSTER_UNREACHABLE, CREDENTIALS_REFUSED};
+use crate::rules::{cluster_unreachable::CLUSTER_UNREACHABLE, credentials_refused::CREDENTIALS_REFUSED};
 
 impl Cluster {
     /// `doing` completes "couldn't …".

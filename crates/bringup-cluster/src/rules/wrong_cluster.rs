@@ -1,3 +1,5 @@
+use bringup_model::{Finding, Span};
+
 bringup_model::rule! {
     /// The kubeconfig leads to another cluster than the one that the stack, or its environment, pins.
     ///
@@ -9,4 +11,11 @@ bringup_model::rule! {
     /// Choose the pinned cluster with `--context` or `--kubeconfig`, or this cluster's environment with `--env`. If the
     /// cluster was rebuilt, change `cluster` in the stack file.
     pub WRONG_CLUSTER = "wrong-cluster"
+}
+
+pub(crate) fn report(pin: &Span, what: &str, pinned: &str, found: &str) -> Finding {
+    WRONG_CLUSTER
+        .error(format!("the stack is pinned to the {what} `{pinned}`, and this is `{found}`"))
+        .label(pin.clone(), "")
+        .help("choose its cluster with `--context`, or another `--env`")
 }

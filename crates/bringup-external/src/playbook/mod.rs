@@ -53,7 +53,7 @@ impl External for Playbook {
 
     fn timed_out(&self, after: &str) -> Finding {
         let finding = rules::PLAYBOOK_FAILED.error(format!("`{PROGRAM}` hadn't finished after {after}, and was ended"));
-        finding.label(self.span.clone(), "")
+        finding.label(self.span.clone(), "").help("raise the component's `timeout`, or `--timeout`")
     }
 }
 
@@ -123,7 +123,8 @@ fn task_failure(playbook: &Playbook, failure: &TaskFailure, hosts: &[&String]) -
     let mut finding = rules::PLAYBOOK_FAILED
         .error(format!("the task `{}` {what} {}", failure.task, quoted_list(hosts)))
         .label(failure.place.as_deref().and_then(line_at), "")
-        .label(playbook.span.clone(), "run from here");
+        .label(playbook.span.clone(), "run from here")
+        .help("fix the cause and apply again, which runs the playbook from its start");
     for text in ["msg", "stderr", "censored"].into_iter().filter_map(|key| failure.result.text(key)) {
         let lines: Vec<&str> = text.lines().collect();
         let end = &lines[lines.len().saturating_sub(ERROR_LINES_SHOWN)..];
@@ -146,5 +147,7 @@ fn line_at(place: &str) -> Option<Span> {
     let name = Path::new(file).strip_prefix(std::env::current_dir().ok()?).unwrap_or(Path::new(file));
     let source = Source::decode(name.display().to_string(), &std::fs::read(file).ok()?).ok()?;
     let start = source.text.split_inclusive('\n').take(line.parse::<usize>().ok()?.checked_sub(1)?).map(str::len).sum();
-    Some(source.span(source.span(start..start).first_line()))
+    let line = source.span(start..start).first_line();
+    let indent = line.len() - source.text[line.clone()].trim_start().len();
+    Some(source.span(line.start + indent..line.end))
 }

@@ -8,7 +8,7 @@ use bringup_plan::{Item, Query, StepId};
 use super::{wait, write};
 use crate::protocol::{LastSeen, Reply, Request, Time};
 use crate::retry::CACHE_PATIENCE;
-use crate::rules::REQUEST_FAILED;
+use crate::rules::request_failed::REQUEST_FAILED;
 use crate::run::Run;
 use crate::schedule::{Planned, Schedule};
 use crate::state::{Failure, State};

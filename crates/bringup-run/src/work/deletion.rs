@@ -16,7 +16,7 @@ use super::hooks;
 use crate::event::{Event, Outcome};
 use crate::protocol::Reply;
 use crate::retry::patience_with;
-use crate::rules::WRITE_REFUSED;
+use crate::rules::write_refused::WRITE_REFUSED;
 use crate::run::Run;
 use crate::schedule::Work;
 use crate::state::{State, Tracked};

@@ -107,8 +107,9 @@ pub(super) fn is_worth_discovering(run: &mut Run, planned: &Planned, kind: &Grou
         run.keep_waiting(step, arrival.reason);
         return true;
     }
-    let mut finding =
-        KIND_NEVER_SERVED.error(format!("{} didn't come: {}", run.schedule.describe(step), arrival.reason));
+    let mut finding = KIND_NEVER_SERVED
+        .error(format!("{} didn't come: {}", run.schedule.describe(step), arrival.reason))
+        .help("check the object's `apiVersion` and `kind`, or list the kind under the operator's `provides`");
     if let Some((_, user)) = plan.items.of_kind(kind).find(|(_, item)| item.version() == version) {
         finding = finding.at(user, "apiVersion", "");
     }

@@ -1,4 +1,4 @@
-use bringup_cluster::{Cluster, Question};
+use bringup_cluster::{Cluster, WhyScope};
 use bringup_model::Severity;
 use clap::Args;
 
@@ -38,7 +38,7 @@ impl Why {
         let namespace = self.namespace.or_else(|| is_chosen.then(|| cluster.default_namespace.clone()));
         let place = namespace.as_ref().map_or("any namespace".to_owned(), |name| format!("the namespace `{name}`"));
         let is_survey = self.subject.is_none();
-        let findings = cluster.why(&Question { subject: self.subject, namespace }).await?;
+        let findings = cluster.why(&WhyScope { subject: self.subject, namespace }).await?;
         if findings.is_empty() && is_survey {
             printer.say(&format!("Nothing is stuck in {place} of {cluster}"));
         }
