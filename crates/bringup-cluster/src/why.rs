@@ -43,12 +43,12 @@ struct Reader<'a> {
 
 impl Cluster {
     /// Errors are causes that stay until someone acts, warnings are those that may pass, and notes are no causes.
-    pub async fn why(&self, scope: &WhyScope) -> Result<Vec<Finding>, Fault> {
+    pub async fn why(&self, scope: &WhyScope, knowledge: Knowledge) -> Result<Vec<Finding>, Fault> {
         let groups = self.groups().await.map_err(|error| self.fault(&error, "read the cluster's APIs"))?;
         let mut reader = Reader {
             cluster: self,
             apis: apis_of(&groups).0,
-            knowledge: Knowledge::builtin(),
+            knowledge,
             store: Store::default(),
             read: Vec::new(),
             unread: BTreeMap::new(),

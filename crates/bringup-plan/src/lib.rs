@@ -40,6 +40,7 @@ pub mod secrets;
 mod settle;
 pub mod status;
 mod store;
+pub mod supply;
 mod unchanged;
 pub mod unfinished;
 mod wanted;

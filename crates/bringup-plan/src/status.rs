@@ -1,6 +1,6 @@
 //! Which objects have a status to wait for, and how its conditions read.
 
-use bringup_knowledge::Knowledge;
+use bringup_knowledge::{Expression, Knowledge};
 use bringup_model::{Apis, GroupKind, Json, Schema};
 use serde_json::Value;
 
@@ -35,6 +35,17 @@ pub fn is_ready_when_stored(object: &Value, knowledge: &Knowledge, crd: Option<&
         None if Apis::is_builtin(&kind) => !WAITED_FOR.contains(&&*kind.kind),
         None => crd.is_some_and(|crd| !has_status(crd, object)),
     }
+}
+
+/// Whether a custom resource's own status says that its operator is done, by the kind's rule or the usual conditions.
+pub(crate) fn reports_ready(object: &Value, knowledge: &Knowledge, crd: Option<&Value>) -> bool {
+    let holds = |expression: &Option<Expression>| expression.as_ref().is_some_and(|it| it.holds(object));
+    let says_so = match knowledge.kind(&GroupKind::of(object)).and_then(|facts| facts.ready.as_ref()) {
+        Some(rule) if holds(&rule.in_progress) || holds(&rule.failed) => false,
+        Some(rule) => holds(&rule.current) || rule.condition.as_ref().is_some_and(|kind| object.holds(kind)),
+        None => object.condition("Ready").or(object.condition("Available")).is_some_and(|it| it["status"] == "True"),
+    };
+    says_so && !is_behind(object, &object["status"]) || is_ready_when_stored(object, knowledge, crd)
 }
 
 /// Whether a status or a condition says that it describes an older generation.

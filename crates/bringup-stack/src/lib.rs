@@ -26,5 +26,6 @@ pub use import::translate;
 pub use inputs::{Access, Inputs, Target};
 pub use loader::Loader;
 pub use sources::playbook::Playbook;
+pub use stack_file::knowledge::read_knowledge;
 pub use starter::{Catalog, Starter, Survey, Wishes};
 pub use variables::{Assignment, Layer, Variable};

@@ -50,6 +50,11 @@ impl Loader {
         Ok(loader)
     }
 
+    /// All that the stack file says but its components.
+    pub fn settings(&self) -> &Stack {
+        &self.file.settings
+    }
+
     pub fn name(&self) -> Option<&str> {
         self.file.settings.name.as_deref()
     }

@@ -99,13 +99,16 @@ impl Sources {
     }
 
     pub(crate) async fn draft(&mut self, site: &Site) -> Result<Draft, Failure> {
-        let facts = self.first_facts(site).await?;
+        let knowledge = Knowledge::of(self.loader.settings()).map_err(Failure::of_input)?;
+        let mut facts = self.first_facts(site).await?;
+        check_target(&facts, &knowledge)?;
+        if facts.source == bringup_plan::FactSource::Assumed {
+            facts.apis = bringup_knowledge::apis_of(&knowledge, facts.target.as_deref(), facts.version());
+        }
         let target = self.target(site, &facts);
         let stack = block_in_place(|| self.loader.load(&target));
         self.printer.mask(self.loader.secrets());
         let stack = stack?;
-        let knowledge = Knowledge::of(&stack).map_err(Failure::of_input)?;
-        check_target(&facts, &knowledge)?;
         let mut draft = Draft { stack, facts, knowledge };
         draft.read_more(site).await?;
         Ok(draft)

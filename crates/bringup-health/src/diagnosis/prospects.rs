@@ -1,9 +1,10 @@
 //! What an install will still deliver, so that nothing is called final that it is about to mend.
 
-use bringup_model::{Apis, FieldPath, GroupKind, Json, ObjectKey, kinds};
-use bringup_plan::{
-    Action, Item, ItemId, NodeSupply, Plan, PodTemplate, Provider, Reference, SUBSCRIPTION, StepId, rule_allows,
-};
+use std::collections::BTreeSet;
+
+use bringup_model::{FieldPath, GroupKind, Json, ObjectKey, kinds};
+use bringup_plan::supply::{Supplier, Suppliers};
+use bringup_plan::{Action, Item, ItemId, NodeSupply, Plan, PodTemplate, Provider, Reference, StepId};
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -17,6 +18,8 @@ pub enum Need<'a> {
     Surroundings(&'a Value),
     NodeLabel(&'a str),
     NodeResource(&'a str),
+    /// The end of the taint with this key.
+    NoTaint(&'a str),
     /// Any change to the nodes.
     Nodes,
     Autoscaler,
@@ -112,33 +115,18 @@ impl Install<'_> {
             Some(Provider::Declared(component)) => (plan.workers_of(component), true),
             None => (Vec::new(), false),
         };
-        let makers: Vec<_> = plan.items.active().filter(|(id, _)| *id != user && self.might_make(*id, key)).collect();
-        let supply = self.of_items(|id, _| providers.contains(&id) || makers.iter().any(|(maker, _)| *maker == id));
-        let keeps_running = |item: &Item| item.template().is_none_or(|template| !template.runs_to_completion());
-        let is_possible = is_promised || makers.iter().any(|(_, maker)| keeps_running(maker));
+        let provided = Supply { is_possible: is_promised, ..self.of_items(|id, _| providers.contains(&id)) };
         // A component whose objects are only known at its turn may ship anything.
         let deferred = self.of_steps(|step| plan.graph[step].action == Action::Resolve);
-        Supply { is_possible, ..supply }.and(Supply { changed: None, ..deferred })
+        provided.and(self.of_suppliers(&Suppliers(plan).of_object(key, user))).and(Supply { changed: None, ..deferred })
     }
 
-    /// An unknown operator that has the right to, or an unknown custom resource that has the name in it.
-    fn might_make(&self, id: ItemId, key: &ObjectKey) -> bool {
-        let (plan, item) = (self.plan, &self.plan.items[id]);
-        let Some(template) = item.template() else {
-            let is_unknown = !Apis::is_builtin(&item.key.kind) && plan.knowledge.kind(&item.key.kind).is_none();
-            return is_unknown
-                && (item.is(&SUBSCRIPTION)
-                    || key.name.contains(&item.key.name)
-                    || holds_text(item.at("spec"), &key.name));
-        };
-        let may_write = |rule: &&Value| {
-            let plural = plan.apis.preferred(&key.kind).map_or("", |resource| &resource.plural);
-            let is_for_it = !rule.has("resourceNames") || rule.texts("resourceNames").any(|name| name == key.name);
-            is_for_it
-                && ["create", "update", "patch"].iter().any(|verb| rule_allows(rule, verb, &key.kind.group, plural))
-        };
-        !plan.knowledge.operators.values().any(|operator| operator.runs_in(template.spec))
-            && plan.grants.rules(&plan.items, id).iter().any(may_write)
+    /// A Job has had its chance once it is done. Any other supplier acts at a time of its own.
+    fn of_suppliers(&self, suppliers: &[Supplier]) -> Supply {
+        let ends = |id: ItemId| self.plan.items[id].template().is_some_and(|template| template.runs_to_completion());
+        let items: BTreeSet<_> = suppliers.iter().filter_map(|supplier| supplier.item).collect();
+        let is_possible = suppliers.iter().any(|supplier| !supplier.item.is_some_and(ends));
+        Supply { is_possible, ..self.of_items(|id, _| items.contains(&id)) }
     }
 
     fn surroundings(&self, pod: &Value) -> Supply {
@@ -178,20 +166,15 @@ impl Install<'_> {
         Supply { is_possible: !suppliers.is_empty(), ..self.of_items(|id, _| suppliers.contains(&id)) }
     }
 
-    /// A daemon or a privileged Job that bringup doesn't know may change the nodes in any way.
-    fn of_node_agents(&self) -> Supply {
-        let changes_nodes = |id: ItemId, item: &Item| {
-            let may_patch = |rule: &&Value| ["patch", "update"].iter().any(|verb| rule_allows(rule, verb, "", "nodes"));
-            item.is(&kinds::DAEMON_SET)
-                || item.is(&kinds::NODE)
-                || self.plan.grants.rules(&self.plan.items, id).iter().any(may_patch)
-        };
-        self.of_items(changes_nodes)
+    fn of_node_changers(&self, suppliers: &[Supplier]) -> Supply {
+        let agents = BTreeSet::from_iter(Suppliers(self.plan).node_agents());
+        self.of_suppliers(suppliers).and(self.of_items(|id, _| agents.contains(&id)))
     }
 }
 
 impl Prospects for Install<'_> {
     fn supply(&self, need: Need) -> Supply {
+        let suppliers = Suppliers(self.plan);
         match need {
             Need::Object(key) => self.object(key),
             Need::Kinds(names, namespace) => {
@@ -202,28 +185,19 @@ impl Prospects for Install<'_> {
                 self.of_items(bears).and(Supply { changed: self.written, ..Supply::default() })
             }
             Need::Surroundings(pod) => self.surroundings(pod),
-            Need::NodeLabel(label) => self.of_nodes(|supply| supply.gives_label(label)).and(self.of_node_agents()),
-            Need::NodeResource(name) => self.of_nodes(|supply| supply.gives_resource(name)).and(self.of_node_agents()),
-            Need::Autoscaler => {
-                let scales = |item: &Item| {
-                    item.template().is_some_and(|it| self.plan.knowledge.autoscalers.program.runs_in(it.spec))
-                };
-                let is_possible = self.plan.items.active().any(|(_, item)| scales(item));
-                Supply { is_possible, ..self.of_items(|_, item| scales(item)) }
-            }
-            Need::Nodes => self.of_node_agents(),
+            Need::NodeLabel(label) => self
+                .of_nodes(|supply| supply.gives_label(label))
+                .and(self.of_node_changers(&suppliers.of_node_change(label))),
+            Need::NodeResource(name) => self
+                .of_nodes(|supply| supply.gives_resource(name))
+                .and(self.of_node_changers(&suppliers.of_node_resource(name))),
+            Need::NoTaint(key) => self.of_node_changers(&suppliers.of_node_change(key)),
+            Need::Nodes => self.of_node_changers(&[]),
+            Need::Autoscaler => self.of_suppliers(&suppliers.of_new_nodes()),
         }
     }
 
     fn operators(&self, kind: &GroupKind) -> Vec<ObjectKey> {
         self.plan.controllers_of(kind).into_iter().map(|id| self.plan.items[id].key.clone()).collect()
-    }
-}
-
-fn holds_text(value: &Value, text: &str) -> bool {
-    match value {
-        Value::Array(items) => items.iter().any(|item| holds_text(item, text)),
-        Value::Object(map) => map.values().any(|item| holds_text(item, text)),
-        _ => value == text,
     }
 }

@@ -19,7 +19,7 @@ pub(crate) use self::drift::undoing;
 pub(crate) use self::wait::{is_read_since, verdict};
 use crate::event::Event;
 use crate::protocol::{Goal, Reply, Request};
-use crate::retry::patience_with;
+use crate::retry::{CACHE_PATIENCE, patience_with};
 use crate::run::Run;
 use crate::schedule::{Planned, Work};
 use crate::state::{Failure, State};
@@ -131,6 +131,9 @@ pub(crate) fn conclude(run: &mut Run, step: StepId, reply: Result<Reply, ApiErro
         (_, Ok(_)) => run.become_ready(step),
         // The failure is reported already, and these requests may well meet the same cause.
         (Work::CleanUpFailedHooks(_) | Work::RecordFailure(_), Err(_)) => run.fail(step, []),
+        (Work::Planned(it), Err(error)) if it.plan.admission_may_lag(it.local, error.class()) => {
+            on_refused(run, step, &error, Some(CACHE_PATIENCE));
+        }
         (_, Err(error)) => on_refused(run, step, &error, patience_with(&error)),
     }
 }

@@ -1,6 +1,7 @@
 //! Reads a stack file: first who declares which variable, then each part with its expressions evaluated.
 
 mod component;
+pub(crate) mod knowledge;
 mod settings;
 
 use std::sync::Arc;

@@ -14,7 +14,7 @@ use crate::failure::{Exit, Failure};
 use crate::install::{Install, Reach};
 use crate::output::{OutputFlag, Printer};
 use crate::pipeline::interruption;
-use crate::prepare::{Site, Sources};
+use crate::prepare::{Draft, Site, Sources};
 use crate::rules::{not_rehearsed::NOT_REHEARSED, sandbox_failed};
 
 /// Applies to a throwaway local control plane that behaves like the target
@@ -24,8 +24,8 @@ use crate::rules::{not_rehearsed::NOT_REHEARSED, sandbox_failed};
   bringup rehearse --target gke --gpu-nodes 40
   bringup rehearse --keep")]
 pub(crate) struct Rehearse {
-    /// The platform to imitate
-    #[arg(long, value_name = "PLATFORM", default_value = "generic", value_parser = ["generic", "gke", "eks", "aks", "openshift", "k3s"])]
+    /// The platform to imitate: generic, gke, eks, aks, openshift, k3s, or one that the stack describes
+    #[arg(long, value_name = "PLATFORM", default_value = "generic")]
     target: String,
     /// Rebuilds the nodes, quotas and policies that `bringup snapshot` saved
     #[arg(long, value_name = "FILE", conflicts_with_all = ["target", "cpu_nodes", "gpu_nodes"])]
@@ -60,9 +60,15 @@ impl Rehearse {
         let preview = sources.draft(&Site::Offline(facts)).await?;
         self.target = preview.facts.platform(&preview.knowledge).map_or(self.target, |(name, _)| name.clone());
         let seed = bringup_check::seed(&preview.facts, &preview.stack, &preview.knowledge);
-        let options = self.options_for(&preview.stack, seed)?;
+        let mut options = self.options_for(&preview.stack, seed)?;
+        if self.snapshot.is_none() {
+            options.assumed_kinds.extend(described_kinds(&preview, &options.assumed_kinds));
+        }
         drop(preview);
         printer.say(&format!("Starting a throwaway {} cluster", self.target));
+        if Target::deserialize(json!(self.target)).is_err() {
+            printer.say("Of this platform only the APIs are imitated. `bringup check --target` judges the rest");
+        }
         let sandbox = Sandbox::start(&sources.tools, options)
             .await
             .map_err(|error| Failure::cannot_run(sandbox_failed::report(&error)))?;
@@ -128,6 +134,25 @@ impl Rehearse {
         let (planning, installing) = (&self.planning, &self.installing);
         Install { sources, site: &site, planning, installing, printer, reach }.run(&cluster).await
     }
+}
+
+/// The kinds that the stack uses and that only its own knowledge says are served.
+fn described_kinds(preview: &Draft, assumed: &[CustomKind]) -> Vec<CustomKind> {
+    let stock = Facts::assumed(preview.facts.target.clone(), None).apis;
+    let objects = || preview.stack.components.iter().flat_map(|component| &component.objects);
+    let described = preview.facts.apis.iter().filter(|api| {
+        stock.preferred(&api.kind).is_none()
+            && objects().find(|it| it.is(&api.kind)).is_some_and(|user| user.version() == api.version)
+            && !objects().any(|crd| bringup_model::GroupKind::defined_by(&crd.body) == api.kind)
+    });
+    let kinds = described.map(|api| CustomKind {
+        name: format!("{}.{}", api.plural, api.kind.group),
+        kind: api.kind.kind.to_string(),
+        version: api.version.clone(),
+        namespaced: api.namespaced,
+        no_status: true,
+    });
+    kinds.filter(|kind| assumed.iter().all(|other| other.name != kind.name)).collect()
 }
 
 /// They speak of the real cluster, and these nodes are invented.

@@ -1,10 +1,18 @@
+use std::path::{Path, PathBuf};
+
 use bringup_cluster::{Cluster, WhyScope};
+use bringup_knowledge::Knowledge;
 use bringup_model::Severity;
+use bringup_stack::{Inputs, read_knowledge};
+use bringup_tools::Tools;
 use clap::Args;
+use tokio::task::block_in_place;
 
 use crate::arguments::ClusterFlags;
 use crate::failure::{Failure, verdict};
 use crate::output::{OutputFlag, Printer};
+
+const STACK_FILE: &str = "bringup.yaml";
 
 /// Explains what is stuck in a live cluster, whoever installed it
 #[derive(Args)]
@@ -14,7 +22,7 @@ Examples:
   bringup why
   bringup why -n gpu-operator
   bringup why deploy/cert-manager-webhook -n cert-manager
-  bringup why clusterpolicy/cluster-policy -o json")]
+  bringup why certificate/serving -f stacks/prod.yaml -o json")]
 pub(crate) struct Why {
     /// One object, with its kind as kubectl takes it [default: all that is unhealthy]
     #[arg(value_name = "KIND/NAME", value_parser = subject)]
@@ -25,6 +33,15 @@ pub(crate) struct Why {
     /// Looks in all namespaces
     #[arg(short = 'A', long, conflicts_with = "namespace")]
     all_namespaces: bool,
+    /// A stack file whose `knowledge` and `readiness` are used. Nothing is rendered [default: bringup.yaml, if there is one]
+    #[arg(short, long, value_name = "PATH")]
+    file: Option<PathBuf>,
+    /// An environment that the stack file declares
+    #[arg(long = "env", value_name = "NAME")]
+    environment: Option<String>,
+    /// Overrides a variable of the stack
+    #[arg(long, value_name = "NAME=VALUE")]
+    set: Vec<String>,
     #[command(flatten)]
     pub(super) output: OutputFlag,
     #[command(flatten)]
@@ -33,17 +50,38 @@ pub(crate) struct Why {
 
 impl Why {
     pub(super) async fn run(self, printer: &Printer) -> Result<(), Failure> {
+        let knowledge = self.knowledge(printer)?;
         let cluster = Cluster::connect(&self.cluster.access()).await?;
         let is_chosen = !self.all_namespaces && (self.subject.is_some() || cluster.default_namespace != "default");
         let namespace = self.namespace.or_else(|| is_chosen.then(|| cluster.default_namespace.clone()));
         let place = namespace.as_ref().map_or("any namespace".to_owned(), |name| format!("the namespace `{name}`"));
         let is_survey = self.subject.is_none();
-        let findings = cluster.why(&WhyScope { subject: self.subject, namespace }).await?;
+        let findings = cluster.why(&WhyScope { subject: self.subject, namespace }, knowledge).await?;
         if findings.is_empty() && is_survey {
             printer.say(&format!("Nothing is stuck in {place} of {cluster}"));
         }
         printer.findings(&findings);
         verdict(&findings, Severity::Warning)
+    }
+
+    fn knowledge(&self, printer: &Printer) -> Result<Knowledge, Failure> {
+        if self.file.is_none() && !Path::new(STACK_FILE).exists() {
+            return Ok(Knowledge::builtin());
+        }
+        let paths = Vec::from_iter(self.file.clone());
+        let inputs =
+            Inputs { paths, environment: self.environment.clone(), set: self.set.clone(), ..Inputs::default() };
+        let stack = block_in_place(|| read_knowledge(inputs, Tools::quiet())).map_err(Failure::from);
+        match stack.and_then(|stack| Knowledge::of(&stack).map_err(Failure::of_input)) {
+            // A half-written file that happens to be in the folder must not keep anyone from a stuck cluster.
+            Err(_) if self.file.is_none() => {
+                printer.say(&format!(
+                    "Going on without the knowledge in `{STACK_FILE}`. `-f {STACK_FILE}` shows its error"
+                ));
+                Ok(Knowledge::builtin())
+            }
+            result => result,
+        }
     }
 }
 

@@ -1,10 +1,11 @@
 //! A live object that would refuse the install, and that the stack itself corrects.
 
+use bringup_model::Json;
 use bringup_sandbox::Sandbox;
 use serde_json::{Value, json};
 
 use crate::harness::Project;
-use crate::objects::{With, deployment, hook, job, namespace, object, service, webhook};
+use crate::objects::{With, config_map, deployment, hook, job, namespace, object, service, webhook};
 use crate::second_day::{assert_in_order, path_of, quick_sandbox, stack, written_by};
 
 /// Installs `before`, then `after`, and gives the writes of the second run.
@@ -68,4 +69,35 @@ async fn a_namespaces_limits_are_loosened_first() {
         &[guarded("lowered", "privileged"), on_host("lowered")],
     );
     upgrade(&sandbox, "dropped", &[guarded("dropped", "baseline")], &[namespace("dropped"), on_host("dropped")]);
+}
+
+#[tokio::test]
+async fn an_admission_policy_is_loosened_first() {
+    let sandbox = quick_sandbox().await;
+    let pair = |name: &str, expression: &str, action: &str| {
+        let rules = json!([{"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["configmaps"], "resourceNames": [name]}]);
+        let of_kind = |kind| object("admissionregistration.k8s.io/v1", kind, name);
+        vec![
+            of_kind("ValidatingAdmissionPolicy").with(
+                "spec",
+                json!({"matchConstraints": {"resourceRules": rules}, "validations": [{"expression": expression}]}),
+            ),
+            of_kind("ValidatingAdmissionPolicyBinding")
+                .with("spec", json!({"policyName": name, "validationActions": [action]})),
+        ]
+    };
+    for (name, expression, action, resource) in [
+        ("by-policy", "true", "Deny", "validatingadmissionpolicies"),
+        ("by-binding", "false", "Audit", "validatingadmissionpolicybindings"),
+    ] {
+        let (project, denied) = (Project::on(&sandbox), config_map(&format!("{name}/{name}")));
+        stack(&project, name, &[("all", &pair(name, "false", "Deny"))]).run("apply").exits(0);
+        let trial = format!("/api/v1/namespaces/{}/configmaps?dryRun=All", denied.name());
+        while sandbox.admin().create(&trial, &denied).await.is_ok() {
+            tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+        }
+        stack(&project, name, &[("all", &[pair(name, expression, action), vec![denied]].concat())]);
+        let written = written_by(&sandbox, || project.run("apply").exits(0).code);
+        assert_in_order(&written, &[&format!("patch {resource}/{name}"), &format!("patch configmaps/{name}")]);
+    }
 }

@@ -30,6 +30,7 @@ mod histories;
 mod import;
 mod init;
 mod installations;
+mod knowledge;
 mod limits;
 mod manual;
 mod olm;

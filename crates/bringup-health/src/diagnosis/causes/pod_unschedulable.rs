@@ -1,16 +1,17 @@
 use std::collections::BTreeMap;
 
 use bringup_model::{GroupKind, Json, ObjectKey, count, glob, kinds, quoted_list};
+use bringup_plan::Query;
 use bringup_plan::placement::{Demand, Obstacle, offers, toleration_for};
 use bringup_plan::resources::is_extended;
+use bringup_plan::supply::{autoscaler_in, other_scheduler};
 use bringup_plan::workload::{is_finished, is_live};
-use bringup_plan::{Presence, Query};
 use serde_json::Value;
 
 use super::{Inspector, Subjects, claim_unbound};
 use crate::diagnosis::cause::{BENEFIT_OF_DOUBT, Spot};
 use crate::diagnosis::walk::{Walk, last_seen, selector_of, words};
-use crate::diagnosis::{Cause, Need, Outlook, Supply};
+use crate::diagnosis::{Cause, Need, Outlook, Scene, Supply};
 
 bringup_model::rule! {
     /// The scheduler finds no node for a pod.
@@ -62,7 +63,7 @@ fn inspect<'a>(walk: &mut Walk<'a>, pod: &'a Value) {
     let pods = if subject.kind == kinds::POD { "" } else { "the pods of " };
     let cause = Cause::new(&POD_UNSCHEDULABLE, &subject, Outlook::Final, format!("no node takes {pods}{subject}"));
     let cause = by_nodes(walk, cause.says("the scheduler", said), &demand, &nodes);
-    let cause = unless_autoscaled(walk, cause, pod, &nodes);
+    let cause = unless_autoscaled(walk, cause, pod);
     walk.report(cause);
 }
 
@@ -178,7 +179,7 @@ fn relief(walk: &Walk, obstacle: &Obstacle, node: &Value, nodes: &[&Value]) -> S
             if walk.scene.knowledge.is_passing_taint(taint) {
                 passing(format!("the end of the taint `{key}`"))
             } else {
-                walk.supply(Need::Nodes)
+                walk.supply(Need::NoTaint(key))
             }
         }
         Obstacle::Labels(ways) => {
@@ -226,14 +227,14 @@ fn advise(cause: Cause, obstacle: &Obstacle) -> Cause {
     cause.at(spot).help(help)
 }
 
-fn unless_autoscaled(walk: &mut Walk, cause: Cause, pod: &Value, nodes: &[&Value]) -> Cause {
+fn unless_autoscaled(walk: &mut Walk, cause: Cause, pod: &Value) -> Cause {
     if cause.outlook != Outlook::Final || walk.workload()["kind"] == "DaemonSet" {
         return cause;
     }
-    let marks = &walk.scene.knowledge.autoscalers;
-    let statuses: Vec<_> = marks.statuses().map(|key| walk.get(&key)).collect();
-    if marks.sign_in(walk.scene.apis, nodes).is_none() && !statuses.iter().any(|it| matches!(it, Presence::Present(_)))
-    {
+    let cause = if other_scheduler(&pod["spec"]).is_some() { cause.after(BENEFIT_OF_DOUBT) } else { cause };
+    let Scene { store, apis, knowledge, .. } = walk.scene;
+    knowledge.autoscalers.statuses().for_each(|key| _ = walk.get(&key));
+    if autoscaler_in(store, apis, knowledge).is_none() {
         return cause.unless(walk.supply(Need::Autoscaler), None);
     }
     walk.want(Query::all(&kinds::EVENT, pod.namespace()).with_fields("source=cluster-autoscaler"));
