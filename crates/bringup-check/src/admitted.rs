@@ -5,8 +5,8 @@ use bringup_plan::placement::{self, Demand};
 use bringup_plan::{Change, FactSource, Item, ItemId, PodTemplate, resources};
 use serde_json::{Value, json};
 
-use super::outlook::{Outlook, Venue};
-use super::report::doubted;
+use super::findings::warn_if;
+use super::forecast::{DryRunPlace, Forecast};
 use super::validation::is_same;
 use super::{Subject, limit_range};
 
@@ -31,42 +31,42 @@ pub(crate) struct Workload<'a> {
 }
 
 impl<'a> Workload<'a> {
-    pub(crate) fn new(outlook: &Outlook<'a>, id: ItemId, item: &'a Item, template: PodTemplate<'a>) -> Self {
+    pub(crate) fn new(forecast: &Forecast<'a>, id: ItemId, item: &'a Item, template: PodTemplate<'a>) -> Self {
         let sent = sent_pod(template);
-        let live = outlook.plan.live(item).filter(|_| matches!(item.change, Change::Update | Change::None));
+        let live = forecast.plan.live(item).filter(|_| matches!(item.change, Change::Update | Change::None));
         let live = live.and_then(PodTemplate::of);
         let replicas = match template.owner.number("spec.replicas") {
-            _ if item.is(&kinds::DAEMON_SET) && !outlook.nodes.is_empty() => {
+            _ if item.is(&kinds::DAEMON_SET) && !forecast.nodes.is_empty() => {
                 let demand = Demand::of(&sent);
-                outlook.nodes.iter().filter(|node| demand.exclusions(node).is_empty()).count() as u64
+                forecast.nodes.iter().filter(|node| demand.exclusions(node).is_empty()).count() as u64
             }
             given => given.or(live.and_then(|it| it.owner.number("spec.replicas"))).unwrap_or(1).unsigned_abs(),
         };
         // The server has it as 32 bits, and refuses more.
         let replicas = replicas.min(u32::MAX.into());
-        let rolls = live.is_some_and(|live| has_new_template(outlook, item, live.owner))
+        let rolls = live.is_some_and(|live| has_new_template(forecast, item, live.owner))
             && item.at("spec.updateStrategy.type") != "OnDelete";
         let grows = live.is_none_or(|it| {
             !it.starts_pods() || it.owner.number("spec.replicas").is_some_and(|was| was.unsigned_abs() < replicas)
         });
         let is_due = item.is_written() && template.starts_pods() && replicas > 0 && (grows || rolls);
 
-        let answer = outlook.answers.accepted(&Subject::Pod(id));
+        let answer = forecast.answers.accepted(&Subject::Pod(id));
         let is_whole = |answer: &&Value| answer.text("spec.runtimeClassName") == template.spec.text("runtimeClassName");
-        let faithful = answer.filter(is_whole).filter(|_| outlook.is_dry_run_faithful(item));
+        let faithful = answer.filter(is_whole).filter(|_| forecast.is_dry_run_faithful(item));
         let mut pod = sent.clone();
         match faithful {
             Some(answer) => pod["spec"] = answer["spec"].clone(),
-            None => admit(outlook, &mut pod["spec"], item.namespace(), answer),
+            None => admit(forecast, &mut pod["spec"], item.namespace(), answer),
         }
         if let Some(class) = template.spec.text("priorityClassName") {
             pod["spec"]["priorityClassName"] = class.into();
         }
-        let was_shown = answer.is_some() && outlook.venue(item) == Venue::Own;
-        let requests = outlook.pod_request(&sent).into_iter().map(|it| (it, was_shown));
+        let was_shown = answer.is_some() && forecast.dry_run_place(item) == DryRunPlace::Own;
+        let requests = forecast.pod_request(&sent).into_iter().map(|it| (it, was_shown));
         let mutator = requests
-            .chain(outlook.request(item).map(|it| (it, false)))
-            .find_map(|(it, shown)| outlook.mutator(it, shown));
+            .chain(forecast.request(item).map(|it| (it, false)))
+            .find_map(|(it, shown)| forecast.mutator(it, shown));
         Self { id, item, template, live, sent, pod, replicas, is_due, rolls, is_admitted: faithful.is_some(), mutator }
     }
 
@@ -79,9 +79,9 @@ impl<'a> Workload<'a> {
     }
 
     /// Whether it is a hook that runs before its own component creates the quota.
-    pub(crate) fn precedes(&self, outlook: &Outlook, quota: &Value) -> bool {
+    pub(crate) fn precedes(&self, forecast: &Forecast, quota: &Value) -> bool {
         let is_early = self.item.events.iter().any(|it| matches!(it, HookEvent::PreInstall | HookEvent::PreUpgrade));
-        let mut shipped = outlook.plan.items.with_key(&ObjectKey::of(quota));
+        let mut shipped = forecast.plan.items.with_key(&ObjectKey::of(quota));
         is_early
             && !self.template.spec.has("priorityClassName")
             && shipped
@@ -103,23 +103,23 @@ impl<'a> Workload<'a> {
     }
 
     /// Makes a warning of an error about the pod, if the install doesn't depend on it for certain.
-    pub(crate) fn weigh(&self, finding: Finding) -> Finding {
+    pub(crate) fn downgrade_if_uncertain(&self, finding: Finding) -> Finding {
         let doubt = if self.is_due {
             self.mutator.map(|name| format!("the mutating webhook `{name}` may yet change the pod"))
         } else {
             Some("it starts no new pod during this install, so the fault will show later".to_owned())
         };
-        doubted(finding, doubt)
+        warn_if(finding, doubt)
     }
 }
 
-fn has_new_template(outlook: &Outlook, item: &Item, live: &Value) -> bool {
+fn has_new_template(forecast: &Forecast, item: &Item, live: &Value) -> bool {
     let was = live.at("spec.template");
     match &item.preview {
         Some(preview) => preview.at("spec.template") != was,
         // What a snapshot doesn't keep is taken to be unchanged.
-        None if outlook.plan.facts.source == FactSource::Snapshot => {
-            !is_same(bringup_plan::reduce::reduced(&item.body, &outlook.plan.knowledge).at("spec.template"), was)
+        None if forecast.plan.facts.source == FactSource::Snapshot => {
+            !is_same(bringup_plan::reduce::reduced(&item.body, &forecast.plan.knowledge).at("spec.template"), was)
         }
         None => !is_same(item.at("spec.template"), was),
     }
@@ -149,19 +149,19 @@ pub(crate) fn sent_pod(template: PodTemplate) -> Value {
 }
 
 /// Plays the mutating admission plugins. `answer` is the same pod from a dry run under other rules.
-fn admit(outlook: &Outlook, spec: &mut Value, namespace: Option<&str>, answer: Option<&Value>) {
+fn admit(forecast: &Forecast, spec: &mut Value, namespace: Option<&str>, answer: Option<&Value>) {
     resources::default_pod(spec);
-    for range in outlook.objects(&kinds::LIMIT_RANGE, namespace) {
+    for range in forecast.objects(&kinds::LIMIT_RANGE, namespace) {
         limit_range::apply_defaults(range, spec);
     }
     if spec.text("priorityClassName").is_none() {
-        let classes = outlook.objects(&kinds::PRIORITY_CLASS, None);
+        let classes = forecast.objects(&kinds::PRIORITY_CLASS, None);
         if let Some(class) = classes.into_iter().find(|class| class.is_true("globalDefault")) {
             spec["priorityClassName"] = class.name().into();
         }
     }
     if let Some(class) =
-        spec.text("runtimeClassName").and_then(|name| outlook.object(&kinds::RUNTIME_CLASS.named(None, name)))
+        spec.text("runtimeClassName").and_then(|name| forecast.object(&kinds::RUNTIME_CLASS.named(None, name)))
     {
         spec["overhead"] = class.at("overhead.podFixed").clone();
         extend(spec, "tolerations", class.items("scheduling.tolerations").iter().cloned());
@@ -169,7 +169,7 @@ fn admit(outlook: &Outlook, spec: &mut Value, namespace: Option<&str>, answer: O
         spec["nodeSelector"] = selector.map(|(key, value)| (key.clone(), value.clone())).collect();
     }
 
-    let platform = outlook.plan.facts.platform(&outlook.plan.knowledge);
+    let platform = forecast.plan.facts.platform(&forecast.plan.knowledge);
     if platform.is_some_and(|(_, platform)| platform.scc.is_some()) {
         bringup_plan::scc::fill_in(spec);
     }

@@ -7,16 +7,16 @@
 
 mod admitted;
 mod answers;
+mod findings;
+mod forecast;
 mod grading;
 mod limit_range;
-mod outlook;
 mod payload;
 mod pod_security;
 mod policy;
 mod prospects;
 mod questions;
 mod quota;
-mod report;
 mod room;
 pub mod rules;
 mod schema;
@@ -35,7 +35,7 @@ use bringup_model::{Finding, Rule, Stack, did_you_mean};
 use bringup_plan::Plan;
 use bringup_plan::rules::{read_failed, unknown_name::UNKNOWN_NAME};
 
-use outlook::Outlook;
+use forecast::Forecast;
 
 pub use answers::{Answer, Answers, Right, Subject};
 pub use grading::grade;
@@ -72,14 +72,14 @@ pub enum Purpose {
 pub fn judge(plan: &Plan, answers: &Answers, purpose: Purpose) -> Vec<Finding> {
     let mut findings = [read_failed::find(plan), plan.findings.clone()].concat();
     if purpose != Purpose::Delete {
-        findings.extend(rules::run(&Outlook::new(plan, answers), purpose));
+        findings.extend(rules::run(&Forecast::new(plan, answers), purpose));
     }
     findings
 }
 
 /// The findings of planning, and those of the few checks that `render` runs.
 pub fn for_render(plan: &Plan) -> Vec<Finding> {
-    [plan.findings.clone(), rules::run(&Outlook::new(plan, &Answers::default()), Purpose::Render)].concat()
+    [plan.findings.clone(), rules::run(&Forecast::new(plan, &Answers::default()), Purpose::Render)].concat()
 }
 
 /// The entries under `allow` that name none of these rules.

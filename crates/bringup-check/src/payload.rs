@@ -4,22 +4,22 @@ use bringup_model::{Finding, Role, count};
 use bringup_plan::payload::{Place, places};
 
 use crate::Purpose;
-use crate::outlook::Outlook;
-use crate::report::Report;
+use crate::findings::Findings;
+use crate::forecast::Forecast;
 use crate::rules::{Check, cluster_operator_without_versions, late_admission_crd, run_level_inversion};
 
 pub(crate) static CHECK: Check = Check::new(check).only_for(|purpose| purpose == Purpose::Payload);
 
 /// Judges each component as a payload: by name as at bootstrap, flattened as at install, and by level as at update.
-fn check(outlook: &Outlook, report: &mut Report) {
-    let plan = outlook.plan;
+fn check(forecast: &Forecast, findings: &mut Findings) {
+    let plan = forecast.plan;
     for (index, _) in plan.components() {
         let own = plan.items.iter().filter(|(_, item)| item.components.contains(&index));
         let mut places = places(own);
         places.retain(|place| place.item.role != Role::Tombstone);
-        report.extend(late_admission_crd::find(plan, &places));
-        report.extend(run_level_inversion::find(plan, &places));
-        report.extend(places.iter().filter_map(|place| cluster_operator_without_versions::find(place.item)));
+        findings.extend(late_admission_crd::find(plan, &places));
+        findings.extend(run_level_inversion::find(plan, &places));
+        findings.extend(places.iter().filter_map(|place| cluster_operator_without_versions::find(place.item)));
     }
 }
 

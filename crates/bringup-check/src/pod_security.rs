@@ -57,7 +57,7 @@ pub(crate) struct Standard {
 }
 
 #[derive(Debug)]
-pub(crate) struct Violation {
+pub(crate) struct ForbiddenField {
     /// The most lenient level that forbids it.
     pub(crate) level: Level,
     /// From the root of the pod.
@@ -75,7 +75,7 @@ impl Standard {
     }
 
     /// The pod must have its defaults.
-    pub(crate) fn judge(self, pod: &Value) -> Vec<Violation> {
+    pub(crate) fn judge(self, pod: &Value) -> Vec<ForbiddenField> {
         let spec = &pod["spec"];
         let listed = |list: &'static str| {
             (0..).zip(spec.items(list)).map(move |(index, it)| (FieldPath::from("spec").key(list).index(index), it))
@@ -96,13 +96,13 @@ struct Audit<'a> {
     minor: u32,
     level: Level,
     spec: &'a Value,
-    found: Vec<Violation>,
+    found: Vec<ForbiddenField>,
 }
 
 impl Audit<'_> {
     fn forbid(&mut self, is_broken: bool, path: FieldPath, reason: impl Into<String>) {
         if is_broken && self.found.iter().all(|known| known.path != path) {
-            self.found.push(Violation { level: self.level, path, reason: reason.into() });
+            self.found.push(ForbiddenField { level: self.level, path, reason: reason.into() });
         }
     }
 

@@ -6,7 +6,7 @@ use bringup_plan::webhook::{Request, Webhook};
 use bringup_plan::{FactSource, Query};
 use serde_json::{Value, json};
 
-use super::outlook::Outlook;
+use super::forecast::Forecast;
 
 /// A policy with one of its bindings that deny.
 pub(crate) struct Bound<'a> {
@@ -19,11 +19,11 @@ pub(crate) struct Bound<'a> {
 }
 
 impl<'a> Bound<'a> {
-    pub(crate) fn all(outlook: &Outlook<'a>) -> Vec<Self> {
-        let bindings = outlook.objects(&kinds::ADMISSION_POLICY_BINDING, None).into_iter();
+    pub(crate) fn all(forecast: &Forecast<'a>) -> Vec<Self> {
+        let bindings = forecast.objects(&kinds::ADMISSION_POLICY_BINDING, None).into_iter();
         let denying = bindings.filter(|it| it.texts("spec.validationActions").any(|action| action == "Deny"));
         let bound = |binding: &'a Value| {
-            let policy = outlook.object(&kinds::ADMISSION_POLICY.named(None, binding.text("spec.policyName")?))?;
+            let policy = forecast.object(&kinds::ADMISSION_POLICY.named(None, binding.text("spec.policyName")?))?;
             let compiled = |it: &Value| expression(policy, it.text_or_empty("expression"));
             Some(Self {
                 policy,
@@ -54,10 +54,10 @@ impl<'a> Bound<'a> {
         self.scopes.iter().all(|(included, excluded)| receives(included) && !receives(excluded))
     }
 
-    pub(crate) fn parameter_query(&self, outlook: &Outlook, namespace: Option<&str>) -> Option<Query> {
+    pub(crate) fn parameter_query(&self, forecast: &Forecast, namespace: Option<&str>) -> Option<Query> {
         let (kind, reference) =
             (GroupKind::of(self.policy.get("spec")?.get("paramKind")?), self.binding.at("spec.paramRef"));
-        let is_namespaced = outlook.plan.apis.preferred(&kind)?.namespaced;
+        let is_namespaced = forecast.plan.apis.preferred(&kind)?.namespaced;
         let all = Query::all(&kind, reference.text("namespace").or(namespace).filter(|_| is_namespaced));
         Some(match reference.text("name") {
             Some(name) => Query { name: Some(name.to_owned()), ..all },
@@ -66,25 +66,25 @@ impl<'a> Bound<'a> {
     }
 
     /// The values of `params` for which it is evaluated. Empty if they aren't known.
-    pub(crate) fn parameters(&self, outlook: &Outlook<'a>, namespace: Option<&str>) -> Vec<&'a Value> {
-        let Some(query) = self.parameter_query(outlook, namespace) else {
+    pub(crate) fn parameters(&self, forecast: &Forecast<'a>, namespace: Option<&str>) -> Vec<&'a Value> {
+        let Some(query) = self.parameter_query(forecast, namespace) else {
             return if self.policy.has("spec.paramKind") { Vec::new() } else { vec![&Value::Null] };
         };
         let selector = Selector::of(self.binding.at("spec.paramRef.selector"));
         let is_whole =
-            |it: &Value| outlook.plan.facts.source != FactSource::Snapshot || outlook.writes(&ObjectKey::of(it));
+            |it: &Value| forecast.plan.facts.source != FactSource::Snapshot || forecast.writes(&ObjectKey::of(it));
         let is_meant = |it: &&Value| {
             query.name.as_ref().is_none_or(|name| name == it.name())
                 && selector.matches(it.at("metadata.labels"))
                 && is_whole(it)
         };
-        outlook.objects(&query.kind, query.namespace.as_deref()).into_iter().filter(is_meant).collect()
+        forecast.objects(&query.kind, query.namespace.as_deref()).into_iter().filter(is_meant).collect()
     }
 
     /// The message of the first validation that fails, with its expression. What can't be evaluated here passes.
     pub(crate) fn denial(
         &self,
-        outlook: &Outlook<'a>,
+        forecast: &Forecast<'a>,
         request: Request,
         old: Option<&Value>,
     ) -> Option<(String, &str)> {
@@ -95,12 +95,12 @@ impl<'a> Bound<'a> {
             .map(|name| json!({"metadata": {"name": name, "labels": request.namespace_labels}}))
             .unwrap_or_default();
         if let Some(own) = namespace
-            .and_then(|name| outlook.object(&kinds::NAMESPACE.named(None, name)))
+            .and_then(|name| forecast.object(&kinds::NAMESPACE.named(None, name)))
             .filter(|it| it.has("metadata.annotations"))
         {
             variables["namespaceObject"]["metadata"]["annotations"] = own.at("metadata.annotations").clone();
         }
-        self.parameters(outlook, namespace).into_iter().find_map(|parameters| {
+        self.parameters(forecast, namespace).into_iter().find_map(|parameters| {
             variables["params"] = parameters.clone();
             self.conditions.iter().all(|it| it.holds(&variables)).then_some(())?;
             let (failed, entry) = self.validations.iter().find(|(it, _)| it.evaluate(&variables) == Ok(false))?;
@@ -146,8 +146,8 @@ fn scope(constraints: &Value) -> (Value, Value) {
 }
 
 /// Whether a policy of the cluster may look at this request.
-pub(crate) fn is_watched(outlook: &Outlook, request: Request) -> bool {
-    let mut policies = outlook.plan.facts.store.list(&kinds::ADMISSION_POLICY, None);
+pub(crate) fn is_watched(forecast: &Forecast, request: Request) -> bool {
+    let mut policies = forecast.plan.facts.store.list(&kinds::ADMISSION_POLICY, None);
     policies.any(|it| {
         Webhook::all_of(&scope(it.at("spec.matchConstraints")).0)
             .iter()

@@ -10,7 +10,7 @@ use bringup_plan::{CRITICAL_CLASSES, PodTemplate};
 use serde_json::{Value, json};
 
 use super::admitted::{Workload, sent_pod};
-use super::outlook::Outlook;
+use super::forecast::Forecast;
 use super::ties;
 
 /// A pod that asks for little is taken to fit somewhere, unless it can choose among no more nodes than this.
@@ -51,9 +51,9 @@ pub(crate) struct Neighbourhood<'a> {
 }
 
 impl<'a> Neighbourhood<'a> {
-    pub(crate) fn of(outlook: &Outlook<'a>) -> Self {
+    pub(crate) fn of(forecast: &Forecast<'a>) -> Self {
         let mut rewritten: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for owner in outlook.written_workloads().filter_map(|it| outlook.plan.live(it.item)) {
+        for owner in forecast.written_workloads().filter_map(|it| forecast.plan.live(it.item)) {
             let selector = owner.has("spec.selector").then(|| Selector::of(owner.at("spec.selector")));
             rewritten.entry(owner.namespace()).or_default().push((ObjectKey::of(owner), selector));
         }
@@ -63,7 +63,7 @@ impl<'a> Neighbourhood<'a> {
             owners.any(|(owner, selector)| *owner == key || selector.as_ref().is_some_and(|it| it.matches(labels)))
         };
         let mut by_node: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for pod in outlook.plan.facts.store.list(&kinds::POD, None) {
+        for pod in forecast.plan.facts.store.list(&kinds::POD, None) {
             if is_live(pod) && !is_replaced(pod) {
                 by_node.entry(pod.text_or_empty("spec.nodeName")).or_default().push(pod);
             }
@@ -75,7 +75,7 @@ impl<'a> Neighbourhood<'a> {
             let holder = json!({"apiVersion": "apps/v1", "kind": "DaemonSet", "metadata": metadata, "spec": {"containers": [{"ports": ports}]}});
             (!ports.is_empty()).then(|| (sent_pod(template), holder))
         };
-        let daemons = outlook
+        let daemons = forecast
             .objects(&kinds::DAEMON_SET, None)
             .into_iter()
             .filter_map(PodTemplate::of)
@@ -87,7 +87,7 @@ impl<'a> Neighbourhood<'a> {
     /// Whether some of the nodes take the workload, and have room for all its replicas and for `total` too.
     ///
     /// No set of nodes that it could share with others then runs out, so the rest of a large cluster needn't be looked at.
-    pub(crate) fn has_ample_room(&self, outlook: &Outlook<'a>, workload: &Workload, total: &Amounts) -> bool {
+    pub(crate) fn has_ample_room(&self, forecast: &Forecast<'a>, workload: &Workload, total: &Amounts) -> bool {
         let (demand, spec) = (Demand::of(&workload.pod), workload.spec());
         let is_tied =
             ["affinity.podAffinity", "affinity.podAntiAffinity"].iter().any(|it| spec.at(it).has(placement::REQUIRED))
@@ -99,7 +99,7 @@ impl<'a> Neighbourhood<'a> {
             return false;
         }
         let (mut taking, mut room, mut free) = (0, 0_u64, Amounts::new());
-        outlook.nodes.iter().any(|node| {
+        forecast.nodes.iter().any(|node| {
             let pods = self.by_node.get(node.name()).map_or(&[][..], Vec::as_slice);
             if demand.obstacles(node, pods).is_empty() {
                 let left = placement::free(node, pods);
@@ -113,13 +113,13 @@ impl<'a> Neighbourhood<'a> {
     }
 
     /// Each node, as it stands for one pod of the workload.
-    pub(crate) fn prospects(&self, outlook: &Outlook<'a>, workload: &Workload) -> Vec<Prospect<'a>> {
+    pub(crate) fn prospects(&self, forecast: &Forecast<'a>, workload: &Workload) -> Vec<Prospect<'a>> {
         let reach = |other: &Workload| {
-            let prospects = self.untied_prospects(outlook, other).into_iter();
+            let prospects = self.untied_prospects(forecast, other).into_iter();
             prospects.filter(|it| it.relief != Relief::Closed).map(|it| it.node).collect()
         };
-        let mut prospects = self.untied_prospects(outlook, workload);
-        for tie in ties::of(outlook, workload, &reach) {
+        let mut prospects = self.untied_prospects(forecast, workload);
+        for tie in ties::of(forecast, workload, &reach) {
             let relief = tie.doubt.map_or(Relief::Closed, Relief::Doubtful);
             for prospect in prospects.iter_mut().filter(|it| !tie.nodes.contains(it.node.name())) {
                 prospect.obstacles.push(tie.obstacle.clone());
@@ -130,12 +130,12 @@ impl<'a> Neighbourhood<'a> {
     }
 
     /// Pods that will end or be preempted are left out.
-    fn untied_prospects(&self, outlook: &Outlook<'a>, workload: &Workload) -> Vec<Prospect<'a>> {
+    fn untied_prospects(&self, forecast: &Forecast<'a>, workload: &Workload) -> Vec<Prospect<'a>> {
         let demand = Demand::of(&workload.pod);
-        let own = priority(outlook, workload.spec());
+        let own = priority(forecast, workload.spec());
         let may_preempt = workload.spec()["preemptionPolicy"] != "Never";
         let stays = |pod: &&Value| {
-            pod.at("spec.restartPolicy") == "Always" && !(may_preempt && priority(outlook, &pod["spec"]) < own)
+            pod.at("spec.restartPolicy") == "Always" && !(may_preempt && priority(forecast, &pod["spec"]) < own)
         };
         let rivals = self
             .daemons
@@ -143,10 +143,10 @@ impl<'a> Neighbourhood<'a> {
             .filter(|(_, holder)| demand.clash(holder).is_some() && ObjectKey::of(holder) != workload.item.key);
         let rivals: Vec<_> = rivals.map(|(pod, holder)| (Demand::of(pod), holder)).collect();
         let mut reliefs = Reliefs {
-            outlook,
+            forecast,
             workload,
             by_key: BTreeMap::new(),
-            knows_gpu_nodes: outlook.nodes.iter().any(|it| outlook.plan.knowledge.has_gpu_label(it)),
+            knows_gpu_nodes: forecast.nodes.iter().any(|it| forecast.plan.knowledge.has_gpu_label(it)),
         };
         let prospect = |node: &&'a Value| {
             let pods: Vec<&Value> =
@@ -163,14 +163,14 @@ impl<'a> Neighbourhood<'a> {
             });
             Prospect { node, obstacles, relief, free: placement::free(node, &pods) }
         };
-        outlook.nodes.iter().map(prospect).collect()
+        forecast.nodes.iter().map(prospect).collect()
     }
 }
 
-fn priority(outlook: &Outlook, spec: &Value) -> i64 {
+fn priority(forecast: &Forecast, spec: &Value) -> i64 {
     match spec.text("priorityClassName") {
         Some(class) if CRITICAL_CLASSES.contains(&class) => i64::MAX,
-        Some(class) => outlook
+        Some(class) => forecast
             .object(&kinds::PRIORITY_CLASS.named(None, class))
             .and_then(|it| it.number("value"))
             .unwrap_or_default(),
@@ -180,7 +180,7 @@ fn priority(outlook: &Outlook, spec: &Value) -> i64 {
 
 /// Remembers its reasons by label, taint or resource, since a cluster has thousands of like nodes.
 struct Reliefs<'o, 'a> {
-    outlook: &'o Outlook<'a>,
+    forecast: &'o Forecast<'a>,
     workload: &'o Workload<'o>,
     by_key: BTreeMap<String, Option<String>>,
     /// Whether the nodes that have GPUs can be told by their labels.
@@ -188,26 +188,26 @@ struct Reliefs<'o, 'a> {
 }
 
 impl<'a> Reliefs<'_, 'a> {
-    fn doubt(&mut self, key: &str, find: fn(&Outlook<'a>, &str) -> Option<String>) -> Relief {
-        let reason = self.by_key.entry(key.to_owned()).or_insert_with(|| find(self.outlook, key));
+    fn doubt(&mut self, key: &str, find: fn(&Forecast<'a>, &str) -> Option<String>) -> Relief {
+        let reason = self.by_key.entry(key.to_owned()).or_insert_with(|| find(self.forecast, key));
         reason.clone().map_or(Relief::Closed, Relief::Doubtful)
     }
 
     /// What is known to be of GPUs comes only to the nodes that have some.
     fn can_reach(&self, key: &str, node: &Value) -> bool {
-        let knowledge = &self.outlook.plan.knowledge;
+        let knowledge = &self.forecast.plan.knowledge;
         !self.knows_gpu_nodes || !knowledge.is_gpu_mark(key) || knowledge.is_gpu_node(node)
     }
 
     fn label(&mut self, unmet: &Requirement, node: &Value) -> Relief {
-        let mut others = self.outlook.supplies.iter().filter(|supply| supply.item != self.workload.id);
+        let mut others = self.forecast.supplies.iter().filter(|supply| supply.item != self.workload.id);
         if node.label(&unmet.key).is_none()
             && self.can_reach(&unmet.key, node)
             && others.any(|it| it.gives_label(&unmet.key))
         {
             return Relief::Supplied;
         }
-        self.doubt(&unmet.key, Outlook::node_changer)
+        self.doubt(&unmet.key, Forecast::node_changer)
     }
 
     fn of(&mut self, obstacle: &Obstacle, node: &Value) -> Relief {
@@ -216,22 +216,22 @@ impl<'a> Reliefs<'_, 'a> {
                 let each = ways.iter().filter_map(|unmet| unmet.iter().map(|it| self.label(it, node)).max());
                 each.min().unwrap_or(Relief::Closed)
             }
-            Obstacle::Taint(taint) if self.outlook.plan.knowledge.is_passing_taint(taint) => {
+            Obstacle::Taint(taint) if self.forecast.plan.knowledge.is_passing_taint(taint) => {
                 Relief::Doubtful(format!("the taint `{}` usually clears by itself", placement::taint_text(taint)))
             }
-            Obstacle::Taint(taint) => self.doubt(taint.text_or_empty("key"), Outlook::node_changer),
-            Obstacle::Topology(key) => self.doubt(key, Outlook::node_changer),
+            Obstacle::Taint(taint) => self.doubt(taint.text_or_empty("key"), Forecast::node_changer),
+            Obstacle::Topology(key) => self.doubt(key, Forecast::node_changer),
             Obstacle::Lacks { resource, .. } if resources::is_extended(resource) => {
                 let is_offered = placement::offers(node, resource);
-                let supply = self.outlook.supplies.iter().find(|supply| supply.gives_resource(resource));
-                match supply.map(|supply| &self.outlook.plan.items[supply.item]) {
+                let supply = self.forecast.supplies.iter().find(|supply| supply.gives_resource(resource));
+                match supply.map(|supply| &self.forecast.plan.items[supply.item]) {
                     _ if !is_offered && !self.can_reach(resource, node) => Relief::Closed,
                     Some(_) if !is_offered => Relief::Supplied,
                     Some(item) if item.is_written() => {
                         Relief::Doubtful(format!("{} may change how many a node offers", item.key))
                     }
                     _ if is_offered => Relief::Closed,
-                    _ => self.doubt(resource, Outlook::device_plugin),
+                    _ => self.doubt(resource, Forecast::device_plugin),
                 }
             }
             _ => Relief::Closed,

@@ -7,7 +7,7 @@ use bringup_plan::{CRITICAL_CLASSES, Change, Item, ItemId, Plan, Presence};
 use serde_json::{Value, json};
 
 use super::admitted::Workload;
-use super::outlook::{Outlook, Venue};
+use super::forecast::{DryRunPlace, Forecast};
 use super::rules::missing_rights;
 use super::sketch::sketch;
 use super::{Answers, Right, Subject, policy};
@@ -39,22 +39,22 @@ pub struct Question {
 
 /// What is still to be asked, given the answers so far.
 pub fn questions(plan: &Plan, answers: &Answers) -> Vec<Question> {
-    let outlook = Outlook::new(plan, answers);
+    let forecast = Forecast::new(plan, answers);
     let is_new = |subject: &Subject| !answers.given.contains_key(subject);
     let mut rights = BTreeSet::from([Right::everything()]);
-    if outlook.is_admin() == Some(false) {
-        rights.extend(missing_rights::needed(&outlook).into_keys());
+    if forecast.is_admin() == Some(false) {
+        rights.extend(missing_rights::needed(&forecast).into_keys());
     }
-    rights.retain(|right| outlook.written().next().is_some() && is_new(&Subject::Right(right.clone())));
+    rights.retain(|right| forecast.written().next().is_some() && is_new(&Subject::Right(right.clone())));
     let mut all: Vec<_> = rights.into_iter().filter_map(|right| review(plan, right)).collect();
 
     let would_stall = !plan.missing_admission_crds().is_empty();
     let mut sampled = BTreeMap::new();
-    for (id, item) in outlook.written().filter(|(_, item)| !would_stall || item.namespace().is_none()) {
+    for (id, item) in forecast.written().filter(|(_, item)| !would_stall || item.namespace().is_none()) {
         let is_sample = *sampled.entry((&item.key.kind, item.namespace())).or_insert(id) == id;
-        all.extend(of_object(&outlook, id, item, is_sample));
-        let workload = outlook.workload(id).filter(|it| is_new(&Subject::Pod(id)) && (it.is_due || it.live.is_none()));
-        all.extend(workload.and_then(|workload| of_pod(&outlook, workload)));
+        all.extend(of_object(&forecast, id, item, is_sample));
+        let workload = forecast.workload(id).filter(|it| is_new(&Subject::Pod(id)) && (it.is_due || it.live.is_none()));
+        all.extend(workload.and_then(|workload| of_pod(&forecast, workload)));
     }
     all
 }
@@ -71,16 +71,16 @@ fn review(plan: &Plan, right: Right) -> Option<Question> {
     Some(create(Subject::Right(right), resource, body))
 }
 
-fn of_object(outlook: &Outlook, id: ItemId, item: &Item, is_sample: bool) -> Option<Question> {
-    let (plan, answers) = (outlook.plan, outlook.answers);
+fn of_object(forecast: &Forecast, id: ItemId, item: &Item, is_sample: bool) -> Option<Question> {
+    let (plan, answers) = (forecast.plan, forecast.answers);
     let resource = plan.facts.apis.find(&item.key.kind, item.version())?;
     let has_new_schema = plan.shipped_crd(&item.key.kind).is_some_and(|crd| plan.items[crd].is_written());
-    let (subject, venue) = (Subject::Object(id), outlook.venue(item));
-    if answers.given.contains_key(&subject) || has_new_schema || venue == Venue::Nowhere {
+    let (subject, venue) = (Subject::Object(id), forecast.dry_run_place(item));
+    if answers.given.contains_key(&subject) || has_new_schema || venue == DryRunPlace::Nowhere {
         return None;
     }
     if item.change != Change::Update {
-        if item.is(&kinds::POD) || DECIDABLE.contains(&&item.key.kind) && !is_in_doubt(outlook, item, is_sample) {
+        if item.is(&kinds::POD) || DECIDABLE.contains(&&item.key.kind) && !is_in_doubt(forecast, item, is_sample) {
             return None;
         }
         // A refused sketch is asked again whole, so that no error rests on what was left out.
@@ -90,42 +90,42 @@ fn of_object(outlook: &Outlook, id: ItemId, item: &Item, is_sample: bool) -> Opt
         }
     }
     let mut body = item.payload();
-    if let Venue::StandIn(namespace) = venue {
+    if let DryRunPlace::StandIn(namespace) = venue {
         body["metadata"]["namespace"] = namespace.into();
     }
     // An apply would update a namesake, which a hook or a replacement deletes first, and which a stand-in may have.
-    let is_apply = venue == Venue::Own && item.hook().is_none() && item.change != Change::Replace;
+    let is_apply = venue == DryRunPlace::Own && item.hook().is_none() && item.change != Change::Replace;
     let manager = is_apply.then(|| item.manager());
     Some(Question { manager, force: item.forces || item.migrates, ..create(subject, resource, body) })
 }
 
 /// Whether something but validation may refuse an object. One of each kind is tried in any case, for what can't be read.
-fn is_in_doubt(outlook: &Outlook, item: &Item, is_sample: bool) -> bool {
-    let is_own = outlook.venue(item) == Venue::Own;
+fn is_in_doubt(forecast: &Forecast, item: &Item, is_sample: bool) -> bool {
+    let is_own = forecast.dry_run_place(item) == DryRunPlace::Own;
     let is_intercepted = || {
-        outlook.request(item).is_some_and(|request| {
-            outlook.webhooks.iter().any(|it| it.is_live && it.webhook.receives(request))
-                || policy::is_watched(outlook, request)
+        forecast.request(item).is_some_and(|request| {
+            forecast.webhooks.iter().any(|it| it.is_live && it.webhook.receives(request))
+                || policy::is_watched(forecast, request)
         })
     };
-    let may_escalate = outlook.is_admin() == Some(false) && item.key.kind.group == kinds::ROLE.group;
+    let may_escalate = forecast.is_admin() == Some(false) && item.key.kind.group == kinds::ROLE.group;
     may_escalate || is_sample && is_own || (is_own || is_sample) && is_intercepted()
 }
 
 /// The fields of a pod that name what its dry run wouldn't find, though the pod itself will.
-pub(crate) fn stripped_fields(outlook: &Outlook, workload: &Workload) -> Vec<&'static str> {
+pub(crate) fn stripped_fields(forecast: &Forecast, workload: &Workload) -> Vec<&'static str> {
     let (spec, namespace) = (workload.template.spec, workload.item.namespace());
-    let is_stand_in = outlook.venue(workload.item) != Venue::Own;
+    let is_stand_in = forecast.dry_run_place(workload.item) != DryRunPlace::Own;
     let is_absent =
-        |kind: &GroupKind, namespace, name| matches!(outlook.presence(&kind.named(namespace, name)), Presence::Absent);
+        |kind: &GroupKind, namespace, name| matches!(forecast.presence(&kind.named(namespace, name)), Presence::Absent);
     let mut fields = Vec::new();
     let account = workload.template.service_account();
     if account != "default" && is_absent(&kinds::SERVICE_ACCOUNT, namespace, account) {
         fields.extend(["serviceAccountName", "serviceAccount"]);
     }
     if let Some(class) = spec.text("priorityClassName") {
-        let awaits_quota =
-            CRITICAL_CLASSES.contains(&class) && (is_stand_in || outlook.writes_any(&kinds::RESOURCE_QUOTA, namespace));
+        let awaits_quota = CRITICAL_CLASSES.contains(&class)
+            && (is_stand_in || forecast.writes_any(&kinds::RESOURCE_QUOTA, namespace));
         if awaits_quota || is_absent(&kinds::PRIORITY_CLASS, None, class) {
             fields.extend(["priorityClassName", "priority", "preemptionPolicy"]);
         }
@@ -136,14 +136,14 @@ pub(crate) fn stripped_fields(outlook: &Outlook, workload: &Workload) -> Vec<&'s
     fields
 }
 
-fn of_pod(outlook: &Outlook, workload: &Workload) -> Option<Question> {
+fn of_pod(forecast: &Forecast, workload: &Workload) -> Option<Question> {
     let (item, mut pod) = (workload.item, workload.sent.clone());
-    match outlook.venue(item) {
-        Venue::Own => {}
-        Venue::StandIn(namespace) => pod["metadata"]["namespace"] = namespace.into(),
-        Venue::Nowhere => return None,
+    match forecast.dry_run_place(item) {
+        DryRunPlace::Own => {}
+        DryRunPlace::StandIn(namespace) => pod["metadata"]["namespace"] = namespace.into(),
+        DryRunPlace::Nowhere => return None,
     }
-    for field in stripped_fields(outlook, workload) {
+    for field in stripped_fields(forecast, workload) {
         FieldPath::from("spec").key(field).remove(&mut pod);
     }
     if !item.is(&kinds::POD) {
@@ -153,9 +153,9 @@ fn of_pod(outlook: &Outlook, workload: &Workload) -> Option<Question> {
         let owner = json!({"apiVersion": item.api_version(), "kind": kind.kind, "name": item.key.name, "uid": uid, "controller": true});
         pod["metadata"]["ownerReferences"] = json!([owner]);
     }
-    if !item.is(&kinds::POD) || item.name().is_empty() || outlook.plan.live(item).is_some() {
+    if !item.is(&kinds::POD) || item.name().is_empty() || forecast.plan.live(item).is_some() {
         FieldPath::from("metadata.name").remove(&mut pod);
         pod["metadata"]["generateName"] = format!("{}-", item.key.name.trim_end_matches('-')).into();
     }
-    Some(create(Subject::Pod(workload.id), outlook.plan.facts.apis.preferred(&kinds::POD)?, pod))
+    Some(create(Subject::Pod(workload.id), forecast.plan.facts.apis.preferred(&kinds::POD)?, pod))
 }

@@ -7,9 +7,9 @@ use bringup_plan::placement::Demand;
 use serde_json::Value;
 
 use super::admitted::Workload;
-use super::outlook::Outlook;
+use super::findings::{Findings, warn_if};
+use super::forecast::Forecast;
 use super::prospects::{Prospect, summary};
-use super::report::{Report, doubted};
 use super::rules::{host_port_clash::HOST_PORT_CLASH, rollout_deadlock, unschedulable_pod::UNSCHEDULABLE_POD};
 use super::spread;
 
@@ -22,7 +22,7 @@ pub(crate) struct Placed<'w, 'a> {
 
 impl Placed<'_, '_> {
     /// Whether there is room for all replicas. Reports it if not, or if there is none to spare for an update.
-    pub(crate) fn fits(&self, outlook: &Outlook, report: &mut Report, closed: &[Prospect]) -> bool {
+    pub(crate) fn fits(&self, forecast: &Forecast, findings: &mut Findings, closed: &[Prospect]) -> bool {
         let (workload, nodes) = (self.workload, self.nodes.iter().map(|it| it.node).collect::<Vec<&Value>>());
         let rooms: Vec<_> = self.nodes.iter().map(|it| self.demand.room(&it.free)).collect();
         let total = rooms.iter().map(|(room, _)| *room).fold(0, u64::saturating_add);
@@ -37,7 +37,7 @@ impl Placed<'_, '_> {
                 (total, format!("the nodes have Insufficient {} for more", scarcest.map_or("", |it| it.1)))
             }
         };
-        let (room, limit, help) = match spread::limit(outlook, workload, &nodes) {
+        let (room, limit, help) = match spread::limit(forecast, workload, &nodes) {
             Some((most, why)) if most < room.min(workload.replicas) => (
                 most,
                 why,
@@ -46,7 +46,7 @@ impl Placed<'_, '_> {
             _ => (room, limit, "run fewer replicas, or add nodes"),
         };
         if room >= workload.replicas {
-            rollout_deadlock::check(outlook, report, workload, room, &limit);
+            rollout_deadlock::check(forecast, findings, workload, room, &limit);
             return true;
         }
         let message = format!(
@@ -55,7 +55,11 @@ impl Placed<'_, '_> {
         );
         let finding = Finding { notes: summary(closed), ..UNSCHEDULABLE_POD.error(message) };
         let finding = finding.note("the others will stay Pending (FailedScheduling)").help(help);
-        report.blame(workload.id, "spec.replicas", workload.weigh(doubted(finding, outlook.other_place(workload))));
+        findings.add_at(
+            workload.id,
+            "spec.replicas",
+            workload.downgrade_if_uncertain(warn_if(finding, forecast.other_place(workload))),
+        );
         false
     }
 
@@ -82,7 +86,7 @@ impl Placed<'_, '_> {
 }
 
 /// Workloads that can use only a set of nodes must fit into that set together.
-pub(crate) fn check_together(outlook: &Outlook, report: &mut Report, placed: &[Placed]) {
+pub(crate) fn check_together(forecast: &Forecast, findings: &mut Findings, placed: &[Placed]) {
     let due = placed.iter().filter(|it| it.workload.is_due);
     let due: Vec<_> = due.map(|it| (it, it.node_names(), it.needs())).collect();
     let mut seen = BTreeSet::new();
@@ -111,13 +115,13 @@ pub(crate) fn check_together(outlook: &Outlook, report: &mut Report, placed: &[P
                 ))
                 .note(format!("some pods will stay Pending (FailedScheduling, {shortage})"))
                 .help("ask for less, or add nodes");
-            let doubt = sharing.iter().find_map(|(it, ..)| outlook.other_place(it.workload));
+            let doubt = sharing.iter().find_map(|(it, ..)| forecast.other_place(it.workload));
             let workload = first.workload;
-            report.share(
+            findings.add_by_cause(
                 resource.clone(),
                 workload.id,
                 workload.amount_path(resource),
-                workload.weigh(doubted(finding, doubt)),
+                workload.downgrade_if_uncertain(warn_if(finding, doubt)),
             );
         }
     }

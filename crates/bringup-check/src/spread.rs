@@ -10,7 +10,7 @@ use bringup_plan::placement::{Demand, Obstacle, term_selects};
 use serde_json::Value;
 
 use super::admitted::Workload;
-use super::outlook::Outlook;
+use super::forecast::Forecast;
 use super::ties;
 
 /// The hard constraints that count the workload's own pods.
@@ -24,7 +24,7 @@ pub(crate) fn wanted(workload: &Workload) -> Vec<Query> {
 }
 
 /// The most pods that can run where only the `open` nodes take any, and why no more can.
-pub(crate) fn limit(outlook: &Outlook, workload: &Workload, open: &[&Value]) -> Option<(u64, String)> {
+pub(crate) fn limit(forecast: &Forecast, workload: &Workload, open: &[&Value]) -> Option<(u64, String)> {
     let demand = Demand::of(&workload.pod);
     let limit = |constraint: &Value| {
         let key = constraint.text_or_empty("topologyKey");
@@ -33,7 +33,7 @@ pub(crate) fn limit(outlook: &Outlook, workload: &Workload, open: &[&Value]) -> 
             Obstacle::Taint(_) | Obstacle::Cordoned => constraint["nodeTaintsPolicy"] == "Honor",
             _ => true,
         };
-        let counted = outlook.nodes.iter().filter(|node| !demand.exclusions(node).iter().any(is_left_out));
+        let counted = forecast.nodes.iter().filter(|node| !demand.exclusions(node).iter().any(is_left_out));
         let all: BTreeSet<_> = counted.filter_map(|node| node.label(key)).collect();
         let usable: BTreeSet<_> = open.iter().filter_map(|node| node.label(key)).collect();
         let reason = match all.difference(&usable).next() {
@@ -47,8 +47,8 @@ pub(crate) fn limit(outlook: &Outlook, workload: &Workload, open: &[&Value]) -> 
         let is_elsewhere = |pod: &&Value| open.iter().all(|node| Some(node.name()) != pod.text("spec.nodeName"));
         let is_shared =
             |other: &Workload| other.id != workload.id && term_selects(&workload.pod, constraint, &other.pod);
-        if ties::live_pods(outlook, workload, constraint)?.iter().any(is_elsewhere)
-            || outlook.workloads.iter().any(is_shared)
+        if ties::live_pods(forecast, workload, constraint)?.iter().any(is_elsewhere)
+            || forecast.workloads.iter().any(is_shared)
         {
             return None;
         }

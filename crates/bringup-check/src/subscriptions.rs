@@ -4,8 +4,8 @@ use bringup_model::{Deferral, Finding, Json, Severity, did_you_mean, quoted_list
 use bringup_plan::olm::{Package, SUBSCRIPTION, catalog_of, is_connected};
 use bringup_plan::{Change, FactSource, Item, Plan};
 
-use crate::outlook::Outlook;
-use crate::report::Report;
+use crate::findings::Findings;
+use crate::forecast::Forecast;
 use crate::rules::{
     Check, kind_of_unread_package, operator_installed_already, second_operator_group, unknown_catalog, unknown_channel,
     unknown_package, unknown_starting_csv, unresolvable_neighbour, unsupported_install_mode,
@@ -13,17 +13,17 @@ use crate::rules::{
 
 pub(crate) static CHECK: Check = Check::new(check).also_for_render();
 
-fn check(outlook: &Outlook, report: &mut Report) {
-    let plan = outlook.plan;
-    report.extend(second_operator_group::find(plan));
+fn check(forecast: &Forecast, findings: &mut Findings) {
+    let plan = forecast.plan;
+    findings.extend(second_operator_group::find(plan));
     for (id, item) in plan.items.of_kind(&SUBSCRIPTION) {
         let unresolvable = unknown_catalog::find(plan, id).or_else(|| in_catalog(plan, item));
-        report.extend(unresolvable.map(|finding| weigh(plan, item, finding)));
-        report.extend(unresolvable_neighbour::find(plan, item));
-        report.extend(unsupported_install_mode::find(plan, item));
-        report.extend(operator_installed_already::find(plan, item));
+        findings.extend(unresolvable.map(|finding| downgrade_if_uncertain(plan, item, finding)));
+        findings.extend(unresolvable_neighbour::find(plan, item));
+        findings.extend(unsupported_install_mode::find(plan, item));
+        findings.extend(operator_installed_already::find(plan, item));
     }
-    report.extend(kind_of_unread_package::find(plan));
+    findings.extend(kind_of_unread_package::find(plan));
 }
 
 fn in_catalog(plan: &Plan, item: &Item) -> Option<Finding> {
@@ -38,7 +38,7 @@ fn in_catalog(plan: &Plan, item: &Item) -> Option<Finding> {
 }
 
 /// Makes a warning of an error that needn't stop this install.
-fn weigh(plan: &Plan, item: &Item, finding: Finding) -> Finding {
+fn downgrade_if_uncertain(plan: &Plan, item: &Item, finding: Finding) -> Finding {
     let is_unknown = |deferral: &Deferral| !matches!(deferral, Deferral::Lookup(_));
     let doubt = if item.change == Change::None && plan.live(item).is_some_and(|it| it.has("status.installedCSV")) {
         "the installed operator goes on working, but gets no upgrades"

@@ -5,13 +5,13 @@ use bringup_plan::supply::{self, Supplier, Suppliers};
 use bringup_plan::{Item, ItemId};
 
 use super::admitted::Workload;
-use super::outlook::Outlook;
+use super::forecast::Forecast;
 
 fn likeliest(suppliers: Vec<Supplier>) -> Option<String> {
     suppliers.into_iter().next().map(|supplier| supplier.reason)
 }
 
-impl<'a> Outlook<'a> {
+impl<'a> Forecast<'a> {
     pub(crate) fn opaque_part(&self) -> Option<String> {
         likeliest(Suppliers(self.plan).of_anything())
     }

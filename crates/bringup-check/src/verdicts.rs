@@ -8,8 +8,8 @@ use bringup_plan::rules::immutable_field::IMMUTABLE_FIELD;
 use bringup_plan::{Change, Item, ItemId, Plan};
 use serde_json::Value;
 
-use super::outlook::Outlook;
-use super::report::{Report, doubted};
+use super::findings::{Findings, warn_if};
+use super::forecast::Forecast;
 use super::rules::{
     crd_loses_data, immutable_field, invalid_name::INVALID_NAME, invalid_value::INVALID_VALUE,
     object_too_large::OBJECT_TOO_LARGE, unknown_field::UNKNOWN_FIELD, wrong_type::WRONG_TYPE,
@@ -32,32 +32,32 @@ const IMMUTABLE_WORDS: [&str; 6] = [
 
 pub(crate) static CHECK: Check = Check::new(check);
 
-fn check(outlook: &Outlook, report: &mut Report) {
+fn check(forecast: &Forecast, findings: &mut Findings) {
     let mut walker = Walker::default();
     let runs_later = |item: &Item| {
         !item.takes_part() && item.hook().is_some_and(|it| it.events.iter().any(|it| *it != HookEvent::Test))
     };
-    for (id, item) in outlook.plan.items.iter().filter(|(_, item)| item.is_written() || runs_later(item)) {
-        let found = local(outlook, &mut walker, id, item);
+    for (id, item) in forecast.plan.items.iter().filter(|(_, item)| item.is_written() || runs_later(item)) {
+        let found = local(forecast, &mut walker, id, item);
 
-        let mut of_server = if is_decodable(&found) { remote(outlook, id, item) } else { Vec::new() };
+        let mut of_server = if is_decodable(&found) { remote(forecast, id, item) } else { Vec::new() };
         let is_confirmed = |it: &Violation| of_server.iter().any(|other| overlaps(it, other));
         let doubts: Vec<_> =
-            found.iter().map(|it| doubt(outlook, id, item, it).filter(|_| !is_confirmed(it))).collect();
+            found.iter().map(|it| doubt(forecast, id, item, it).filter(|_| !is_confirmed(it))).collect();
         of_server.retain(|it| found.iter().all(|own| !overlaps(own, it)));
         let leftovers = item
             .migrates
             .then(|| "bringup first removes the fields that an earlier deployer left, which may mend this".to_owned());
         let of_server = of_server.into_iter().map(|it| (leftovers.clone().filter(|_| it.flaw == Flaw::Value), it));
         for (doubt, violation) in doubts.into_iter().zip(found).chain(of_server) {
-            let finding = doubted(finding(outlook, item, &violation), doubt);
+            let finding = warn_if(finding(forecast, item, &violation), doubt);
             match violation.flaw {
                 // A chart repeats one bad value, such as its version or its release's name, in all of its objects.
                 Flaw::Type | Flaw::Name if !item.is(&kinds::SECRET) => {
                     let cause = format!("{} {:?} {}", item.owner(), violation.path.0.last(), violation.message);
-                    report.share(cause, id, &violation.path, finding);
+                    findings.add_by_cause(cause, id, &violation.path, finding);
                 }
-                _ => report.blame(id, &violation.path, finding),
+                _ => findings.add_at(id, &violation.path, finding),
             }
         }
     }
@@ -66,9 +66,9 @@ fn check(outlook: &Outlook, report: &mut Report) {
 /// The items whose update would change an immutable field.
 pub fn immutable_changes(plan: &Plan) -> BTreeSet<ItemId> {
     let (answers, mut walker) = (Answers::of(plan), Walker::default());
-    let outlook = Outlook::new(plan, &answers);
+    let forecast = Forecast::new(plan, &answers);
     let is_fixed = |(id, item): &(ItemId, &Item)| {
-        let mut found = local(&outlook, &mut walker, *id, item).into_iter().chain(remote(&outlook, *id, item));
+        let mut found = local(&forecast, &mut walker, *id, item).into_iter().chain(remote(&forecast, *id, item));
         found.any(|it| it.flaw == Flaw::Immutable)
     };
     plan.items.iter().filter(|(_, item)| item.change == Change::Update).filter(is_fixed).map(|(id, _)| id).collect()
@@ -87,8 +87,8 @@ fn overlaps(own: &Violation, theirs: &Violation) -> bool {
         || own.flaw == Flaw::Name
 }
 
-fn local(outlook: &Outlook, walker: &mut Walker, id: ItemId, item: &Item) -> Vec<Violation> {
-    let plan = outlook.plan;
+fn local(forecast: &Forecast, walker: &mut Walker, id: ItemId, item: &Item) -> Vec<Violation> {
+    let plan = forecast.plan;
     let live = plan.live(item).filter(|_| item.change == Change::Update);
     let mut found = if let Some(schema) = Schema::builtin(item.api_version(), &item.key.kind.kind) {
         walker.builtin(&item.body, schema)
@@ -123,7 +123,7 @@ fn local(outlook: &Outlook, walker: &mut Walker, id: ItemId, item: &Item) -> Vec
             ));
         }
     }
-    if outlook.accepted(id).is_some() {
+    if forecast.accepted(id).is_some() {
         // A create takes an empty list item that an apply refuses, and no dry run reaches etcd or a controller.
         let is_unseen = |it: &Violation| {
             it.path.find(&item.body).is_null() && it.flaw == Flaw::Type || it.path.0.is_empty() && it.flaw == Flaw::Size
@@ -133,10 +133,10 @@ fn local(outlook: &Outlook, walker: &mut Walker, id: ItemId, item: &Item) -> Vec
     found
 }
 
-fn doubt(outlook: &Outlook, id: ItemId, item: &Item, violation: &Violation) -> Option<String> {
-    let plan = outlook.plan;
+fn doubt(forecast: &Forecast, id: ItemId, item: &Item, violation: &Violation) -> Option<String> {
+    let plan = forecast.plan;
     let is_builtin = Apis::is_builtin(&item.key.kind);
-    let is_malformed = outlook
+    let is_malformed = forecast
         .answers
         .refusal(&Subject::Object(id))
         .is_some_and(|it| matches!(it.class(), Refusal::Malformed | Refusal::UnknownField));
@@ -154,11 +154,11 @@ fn doubt(outlook: &Outlook, id: ItemId, item: &Item, violation: &Violation) -> O
         Flaw::UnknownField | Flaw::Value
             if !is_builtin
                 && plan.shipped_crd(&item.key.kind).is_none()
-                && let Some(hook) = outlook.crd_upgrader(item) =>
+                && let Some(hook) = forecast.crd_upgrader(item) =>
         {
             Some(format!("the hook {} may upgrade the CRD first", hook.key))
         }
-        Flaw::DerivedName if outlook.workload(id).is_some_and(|it| !it.is_due) => {
+        Flaw::DerivedName if forecast.workload(id).is_some_and(|it| !it.is_due) => {
             Some("it starts no pod for now".to_owned())
         }
         Flaw::Value
@@ -168,9 +168,10 @@ fn doubt(outlook: &Outlook, id: ItemId, item: &Item, violation: &Violation) -> O
         {
             Some("the live object has the field, and keeps it if someone else set it".to_owned())
         }
-        Flaw::Value if !is_builtin || violation.path.find(&item.body).is_null() => {
-            Some(format!("the mutating webhook `{}` may yet mend it", outlook.mutator(outlook.request(item)?, false)?))
-        }
+        Flaw::Value if !is_builtin || violation.path.find(&item.body).is_null() => Some(format!(
+            "the mutating webhook `{}` may yet mend it",
+            forecast.mutator(forecast.request(item)?, false)?
+        )),
         Flaw::Size if violation.path.0.is_empty() && item.body.to_string().len() <= 2 * MAX_OBJECT_BYTES => {
             Some("a cluster can be set up to take up to twice that".to_owned())
         }
@@ -178,10 +179,10 @@ fn doubt(outlook: &Outlook, id: ItemId, item: &Item, violation: &Violation) -> O
     }
 }
 
-fn remote(outlook: &Outlook, id: ItemId, item: &Item) -> Vec<Violation> {
-    let of_object = outlook.answers.refusal(&Subject::Object(id));
-    let Some(refusal) = of_object.or_else(|| pod_refusal(outlook, id, item)) else { return Vec::new() };
-    let is_stale = !Apis::is_builtin(&item.key.kind) && outlook.crd_upgrader(item).is_some();
+fn remote(forecast: &Forecast, id: ItemId, item: &Item) -> Vec<Violation> {
+    let of_object = forecast.answers.refusal(&Subject::Object(id));
+    let Some(refusal) = of_object.or_else(|| pod_refusal(forecast, id, item)) else { return Vec::new() };
+    let is_stale = !Apis::is_builtin(&item.key.kind) && forecast.crd_upgrader(item).is_some();
     let whole = |flaw| {
         vec![Violation::new(flaw, "", format!("is refused by the API server: {}", item.masked(&refusal.message)))]
     };
@@ -204,26 +205,27 @@ fn remote(outlook: &Outlook, id: ItemId, item: &Item) -> Vec<Violation> {
         Refusal::UnknownField => whole(Flaw::UnknownField),
         Refusal::Malformed => whole(Flaw::Type),
         Refusal::Invalid if refusal.causes.is_empty() => whole(Flaw::Value),
-        Refusal::Invalid => refusal.causes.iter().filter(|it| !is_moot(outlook, item, it)).map(cause).collect(),
+        Refusal::Invalid => refusal.causes.iter().filter(|it| !is_superseded(forecast, item, it)).map(cause).collect(),
         _ => Vec::new(),
     }
 }
 
 /// A pod is validated after limit ranges have changed it, and those have a rule of their own.
-fn pod_refusal<'a>(outlook: &Outlook<'a>, id: ItemId, item: &Item) -> Option<&'a ApiError> {
-    let namespace = outlook.tried_in(item);
-    let is_unchanged = outlook.plan.facts.store.list(&kinds::LIMIT_RANGE, namespace).next().is_none();
+fn pod_refusal<'a>(forecast: &Forecast<'a>, id: ItemId, item: &Item) -> Option<&'a ApiError> {
+    let namespace = forecast.dry_run_namespace(item);
+    let is_unchanged = forecast.plan.facts.store.list(&kinds::LIMIT_RANGE, namespace).next().is_none();
     let is_about_amounts = |refusal: &ApiError| refusal.causes.iter().any(|(field, _)| field.contains(".resources"));
     let refusal =
-        outlook.answers.refusal(&Subject::Pod(id)).filter(|_| outlook.workload(id).is_some_and(|it| it.is_due));
+        forecast.answers.refusal(&Subject::Pod(id)).filter(|_| forecast.workload(id).is_some_and(|it| it.is_due));
     refusal.filter(|it| is_unchanged || !is_about_amounts(it))
 }
 
 /// Whether a cause will be gone by the time of the write, or has a finding of its own.
-fn is_moot(outlook: &Outlook, item: &Item, (field, message): &(String, String)) -> bool {
-    let changes_services =
-        || outlook.plan.items.of_kind(&kinds::SERVICE).any(|(_, it)| it.key != item.key && it.change == Change::Update);
-    let is_replaced = item.change != Change::Update && outlook.plan.live(item).is_some();
+fn is_superseded(forecast: &Forecast, item: &Item, (field, message): &(String, String)) -> bool {
+    let changes_services = || {
+        forecast.plan.items.of_kind(&kinds::SERVICE).any(|(_, it)| it.key != item.key && it.change == Change::Update)
+    };
+    let is_replaced = item.change != Change::Update && forecast.plan.live(item).is_some();
     message.contains("already allocated") && (is_replaced || changes_services())
         || field == "spec.strategy.rollingUpdate" && !item.has("spec.strategy.rollingUpdate")
         || item.is(&kinds::CRD) && crd_loses_data::explains(field)
@@ -238,7 +240,7 @@ fn shortened(message: &str) -> String {
     }
 }
 
-fn finding(outlook: &Outlook, item: &Item, violation: &Violation) -> Finding {
+fn finding(forecast: &Forecast, item: &Item, violation: &Violation) -> Finding {
     let Violation { flaw, path, message, help, is_name_too_long } = violation;
     let rule = match flaw {
         Flaw::UnknownField | Flaw::Pruned => &UNKNOWN_FIELD,
@@ -251,7 +253,7 @@ fn finding(outlook: &Outlook, item: &Item, violation: &Violation) -> Finding {
     let subject = if path.0.is_empty() { item.key.to_string() } else { format!("`{path}` of {}", item.key) };
     let finding = Finding { help: help.clone(), ..rule.error(format!("{subject} {message}")) };
     match flaw {
-        Flaw::Immutable => immutable_field::explain(finding, outlook, item, path),
+        Flaw::Immutable => immutable_field::explain(finding, forecast, item, path),
         _ if *is_name_too_long && item.release.is_some() => {
             finding.help("give the component a shorter name, or set the chart's `fullnameOverride`")
         }

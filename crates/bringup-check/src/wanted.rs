@@ -5,22 +5,22 @@ use std::collections::BTreeSet;
 use bringup_model::{GroupKind, Json, kinds};
 use bringup_plan::{Plan, Presence, Query};
 
-use super::outlook::Outlook;
+use super::forecast::Forecast;
 use super::{Answers, rules};
 
 /// What is still to be read, given what was read and answered so far.
 pub fn wanted(plan: &Plan, answers: &Answers) -> Vec<Query> {
-    let outlook = Outlook::new(plan, answers);
+    let forecast = Forecast::new(plan, answers);
     let mut queries = BTreeSet::new();
     let mut whole = Vec::new();
-    if outlook.written().next().is_some() {
+    if forecast.written().next().is_some() {
         whole.extend([&kinds::MUTATING_WEBHOOKS, &kinds::VALIDATING_WEBHOOKS]);
         whole.extend([&kinds::ADMISSION_POLICY, &kinds::ADMISSION_POLICY_BINDING]);
     }
-    let mut namespaces: BTreeSet<_> = outlook.written().filter_map(|(_, item)| item.namespace()).collect();
-    if outlook.written_workloads().next().is_some() {
+    let mut namespaces: BTreeSet<_> = forecast.written().filter_map(|(_, item)| item.namespace()).collect();
+    if forecast.written_workloads().next().is_some() {
         whole.push(&kinds::PRIORITY_CLASS);
-        namespaces.extend(outlook.stand_in());
+        namespaces.extend(forecast.stand_in());
         let equipping = plan.knowledge.kinds.iter().filter(|(_, facts)| !facts.node_resources.is_empty());
         queries.extend(equipping.map(|(kind, _)| Query::all(&GroupKind::parse(kind), None)));
     }
@@ -28,7 +28,7 @@ pub fn wanted(plan: &Plan, answers: &Answers) -> Vec<Query> {
     for namespace in namespaces {
         queries.extend([&kinds::RESOURCE_QUOTA, &kinds::LIMIT_RANGE].map(|kind| Query::all(kind, Some(namespace))));
     }
-    queries.extend(rules::wanted(&outlook));
+    queries.extend(rules::wanted(&forecast));
 
     let facts = &plan.facts;
     let is_open = |query: &Query| {

@@ -13,10 +13,10 @@ use serde_json::Value;
 
 use crate::rules::render_postponed::RENDER_POSTPONED;
 use crate::scheduling::Scheduling;
-use crate::sources::helm::{Job, Trial};
+use crate::sources::helm::{ChartRenderer, Trial};
 use crate::sources::{Made, SourceSpec, blank, kustomize};
 use crate::stack_file::Spec;
-use crate::{LoadError, Target, parallel, patch, rules, sops};
+use crate::{LoadError, RenderContext, parallel, patch, rules, sops};
 
 /// Each round lets a CRD that depends on another chart's CRD show itself.
 const MAX_ROUNDS: usize = 10;
@@ -28,7 +28,7 @@ pub(crate) struct Part {
     pub(crate) spec: Spec,
     /// Where its objects go unless they say otherwise.
     pub(crate) namespace: String,
-    pub(crate) chart: Option<Job>,
+    pub(crate) chart: Option<ChartRenderer>,
     /// The capabilities, of those that the chart asks about, with which it was last rendered.
     pub(crate) answers: Option<BTreeSet<String>>,
     capabilities: BTreeSet<String>,
@@ -44,7 +44,7 @@ pub(crate) struct Part {
 }
 
 impl Part {
-    pub(crate) fn new(spec: Spec, target: &Target) -> Self {
+    pub(crate) fn new(spec: Spec, target: &RenderContext) -> Self {
         let namespace = spec.header.namespace.clone().unwrap_or_else(|| target.default_namespace.clone());
         let deferral = match spec.source {
             SourceSpec::Playbook(_) => Some(Deferral::Playbook),
@@ -96,10 +96,10 @@ impl Part {
 
     fn open(&mut self, scheduling: &Scheduling, tools: &Tools) {
         match &self.spec.source {
-            SourceSpec::Helm(chart) => match Job::new(chart, &self.namespace, tools) {
-                Ok(job) => match job.refuse_encrypted_values(chart) {
+            SourceSpec::Helm(chart) => match ChartRenderer::new(chart, &self.namespace, tools) {
+                Ok(renderer) => match renderer.refuse_encrypted_values(chart) {
                     Err(error) if !self.may_be_encrypted => self.made = Err(error),
-                    _ => self.chart = Some(job),
+                    _ => self.chart = Some(renderer),
                 },
                 Err(error) => self.made = Err(error),
             },
@@ -130,7 +130,7 @@ impl Part {
         (self.answers != Some(asks.answers(&capabilities))).then_some(capabilities)
     }
 
-    fn render(&mut self, target: &Target, capabilities: BTreeSet<String>, scheduling: &Scheduling) {
+    fn render(&mut self, target: &RenderContext, capabilities: BTreeSet<String>, scheduling: &Scheduling) {
         let Some(chart) = &self.chart else { return };
         self.answers = Some(chart.scan.asks.answers(&capabilities));
         self.made = self.finish(
@@ -143,18 +143,19 @@ impl Part {
         self.own_kinds.extend(templated.collect::<Vec<_>>());
     }
 
-    fn try_variations(&mut self, target: &Target, scheduling: &Scheduling) {
-        let (Some(job), Ok(made)) = (&self.chart, &self.made) else { return };
+    fn try_variations(&mut self, target: &RenderContext, scheduling: &Scheduling) {
+        let (Some(renderer), Ok(made)) = (&self.chart, &self.made) else { return };
         let render_as = |values: &Value, revision| {
-            Some(self.finish(job.render(values, revision, target, &self.capabilities), scheduling).ok()?.objects)
+            Some(self.finish(renderer.render(values, revision, target, &self.capabilities), scheduling).ok()?.objects)
         };
-        let render = |values: &Value| render_as(values, job.next_revision(target));
-        let trial = Trial { job, objects: &made.objects, render: &render, unstable_fields: OnceCell::new() };
+        let render = |values: &Value| render_as(values, renderer.next_revision(target));
+        let trial = Trial { renderer, objects: &made.objects, render: &render, unstable_fields: OnceCell::new() };
         let mut remarks = rules::ignored_value::check(&trial);
         remarks.extend(rules::unstable_render::check(&trial, target));
         // A chart that calls `lookup` gets this render when it gets to see the cluster.
-        let deployed = job.deployed_revision(target).filter(|_| job.scan.lookups.is_empty() || target.access.is_none());
-        let as_deployed = deployed.and_then(|revision| render_as(&job.release.values, revision));
+        let deployed =
+            renderer.deployed_revision(target).filter(|_| renderer.scan.lookups.is_empty() || target.access.is_none());
+        let as_deployed = deployed.and_then(|revision| render_as(&renderer.release.values, revision));
         (self.random_in_hooks, self.remarks, self.objects_as_deployed) =
             (trial.random_in_hooks(), remarks, as_deployed);
     }
@@ -166,8 +167,9 @@ impl Part {
         if self.deferral.is_none() && !unmatched.is_empty() {
             return Err(LoadError::Input(unmatched).map(own));
         }
-        if let (Some(job), SourceSpec::Helm(chart)) = (&self.chart, &self.spec.source) {
-            empty_inputs.extend(chart.empty_values().iter().cloned().chain(blank::in_chart(&job.release, &objects)));
+        if let (Some(renderer), SourceSpec::Helm(chart)) = (&self.chart, &self.spec.source) {
+            empty_inputs
+                .extend(chart.empty_values().iter().cloned().chain(blank::in_chart(&renderer.release, &objects)));
         }
         let component = Component {
             objects,
@@ -196,7 +198,7 @@ pub(crate) fn added_apis(parts: &[Part], served: &Apis) -> Vec<ApiResource> {
 }
 
 /// Leaves each part with its objects or its error. Nothing here reads the cluster.
-pub(crate) fn assemble(parts: &mut [Part], target: &Target, scheduling: &Scheduling, tools: &Tools) {
+pub(crate) fn assemble(parts: &mut [Part], target: &RenderContext, scheduling: &Scheduling, tools: &Tools) {
     thread::scope(|scope| {
         if parts.iter().any(|part| matches!(part.spec.source, SourceSpec::Helm(_))) {
             // Finding Helm runs it once, which takes as long as reading the charts. Its error comes again when it is needed.
@@ -213,7 +215,7 @@ pub(crate) fn assemble(parts: &mut [Part], target: &Target, scheduling: &Schedul
         if stale.is_empty() {
             break;
         }
-        stale.sort_by_cached_key(|(_, part)| Reverse(part.chart.as_ref().map(Job::size)));
+        stale.sort_by_cached_key(|(_, part)| Reverse(part.chart.as_ref().map(ChartRenderer::size)));
         parallel::map(stale, parallel::cores(), |(capabilities, part)| part.render(target, capabilities, scheduling));
     }
     parallel::map(parts.iter_mut().collect(), parallel::cores(), |part| part.try_variations(target, scheduling));

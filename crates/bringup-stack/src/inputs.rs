@@ -20,12 +20,12 @@ pub struct Inputs {
 }
 
 #[derive(Clone, Debug)]
-pub struct Target {
+pub struct RenderContext {
     /// As the server reports it, such as `v1.33.4-gke.1245000`.
     pub kube_version: String,
     pub apis: Apis,
     /// Given when the cluster may be read.
-    pub access: Option<Access>,
+    pub access: Option<LookupAccess>,
     /// By namespace and name. A release that isn't listed is new.
     pub releases: BTreeMap<(String, String), ReleaseHistory>,
     pub default_namespace: String,
@@ -35,14 +35,14 @@ pub struct Target {
     pub may_decrypt: bool,
 }
 
-impl Target {
+impl RenderContext {
     pub(crate) fn history_of(&self, release: &Release) -> ReleaseHistory {
         self.releases.get(&(release.namespace.clone(), release.name.clone())).cloned().unwrap_or_default()
     }
 }
 
 /// An empty stock cluster that can't be read.
-impl Default for Target {
+impl Default for RenderContext {
     fn default() -> Self {
         Self {
             kube_version: format!("v{}", Schema::BUILTIN_VERSION),
@@ -57,7 +57,7 @@ impl Default for Target {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Access {
+pub struct LookupAccess {
     pub kubeconfig: Option<PathBuf>,
     pub context: Option<String>,
 }

@@ -23,7 +23,7 @@ mod variables;
 
 pub use error::LoadError;
 pub use import::translate;
-pub use inputs::{Access, Inputs, Target};
+pub use inputs::{Inputs, LookupAccess, RenderContext};
 pub use loader::Loader;
 pub use sources::playbook::Playbook;
 pub use stack_file::knowledge::read_knowledge;

@@ -14,10 +14,13 @@ use crate::assemble::{Part, assemble};
 use crate::field::{NAME_FORM, is_name};
 use crate::import::{Foreign, Translation};
 use crate::rules::literal_variable::FileKind;
+use crate::rules::{
+    invalid_option::INVALID_OPTION, invalid_stack_file::INVALID_STACK_FILE, undefined_variable::UNDEFINED_VARIABLE,
+};
 use crate::sources::{SourceSpec, detect};
 use crate::stack_file::{Spec, StackFile};
 use crate::variables::Variables;
-use crate::{Inputs, LoadError, Playbook, Target, Variable, lookup, rules};
+use crate::{Inputs, LoadError, Playbook, RenderContext, Variable, lookup};
 
 pub struct Loader {
     file: StackFile,
@@ -98,12 +101,12 @@ impl Loader {
     }
 
     /// Makes the objects of every enabled component.
-    pub fn load(&mut self, target: &Target) -> Result<Stack, LoadError> {
+    pub fn load(&mut self, target: &RenderContext) -> Result<Stack, LoadError> {
         self.try_load(target).map_err(|error| self.masked(error))
     }
 
     /// Makes a deferred component's final objects, or notes that its playbook has run. What it has to say joins `stack.findings`.
-    pub fn resolve(&mut self, stack: &mut Stack, component: &str, target: &Target) -> Result<(), LoadError> {
+    pub fn resolve(&mut self, stack: &mut Stack, component: &str, target: &RenderContext) -> Result<(), LoadError> {
         self.try_resolve(stack, component, target)
             .map_err(|error| self.masked(error.map(|it| it.in_component(component))))
     }
@@ -129,7 +132,7 @@ impl Loader {
         }
         let supplied = playbook.outputs.iter().map(|name| {
             let value = outputs.remove(name).ok_or_else(|| {
-                let finding = rules::UNDEFINED_VARIABLE.error(format!("the playbook gave no output `{name}`"));
+                let finding = UNDEFINED_VARIABLE.error(format!("the playbook gave no output `{name}`"));
                 finding.label(playbook.span.clone(), "").help("set it with `ansible.builtin.set_stats`")
             })?;
             self.variables.supply(component, name, value);
@@ -140,7 +143,7 @@ impl Loader {
         Ok(())
     }
 
-    fn try_load(&mut self, target: &Target) -> Result<Stack, LoadError> {
+    fn try_load(&mut self, target: &RenderContext) -> Result<Stack, LoadError> {
         self.check_releases(target)?;
         let (mut parts, mut errors) = (Vec::new(), Vec::new());
         for spec in self.file.components.clone() {
@@ -165,14 +168,13 @@ impl Loader {
         Ok(Stack { components, findings, secrets: self.secrets(), ..self.file.settings.clone() })
     }
 
-    fn try_resolve(&mut self, stack: &mut Stack, name: &str, target: &Target) -> Result<(), LoadError> {
+    fn try_resolve(&mut self, stack: &mut Stack, name: &str, target: &RenderContext) -> Result<(), LoadError> {
         let position = stack.components.iter().position(|it| it.name == name && it.deferral.is_some());
         let spec = self.file.components.iter().find(|spec| spec.header.name == name).cloned();
         let (Some(position), Some(spec)) = (position, spec) else { return Ok(()) };
         let mut part = self.prepare(spec, target)?;
         if part.spec.trace.is_pending {
-            let finding =
-                rules::UNDEFINED_VARIABLE.error("this component reads the outputs of a playbook that has not run");
+            let finding = UNDEFINED_VARIABLE.error("this component reads the outputs of a playbook that has not run");
             return Err(finding.label(part.spec.header.declared, "").into());
         }
         if let SourceSpec::Playbook(_) = &part.spec.source {
@@ -207,8 +209,7 @@ impl Loader {
         let mut results = vec![prepared, self.take_findings().map(drop)];
         for (other, span) in spec.trace.needs.iter().filter(|(other, _)| **other != name) {
             if !self.file.components.iter().any(|enabled| enabled.header.name == *other) {
-                let finding =
-                    rules::UNDEFINED_VARIABLE.error(format!("`{other}` is not enabled, so it has no outputs"));
+                let finding = UNDEFINED_VARIABLE.error(format!("`{other}` is not enabled, so it has no outputs"));
                 results.push(Err(finding.label(span.clone(), "").into()));
             } else if !spec.header.needs.iter().any(|need| need.value == *other) {
                 spec.header.needs.push(Spanned { value: other.clone(), span: span.clone() });
@@ -218,7 +219,7 @@ impl Loader {
         Ok(spec)
     }
 
-    fn prepare(&mut self, spec: Spec, target: &Target) -> Result<Part, LoadError> {
+    fn prepare(&mut self, spec: Spec, target: &RenderContext) -> Result<Part, LoadError> {
         let mut part = Part::new(self.evaluate(spec)?, target);
         part.deferral.take_if(|_| self.finished.contains(&part.spec.header.name));
         Ok(part)
@@ -238,7 +239,7 @@ impl Loader {
         components.iter().filter(|it| it.release.is_none()).flat_map(|it| &it.objects).filter_map(&mut check).collect()
     }
 
-    fn check_releases(&self, target: &Target) -> Result<(), LoadError> {
+    fn check_releases(&self, target: &RenderContext) -> Result<(), LoadError> {
         let releases = self.releases(&target.default_namespace);
         let charts = self.file.components.iter().filter(|spec| matches!(spec.source, SourceSpec::Helm(_)));
         let checks = charts.zip(&releases).enumerate().map(|(position, (spec, release))| {
@@ -246,7 +247,7 @@ impl Loader {
                 return Ok(());
             }
             let message = format!("two components are the release `{}` in the namespace `{}`", release.1, release.0);
-            Err(rules::INVALID_STACK_FILE.error(message).label(spec.header.declared.clone(), "").into())
+            Err(INVALID_STACK_FILE.error(message).label(spec.header.declared.clone(), "").into())
         });
         LoadError::gather(checks).map(drop)
     }
@@ -267,7 +268,7 @@ impl Loader {
 }
 
 fn read(inputs: &Inputs, variables: &mut Variables, tools: &Tools) -> Result<StackFile, LoadError> {
-    let refuse = |message: String| Err(LoadError::option(rules::INVALID_OPTION.error(message)));
+    let refuse = |message: String| Err(LoadError::option(INVALID_OPTION.error(message)));
     for (option, name) in [("--name", &inputs.name), ("--namespace", &inputs.namespace)] {
         if name.as_deref().is_some_and(|name| !is_name(name)) {
             return refuse(format!("`{option}` must be {NAME_FORM}"));

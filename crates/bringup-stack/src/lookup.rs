@@ -6,8 +6,8 @@ use crate::assemble::{Part, added_apis};
 use crate::rules::render_postponed::RENDER_POSTPONED;
 use crate::scheduling::Scheduling;
 use crate::sources::Made;
-use crate::sources::helm::{CapabilityQueries, Job};
-use crate::{LoadError, Target, parallel, patch};
+use crate::sources::helm::{CapabilityQueries, ChartRenderer};
+use crate::{LoadError, RenderContext, parallel, patch};
 
 /// Why a chart's objects can't be final yet.
 struct Obstacles {
@@ -18,7 +18,7 @@ struct Obstacles {
 }
 
 /// Replaces the first rendering of each such chart with one that has seen the cluster, or defers it.
-pub(crate) fn consult_cluster(parts: &mut [Part], target: &Target, scheduling: &Scheduling) {
+pub(crate) fn consult_cluster(parts: &mut [Part], target: &RenderContext, scheduling: &Scheduling) {
     let mut coming = added_apis(parts, &target.apis);
     coming.retain(|api| target.apis.find(&api.kind, &api.version).is_none());
     let obstacles: Vec<_> =
@@ -30,15 +30,15 @@ pub(crate) fn consult_cluster(parts: &mut [Part], target: &Target, scheduling: &
 }
 
 /// At the chart's turn nothing is left to wait for.
-pub(crate) fn consult_cluster_now(part: &mut Part, target: &Target, scheduling: &Scheduling) {
+pub(crate) fn consult_cluster_now(part: &mut Part, target: &RenderContext, scheduling: &Scheduling) {
     consult(part, Obstacles { missing_crds: Vec::new(), follows_others: false }, target, scheduling);
 }
 
-fn caller(part: &Part) -> Option<&Job> {
+fn caller(part: &Part) -> Option<&ChartRenderer> {
     part.chart.as_ref().filter(|chart| !chart.scan.lookups.is_empty())
 }
 
-fn consult(part: &mut Part, obstacles: Obstacles, target: &Target, scheduling: &Scheduling) {
+fn consult(part: &mut Part, obstacles: Obstacles, target: &RenderContext, scheduling: &Scheduling) {
     let Some(chart) = caller(part) else { return };
     let Some(access) = &target.access else {
         if let Err(error) = &part.made {
@@ -71,7 +71,7 @@ fn consult(part: &mut Part, obstacles: Obstacles, target: &Target, scheduling: &
 }
 
 impl Obstacles {
-    fn find(part: &Part, chart: &Job, all: &[Part], coming: &[ApiResource], target: &Target) -> Self {
+    fn find(part: &Part, chart: &ChartRenderer, all: &[Part], coming: &[ApiResource], target: &RenderContext) -> Self {
         let lookups = &chart.scan.lookups;
         let served = chart.scan.asks.answers(&target.apis.helm_capabilities());
         let is_wanted = |api: &&ApiResource| {

@@ -18,7 +18,9 @@ use crate::rules::consent_needed::CONSENT_NEEDED;
 fn ask(printer: &Printer, question: &str, flag: &str) -> Result<(), Failure> {
     if !std::io::stdin().is_terminal() || !std::io::stderr().is_terminal() {
         let finding = CONSENT_NEEDED.error(format!("this needs `{flag}`, since there is no terminal to ask at"));
-        return Err(Failure::cannot_run(finding.note(format!("the question is: {question}"))));
+        return Err(Failure::cannot_run(
+            finding.note(format!("the question is: {question}")).help(format!("if the answer is yes, pass `{flag}`")),
+        ));
     }
     match block_in_place(|| printer.prompt(&format!("{question} [y/N] "))).trim().to_lowercase().as_str() {
         "y" | "yes" => Ok(()),

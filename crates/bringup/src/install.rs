@@ -13,7 +13,7 @@ use bringup_stack::LoadError;
 use crate::arguments::{InstallFlags, PlanFlags};
 use crate::consent::Consent;
 use crate::failure::{Failure, fails};
-use crate::output::{Printer, Progress, Run};
+use crate::output::{Printer, Progress, RunResult};
 use crate::pipeline::{Pipeline, Stages};
 use crate::prepare::{Draft, ExternalOf, Site, Sources};
 use crate::report::ReportFile;
@@ -55,7 +55,11 @@ impl Install<'_> {
         let (timeouts, progress) = (installing.timeouts(), Progress::start(printer, &plan, cluster));
         let pipeline = Pipeline { cluster, timeouts, threshold: planning.threshold(), progress, printer };
         let ending = pipeline.run(&plan, &mut stages).await;
-        stages.page.write(Some(Run { summary: &ending.summary, findings: &ending.findings, exit: ending.exit }))?;
+        stages.page.write(Some(RunResult {
+            summary: &ending.summary,
+            findings: &ending.findings,
+            exit: ending.exit,
+        }))?;
         ending.result()
     }
 }

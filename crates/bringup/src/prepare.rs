@@ -10,7 +10,7 @@ use bringup_knowledge::Knowledge;
 use bringup_model::{Finding, Stack, Version, did_you_mean, quoted_list};
 use bringup_plan::rules::unknown_name::UNKNOWN_NAME;
 use bringup_plan::{Facts, Offline, Options, Plan, UncheckedPlan, release};
-use bringup_stack::{LoadError, Loader, Target};
+use bringup_stack::{LoadError, Loader, RenderContext};
 use bringup_tools::Tools;
 use tokio::task::block_in_place;
 
@@ -157,14 +157,14 @@ impl Sources {
         Ok(facts)
     }
 
-    fn target(&self, site: &Site, facts: &Facts) -> Target {
+    fn target(&self, site: &Site, facts: &Facts) -> RenderContext {
         let releases = self.loader.releases(&facts.default_namespace).into_iter();
-        Target {
+        RenderContext {
             kube_version: facts.kube_version.clone(),
             apis: facts.apis.clone(),
             access: match site {
                 Site::Live { access: Access { kubeconfig, context, .. }, .. } if !self.is_for_argo_cd => {
-                    Some(bringup_stack::Access { kubeconfig: kubeconfig.clone(), context: context.clone() })
+                    Some(bringup_stack::LookupAccess { kubeconfig: kubeconfig.clone(), context: context.clone() })
                 }
                 _ => None,
             },

@@ -6,7 +6,7 @@ use bringup_model::{Component, Deferral, Stack};
 use bringup_plan::Facts;
 use bringup_run::Goal;
 use bringup_stack::Playbook;
-use bringup_stack::rules::INVALID_STACK_FILE;
+use bringup_stack::rules::invalid_stack_file::INVALID_STACK_FILE;
 
 use crate::arguments::{InstallFlags, PlanFlags};
 use crate::failure::{Failure, fails};

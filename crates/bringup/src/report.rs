@@ -7,7 +7,7 @@ use std::sync::Arc;
 use bringup_plan::Plan;
 
 use crate::failure::Failure;
-use crate::output::{Printer, Run};
+use crate::output::{Printer, RunResult};
 use crate::rules::cannot_write::CANNOT_WRITE;
 
 pub(crate) struct ReportFile {
@@ -28,7 +28,7 @@ impl ReportFile {
         self.write(None)
     }
 
-    pub(crate) fn write(&self, run: Option<Run>) -> Result<(), Failure> {
+    pub(crate) fn write(&self, run: Option<RunResult>) -> Result<(), Failure> {
         let (Some(path), Some(plan)) = (&self.path, &self.plan) else { return Ok(()) };
         fs::write(path, self.printer.page(plan, run)).map_err(|error| {
             Failure::cannot_run(CANNOT_WRITE.error(format!("could not write the report `{}`: {error}", path.display())))

@@ -2,8 +2,8 @@ use bringup_model::{FieldPath, Json};
 use serde_json::Value;
 
 use super::Check;
-use crate::outlook::Outlook;
-use crate::report::Report;
+use crate::findings::Findings;
+use crate::forecast::Forecast;
 use crate::validation::{MAX_ANNOTATION_BYTES, annotation_bytes};
 use crate::{Deployer, Purpose};
 
@@ -47,9 +47,9 @@ fn largest(value: &Value, path: &FieldPath) -> Vec<(usize, FieldPath)> {
     }
 }
 
-fn check(outlook: &Outlook, report: &mut Report) {
-    let Purpose::For(deployer) = report.purpose else { return };
-    for (id, item) in outlook.written() {
+fn check(forecast: &Forecast, findings: &mut Findings) {
+    let Purpose::For(deployer) = findings.purpose else { return };
+    for (id, item) in forecast.written() {
         let options = item
             .annotation("argocd.argoproj.io/sync-options")
             .filter(|_| deployer == Deployer::ArgoCd)
@@ -73,6 +73,6 @@ fn check(outlook: &Outlook, report: &mut Report) {
             }
             _ => "use `kubectl apply --server-side`",
         };
-        report.blame(id, "", finding.help(help));
+        findings.add_at(id, "", finding.help(help));
     }
 }

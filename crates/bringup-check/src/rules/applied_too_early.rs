@@ -4,8 +4,8 @@ use bringup_model::{Component, Json, Role, kinds};
 use bringup_plan::{Action, Because, Change, Item, ItemId, KindSource, Plan, Strength};
 
 use super::Check;
-use crate::outlook::Outlook;
-use crate::report::{Report, doubted};
+use crate::findings::{Findings, warn_if};
+use crate::forecast::Forecast;
 use crate::{Deployer, Purpose};
 
 bringup_model::rule! {
@@ -38,12 +38,12 @@ fn wave(item: &Item) -> i64 {
     item.annotation("argocd.argoproj.io/sync-wave").and_then(|it| it.parse().ok()).unwrap_or_default()
 }
 
-fn check(outlook: &Outlook, report: &mut Report) {
-    let Purpose::For(deployer) = report.purpose else { return };
-    let plan = outlook.plan;
-    for (id, item) in outlook.written() {
+fn check(forecast: &Forecast, findings: &mut Findings) {
+    let Purpose::For(deployer) = findings.purpose else { return };
+    let plan = forecast.plan;
+    for (id, item) in forecast.written() {
         if plan.facts.apis.find(&item.key.kind, item.version()).is_none() {
-            check_kind(plan, report, deployer, id);
+            check_kind(plan, findings, deployer, id);
         }
         let namespace =
             item.namespace().and_then(|name| plan.items.with_key(&kinds::NAMESPACE.named(None, name)).next());
@@ -54,7 +54,12 @@ fn check(outlook: &Outlook, report: &mut Report) {
         {
             let finding = APPLIED_TOO_EARLY
                 .error(format!("kubectl would apply {} before {}, which is then not found", item.key, namespace.key));
-            report.share(namespace.key.to_string(), id, "metadata.namespace", finding.help("put the Namespace first"));
+            findings.add_by_cause(
+                namespace.key.to_string(),
+                id,
+                "metadata.namespace",
+                finding.help("put the Namespace first"),
+            );
         }
     }
     for edge in plan.graph.edges.iter().filter(|it| it.because == Because::Webhook && it.strength >= Strength::Firm) {
@@ -73,12 +78,12 @@ fn check(outlook: &Outlook, report: &mut Report) {
                 ))
                 .note("the write ends in \"failed calling webhook\", or slips past it")
                 .help("apply it in a later step");
-            report.share(webhook.key.to_string(), *id, "", finding);
+            findings.add_by_cause(webhook.key.to_string(), *id, "", finding);
         }
     }
 }
 
-fn check_kind(plan: &Plan, report: &mut Report, deployer: Deployer, id: ItemId) {
+fn check_kind(plan: &Plan, findings: &mut Findings, deployer: Deployer, id: ItemId) {
     let item = &plan.items[id];
     let (source, component, crd) = match plan.kind_source(&item.key.kind, item.version()) {
         KindSource::Crd(crd) if item.resource.is_some() => {
@@ -116,11 +121,11 @@ fn check_kind(plan: &Plan, report: &mut Report, deployer: Deployer, id: ItemId) 
         let doubt = (component != item.owner()).then(|| {
             format!("it comes from `{}`, and nothing says that this goes first", plan.stack.components[component].name)
         });
-        report.share(
+        findings.add_by_cause(
             format!("{} {component} {}", item.owner(), item.key.kind.group),
             id,
             "kind",
-            doubted(finding, doubt),
+            warn_if(finding, doubt),
         );
     }
 }

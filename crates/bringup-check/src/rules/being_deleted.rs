@@ -3,8 +3,8 @@ use bringup_plan::Query;
 use serde_json::Value;
 
 use super::Check;
-use crate::outlook::Outlook;
-use crate::report::{Report, doubted};
+use crate::findings::{Findings, warn_if};
+use crate::forecast::Forecast;
 
 bringup_model::rule! {
     /// An object of the stack, its namespace or its CRD is still terminating from an earlier deletion.
@@ -30,24 +30,24 @@ const PASSING_FINALIZERS: [&str; 4] = [
 ];
 
 /// A CRD goes as soon as its objects have.
-fn wanted(outlook: &Outlook) -> Vec<Query> {
-    let dying = outlook.plan.facts.store.list(&kinds::CRD, None).filter(|crd| crd.is_terminating());
+fn wanted(forecast: &Forecast) -> Vec<Query> {
+    let dying = forecast.plan.facts.store.list(&kinds::CRD, None).filter(|crd| crd.is_terminating());
     dying.map(|crd| Query::all(&GroupKind::defined_by(crd), None)).collect()
 }
 
-fn check(outlook: &Outlook, report: &mut Report) {
-    let plan = outlook.plan;
+fn check(forecast: &Forecast, findings: &mut Findings) {
+    let plan = forecast.plan;
     for (id, item) in plan.items.active().filter(|(_, item)| item.role != Role::Awaited) {
         let namespace = item.namespace().and_then(|name| plan.facts.store.get(&kinds::NAMESPACE.named(None, name)));
         let crd = item.resource.as_ref().map(|it| kinds::CRD.named(None, &format!("{}.{}", it.plural, it.kind.group)));
         let around = [namespace, crd.and_then(|key| plan.facts.store.get(&key)), plan.live(item)];
         if let Some(dying) = around.into_iter().flatten().find(|it| it.is_terminating()) {
-            report.share(ObjectKey::of(dying).to_string(), id, "", judge(outlook, dying));
+            findings.add_by_cause(ObjectKey::of(dying).to_string(), id, "", judge(forecast, dying));
         }
     }
 }
 
-fn judge(outlook: &Outlook, dying: &Value) -> Finding {
+fn judge(forecast: &Forecast, dying: &Value) -> Finding {
     let key = ObjectKey::of(dying);
     let finalizers: Vec<_> = dying.texts("metadata.finalizers").filter(|it| !PASSING_FINALIZERS.contains(it)).collect();
     let is_blocker = |it: &&Value| {
@@ -61,15 +61,15 @@ fn judge(outlook: &Outlook, dying: &Value) -> Finding {
         .collect();
     notes.extend((!finalizers.is_empty()).then(|| format!("it waits for the finalizers {}", quoted_list(finalizers))));
     if key.kind == kinds::CRD {
-        let objects = outlook.plan.facts.store.list(&GroupKind::defined_by(dying), None);
+        let objects = forecast.plan.facts.store.list(&GroupKind::defined_by(dying), None);
         let mut held = objects.filter(|it| it.texts("metadata.finalizers").any(|it| !PASSING_FINALIZERS.contains(&it)));
         notes.extend(held.next().map(|it| {
             format!("{} waits for the finalizers {}", ObjectKey::of(it), quoted_list(it.texts("metadata.finalizers")))
         }));
     }
-    let will_return = notes.is_empty() && outlook.plan.items.with_key(&key).next().is_some();
+    let will_return = notes.is_empty() && forecast.plan.items.with_key(&key).next().is_some();
     let since = dying.text_or_empty("metadata.deletionTimestamp");
     let finding = BEING_DELETED.error(format!("{key} is Terminating: its deletion began at {since}"));
     let finding = Finding { notes, ..finding }.help("let the deletion finish first");
-    doubted(finding, will_return.then(|| "nothing seems to hold the deletion up".to_owned()))
+    warn_if(finding, will_return.then(|| "nothing seems to hold the deletion up".to_owned()))
 }

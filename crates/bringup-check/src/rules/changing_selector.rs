@@ -1,8 +1,8 @@
 use bringup_model::{FieldPath, Json};
 
 use super::Check;
-use crate::outlook::Outlook;
-use crate::report::Report;
+use crate::findings::Findings;
+use crate::forecast::Forecast;
 
 bringup_model::rule! {
     /// A workload's selector has a label that changes with each release.
@@ -17,10 +17,10 @@ bringup_model::rule! {
 
 pub(super) static CHECK: Check = Check::new(check);
 
-fn check(outlook: &Outlook, report: &mut Report) {
-    for workload in outlook.written_workloads().filter(|it| it.live.is_none() && it.item.hook().is_none()) {
+fn check(forecast: &Forecast, findings: &mut Findings) {
+    for workload in forecast.written_workloads().filter(|it| it.live.is_none() && it.item.hook().is_none()) {
         let labels = workload.item.entries("spec.selector.matchLabels");
-        for (label, _) in labels.filter(|(label, _)| outlook.plan.knowledge.version_labels.contains(label)) {
+        for (label, _) in labels.filter(|(label, _)| forecast.plan.knowledge.version_labels.contains(label)) {
             let finding = CHANGING_SELECTOR
                 .warning(format!(
                     "the immutable selector of {} has `{label}`, which an upgrade changes",
@@ -28,7 +28,7 @@ fn check(outlook: &Outlook, report: &mut Report) {
                 ))
                 .help("take the label out of the selector");
             let path = FieldPath::from("spec.selector.matchLabels").key(label);
-            report.share(workload.item.owner().to_string(), workload.id, path, finding);
+            findings.add_by_cause(workload.item.owner().to_string(), workload.id, path, finding);
         }
     }
 }

@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use super::Check;
 use super::crd_not_upgraded::is_skipped_by_helm;
-use crate::outlook::Outlook;
-use crate::report::Report;
+use crate::findings::Findings;
+use crate::forecast::Forecast;
 use crate::{Deployer, Purpose};
 
 bringup_model::rule! {
@@ -30,8 +30,8 @@ pub(crate) fn explains(field: &str) -> bool {
     field.starts_with("status.storedVersions") || field == "spec.scope"
 }
 
-fn upgrades<'a>(outlook: &Outlook<'a>) -> impl Iterator<Item = (ItemId, &'a Item, &'a Value)> {
-    let plan = outlook.plan;
+fn upgrades<'a>(forecast: &Forecast<'a>) -> impl Iterator<Item = (ItemId, &'a Item, &'a Value)> {
+    let plan = forecast.plan;
     let updated = plan
         .items
         .of_kind(&kinds::CRD)
@@ -81,16 +81,16 @@ fn lost_fields<'a>(crd: &Item, live: &'a Value) -> Option<(&'a str, Vec<FieldPat
     (!found.is_empty()).then_some((version, found))
 }
 
-fn wanted(outlook: &Outlook) -> Vec<Query> {
+fn wanted(forecast: &Forecast) -> Vec<Query> {
     let query =
         |(_, crd, live)| Some(Query::all(&GroupKind::defined_by(live), None).in_version(lost_fields(crd, live)?.0));
-    upgrades(outlook).filter_map(query).collect()
+    upgrades(forecast).filter_map(query).collect()
 }
 
-fn check(outlook: &Outlook, report: &mut Report) {
-    let is_for_helm = report.purpose == Purpose::For(Deployer::Helm);
-    let is_left_alone = |crd: &Item| is_for_helm && is_skipped_by_helm(outlook, crd);
-    for (id, crd, live) in upgrades(outlook).filter(|(_, crd, _)| !is_left_alone(crd)) {
+fn check(forecast: &Forecast, findings: &mut Findings) {
+    let is_for_helm = findings.purpose == Purpose::For(Deployer::Helm);
+    let is_left_alone = |crd: &Item| is_for_helm && is_skipped_by_helm(forecast, crd);
+    for (id, crd, live) in upgrades(forecast).filter(|(_, crd, _)| !is_left_alone(crd)) {
         let (key, kind) = (&crd.key, GroupKind::defined_by(live));
         let is_kept = |name: &&str| crd.items("spec.versions").iter().any(|version| version["name"] == *name);
         for version in live.texts("status.storedVersions").filter(|name| !is_kept(name)) {
@@ -98,12 +98,12 @@ fn check(outlook: &Outlook, report: &mut Report) {
                 .error(format!("{key} drops the version `{version}`, in which objects are stored"))
                 .note("each entry of `status.storedVersions` must appear in `spec.versions`")
                 .help(format!("keep `{version}` with `served: false`, or migrate the objects and then take it out of `status.storedVersions`"));
-            report.blame(id, "spec.versions", finding);
+            findings.add_at(id, "spec.versions", finding);
         }
         if let Some((was, is)) = live.text("spec.scope").zip(crd.text("spec.scope")).filter(|(was, is)| was != is) {
             let finding = CRD_LOSES_DATA
                 .error(format!("{key} changes its scope from `{was}` to `{is}`, but the field is immutable"));
-            report.blame(
+            findings.add_at(
                 id,
                 "spec.scope",
                 finding.help("keep the scope, or save the objects and delete the CRD yourself"),
@@ -111,7 +111,7 @@ fn check(outlook: &Outlook, report: &mut Report) {
         }
         let Some((version, fields)) = lost_fields(crd, live) else { continue };
         // The stack's own objects are written again, and were held against the new schema.
-        let foreign = outlook.plan.facts.store.list(&kind, None).filter(|it| !outlook.writes(&ObjectKey::of(it)));
+        let foreign = forecast.plan.facts.store.list(&kind, None).filter(|it| !forecast.writes(&ObjectKey::of(it)));
         let is_chosen = |object: &Value, field: &FieldPath| {
             field.expand(object).iter().any(|(path, value)| !is_default(live, version, path, value))
         };
@@ -120,7 +120,7 @@ fn check(outlook: &Outlook, report: &mut Report) {
             fields.iter().filter(|field| users.is_empty() || users.iter().any(|object| is_chosen(object, field)));
         let message = format!("{key} removes or retypes the fields {} of `{version}`", quoted_list(used));
         let finding = match users.as_slice() {
-            [] if outlook.plan.facts.store.covers(&kind, None) => {
+            [] if forecast.plan.facts.store.covers(&kind, None) => {
                 CRD_LOSES_DATA.warning(message).note("no object in the cluster would lose a value")
             }
             [] => CRD_LOSES_DATA.warning(message).note("objects that have them would lose that data"),
@@ -129,7 +129,7 @@ fn check(outlook: &Outlook, report: &mut Report) {
                 quoted_list(users.iter().map(|it| ObjectKey::of(it)))
             )),
         };
-        report.blame(
+        findings.add_at(
             id,
             "spec.versions",
             finding.help(

@@ -3,8 +3,8 @@ use bringup_plan::fields::covers;
 use bringup_plan::{Change, Item};
 
 use super::Check;
-use crate::outlook::Outlook;
-use crate::report::Report;
+use crate::findings::Findings;
+use crate::forecast::Forecast;
 use crate::{Deployer, Purpose};
 use bringup_plan::reduce::without_descriptions;
 
@@ -22,20 +22,20 @@ bringup_model::rule! {
 
 pub(super) static CHECK: Check = Check::new(check).only_for(|purpose| purpose == Purpose::For(Deployer::Helm));
 
-pub(super) fn is_skipped_by_helm(outlook: &Outlook, crd: &Item) -> bool {
-    crd.role == Role::ChartCrd && outlook.crd_upgrader(crd).is_none()
+pub(super) fn is_skipped_by_helm(forecast: &Forecast, crd: &Item) -> bool {
+    crd.role == Role::ChartCrd && forecast.crd_upgrader(crd).is_none()
 }
 
-fn check(outlook: &Outlook, report: &mut Report) {
-    for (id, crd) in outlook.plan.items.of_kind(&kinds::CRD).filter(|(_, it)| it.change == Change::Update) {
-        let differs = outlook.plan.live(crd).is_some_and(|live| match &crd.preview {
+fn check(forecast: &Forecast, findings: &mut Findings) {
+    for (id, crd) in forecast.plan.items.of_kind(&kinds::CRD).filter(|(_, it)| it.change == Change::Update) {
+        let differs = forecast.plan.live(crd).is_some_and(|live| match &crd.preview {
             Some(preview) => without_descriptions(preview)["spec"] != without_descriptions(live)["spec"],
             None => !covers(&live["spec"], &without_descriptions(&crd.body)["spec"]),
         });
-        if differs && is_skipped_by_helm(outlook, crd) {
+        if differs && is_skipped_by_helm(forecast, crd) {
             let finding = CRD_NOT_UPGRADED
                 .warning(format!("Helm won't upgrade {}, which is in the chart's `crds/` and has changed", crd.key));
-            report.share(
+            findings.add_by_cause(
                 crd.owner().to_string(),
                 id,
                 "",

@@ -6,8 +6,8 @@ use bringup_plan::{Item, ItemId, Presence, Query};
 use serde_json::Value;
 
 use super::Check;
-use crate::outlook::{Outlook, Registered, Venue};
-use crate::report::{Report, doubted};
+use crate::findings::{Findings, warn_if};
+use crate::forecast::{DryRunPlace, Forecast, Registered};
 
 bringup_model::rule! {
     /// A fail-closed webhook in the cluster receives the stack's objects, and its backend doesn't answer.
@@ -32,38 +32,42 @@ pub(super) fn pods_of(service: &Value) -> Option<Query> {
     (!selector.0.is_empty()).then(|| Query::all(&kinds::POD, service.namespace()).with_labels(selector.to_string()))
 }
 
-pub(super) fn selected<'a>(outlook: &Outlook<'a>, service: &Value) -> Vec<&'a Value> {
-    outlook.plan.facts.store.select(&kinds::POD, service.namespace(), &Selector::of_labels(service.at("spec.selector")))
+pub(super) fn selected<'a>(forecast: &Forecast<'a>, service: &Value) -> Vec<&'a Value> {
+    forecast.plan.facts.store.select(
+        &kinds::POD,
+        service.namespace(),
+        &Selector::of_labels(service.at("spec.selector")),
+    )
 }
 
 /// Whether the stack writes the Service, or has what runs behind it.
-pub(super) fn is_revived(outlook: &Outlook, service: &ObjectKey) -> bool {
-    outlook.writes(service) || !outlook.plan.backends_of(service).is_empty()
+pub(super) fn is_backend_shipped(forecast: &Forecast, service: &ObjectKey) -> bool {
+    forecast.writes(service) || !forecast.plan.backends_of(service).is_empty()
 }
 
 /// The items whose writes or pods reach a webhook.
-fn victims(outlook: &Outlook, registered: &Registered) -> Vec<ItemId> {
+fn affected_items(forecast: &Forecast, registered: &Registered) -> Vec<ItemId> {
     let reaches = |(id, item): &(ItemId, &Item)| {
-        let pod = outlook.workload(*id).filter(|it| it.is_due).and_then(|it| outlook.pod_request(&it.sent));
-        outlook.request(item).into_iter().chain(pod).any(|request| registered.webhook.receives(request))
+        let pod = forecast.workload(*id).filter(|it| it.is_due).and_then(|it| forecast.pod_request(&it.sent));
+        forecast.request(item).into_iter().chain(pod).any(|request| registered.webhook.receives(request))
     };
-    outlook.written().filter(reaches).map(|(id, _)| id).collect()
+    forecast.written().filter(reaches).map(|(id, _)| id).collect()
 }
 
-fn suspects<'o, 'a>(outlook: &'o Outlook<'a>) -> impl Iterator<Item = &'o Registered<'a>> {
+fn foreign_fail_closed<'o, 'a>(forecast: &'o Forecast<'a>) -> impl Iterator<Item = &'o Registered<'a>> {
     let is_foreign = |it: &Registered| {
-        outlook.plan.items.with_key(&ObjectKey::of(it.configuration)).all(|(_, item)| !item.is_written())
+        forecast.plan.items.with_key(&ObjectKey::of(it.configuration)).all(|(_, item)| !item.is_written())
     };
-    outlook.webhooks.iter().filter(move |it| it.is_live && it.webhook.fails_closed() && is_foreign(it))
+    forecast.webhooks.iter().filter(move |it| it.is_live && it.webhook.fails_closed() && is_foreign(it))
 }
 
 /// The server's words, and the items whose own dry runs got them.
-fn failures<'a>(outlook: &Outlook<'a>, name: &str) -> (Option<&'a str>, Vec<ItemId>) {
+fn failures<'a>(forecast: &Forecast<'a>, name: &str) -> (Option<&'a str>, Vec<ItemId>) {
     let failed: Vec<_> =
-        outlook.answers.refusals().filter(|(.., it)| it.class() == Refusal::WebhookDown(name)).collect();
+        forecast.answers.refusals().filter(|(.., it)| it.class() == Refusal::WebhookDown(name)).collect();
     let is_real = |id: ItemId, is_pod: bool| {
-        outlook.venue(&outlook.plan.items[id]) == Venue::Own
-            && (!is_pod || outlook.workload(id).is_some_and(|it| it.is_due))
+        forecast.dry_run_place(&forecast.plan.items[id]) == DryRunPlace::Own
+            && (!is_pod || forecast.workload(id).is_some_and(|it| it.is_due))
     };
     (
         failed.first().map(|(.., it)| it.message.as_str()),
@@ -72,39 +76,39 @@ fn failures<'a>(outlook: &Outlook<'a>, name: &str) -> (Option<&'a str>, Vec<Item
 }
 
 /// Whether no dry run can have gone through the webhook, since it leaves the stand-in namespace out.
-fn is_untried(outlook: &Outlook, registered: &Registered, victims: &[ItemId]) -> bool {
+fn is_untried(forecast: &Forecast, registered: &Registered, affected: &[ItemId]) -> bool {
     let namespaces = Selector::of(&registered.webhook.entry["namespaceSelector"]);
-    victims.iter().all(|id| match outlook.venue(&outlook.plan.items[*id]) {
-        Venue::Own => false,
-        Venue::StandIn(name) => !namespaces.matches(outlook.labels_of(Some(name))),
-        Venue::Nowhere => true,
+    affected.iter().all(|id| match forecast.dry_run_place(&forecast.plan.items[*id]) {
+        DryRunPlace::Own => false,
+        DryRunPlace::StandIn(name) => !namespaces.matches(forecast.labels_of(Some(name))),
+        DryRunPlace::Nowhere => true,
     })
 }
 
-fn wanted(outlook: &Outlook) -> Vec<Query> {
+fn wanted(forecast: &Forecast) -> Vec<Query> {
     let query = |registered: &Registered| {
-        let (service, victims) = (registered.webhook.service()?, victims(outlook, registered));
-        let has_failed = failures(outlook, registered.webhook.name()).0.is_some();
-        match outlook.plan.facts.store.get(&service) {
-            _ if victims.is_empty() && !has_failed => None,
-            Some(body) => pods_of(body).filter(|_| has_failed || is_untried(outlook, registered, &victims)),
+        let (service, affected) = (registered.webhook.service()?, affected_items(forecast, registered));
+        let has_failed = failures(forecast, registered.webhook.name()).0.is_some();
+        match forecast.plan.facts.store.get(&service) {
+            _ if affected.is_empty() && !has_failed => None,
+            Some(body) => pods_of(body).filter(|_| has_failed || is_untried(forecast, registered, &affected)),
             None => Some(Query::one(&service)),
         }
     };
-    suspects(outlook).filter_map(query).collect()
+    foreign_fail_closed(forecast).filter_map(query).collect()
 }
 
 /// What the facts say of a backend: its fault if it has one, and a reason why that may pass.
-fn examine(outlook: &Outlook, key: &ObjectKey) -> (Option<String>, Option<String>) {
-    let service = match outlook.presence(key) {
+fn examine(forecast: &Forecast, key: &ObjectKey) -> (Option<String>, Option<String>) {
+    let service = match forecast.presence(key) {
         Presence::Present(service) => service,
         Presence::Absent => return (Some(format!("its backend, {key}, is not found")), None),
         Presence::Unknown => return (None, None),
     };
-    if !pods_of(service).is_some_and(|query| outlook.has_read(&query)) {
+    if !pods_of(service).is_some_and(|query| forecast.has_read(&query)) {
         return (None, None);
     }
-    let pods = selected(outlook, service);
+    let pods = selected(forecast, service);
     let is_starting = |pod: &&&Value| {
         let is_sound = |it: &Value| {
             it.number("restartCount") < Some(1)
@@ -120,18 +124,18 @@ fn examine(outlook: &Outlook, key: &ObjectKey) -> (Option<String>, Option<String
     (Some(format!("its backend, {key}, has no endpoints: no pod of it is ready")), starting)
 }
 
-fn check(outlook: &Outlook, report: &mut Report) {
-    for registered in suspects(outlook) {
+fn check(forecast: &Forecast, findings: &mut Findings) {
+    for registered in foreign_fail_closed(forecast) {
         let (name, service) = (registered.webhook.name(), registered.webhook.service());
-        let (words, refused) = failures(outlook, name);
-        let (fault, doubt) = service.as_ref().map(|key| examine(outlook, key)).unwrap_or_default();
-        if words.is_none() && fault.is_none() || service.as_ref().is_some_and(|key| is_revived(outlook, key)) {
+        let (words, refused) = failures(forecast, name);
+        let (fault, doubt) = service.as_ref().map(|key| examine(forecast, key)).unwrap_or_default();
+        if words.is_none() && fault.is_none() || service.as_ref().is_some_and(|key| is_backend_shipped(forecast, key)) {
             continue;
         }
         let configuration = ObjectKey::of(registered.configuration);
         let port = service.as_ref().and_then(|key| {
             let number = registered.webhook.entry.number("clientConfig.service.port").unwrap_or(443);
-            outlook.object(key)?.items("spec.ports").iter().find(|port| port["port"] == number)?.get("targetPort")
+            forecast.object(key)?.items("spec.ports").iter().find(|port| port["port"] == number)?.get("targetPort")
         });
         let help = match port.filter(|_| fault.is_none()) {
             Some(port) => {
@@ -142,10 +146,10 @@ fn check(outlook: &Outlook, report: &mut Report) {
         // A match condition on the user may leave the installer out, which only a dry run shows.
         let conditional = (refused.is_empty() && registered.webhook.entry.has("matchConditions"))
             .then(|| "its match conditions may leave this out".to_owned());
-        for id in refused.into_iter().chain(victims(outlook, registered)) {
+        for id in refused.into_iter().chain(affected_items(forecast, registered)) {
             let message = format!(
                 "the webhook `{name}` of {configuration} doesn't answer, and so refuses {}",
-                outlook.plan.items[id].key
+                forecast.plan.items[id].key
             );
             let mut finding = DEAD_WEBHOOK.error(message).help(&help);
             finding.notes.extend(fault.clone());
@@ -155,30 +159,34 @@ fn check(outlook: &Outlook, report: &mut Report) {
                     .to_owned(),
             );
             let cause = service.as_ref().unwrap_or(&configuration).to_string();
-            report.share(cause, id, "", doubted(finding, doubt.clone().or(conditional.clone())));
+            findings.add_by_cause(cause, id, "", warn_if(finding, doubt.clone().or(conditional.clone())));
         }
     }
-    check_others(outlook, report);
+    check_others(forecast, findings);
 }
 
 /// Conversion webhooks, and admission webhooks whose configurations couldn't be read.
-fn check_others(outlook: &Outlook, report: &mut Report) {
-    let known: BTreeSet<_> = outlook.webhooks.iter().map(|it| it.webhook.name()).collect();
-    for (id, _, refusal) in
-        outlook.answers.refusals().filter(|(id, ..)| outlook.venue(&outlook.plan.items[*id]) == Venue::Own)
+fn check_others(forecast: &Forecast, findings: &mut Findings) {
+    let known: BTreeSet<_> = forecast.webhooks.iter().map(|it| it.webhook.name()).collect();
+    for (id, _, refusal) in forecast
+        .answers
+        .refusals()
+        .filter(|(id, ..)| forecast.dry_run_place(&forecast.plan.items[*id]) == DryRunPlace::Own)
     {
-        let item = &outlook.plan.items[id];
-        let converter =
-            outlook.plan.crd(&item.key.kind).and_then(|crd| service_of(crd.at("spec.conversion.webhook.clientConfig")));
+        let item = &forecast.plan.items[id];
+        let converter = forecast
+            .plan
+            .crd(&item.key.kind)
+            .and_then(|crd| service_of(crd.at("spec.conversion.webhook.clientConfig")));
         let name = match refusal.class() {
             Refusal::WebhookDown(name) if !known.contains(name) => format!("the webhook `{name}`"),
-            Refusal::ConversionDown if !converter.is_some_and(|it| is_revived(outlook, &it)) => {
+            Refusal::ConversionDown if !converter.is_some_and(|it| is_backend_shipped(forecast, &it)) => {
                 format!("the conversion webhook of {}", item.key.kind)
             }
             _ => continue,
         };
         let finding =
             DEAD_WEBHOOK.error(format!("{name} doesn't answer, and so refuses {}", item.key)).note(&refusal.message);
-        report.share(name, id, "", finding.help("repair its backend"));
+        findings.add_by_cause(name, id, "", finding.help("repair its backend"));
     }
 }

@@ -6,10 +6,10 @@ use bringup_plan::{ItemId, Presence, Query};
 
 use super::Check;
 use crate::Subject;
-use crate::outlook::{Outlook, Venue};
+use crate::findings::{Findings, warn_if};
+use crate::forecast::{DryRunPlace, Forecast};
 use crate::policy::Bound;
 use crate::questions::stripped_fields;
-use crate::report::{Report, doubted};
 
 bringup_model::rule! {
     /// A ValidatingAdmissionPolicy denies an object of the stack, or the pods that it would create.
@@ -33,22 +33,22 @@ const DEFAULTED: [&str; 16] = [
     "Limit", "Seconds", "priority", "targetPort", "storageClassName", "ownerReferences", "metadata.uid",
 ];
 
-fn wanted(outlook: &Outlook) -> Vec<Query> {
+fn wanted(forecast: &Forecast) -> Vec<Query> {
     let mut queries = Vec::new();
-    for bound in Bound::all(outlook).iter().filter(|it| it.policy.has("spec.paramKind")) {
-        let unasked = outlook
-            .written()
-            .filter(|(_, item)| outlook.venue(item) != Venue::Own || outlook.writes(&ObjectKey::of(bound.binding)));
-        queries.extend(unasked.filter_map(|(_, item)| bound.parameter_query(outlook, item.namespace())));
+    for bound in Bound::all(forecast).iter().filter(|it| it.policy.has("spec.paramKind")) {
+        let unasked = forecast.written().filter(|(_, item)| {
+            forecast.dry_run_place(item) != DryRunPlace::Own || forecast.writes(&ObjectKey::of(bound.binding))
+        });
+        queries.extend(unasked.filter_map(|(_, item)| bound.parameter_query(forecast, item.namespace())));
     }
     queries.retain(|query| query.kind != kinds::SECRET || query.name.is_some());
     queries
 }
 
-fn check(outlook: &Outlook, report: &mut Report) {
-    let all = Bound::all(outlook);
+fn check(forecast: &Forecast, findings: &mut Findings) {
+    let all = Bound::all(forecast);
     let mut of_server = BTreeMap::new();
-    for (id, is_pod, refusal) in outlook.answers.refusals() {
+    for (id, is_pod, refusal) in forecast.answers.refusals() {
         if let Refusal::Policy(name) = refusal.class() {
             of_server.insert(
                 (id, is_pod),
@@ -56,46 +56,46 @@ fn check(outlook: &Outlook, report: &mut Report) {
             );
         }
     }
-    for (id, _) in outlook.written().filter(|_| !all.is_empty() || !of_server.is_empty()) {
+    for (id, _) in forecast.written().filter(|_| !all.is_empty() || !of_server.is_empty()) {
         for is_pod in [false, true] {
             let Some((policy, message, doubt)) =
-                verdict(outlook, &all, id, is_pod, of_server.get(&(id, is_pod)).copied())
+                verdict(forecast, &all, id, is_pod, of_server.get(&(id, is_pod)).copied())
             else {
                 continue;
             };
-            let item = &outlook.plan.items[id];
+            let item = &forecast.plan.items[id];
             let subject = if is_pod { format!("the pods of {}", item.key) } else { item.key.to_string() };
             let message = item.masked(&message);
-            let finding = doubted(
+            let finding = warn_if(
                 DENIED_BY_POLICY.error(format!("the ValidatingAdmissionPolicy `{policy}` denies {subject}: {message}")),
                 doubt,
             );
             let finding =
                 finding.note("admission will answer \"denied request\"").help("change the object as the policy asks");
-            let finding = if is_pod { outlook.weigh(id, finding) } else { finding };
-            report.share(format!("{policy} {message}"), id, "", finding);
+            let finding = if is_pod { forecast.downgrade_if_uncertain(id, finding) } else { finding };
+            findings.add_by_cause(format!("{policy} {message}"), id, "", finding);
         }
     }
 }
 
 /// The denying policy, its message, and any reason to doubt it.
 fn verdict(
-    outlook: &Outlook,
+    forecast: &Forecast,
     all: &[Bound],
     id: ItemId,
     is_pod: bool,
     of_server: Option<(&str, &str)>,
 ) -> Option<(String, String, Option<String>)> {
-    let (plan, item, workload) = (outlook.plan, &outlook.plan.items[id], outlook.workload(id));
-    let answer = outlook.answers.accepted(&if is_pod { Subject::Pod(id) } else { Subject::Object(id) });
+    let (plan, item, workload) = (forecast.plan, &forecast.plan.items[id], forecast.workload(id));
+    let answer = forecast.answers.accepted(&if is_pod { Subject::Pod(id) } else { Subject::Object(id) });
     // Most objects are no policy's business, and some are large to copy.
     if !is_pod
         && of_server.is_none()
-        && !all.iter().any(|it| outlook.request(item).is_some_and(|request| it.covers(request)))
+        && !all.iter().any(|it| forecast.request(item).is_some_and(|request| it.covers(request)))
     {
         return None;
     }
-    let stripped = workload.filter(|_| is_pod).map(|it| stripped_fields(outlook, it)).unwrap_or_default();
+    let stripped = workload.filter(|_| is_pod).map(|it| stripped_fields(forecast, it)).unwrap_or_default();
     let mut object = match (is_pod, workload) {
         (true, Some(workload)) => workload.pod.clone(),
         (true, None) => return None,
@@ -106,12 +106,12 @@ fn verdict(
         object["metadata"]["namespace"] = name.into();
     }
     let request =
-        if is_pod { outlook.pod_request(&object)? } else { Request { object: &object, ..outlook.request(item)? } };
+        if is_pod { forecast.pod_request(&object)? } else { Request { object: &object, ..forecast.request(item)? } };
     let is_changed = |it: &Bound| {
-        let parameters = it.parameters(outlook, item.namespace());
-        [it.policy, it.binding].into_iter().chain(parameters).any(|it| outlook.writes(&ObjectKey::of(it)))
+        let parameters = it.parameters(forecast, item.namespace());
+        [it.policy, it.binding].into_iter().chain(parameters).any(|it| forecast.writes(&ObjectKey::of(it)))
     };
-    let is_faithful = outlook.is_dry_run_faithful(item);
+    let is_faithful = forecast.is_dry_run_faithful(item);
     if let Some((name, message)) = of_server {
         let own: Vec<_> = all.iter().filter(|it| it.policy.name() == name).collect();
         let text = own.first().map(|it| it.policy["spec"].to_string()).unwrap_or_default();
@@ -122,7 +122,7 @@ fn verdict(
         let holds_anywhere = !reads_namespace && own.iter().any(|it| it.matches(request));
         let is_same = (is_faithful || holds_anywhere) && !reads_user && stripped.iter().all(|it| !text.contains(it));
         let awaits_parameters = own.iter().any(|it| {
-            it.parameter_query(outlook, item.namespace())
+            it.parameter_query(forecast, item.namespace())
                 .is_some_and(|query| !is_faithful && query.namespace.as_deref() == item.namespace())
         });
         // The stack's form of a binding may no longer deny, and is then not among `own`.
@@ -136,7 +136,7 @@ fn verdict(
     let was_passed = answer.is_some() && is_faithful && stripped.is_empty();
     let old = plan.live(item).filter(|_| request.operation == "UPDATE");
     all.iter().filter(|it| it.matches(request) && (!was_passed || is_changed(it))).find_map(|bound| {
-        let (message, text) = bound.denial(outlook, request, old)?;
+        let (message, text) = bound.denial(forecast, request, old)?;
         let lacks_defaults = (is_pod || answer.is_none())
             && DEFAULTED.iter().any(|it| text.contains(it) && !object.to_string().contains(it));
         let is_unread = matches!(plan.facts.namespace(item.namespace().unwrap_or("default")), Presence::Unknown)
@@ -149,7 +149,7 @@ fn verdict(
             .or_else(|| {
                 Some(format!(
                     "the mutating webhook `{}` may yet change it",
-                    outlook.mutator(request, answer.is_some())?
+                    forecast.mutator(request, answer.is_some())?
                 ))
             });
         Some((bound.policy.name().to_owned(), message, doubt))

@@ -1,8 +1,8 @@
 use bringup_model::{DeletePolicy, Json, kinds};
 
 use super::Check;
-use crate::outlook::Outlook;
-use crate::report::Report;
+use crate::findings::Findings;
+use crate::forecast::Forecast;
 use crate::{Deployer, Purpose};
 
 bringup_model::rule! {
@@ -19,14 +19,14 @@ bringup_model::rule! {
 
 pub(super) static CHECK: Check = Check::new(check).only_for(|purpose| purpose == Purpose::For(Deployer::Helm));
 
-fn check(outlook: &Outlook, report: &mut Report) {
-    for (id, job) in outlook.plan.items.of_kind(&kinds::JOB) {
+fn check(forecast: &Forecast, findings: &mut Findings) {
+    for (id, job) in forecast.plan.items.of_kind(&kinds::JOB) {
         let is_kept = job.hook().is_some_and(|hook| !hook.delete_policies.contains(&DeletePolicy::BeforeCreation));
-        if is_kept && outlook.plan.live(job).is_some_and(|live| live.holds("Failed")) {
+        if is_kept && forecast.plan.live(job).is_some_and(|live| live.holds("Failed")) {
             let finding = FAILED_HOOK_LEFT_BEHIND
                 .error(format!("the hook {} has failed before, and Helm won't replace it", job.key))
                 .help("delete that Job, and add `before-hook-creation` to its delete policy");
-            report.blame(id, "metadata.annotations[helm.sh/hook-delete-policy]", finding);
+            findings.add_at(id, "metadata.annotations[helm.sh/hook-delete-policy]", finding);
         }
     }
 }

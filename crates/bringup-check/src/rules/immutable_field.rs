@@ -2,12 +2,12 @@ use bringup_model::{FieldPath, Finding, kinds};
 use bringup_plan::rules::pattern_for;
 use bringup_plan::{Item, may_be_recreated};
 
-use crate::outlook::Outlook;
+use crate::forecast::Forecast;
 
-pub(crate) fn explain(mut finding: Finding, outlook: &Outlook, item: &Item, path: &FieldPath) -> Finding {
+pub(crate) fn explain(mut finding: Finding, forecast: &Forecast, item: &Item, path: &FieldPath) -> Finding {
     const MOST: usize = 200;
     let live =
-        outlook.plan.live(item).map(|live| path.find(live)).filter(|it| !it.is_null() && !item.is(&kinds::SECRET));
+        forecast.plan.live(item).map(|live| path.find(live)).filter(|it| !it.is_null() && !item.is(&kinds::SECRET));
     if let Some(live) = live.map(ToString::to_string).filter(|text| text.len() <= MOST) {
         finding = finding.note(format!("the cluster has `{live}`"));
     }

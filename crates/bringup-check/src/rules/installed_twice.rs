@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::Check;
 use crate::admitted::sent_pod;
-use crate::outlook::Outlook;
-use crate::report::Report;
+use crate::findings::Findings;
+use crate::forecast::Forecast;
 
 bringup_model::rule! {
     /// The stack adds a second copy of something that a cluster or a node must have only once.
@@ -46,22 +46,22 @@ fn kinds_of(singleton: &Singleton) -> impl Iterator<Item = &GroupKind> {
         .chain((!singleton.program.images.is_empty()).then_some(&kinds::DAEMON_SET))
 }
 
-fn shipped<'a>(outlook: &Outlook<'a>, singleton: &'a Singleton) -> impl Iterator<Item = (ItemId, &'a Item)> {
-    let items = &outlook.plan.items;
+fn shipped<'a>(forecast: &Forecast<'a>, singleton: &'a Singleton) -> impl Iterator<Item = (ItemId, &'a Item)> {
+    let items = &forecast.plan.items;
     kinds_of(singleton).flat_map(|kind| items.of_kind(kind)).filter(|(_, item)| is_copy(singleton, &item.body))
 }
 
-fn wanted(outlook: &Outlook) -> Vec<Query> {
-    let added = outlook
+fn wanted(forecast: &Forecast) -> Vec<Query> {
+    let added = forecast
         .plan
         .knowledge
         .singletons
         .values()
-        .filter(|it| shipped(outlook, it).any(|(_, item)| item.change == Change::Create));
+        .filter(|it| shipped(forecast, it).any(|(_, item)| item.change == Change::Create));
     added.flat_map(kinds_of).map(|kind| Query::all(kind, None)).collect()
 }
 
-fn share_nodes(outlook: &Outlook, one: &Value, other: &Value) -> bool {
+fn share_nodes(forecast: &Forecast, one: &Value, other: &Value) -> bool {
     let pod = |object: &Value| match PodTemplate::of(object) {
         Some(template) => sent_pod(template),
         None => {
@@ -71,7 +71,7 @@ fn share_nodes(outlook: &Outlook, one: &Value, other: &Value) -> bool {
     let pods = [pod(one), pod(other)];
     let demands = pods.each_ref().map(Demand::of);
     let reached: Vec<Vec<bool>> =
-        demands.iter().map(|it| outlook.nodes.iter().map(|node| it.exclusions(node).is_empty()).collect()).collect();
+        demands.iter().map(|it| forecast.nodes.iter().map(|node| it.exclusions(node).is_empty()).collect()).collect();
     if reached.iter().all(|it| it.contains(&true)) {
         return reached[0].iter().zip(&reached[1]).any(|(first, second)| *first && *second);
     }
@@ -79,13 +79,13 @@ fn share_nodes(outlook: &Outlook, one: &Value, other: &Value) -> bool {
     selectors[0].entries("").all(|(key, value)| selectors[1].get(key).is_none_or(|other| other == value))
 }
 
-fn check(outlook: &Outlook, report: &mut Report) {
-    for (name, singleton) in &outlook.plan.knowledge.singletons {
+fn check(forecast: &Forecast, findings: &mut Findings) {
+    for (name, singleton) in &forecast.plan.knowledge.singletons {
         let copies: Vec<_> = kinds_of(singleton)
-            .flat_map(|kind| outlook.objects(kind, None))
+            .flat_map(|kind| forecast.objects(kind, None))
             .filter(|it| is_copy(singleton, it))
             .collect();
-        for (id, item) in shipped(outlook, singleton) {
+        for (id, item) in shipped(forecast, singleton) {
             // Two objects of one kind are the business of that kind's own entry.
             let is_alike = |other: &Value| {
                 item.template().is_none()
@@ -93,10 +93,10 @@ fn check(outlook: &Outlook, report: &mut Report) {
                     && !singleton.program.images.is_empty()
             };
             let is_rival = |other: &&&Value| {
-                ObjectKey::of(other) != item.key && !is_alike(other) && share_nodes(outlook, &item.body, other)
+                ObjectKey::of(other) != item.key && !is_alike(other) && share_nodes(forecast, &item.body, other)
             };
             let Some(other) = copies.iter().find(is_rival).map(|it| ObjectKey::of(it)) else { continue };
-            let place = if outlook.plan.shipped.contains(&other) { "the stack" } else { "the cluster" };
+            let place = if forecast.plan.shipped.contains(&other) { "the stack" } else { "the cluster" };
             let message = format!(
                 "{name} would be installed twice: {} is a second copy, and {place} already has {other}",
                 item.key
@@ -106,7 +106,7 @@ fn check(outlook: &Outlook, report: &mut Report) {
             } else {
                 INSTALLED_TWICE.warning(message)
             };
-            report.share(name.clone(), id, "", finding.help(&singleton.help));
+            findings.add_by_cause(name.clone(), id, "", finding.help(&singleton.help));
         }
     }
 }

@@ -31,12 +31,12 @@ pub(crate) fn find(plan: &Plan, places: &[Place]) -> Vec<Finding> {
         let mut earlier = by_name[..position].iter().filter(is_created);
         let stalled = plan.knowledge.admission_stalls.get(crd.item.name()).map(Vec::as_slice).unwrap_or_default();
         let is_stalled = |place: &&Place| stalled.iter().any(|kind| glob(kind, &place.item.key.kind.to_string()));
-        let victims: Vec<&Place> = earlier.clone().filter(is_stalled).collect();
-        if victims.is_empty() {
+        let affected: Vec<&Place> = earlier.clone().filter(is_stalled).collect();
+        if affected.is_empty() {
             merely_marked.extend(earlier.next().filter(|_| stalled.is_empty()).map(|first| (crd, first)));
         } else {
             let severity = if stalled.iter().any(|kind| kind == "*") { Severity::Error } else { Severity::Warning };
-            findings.push(report(severity, crd, &victims, &by_name));
+            findings.push(report(severity, crd, &affected, &by_name));
         }
     }
     findings.extend(merely_marked.first().map(|(crd, first)| {
@@ -51,15 +51,15 @@ pub(crate) fn find(plan: &Plan, places: &[Place]) -> Vec<Finding> {
     findings
 }
 
-fn report(severity: Severity, crd: &Place, victims: &[&Place], places: &[Place]) -> Finding {
-    let first = victims[0];
+fn report(severity: Severity, crd: &Place, affected: &[&Place], places: &[Place]) -> Finding {
+    let first = affected[0];
     let finding = LATE_ADMISSION_CRD
         .finding(severity, format!("at bootstrap, the CRD `{}` comes after {}", crd.item.name(), first.item.key))
         .at(crd.item, "", "admission needs this")
         .at(first.item, "", "before this can be created")
         .note(format!(
             "the API server stalls {} before it gets to that CRD",
-            count(victims.len(), "namespaced object")
+            count(affected.len(), "namespaced object")
         ));
     if first.file == crd.file {
         return finding.help("move the CRD to the top of the file");

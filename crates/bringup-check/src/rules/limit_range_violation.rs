@@ -2,9 +2,9 @@ use bringup_model::{FieldPath, Json, ObjectKey, kinds};
 use bringup_plan::Change;
 
 use super::Check;
+use crate::findings::Findings;
+use crate::forecast::Forecast;
 use crate::limit_range::{Breach, judge_claim, judge_pod};
-use crate::outlook::Outlook;
-use crate::report::Report;
 
 bringup_model::rule! {
     /// A pod or a claim asks for more or less than a LimitRange of its namespace allows.
@@ -20,10 +20,10 @@ bringup_model::rule! {
 
 pub(super) static CHECK: Check = Check::new(check);
 
-fn check(outlook: &Outlook, report: &mut Report) {
-    for (id, item) in outlook.written().filter(|(_, item)| item.template().is_some() || item.is(&kinds::CLAIM)) {
-        let workload = outlook.workload(id);
-        for range in outlook.objects(&kinds::LIMIT_RANGE, item.namespace()) {
+fn check(forecast: &Forecast, findings: &mut Findings) {
+    for (id, item) in forecast.written().filter(|(_, item)| item.template().is_some() || item.is(&kinds::CLAIM)) {
+        let workload = forecast.workload(id);
+        for range in forecast.objects(&kinds::LIMIT_RANGE, item.namespace()) {
             let mut breaches = match workload {
                 Some(workload) if workload.is_admitted => Vec::new(),
                 Some(workload) => judge_pod(range, workload.spec())
@@ -42,8 +42,8 @@ fn check(outlook: &Outlook, report: &mut Report) {
                 .error(format!("{} forbids {subject}: {}", ObjectKey::of(range), first.message))
                 .help("set requests and limits within the range");
             finding.notes.extend(others.iter().map(|it| format!("`{}`: {}", it.path, it.message)));
-            let finding = outlook.weigh(id, finding);
-            report.share(format!("{} {}", ObjectKey::of(range), first.message), id, &first.path, finding);
+            let finding = forecast.downgrade_if_uncertain(id, finding);
+            findings.add_by_cause(format!("{} {}", ObjectKey::of(range), first.message), id, &first.path, finding);
         }
     }
 }

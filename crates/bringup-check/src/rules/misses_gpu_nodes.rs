@@ -6,8 +6,8 @@ use bringup_plan::placement::{Demand, Obstacle, daemon_tolerations, taint_text, 
 use serde_json::{Value, json};
 
 use super::Check;
-use crate::outlook::Outlook;
-use crate::report::Report;
+use crate::findings::Findings;
+use crate::forecast::Forecast;
 
 bringup_model::rule! {
     /// A DaemonSet doesn't tolerate the taints of GPU nodes that it otherwise selects.
@@ -23,15 +23,16 @@ bringup_model::rule! {
 
 pub(super) static CHECK: Check = Check::new(check);
 
-fn check(outlook: &Outlook, report: &mut Report) {
-    let gpu_nodes = outlook.gpu_nodes();
-    for workload in outlook.workloads.iter().filter(|it| it.is_daemon_set()) {
-        if let Some(finding) = judge(outlook, workload.id, &workload.sent, &gpu_nodes) {
-            report.blame(workload.id, workload.path("spec.tolerations"), finding);
+fn check(forecast: &Forecast, findings: &mut Findings) {
+    let gpu_nodes = forecast.gpu_nodes();
+    for workload in forecast.workloads.iter().filter(|it| it.is_daemon_set()) {
+        if let Some(finding) = judge(forecast, workload.id, &workload.sent, &gpu_nodes) {
+            findings.add_at(workload.id, workload.path("spec.tolerations"), finding);
         }
     }
-    for (id, item) in outlook.plan.items.active() {
-        let Some(operands) = outlook.plan.knowledge.kind(&item.key.kind).and_then(|it| it.operand_pods.as_ref()) else {
+    for (id, item) in forecast.plan.items.active() {
+        let Some(operands) = forecast.plan.knowledge.kind(&item.key.kind).and_then(|it| it.operand_pods.as_ref())
+        else {
             continue;
         };
         let Some(path) = operands.tolerations.as_deref().map(FieldPath::from) else { continue };
@@ -39,17 +40,17 @@ fn check(outlook: &Outlook, report: &mut Report) {
             Some(path.find(&item.body).items("")).filter(|it| !it.is_empty()).unwrap_or(&operands.default_tolerations);
         let tolerations = [given, &operands.always_tolerates, &daemon_tolerations(&Value::Null)].concat();
         let pod = json!({"spec": {"tolerations": tolerations, "nodeSelector": item.at("spec.nodeSelector")}});
-        if let Some(finding) = judge(outlook, id, &pod, &gpu_nodes) {
-            report.blame(id, path, finding);
+        if let Some(finding) = judge(forecast, id, &pod, &gpu_nodes) {
+            findings.add_at(id, path, finding);
         }
     }
 }
 
-fn judge(outlook: &Outlook, id: ItemId, pod: &Value, gpu_nodes: &[&Value]) -> Option<Finding> {
-    let (item, demand) = (&outlook.plan.items[id], Demand::of(pod));
+fn judge(forecast: &Forecast, id: ItemId, pod: &Value, gpu_nodes: &[&Value]) -> Option<Finding> {
+    let (item, demand) = (&forecast.plan.items[id], Demand::of(pod));
     let (mut missed, mut taints) = (Vec::new(), BTreeMap::new());
     for node in gpu_nodes {
-        let will_have = |key: &str| node.label(key).is_none() && outlook.supplies.iter().any(|it| it.gives_label(key));
+        let will_have = |key: &str| node.label(key).is_none() && forecast.supplies.iter().any(|it| it.gives_label(key));
         let obstacles = demand.exclusions(node);
         let is_selected = obstacles.iter().all(|obstacle| match obstacle {
             Obstacle::Labels(ways) => ways.iter().any(|unmet| unmet.iter().all(|it| will_have(&it.key))),
@@ -57,7 +58,7 @@ fn judge(outlook: &Outlook, id: ItemId, pod: &Value, gpu_nodes: &[&Value]) -> Op
         });
         let barring = obstacles.iter().filter_map(Obstacle::taint);
         let lasting: Vec<_> =
-            barring.filter(|taint| is_selected && !outlook.plan.knowledge.is_passing_taint(taint)).collect();
+            barring.filter(|taint| is_selected && !forecast.plan.knowledge.is_passing_taint(taint)).collect();
         missed.extend((!lasting.is_empty()).then(|| node.name()));
         taints.extend(lasting.into_iter().map(|taint| (taint_text(taint), toleration_for(taint))));
     }

@@ -5,8 +5,8 @@ use serde_json::Value;
 
 use super::Check;
 use super::dead_webhook::{pods_of, selected};
-use crate::outlook::Outlook;
-use crate::report::{Report, doubted};
+use crate::findings::{Findings, warn_if};
+use crate::forecast::Forecast;
 
 bringup_model::rule! {
     /// A webhook or an APIService of the stack leads to a Service that doesn't exist, or that selects no pod.
@@ -23,7 +23,7 @@ bringup_model::rule! {
 pub(super) static CHECK: Check = Check::new(check).reading(wanted);
 
 /// Each Service that the item registers, with whether the install fails without it.
-fn services(outlook: &Outlook, item: &Item) -> Vec<(FieldPath, ObjectKey, bool)> {
+fn services(forecast: &Forecast, item: &Item) -> Vec<(FieldPath, ObjectKey, bool)> {
     let pattern = if item.is(&kinds::MUTATING_WEBHOOKS) || item.is(&kinds::VALIDATING_WEBHOOKS) {
         "webhooks[*]"
     } else if item.is(&kinds::API_SERVICE) {
@@ -35,7 +35,7 @@ fn services(outlook: &Outlook, item: &Item) -> Vec<(FieldPath, ObjectKey, bool)>
     };
     let is_converted = || {
         let stored = item.items("spec.versions").iter().find(|version| version.is_true("storage"));
-        let mut instances = outlook.plan.items.of_kind(&GroupKind::defined_by(&item.body));
+        let mut instances = forecast.plan.items.of_kind(&GroupKind::defined_by(&item.body));
         instances.any(|(_, it)| stored.is_some_and(|stored| stored["name"] != it.version()))
     };
     let registration = |(path, entry): (FieldPath, &Value)| {
@@ -46,10 +46,10 @@ fn services(outlook: &Outlook, item: &Item) -> Vec<(FieldPath, ObjectKey, bool)>
     FieldPath::from(pattern).expand(&item.body).into_iter().filter_map(registration).collect()
 }
 
-fn wanted(outlook: &Outlook) -> Vec<Query> {
-    let all = outlook.written().flat_map(|(_, item)| services(outlook, item));
-    let query = |(_, service, _): (_, ObjectKey, _)| match outlook.object(&service) {
-        Some(_) if !outlook.plan.backends_of(&service).is_empty() => None,
+fn wanted(forecast: &Forecast) -> Vec<Query> {
+    let all = forecast.written().flat_map(|(_, item)| services(forecast, item));
+    let query = |(_, service, _): (_, ObjectKey, _)| match forecast.object(&service) {
+        Some(_) if !forecast.plan.backends_of(&service).is_empty() => None,
         Some(body) => pods_of(body),
         None => Some(Query::one(&service)),
     };
@@ -57,23 +57,23 @@ fn wanted(outlook: &Outlook) -> Vec<Query> {
 }
 
 /// What is wrong with a Service that the item registers, and any reason to doubt it.
-fn fault(outlook: &Outlook, id: ItemId, reference: &Reference) -> Option<(&'static str, Option<String>)> {
-    let (plan, service) = (outlook.plan, &reference.target);
-    let Some(body) = outlook.object(service) else {
-        return match outlook.presence(service) {
+fn fault(forecast: &Forecast, id: ItemId, reference: &Reference) -> Option<(&'static str, Option<String>)> {
+    let (plan, service) = (forecast.plan, &reference.target);
+    let Some(body) = forecast.object(service) else {
+        return match forecast.presence(service) {
             _ if plan.provider(reference, id).is_some() => None,
             Presence::Absent => {
-                Some(("which is not found in the cluster or the stack", outlook.supplier_of(service, id)))
+                Some(("which is not found in the cluster or the stack", forecast.supplier_of(service, id)))
             }
-            _ if outlook.is_assumed() => {
+            _ if forecast.is_assumed() => {
                 Some(("which is not in the stack", Some("the cluster may have it already".to_owned())))
             }
             _ => None,
         };
     };
-    let are_pods_known = outlook.has_read(&pods_of(body)?)
+    let are_pods_known = forecast.has_read(&pods_of(body)?)
         || matches!(plan.facts.namespace(body.namespace().unwrap_or_default()), Presence::Absent);
-    if !are_pods_known || !plan.backends_of(service).is_empty() || !selected(outlook, body).is_empty() {
+    if !are_pods_known || !plan.backends_of(service).is_empty() || !selected(forecast, body).is_empty() {
         return None;
     }
     let has_operator = |(_, it): &(_, &Item)| {
@@ -83,17 +83,17 @@ fn fault(outlook: &Outlook, id: ItemId, reference: &Reference) -> Option<(&'stat
     };
     let doubt = match plan.items.active().find(has_operator) {
         Some((_, operand)) => Some(format!("an operator may start such pods for {}", operand.key)),
-        None => outlook.supplier_of(&kinds::DEPLOYMENT.named(service.namespace(), &service.name), id),
+        None => forecast.supplier_of(&kinds::DEPLOYMENT.named(service.namespace(), &service.name), id),
     };
     Some(("whose selector matches no pod, so it will have no endpoints", doubt))
 }
 
-fn check(outlook: &Outlook, report: &mut Report) {
-    let plan = outlook.plan;
-    for (id, item) in outlook.written() {
-        for (path, service, is_needed) in services(outlook, item) {
+fn check(forecast: &Forecast, findings: &mut Findings) {
+    let plan = forecast.plan;
+    for (id, item) in forecast.written() {
+        for (path, service, is_needed) in services(forecast, item) {
             let reference = Reference { target: service.clone(), path: path.clone(), is_optional: false };
-            let Some((fault, doubt)) = fault(outlook, id, &reference) else { continue };
+            let Some((fault, doubt)) = fault(forecast, id, &reference) else { continue };
             let doubt = doubt.or_else(|| (!is_needed).then(|| "the install doesn't depend on its answers".to_owned()));
             let consequence = if item.is(&kinds::API_SERVICE) {
                 "it will never be Available"
@@ -105,7 +105,7 @@ fn check(outlook: &Outlook, report: &mut Report) {
             let mut finding =
                 MISSING_BACKEND.error(format!("{} is served by {service}, {fault}", item.key)).note(consequence);
             finding.help = namesake.map(|(_, it)| format!("the stack has {}, in another namespace", it.key));
-            report.share(service.to_string(), id, path, doubted(finding, doubt));
+            findings.add_by_cause(service.to_string(), id, path, warn_if(finding, doubt));
         }
     }
 }

@@ -4,8 +4,8 @@ use bringup_model::{Json, did_you_mean, kinds};
 use bringup_plan::{ItemId, Presence, Reference};
 
 use super::Check;
-use crate::outlook::Outlook;
-use crate::report::{Report, doubted};
+use crate::findings::{Findings, warn_if};
+use crate::forecast::Forecast;
 
 bringup_model::rule! {
     /// Objects go into a namespace that neither the cluster nor the stack has.
@@ -21,11 +21,11 @@ bringup_model::rule! {
 
 pub(super) static CHECK: Check = Check::new(check);
 
-fn check(outlook: &Outlook, report: &mut Report) {
-    let plan = outlook.plan;
+fn check(forecast: &Forecast, findings: &mut Findings) {
+    let plan = forecast.plan;
     let mut residents: BTreeMap<&str, Vec<ItemId>> = BTreeMap::new();
     for (id, item) in
-        outlook.written().filter(|(_, item)| item.resource.is_some() || plan.apis.preferred(&item.key.kind).is_none())
+        forecast.written().filter(|(_, item)| item.resource.is_some() || plan.apis.preferred(&item.key.kind).is_none())
     {
         if let Some(name) = item.namespace() {
             residents.entry(name).or_default().push(id);
@@ -40,14 +40,14 @@ fn check(outlook: &Outlook, report: &mut Report) {
         if !matches!(plan.facts.namespace(name), Presence::Absent) || plan.provider(&reference, ids[0]).is_some() {
             continue;
         }
-        let makers = outlook.empowered("create", &kinds::NAMESPACE).into_iter();
+        let makers = forecast.empowered("create", &kinds::NAMESPACE).into_iter();
         let mut elsewhere =
-            makers.filter(|(_, maker)| maker.namespace() != Some(name) && !outlook.is_known_operator(maker));
+            makers.filter(|(_, maker)| maker.namespace() != Some(name) && !forecast.is_known_operator(maker));
         let doubt = elsewhere
             .next()
             .map(|(_, maker)| format!("{} has the right to create it", maker.key))
-            .or_else(|| outlook.opaque_part());
-        let help = did_you_mean(name, outlook.objects(&kinds::NAMESPACE, None).into_iter().map(Json::name));
+            .or_else(|| forecast.opaque_part());
+        let help = did_you_mean(name, forecast.objects(&kinds::NAMESPACE, None).into_iter().map(Json::name));
         let finding = MISSING_NAMESPACE
             .error(format!(
                 "the namespace `{name}` of {} is not found, and the stack doesn't create it",
@@ -56,7 +56,7 @@ fn check(outlook: &Outlook, report: &mut Report) {
             .help(help.unwrap_or_else(|| {
                 "add the Namespace to the stack, or make it the component's `namespace`".to_owned()
             }));
-        let finding = doubted(finding, doubt);
-        ids.into_iter().for_each(|id| report.share(name.to_owned(), id, &reference.path, finding.clone()));
+        let finding = warn_if(finding, doubt);
+        ids.into_iter().for_each(|id| findings.add_by_cause(name.to_owned(), id, &reference.path, finding.clone()));
     }
 }

@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::Check;
 use super::missing_namespace::MISSING_NAMESPACE;
-use crate::outlook::Outlook;
-use crate::report::{Report, doubted};
+use crate::findings::{Findings, warn_if};
+use crate::forecast::Forecast;
 
 bringup_model::rule! {
     /// An object names another that neither the cluster nor the stack has.
@@ -32,10 +32,10 @@ bringup_model::rule! {
 pub(super) static CHECK: Check = Check::new(check).reading(wanted);
 
 /// The objects of which a reference needs one. Those that a cluster-wide object names are beside its operator.
-fn targets(outlook: &Outlook, item: &Item, reference: &Reference) -> Vec<ObjectKey> {
+fn targets(forecast: &Forecast, item: &Item, reference: &Reference) -> Vec<ObjectKey> {
     let target = &reference.target;
-    if target.namespace.is_none() && outlook.plan.apis.preferred(&target.kind).is_some_and(|it| it.namespaced) {
-        return outlook
+    if target.namespace.is_none() && forecast.plan.apis.preferred(&target.kind).is_some_and(|it| it.namespaced) {
+        return forecast
             .plan
             .operand_namespaces(item)
             .iter()
@@ -45,24 +45,24 @@ fn targets(outlook: &Outlook, item: &Item, reference: &Reference) -> Vec<ObjectK
     vec![target.clone()]
 }
 
-fn wanted(outlook: &Outlook) -> Vec<Query> {
-    let cluster_wide = outlook.written().filter(|(_, item)| item.namespace().is_none());
-    let named = cluster_wide.flat_map(|(_, item)| item.references.iter().flat_map(|it| targets(outlook, item, it)));
+fn wanted(forecast: &Forecast) -> Vec<Query> {
+    let cluster_wide = forecast.written().filter(|(_, item)| item.namespace().is_none());
+    let named = cluster_wide.flat_map(|(_, item)| item.references.iter().flat_map(|it| targets(forecast, item, it)));
     named.filter(|key| key.namespace.is_some()).map(|key| Query::one(&key)).collect()
 }
 
-fn check(outlook: &Outlook, report: &mut Report) {
-    for (id, item) in outlook.written() {
-        if report.has(id, &[&MISSING_NAMESPACE]) {
+fn check(forecast: &Forecast, findings: &mut Findings) {
+    for (id, item) in forecast.written() {
+        if findings.has(id, &[&MISSING_NAMESPACE]) {
             continue;
         }
         for reference in item.references.iter().filter(|it| matters(item, it)) {
-            if outlook.plan.provider(reference, id).is_some()
-                || outlook.plan.facts.store.get(&reference.target).is_some()
+            if forecast.plan.provider(reference, id).is_some()
+                || forecast.plan.facts.store.get(&reference.target).is_some()
             {
-                check_key(outlook, report, id, reference);
-            } else if let Some((target, finding)) = judge(outlook, id, reference) {
-                report.share(target.to_string(), id, &reference.path, finding);
+                check_key(forecast, findings, id, reference);
+            } else if let Some((target, finding)) = judge(forecast, id, reference) {
+                findings.add_by_cause(target.to_string(), id, &reference.path, finding);
             }
         }
     }
@@ -80,10 +80,10 @@ fn matters(item: &Item, reference: &Reference) -> bool {
         && !(is_always_there(target) || is_switched_off || is_of_other_group || target.kind == kinds::STORAGE_CLASS)
 }
 
-fn judge(outlook: &Outlook, id: ItemId, reference: &Reference) -> Option<(ObjectKey, Finding)> {
-    let (plan, item) = (outlook.plan, &outlook.plan.items[id]);
-    let candidates = targets(outlook, item, reference);
-    let presences: Vec<_> = candidates.iter().map(|key| outlook.presence(key)).collect();
+fn judge(forecast: &Forecast, id: ItemId, reference: &Reference) -> Option<(ObjectKey, Finding)> {
+    let (plan, item) = (forecast.plan, &forecast.plan.items[id]);
+    let candidates = targets(forecast, item, reference);
+    let presences: Vec<_> = candidates.iter().map(|key| forecast.presence(key)).collect();
     let is_absent = presences.iter().all(|it| matches!(it, Presence::Absent));
     let is_guessed = plan.facts.source != FactSource::Live && !reference.is_optional;
     if presences.iter().any(|it| matches!(it, Presence::Present(_))) || !is_absent && !is_guessed {
@@ -101,13 +101,13 @@ fn judge(outlook: &Outlook, id: ItemId, reference: &Reference) -> Option<(Object
     } else if is_unmounted(item, &reference.path) {
         Some("no container mounts the volume, so the kubelet may not wait for it".to_owned())
     } else {
-        outlook.supplier_of(&target, id)
+        forecast.supplier_of(&target, id)
     };
     let state = if is_absent { "which is not found in the cluster or the stack" } else { "which is not in the stack" };
     let mut finding =
-        MISSING_REFERENCE.error(format!("{} needs {target}, {state}", item.key)).help(help(outlook, &target));
+        MISSING_REFERENCE.error(format!("{} needs {target}, {state}", item.key)).help(help(forecast, &target));
     finding.notes.extend(consequence(item, reference).map(str::to_owned));
-    Some((target, outlook.weigh(id, doubted(finding, doubt))))
+    Some((target, forecast.downgrade_if_uncertain(id, warn_if(finding, doubt))))
 }
 
 fn consequence(item: &Item, reference: &Reference) -> Option<&'static str> {
@@ -136,15 +136,15 @@ fn is_unmounted(item: &Item, path: &FieldPath) -> bool {
     !volume.has("persistentVolumeClaim") && !mounts.any(|mount| mount["name"] == volume["name"])
 }
 
-fn help(outlook: &Outlook, target: &ObjectKey) -> String {
-    let plan = outlook.plan;
+fn help(forecast: &Forecast, target: &ObjectKey) -> String {
+    let plan = forecast.plan;
     if plan.shipped.contains(target) {
         return "a component that `--only` leaves out has it".to_owned();
     }
     if let Some(other) = plan.shipped.iter().find(|key| key.kind == target.kind && key.name == target.name) {
         return format!("the stack has {other}, in another namespace");
     }
-    let names = outlook.objects(&target.kind, target.namespace()).into_iter().map(Json::name);
+    let names = forecast.objects(&target.kind, target.namespace()).into_iter().map(Json::name);
     if let Some(slip) = did_you_mean(&target.name, names) {
         return slip;
     }
@@ -156,17 +156,17 @@ fn help(outlook: &Outlook, target: &ObjectKey) -> String {
 }
 
 /// A controller may fill in a key later, so a missing one is only a warning.
-fn check_key(outlook: &Outlook, report: &mut Report, id: ItemId, reference: &Reference) {
-    let item = &outlook.plan.items[id];
+fn check_key(forecast: &Forecast, findings: &mut Findings, id: ItemId, reference: &Reference) {
+    let item = &forecast.plan.items[id];
     let holder = reference.path.parent().find(&item.body);
-    let is_readable = outlook.writes(&reference.target) || outlook.plan.facts.source == FactSource::Live;
-    let Some(source) = outlook
+    let is_readable = forecast.writes(&reference.target) || forecast.plan.facts.source == FactSource::Live;
+    let Some(source) = forecast
         .object(&reference.target)
         .filter(|_| is_readable && !reference.is_optional && item.template().is_some())
     else {
         return;
     };
-    let copies = [source].into_iter().chain(outlook.plan.facts.store.get(&reference.target));
+    let copies = [source].into_iter().chain(forecast.plan.facts.store.get(&reference.target));
     let keys: Vec<&String> = copies
         .flat_map(|it| ["data", "stringData", "binaryData"].map(|map| it.entries(map)))
         .flatten()
@@ -182,6 +182,6 @@ fn check_key(outlook: &Outlook, report: &mut Report, id: ItemId, reference: &Ref
                 quoted_list(&keys)
             ))
             .note("unless something adds it, the containers can't start (CreateContainerConfigError or FailedMount)");
-        report.share(format!("{} {key}", reference.target), id, reference.path.parent(), finding);
+        findings.add_by_cause(format!("{} {key}", reference.target), id, reference.path.parent(), finding);
     }
 }

@@ -4,8 +4,8 @@ use bringup_model::{ApiResource, Finding, Json, Refusal, kinds};
 use bringup_plan::{Change, ItemId};
 
 use super::Check;
-use crate::outlook::{Outlook, Venue};
-use crate::report::Report;
+use crate::findings::Findings;
+use crate::forecast::{DryRunPlace, Forecast};
 use crate::{Purpose, Right};
 
 bringup_model::rule! {
@@ -26,8 +26,8 @@ bringup_model::rule! {
 pub(super) static CHECK: Check = Check::new(check);
 
 /// Each right, with the first item that needs it.
-pub(crate) fn needed(outlook: &Outlook) -> BTreeMap<Right, ItemId> {
-    let plan = outlook.plan;
+pub(crate) fn needed(forecast: &Forecast) -> BTreeMap<Right, ItemId> {
+    let plan = forecast.plan;
     let mut all = BTreeMap::new();
     let mut need = |id, resource: &ApiResource, namespace: Option<&str>, verbs: &[&'static str]| {
         for verb in verbs {
@@ -37,7 +37,7 @@ pub(crate) fn needed(outlook: &Outlook) -> BTreeMap<Right, ItemId> {
     };
     for (id, item) in plan.items.iter().filter(|(_, item)| item.is_written() || item.change == Change::Delete) {
         // A role may name the very objects that it allows, which a dry run shows and a review doesn't.
-        let was_applied = outlook.venue(item) == Venue::Own && outlook.accepted(id).is_some();
+        let was_applied = forecast.dry_run_place(item) == DryRunPlace::Own && forecast.accepted(id).is_some();
         let verbs: &[_] = match item.change {
             Change::Delete => &["delete"],
             _ if item.hook().is_some() && plan.live(item).is_none() => &["create", "patch"],
@@ -56,20 +56,20 @@ pub(crate) fn needed(outlook: &Outlook) -> BTreeMap<Right, ItemId> {
     all
 }
 
-pub(super) fn is_read_only(outlook: &Outlook) -> bool {
-    let has_written = outlook.written().any(|(id, _)| outlook.accepted(id).is_some());
-    outlook.is_admin() == Some(false)
+pub(super) fn is_read_only(forecast: &Forecast) -> bool {
+    let has_written = forecast.written().any(|(id, _)| forecast.accepted(id).is_some());
+    forecast.is_admin() == Some(false)
         && !has_written
-        && needed(outlook).keys().all(|it| outlook.answers.allows(it) == Some(false))
+        && needed(forecast).keys().all(|it| forecast.answers.allows(it) == Some(false))
 }
 
-fn check(outlook: &Outlook, report: &mut Report) {
-    if outlook.is_admin() != Some(false) || report.purpose != Purpose::Apply && is_read_only(outlook) {
+fn check(forecast: &Forecast, findings: &mut Findings) {
+    if forecast.is_admin() != Some(false) || findings.purpose != Purpose::Apply && is_read_only(forecast) {
         return;
     }
     let mut missing: BTreeMap<_, BTreeSet<&str>> = BTreeMap::new();
     let mut first = None;
-    for (right, id) in needed(outlook).into_iter().filter(|(right, _)| outlook.answers.allows(right) == Some(false)) {
+    for (right, id) in needed(forecast).into_iter().filter(|(right, _)| forecast.answers.allows(right) == Some(false)) {
         let resource = format!("{}.{}", right.resource, right.group);
         missing.entry((right.namespace, resource.trim_end_matches('.').to_owned())).or_default().insert(right.verb);
         first = first.or(Some(id));
@@ -79,12 +79,12 @@ fn check(outlook: &Outlook, report: &mut Report) {
         format!("cannot {} `{resource}` {scope}", Vec::from_iter(verbs).join(" or "))
     };
     let mut notes: Vec<_> = missing.into_iter().map(line).collect();
-    for (id, _, refusal) in outlook.answers.refusals().filter(|(.., it)| it.class() == Refusal::Escalation) {
+    for (id, _, refusal) in forecast.answers.refusals().filter(|(.., it)| it.class() == Refusal::Escalation) {
         let held = refusal
             .message
             .split_once("not currently held:")
             .map(|(_, rules)| rules.split_whitespace().collect::<Vec<_>>().join(" "));
-        let key = &outlook.plan.items[id].key;
+        let key = &forecast.plan.items[id].key;
         notes.push(format!(
             "cannot write {key} without `escalate` or `bind`, since it grants permissions not held: {}",
             held.unwrap_or_default()
@@ -94,6 +94,10 @@ fn check(outlook: &Outlook, report: &mut Report) {
     if let Some(id) = first {
         let finding = MISSING_RIGHTS
             .error("these credentials are forbidden some of the stack's writes, for lack of RBAC permissions");
-        report.blame(id, "", Finding { notes, ..finding }.help("have these rights granted, or use other credentials"));
+        findings.add_at(
+            id,
+            "",
+            Finding { notes, ..finding }.help("have these rights granted, or use other credentials"),
+        );
     }
 }

@@ -58,8 +58,8 @@ pub mod wrong_type;
 use bringup_model::Finding;
 use bringup_plan::Query;
 
-use crate::outlook::Outlook;
-use crate::report::Report;
+use crate::findings::Findings;
+use crate::forecast::Forecast;
 use crate::{Purpose, payload, subscriptions, verdicts};
 
 pub use bringup_plan::rules::immutable_field::IMMUTABLE_FIELD;
@@ -103,34 +103,34 @@ static CHECKS: &[&Check] = &[
     &not_checked::CHECK,
 ];
 
-pub(super) fn wanted(outlook: &Outlook) -> Vec<Query> {
-    CHECKS.iter().flat_map(|check| (check.wanted)(outlook)).collect()
+pub(super) fn wanted(forecast: &Forecast) -> Vec<Query> {
+    CHECKS.iter().flat_map(|check| (check.wanted)(forecast)).collect()
 }
 
-pub(super) fn run(outlook: &Outlook, purpose: Purpose) -> Vec<Finding> {
-    let mut report = Report::new(&outlook.plan.items, purpose);
+pub(super) fn run(forecast: &Forecast, purpose: Purpose) -> Vec<Finding> {
+    let mut findings = Findings::new(&forecast.plan.items, purpose);
     for check in CHECKS.iter().filter(|check| check.is_for(purpose)) {
-        (check.run)(outlook, &mut report);
+        (check.run)(forecast, &mut findings);
     }
-    report.finish()
+    findings.finish()
 }
 
 /// What a rule's file says of its check.
 pub(crate) struct Check {
-    wanted: fn(&Outlook) -> Vec<Query>,
+    wanted: fn(&Forecast) -> Vec<Query>,
     runs_for: fn(Purpose) -> bool,
     runs_for_render: bool,
-    run: fn(&Outlook, &mut Report),
+    run: fn(&Forecast, &mut Findings),
 }
 
 impl Check {
     /// A check that runs for every purpose but `render`, on the facts that are read anyway.
-    pub(crate) const fn new(run: fn(&Outlook, &mut Report)) -> Self {
+    pub(crate) const fn new(run: fn(&Forecast, &mut Findings)) -> Self {
         Self { wanted: |_| Vec::new(), runs_for: |_| true, runs_for_render: false, run }
     }
 
     /// `wanted` is asked again after each round of reads, until it has nothing new.
-    pub(crate) const fn reading(self, wanted: fn(&Outlook) -> Vec<Query>) -> Self {
+    pub(crate) const fn reading(self, wanted: fn(&Forecast) -> Vec<Query>) -> Self {
         Self { wanted, ..self }
     }
 

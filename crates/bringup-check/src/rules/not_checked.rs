@@ -4,8 +4,8 @@ use bringup_model::{Json, Refusal, count, kinds, quoted_list};
 use bringup_plan::{FactSource, Presence, is_always_there};
 
 use super::Check;
-use crate::outlook::Outlook;
-use crate::report::Report;
+use crate::findings::Findings;
+use crate::forecast::Forecast;
 
 bringup_model::rule! {
     /// Something couldn't be judged, for lack of a cluster, of rights or of an answer.
@@ -21,19 +21,19 @@ bringup_model::rule! {
 
 pub(super) static CHECK: Check = Check::new(check);
 
-fn check(outlook: &Outlook, report: &mut Report) {
-    let (plan, facts) = (outlook.plan, &outlook.plan.facts);
-    if outlook.written().next().is_none() {
+fn check(forecast: &Forecast, findings: &mut Findings) {
+    let (plan, facts) = (forecast.plan, &forecast.plan.facts);
+    if forecast.written().next().is_none() {
         return;
     }
     match facts.source {
         FactSource::Assumed => {
-            let platform = outlook.platform().unwrap_or("generic");
+            let platform = forecast.platform().unwrap_or("generic");
             let mut finding = NOT_CHECKED.note(format!(
                 "checked without a cluster, for {platform} {}: not its nodes, quotas, policies or present objects",
                 facts.kube_version
             ));
-            let used: BTreeSet<_> = outlook
+            let used: BTreeSet<_> = forecast
                 .written()
                 .filter_map(|(_, item)| item.namespace())
                 .map(|it| kinds::NAMESPACE.named(None, it))
@@ -46,45 +46,45 @@ fn check(outlook: &Outlook, report: &mut Report) {
             finding.notes.extend(
                 (!assumed.is_empty()).then(|| format!("these namespaces must exist already: {}", quoted_list(assumed))),
             );
-            report.add(finding);
+            findings.add(finding);
         }
-        FactSource::Snapshot => report.add(
+        FactSource::Snapshot => findings.add(
             NOT_CHECKED.note("checked against a snapshot: no dry runs, no rights, and no room taken by running pods"),
         ),
         FactSource::Live => {}
     }
     if let Some(error) = facts.unread.values().next() {
         let kinds: BTreeSet<_> = facts.unread.keys().map(|query| &query.kind.kind).collect();
-        report.add(
+        findings.add(
             NOT_CHECKED
                 .note(format!("skipped what depends on {}, which couldn't be read", quoted_list(kinds)))
                 .note(&error.message),
         );
     }
-    let refused = |complaint| outlook.answers.refusals().filter(move |(.., it)| it.class() == complaint);
+    let refused = |complaint| forecast.answers.refusals().filter(move |(.., it)| it.class() == complaint);
     let undecided = || [Refusal::Undecided, Refusal::Unavailable, Refusal::StorageDown].into_iter().flat_map(refused);
-    if super::missing_rights::is_read_only(outlook) {
-        report.add(NOT_CHECKED.note(
+    if super::missing_rights::is_read_only(forecast) {
+        findings.add(NOT_CHECKED.note(
             "the credentials are read-only, so all dry runs were skipped: validation and admission were judged locally",
         ));
     } else if let skipped @ 1.. = refused(Refusal::Rights).count() {
-        report.add(NOT_CHECKED.note(format!(
+        findings.add(NOT_CHECKED.note(format!(
             "skipped {} for lack of rights: those objects and pods were judged locally",
             count(skipped, "dry run")
         )));
     }
     if let Some((id, _, refusal)) = undecided().next() {
         let words = plan.items[id].masked(&refusal.message);
-        report.add(
+        findings.add(
             NOT_CHECKED
                 .note(format!("the server gave no verdict on {}", count(undecided().count(), "dry run")))
                 .note(words),
         );
     }
     let has_no_nodes = facts.store.covers(&kinds::NODE, None)
-        && outlook.nodes.is_empty()
+        && forecast.nodes.is_empty()
         && !matches!(facts.namespace("default"), Presence::Unknown);
-    if has_no_nodes && outlook.written_workloads().any(|it| it.is_due) {
-        report.add(NOT_CHECKED.note("the cluster has no nodes yet, so where pods can run wasn't judged"));
+    if has_no_nodes && forecast.written_workloads().any(|it| it.is_due) {
+        findings.add(NOT_CHECKED.note("the cluster has no nodes yet, so where pods can run wasn't judged"));
     }
 }

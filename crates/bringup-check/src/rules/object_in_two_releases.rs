@@ -3,8 +3,8 @@ use std::collections::BTreeSet;
 use bringup_model::{Role, kinds, quoted_list};
 
 use super::Check;
-use crate::outlook::Outlook;
-use crate::report::Report;
+use crate::findings::Findings;
+use crate::forecast::Forecast;
 use crate::{Deployer, Purpose};
 
 bringup_model::rule! {
@@ -21,8 +21,8 @@ bringup_model::rule! {
 
 pub(super) static CHECK: Check = Check::new(check).only_for(|purpose| purpose == Purpose::For(Deployer::Helm));
 
-fn check(outlook: &Outlook, report: &mut Report) {
-    let plan = outlook.plan;
+fn check(forecast: &Forecast, findings: &mut Findings) {
+    let plan = forecast.plan;
     // One copy of a CRD may be in `crds/`, which Helm doesn't mark.
     let marked = plan.items.active().filter(|(_, it)| it.role == Role::Ordinary && !it.is(&kinds::CRD));
     for (id, item) in marked.filter(|(_, item)| item.release.is_some()) {
@@ -33,7 +33,7 @@ fn check(outlook: &Outlook, report: &mut Report) {
             let finding = OBJECT_IN_TWO_RELEASES
                 .error(format!("{} is in the releases {names}, and Helm lets only one own it", item.key))
                 .help("switch it off in all charts but one");
-            report.share(names, id, "", finding);
+            findings.add_by_cause(names, id, "", finding);
         }
     }
 }

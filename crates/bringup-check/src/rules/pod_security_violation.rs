@@ -2,9 +2,9 @@ use bringup_model::{Json, kinds};
 use serde_json::json;
 
 use super::Check;
-use crate::outlook::Outlook;
+use crate::findings::Findings;
+use crate::forecast::Forecast;
 use crate::pod_security::{ENFORCE, Level, Standard};
-use crate::report::Report;
 
 bringup_model::rule! {
     /// A pod is more privileged than its namespace's Pod Security level allows.
@@ -21,11 +21,11 @@ bringup_model::rule! {
 
 pub(super) static CHECK: Check = Check::new(check);
 
-fn check(outlook: &Outlook, report: &mut Report) {
-    let version = outlook.plan.facts.version();
-    for workload in outlook.written_workloads().filter(|it| !it.is_admitted) {
+fn check(forecast: &Forecast, findings: &mut Findings) {
+    let version = forecast.plan.facts.version();
+    for workload in forecast.written_workloads().filter(|it| !it.is_admitted) {
         let namespace = workload.item.namespace().unwrap_or_default();
-        let Some(standard) = Standard::enforced_by(outlook.labels_of(Some(namespace)), version) else { continue };
+        let Some(standard) = Standard::enforced_by(forecast.labels_of(Some(namespace)), version) else { continue };
         let violations = standard.judge(&workload.pod);
         let Some(gravest) = violations.iter().min_by_key(|it| it.level) else { continue };
         let needed = if gravest.level == Level::Baseline { Level::Privileged } else { Level::Baseline };
@@ -40,27 +40,27 @@ fn check(outlook: &Outlook, report: &mut Report) {
             .error(message)
             .note(format!("it forbids: {}", reasons.join("; ")))
             .help(format!("tighten the pod's securityContext, or label the namespace `{ENFORCE}={needed}`"));
-        report.share(
+        findings.add_by_cause(
             format!("{namespace} {reasons:?}"),
             workload.id,
             workload.path(&gravest.path),
-            workload.weigh(finding),
+            workload.downgrade_if_uncertain(finding),
         );
     }
-    for (id, item) in outlook.written() {
-        let operands = outlook.plan.knowledge.kind(&item.key.kind).and_then(|it| it.operand_pods.as_ref());
+    for (id, item) in forecast.written() {
+        let operands = forecast.plan.knowledge.kind(&item.key.kind).and_then(|it| it.operand_pods.as_ref());
         if !operands.is_some_and(|it| it.privileged.as_ref().is_some_and(|when| when.holds(&item.body))) {
             continue;
         }
-        for namespace in outlook.plan.operand_namespaces(item) {
-            let standard = Standard::enforced_by(outlook.labels_of(Some(&namespace)), version);
+        for namespace in forecast.plan.operand_namespaces(item) {
+            let standard = Standard::enforced_by(forecast.labels_of(Some(&namespace)), version);
             let Some(Standard { level, .. }) = standard.filter(|it| it.level > Level::Privileged) else { continue };
             let labels = json!({ENFORCE: Level::Privileged.to_string()});
             let finding = POD_SECURITY_VIOLATION
                 .error(format!("{} starts privileged pods in the namespace `{namespace}`, which enforces the PodSecurity level `{level}`", item.key))
                 .help(format!("label the namespace `{ENFORCE}=privileged`"))
                 .manifest(&json!({"apiVersion": "v1", "kind": kinds::NAMESPACE.kind, "metadata": {"name": namespace, "labels": labels}}));
-            report.share(namespace, id, "", finding);
+            findings.add_by_cause(namespace, id, "", finding);
         }
     }
 }

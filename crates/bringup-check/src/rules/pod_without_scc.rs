@@ -7,8 +7,8 @@ use bringup_plan::{FactSource, Item, ItemId, Plan, PodTemplate, Presence, Query}
 use serde_json::{Value, json};
 
 use super::Check;
-use crate::outlook::Outlook;
-use crate::report::Report;
+use crate::findings::Findings;
+use crate::forecast::Forecast;
 
 bringup_model::rule! {
     /// A pod asks for more than any security context constraint (SCC) that its service account may use allows.
@@ -26,10 +26,10 @@ bringup_model::rule! {
 
 pub(super) static CHECK: Check = Check::new(check).also_for_render();
 
-fn check(outlook: &Outlook, report: &mut Report) {
-    let plan = outlook.plan;
+fn check(forecast: &Forecast, findings: &mut Findings) {
+    let plan = forecast.plan;
     let written = plan.items.workloads().filter(|(_, item, _)| item.is_written());
-    report.extend(written.filter_map(|(_, item, template)| judge(plan, item, template)));
+    findings.extend(written.filter_map(|(_, item, template)| judge(plan, item, template)));
 }
 
 fn judge(plan: &Plan, item: &Item, template: PodTemplate) -> Option<Finding> {

@@ -6,8 +6,8 @@ use serde_json::Value;
 use super::Check;
 use super::rollout_deadlock::needs_spare_pod;
 use crate::admitted::{Workload, sent_pod};
-use crate::outlook::Outlook;
-use crate::report::Report;
+use crate::findings::Findings;
+use crate::forecast::Forecast;
 use crate::{limit_range, quota};
 
 bringup_model::rule! {
@@ -39,11 +39,11 @@ fn times(usage: &Amounts, count: u64) -> Amounts {
 }
 
 /// The spec of the pods that the workload has now. What admission adds to the new pod, it has added to those.
-fn former_spec(outlook: &Outlook, workload: &Workload, live: PodTemplate) -> Value {
+fn former_spec(forecast: &Forecast, workload: &Workload, live: PodTemplate) -> Value {
     let (given, admitted) = (workload.template.spec, workload.spec());
     let mut spec = sent_pod(live)["spec"].take();
     resources::default_pod(&mut spec);
-    for range in outlook.plan.facts.store.list(&kinds::LIMIT_RANGE, workload.item.namespace()) {
+    for range in forecast.plan.facts.store.list(&kinds::LIMIT_RANGE, workload.item.namespace()) {
         limit_range::apply_defaults(range, &mut spec);
     }
     for field in ["overhead", "priorityClassName"] {
@@ -58,10 +58,10 @@ fn former_spec(outlook: &Outlook, workload: &Workload, live: PodTemplate) -> Val
     spec
 }
 
-fn pods_charge(outlook: &Outlook, quota: &Value, workload: &Workload) -> Charge {
+fn pods_charge(forecast: &Forecast, quota: &Value, workload: &Workload) -> Charge {
     let usage = |spec: &Value| if quota::covers_pod(quota, spec) { quota::pod_usage(spec) } else { Amounts::new() };
     let former = |live: PodTemplate| {
-        let spec = former_spec(outlook, workload, live);
+        let spec = former_spec(forecast, workload, live);
         let count = ["status.replicas", "status.currentNumberScheduled"].iter().find_map(|it| live.owner.number(it));
         times(&usage(&spec), count.unwrap_or(i64::from(live.owner["kind"] == "Pod")).unsigned_abs())
     };
@@ -74,10 +74,10 @@ fn pods_charge(outlook: &Outlook, quota: &Value, workload: &Workload) -> Charge 
 }
 
 /// Of the stack's objects, only claims are sure to come after a quota that the stack itself creates.
-fn object_charges(outlook: &Outlook, quota: &Value, is_live: bool) -> Vec<Charge> {
-    let plan = outlook.plan;
+fn object_charges(forecast: &Forecast, quota: &Value, is_live: bool) -> Vec<Charge> {
+    let plan = forecast.plan;
     let mut charges = Vec::new();
-    for (id, item) in outlook
+    for (id, item) in forecast
         .written()
         .filter(|(_, it)| it.namespace() == quota.namespace() && it.hook().is_none() && !it.is(&kinds::POD))
     {
@@ -88,7 +88,7 @@ fn object_charges(outlook: &Outlook, quota: &Value, is_live: bool) -> Vec<Charge
             charge.frees = plan.live(item).map(|live| quota::object_usage(resource, live)).unwrap_or_default();
         }
         if let Some(claims) = plan.apis.preferred(&kinds::CLAIM).filter(|_| item.change == Change::Create) {
-            let replicas = outlook.workload(id).map_or(0, |it| it.replicas);
+            let replicas = forecast.workload(id).map_or(0, |it| it.replicas);
             for claim in item.items("spec.volumeClaimTemplates") {
                 add(&mut charge.takes, &quota::object_usage(claims, claim), replicas);
             }
@@ -99,31 +99,31 @@ fn object_charges(outlook: &Outlook, quota: &Value, is_live: bool) -> Vec<Charge
 }
 
 /// What is in use before the install. A quota that is still to come counts the workloads that the stack has there already.
-fn in_use(outlook: &Outlook, quota: &Value, live: Option<&Value>) -> Amounts {
+fn in_use(forecast: &Forecast, quota: &Value, live: Option<&Value>) -> Amounts {
     if let Some(live) = live {
         return amounts(live.at("status.used"));
     }
     let mut used = Amounts::new();
-    for workload in outlook
+    for workload in forecast
         .workloads
         .iter()
         .filter(|it| it.item.namespace() == quota.namespace() && !it.template.runs_to_completion())
     {
-        add(&mut used, &pods_charge(outlook, quota, workload).frees, 1);
+        add(&mut used, &pods_charge(forecast, quota, workload).frees, 1);
     }
     used
 }
 
-fn check(outlook: &Outlook, report: &mut Report) {
-    for quota in outlook.objects(&kinds::RESOURCE_QUOTA, None).into_iter().filter(|it| it.has("spec.hard")) {
-        let live = outlook.plan.facts.store.get(&ObjectKey::of(quota));
-        let residents = || outlook.written_workloads().filter(|it| it.item.namespace() == quota.namespace());
+fn check(forecast: &Forecast, findings: &mut Findings) {
+    for quota in forecast.objects(&kinds::RESOURCE_QUOTA, None).into_iter().filter(|it| it.has("spec.hard")) {
+        let live = forecast.plan.facts.store.get(&ObjectKey::of(quota));
+        let residents = || forecast.written_workloads().filter(|it| it.item.namespace() == quota.namespace());
         let lasting = residents().filter(|it| !it.template.runs_to_completion());
-        let mut charges: Vec<_> = lasting.map(|it| pods_charge(outlook, quota, it)).collect();
+        let mut charges: Vec<_> = lasting.map(|it| pods_charge(forecast, quota, it)).collect();
         if !quota::is_scoped(quota) {
-            charges.extend(object_charges(outlook, quota, live.is_some()));
+            charges.extend(object_charges(forecast, quota, live.is_some()));
         }
-        let (before, mut more) = (in_use(outlook, quota, live), Amounts::new());
+        let (before, mut more) = (in_use(forecast, quota, live), Amounts::new());
         for charge in &charges {
             add(&mut more, &charge.takes, 1);
             for (name, amount) in &charge.frees {
@@ -138,18 +138,18 @@ fn check(outlook: &Outlook, report: &mut Report) {
             };
             let mut takers: Vec<_> = charges.iter().filter(|it| share(it) > Quantity::ZERO).collect();
             takers.sort_by_key(|it| std::cmp::Reverse(share(it)));
-            let shares = takers.iter().map(|it| format!("{}: {}", outlook.plan.items[it.id].key, share(it)));
+            let shares = takers.iter().map(|it| format!("{}: {}", forecast.plan.items[it.id].key, share(it)));
             let finding = finding(quota, "the stack", &before, &more)
                 .note(format!("of `{name}`, it is for {}", quoted_list(shares)));
             if let Some(largest) = takers.first() {
-                blame(outlook, report, largest.id, quota, finding);
+                add_at(forecast, findings, largest.id, quota, finding);
             }
             continue;
         }
         let mut after = before.clone();
         add(&mut after, &more, 1);
         for workload in
-            residents().filter(|it| it.is_due && quota::covers_pod(quota, it.spec()) && !it.precedes(outlook, quota))
+            residents().filter(|it| it.is_due && quota::covers_pod(quota, it.spec()) && !it.precedes(forecast, quota))
         {
             let key = &workload.item.key;
             let is_last =
@@ -163,7 +163,7 @@ fn check(outlook: &Outlook, report: &mut Report) {
             };
             let usage = quota::pod_usage(workload.spec());
             if !quota::exceeded(quota, used, &usage).is_empty() {
-                blame(outlook, report, workload.id, quota, finding(quota, &who, used, &usage));
+                add_at(forecast, findings, workload.id, quota, finding(quota, &who, used, &usage));
             }
         }
     }
@@ -184,9 +184,9 @@ fn finding(quota: &Value, who: &str, used: &Amounts, more: &Amounts) -> Finding 
     finding.help("ask for less, or have the quota raised")
 }
 
-fn blame(outlook: &Outlook, report: &mut Report, id: ItemId, quota: &Value, finding: Finding) {
-    let item = &outlook.plan.items[id];
+fn add_at(forecast: &Forecast, findings: &mut Findings, id: ItemId, quota: &Value, finding: Finding) {
+    let item = &forecast.plan.items[id];
     let path = if item.has("spec.replicas") { "spec.replicas".into() } else { FieldPath::default() };
 
-    report.share(ObjectKey::of(quota).to_string(), id, path, outlook.weigh(id, finding));
+    findings.add_by_cause(ObjectKey::of(quota).to_string(), id, path, forecast.downgrade_if_uncertain(id, finding));
 }

@@ -1,9 +1,9 @@
 use bringup_model::{Json, ObjectKey, kinds, quoted_list};
 
 use super::Check;
-use crate::outlook::Outlook;
+use crate::findings::{Findings, warn_if};
+use crate::forecast::Forecast;
 use crate::quota;
-use crate::report::{Report, doubted};
 
 bringup_model::rule! {
     /// A quota caps CPU or memory, and a container doesn't say how much it needs.
@@ -19,13 +19,13 @@ bringup_model::rule! {
 
 pub(super) static CHECK: Check = Check::new(check);
 
-fn check(outlook: &Outlook, report: &mut Report) {
-    for workload in outlook.written_workloads().filter(|it| !it.is_admitted) {
+fn check(forecast: &Forecast, findings: &mut Findings) {
+    for workload in forecast.written_workloads().filter(|it| !it.is_admitted) {
         let (namespace, spec) = (workload.item.namespace(), workload.spec());
-        for quota in outlook
+        for quota in forecast
             .objects(&kinds::RESOURCE_QUOTA, namespace)
             .into_iter()
-            .filter(|it| quota::covers_pod(it, spec) && !workload.precedes(outlook, it))
+            .filter(|it| quota::covers_pod(it, spec) && !workload.precedes(forecast, it))
         {
             let unstated = quota::unstated(quota, spec);
             let Some((_, containers)) = unstated.first() else { continue };
@@ -39,14 +39,14 @@ fn check(outlook: &Outlook, report: &mut Report) {
                 .containers()
                 .find(|(_, it)| it["name"] == containers[0])
                 .map(|(path, _)| path.key("resources"));
-            let are_ranges_known = outlook.is_assumed()
-                || outlook.plan.facts.unread.iter().all(|(query, _)| query.kind != kinds::LIMIT_RANGE);
+            let are_ranges_known = forecast.is_assumed()
+                || forecast.plan.facts.unread.iter().all(|(query, _)| query.kind != kinds::LIMIT_RANGE);
             let doubt = (!are_ranges_known).then(|| "a LimitRange that couldn't be read may have defaults".to_owned());
-            report.share(
+            findings.add_by_cause(
                 key.to_string(),
                 workload.id,
                 place.unwrap_or_default(),
-                doubted(workload.weigh(finding), doubt),
+                warn_if(workload.downgrade_if_uncertain(finding), doubt),
             );
         }
     }

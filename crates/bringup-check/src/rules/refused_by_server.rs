@@ -6,10 +6,10 @@ use super::{
     limit_range_violation::LIMIT_RANGE_VIOLATION, pod_security_violation::POD_SECURITY_VIOLATION,
     quota_exceeded::QUOTA_EXCEEDED, quota_needs_requests::QUOTA_NEEDS_REQUESTS,
 };
-use crate::outlook::{Outlook, Venue};
+use crate::findings::{Findings, warn_if};
+use crate::forecast::{DryRunPlace, Forecast};
 use crate::pod_security::ENFORCE;
 use crate::questions::stripped_fields;
-use crate::report::{Report, doubted};
 
 bringup_model::rule! {
     /// The API server refused the dry run of an object or of its pod, for a reason that no other finding covers.
@@ -26,22 +26,23 @@ bringup_model::rule! {
 pub(super) static CHECK: Check = Check::new(check);
 
 /// Runs last, since it reports only what the local rules haven't explained.
-fn check(outlook: &Outlook, report: &mut Report) {
-    for (id, is_pod, refusal) in outlook.answers.refusals() {
-        let item = &outlook.plan.items[id];
-        let (is_own, is_faithful) = (outlook.venue(item) == Venue::Own, outlook.is_dry_run_faithful(item));
-        let are_quotas_known = outlook.plan.facts.store.covers(&kinds::RESOURCE_QUOTA, item.namespace());
+fn check(forecast: &Forecast, findings: &mut Findings) {
+    for (id, is_pod, refusal) in forecast.answers.refusals() {
+        let item = &forecast.plan.items[id];
+        let (is_own, is_faithful) =
+            (forecast.dry_run_place(item) == DryRunPlace::Own, forecast.is_dry_run_faithful(item));
+        let are_quotas_known = forecast.plan.facts.store.covers(&kinds::RESOURCE_QUOTA, item.namespace());
         let (rule, doubt) = match refusal.class() {
-            Refusal::PodSecurity if !report.has(id, &[&POD_SECURITY_VIOLATION]) && has_same_level(outlook, item) => {
+            Refusal::PodSecurity if !findings.has(id, &[&POD_SECURITY_VIOLATION]) && has_same_level(forecast, item) => {
                 let doubt =
                     "that is the cluster's default for a namespace without the label, unless it exempts this one";
                 (&POD_SECURITY_VIOLATION, (!is_own).then(|| doubt.to_owned()))
             }
-            Refusal::LimitRange if is_faithful && !report.has(id, &[&LIMIT_RANGE_VIOLATION]) => {
+            Refusal::LimitRange if is_faithful && !findings.has(id, &[&LIMIT_RANGE_VIOLATION]) => {
                 (&LIMIT_RANGE_VIOLATION, None)
             }
             Refusal::QuotaNeedsRequests if is_faithful => {
-                if report.has(id, &[&QUOTA_NEEDS_REQUESTS]) {
+                if findings.has(id, &[&QUOTA_NEEDS_REQUESTS]) {
                     continue;
                 }
                 (&QUOTA_NEEDS_REQUESTS, None)
@@ -50,11 +51,11 @@ fn check(outlook: &Outlook, report: &mut Report) {
                 &QUOTA_EXCEEDED,
                 (item.change != Change::Create).then(|| "what it replaces may free enough".to_owned()),
             ),
-            Refusal::Webhook(name) if is_own || also_receives(outlook, id, name) => {
-                (&REFUSED_BY_SERVER, denial_doubt(outlook, id, is_pod, refusal))
+            Refusal::Webhook(name) if is_own || also_receives(forecast, id, name) => {
+                (&REFUSED_BY_SERVER, denial_doubt(forecast, id, is_pod, refusal))
             }
             Refusal::Denied | Refusal::SecurityContextConstraints if is_own => {
-                (&REFUSED_BY_SERVER, denial_doubt(outlook, id, is_pod, refusal))
+                (&REFUSED_BY_SERVER, denial_doubt(forecast, id, is_pod, refusal))
             }
             Refusal::FieldConflict => {
                 (&REFUSED_BY_SERVER, Some("bringup decides again whose field it is when its turn comes".to_owned()))
@@ -66,45 +67,46 @@ fn check(outlook: &Outlook, report: &mut Report) {
         // The server's preamble names the dry run's pod, which no one will ever see.
         let words =
             item.masked(refusal.message.split_once(" is forbidden: ").map_or(refusal.message.as_str(), |it| it.1));
-        let finding = doubted(
+        let finding = warn_if(
             rule.error(format!("the API server forbids {subject}: {words}"))
                 .help("change the object as the server asks, or ask whoever set that rule"),
             doubt,
         );
-        let finding = if is_pod { outlook.weigh(id, finding) } else { finding };
-        report.share(words, id, "", finding);
+        let finding = if is_pod { forecast.downgrade_if_uncertain(id, finding) } else { finding };
+        findings.add_by_cause(words, id, "", finding);
     }
 }
 
 /// Whether the dry run met the Pod Security level that the pod will meet.
-fn has_same_level(outlook: &Outlook, item: &Item) -> bool {
-    let live_level = |name: &str| outlook.plan.facts.store.get(&kinds::NAMESPACE.named(None, name))?.label(ENFORCE);
+fn has_same_level(forecast: &Forecast, item: &Item) -> bool {
+    let live_level = |name: &str| forecast.plan.facts.store.get(&kinds::NAMESPACE.named(None, name))?.label(ENFORCE);
 
-    let level = outlook.labels_of(item.namespace())[ENFORCE].as_str();
-    level == outlook.tried_in(item).and_then(live_level) && (level.is_none() || outlook.is_dry_run_faithful(item))
+    let level = forecast.labels_of(item.namespace())[ENFORCE].as_str();
+    level == forecast.dry_run_namespace(item).and_then(live_level)
+        && (level.is_none() || forecast.is_dry_run_faithful(item))
 }
 
-fn also_receives(outlook: &Outlook, id: ItemId, name: &str) -> bool {
-    let pod = outlook.workload(id).and_then(|it| outlook.pod_request(&it.sent));
-    let mut requests = outlook.request(&outlook.plan.items[id]).into_iter().chain(pod);
-    requests.any(|request| outlook.webhooks.iter().any(|it| it.webhook.name() == name && it.webhook.receives(request)))
+fn also_receives(forecast: &Forecast, id: ItemId, name: &str) -> bool {
+    let pod = forecast.workload(id).and_then(|it| forecast.pod_request(&it.sent));
+    let mut requests = forecast.request(&forecast.plan.items[id]).into_iter().chain(pod);
+    requests.any(|request| forecast.webhooks.iter().any(|it| it.webhook.name() == name && it.webhook.receives(request)))
 }
 
-fn denial_doubt(outlook: &Outlook, id: ItemId, is_pod: bool, refusal: &ApiError) -> Option<String> {
-    let (plan, item) = (outlook.plan, &outlook.plan.items[id]);
-    if let Venue::StandIn(name) = outlook.venue(item) {
+fn denial_doubt(forecast: &Forecast, id: ItemId, is_pod: bool, refusal: &ApiError) -> Option<String> {
+    let (plan, item) = (forecast.plan, &forecast.plan.items[id]);
+    if let DryRunPlace::StandIn(name) = forecast.dry_run_place(item) {
         return Some(format!("its namespace is still to come, so the dry run was made in `{name}`"));
     }
     if let Some(field) =
-        outlook.workload(id).filter(|_| is_pod).and_then(|it| stripped_fields(outlook, it).first().copied())
+        forecast.workload(id).filter(|_| is_pod).and_then(|it| stripped_fields(forecast, it).first().copied())
     {
         return Some(format!("the dry run had to do without `{field}`"));
     }
     let is_upgraded = |name: &str| {
-        let mut own = outlook.webhooks.iter().filter(|it| it.webhook.name() == name);
+        let mut own = forecast.webhooks.iter().filter(|it| it.webhook.name() == name);
         own.any(|it| {
             let backends = it.webhook.service().map(|service| plan.backends_of(&service)).unwrap_or_default();
-            outlook.writes(&ObjectKey::of(it.configuration)) || backends.iter().any(|id| plan.items[*id].is_written())
+            forecast.writes(&ObjectKey::of(it.configuration)) || backends.iter().any(|id| plan.items[*id].is_written())
         })
     };
     if matches!(refusal.class(), Refusal::Webhook(name) if is_upgraded(name)) {
@@ -112,7 +114,7 @@ fn denial_doubt(outlook: &Outlook, id: ItemId, is_pod: bool, refusal: &ApiError)
     }
     let is_about_absence =
         ["not found", "not exist", "security context constraint"].iter().any(|it| refusal.message.contains(it));
-    let adds_more = is_pod || outlook.written().any(|(other, _)| other != id);
-    (is_about_absence && adds_more || !outlook.is_dry_run_faithful(item))
+    let adds_more = is_pod || forecast.written().any(|(other, _)| other != id);
+    (is_about_absence && adds_more || !forecast.is_dry_run_faithful(item))
         .then(|| "what the stack adds first may mend this".to_owned())
 }

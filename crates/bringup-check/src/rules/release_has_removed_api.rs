@@ -2,8 +2,8 @@ use bringup_model::{Json, quoted_list};
 use bringup_plan::release;
 
 use super::Check;
-use crate::outlook::Outlook;
-use crate::report::Report;
+use crate::findings::Findings;
+use crate::forecast::Forecast;
 use crate::{Deployer, Purpose};
 
 bringup_model::rule! {
@@ -20,8 +20,8 @@ bringup_model::rule! {
 
 pub(super) static CHECK: Check = Check::new(check).only_for(|purpose| purpose == Purpose::For(Deployer::Helm));
 
-fn check(outlook: &Outlook, report: &mut Report) {
-    let plan = outlook.plan;
+fn check(forecast: &Forecast, findings: &mut Findings) {
+    let plan = forecast.plan;
     for (_, component) in plan.components() {
         let Some(own) = &component.release else { continue };
         let record = release::deployed(&plan.facts, &own.namespace, &own.name).and_then(release::decode);
@@ -39,7 +39,7 @@ fn check(outlook: &Outlook, report: &mut Report) {
                 quoted_list(unserved)
             );
             let finding = RELEASE_HAS_REMOVED_API.error(message).in_component(&component.name);
-            report.add(
+            findings.add(
                 finding
                     .label(component.declared.clone(), "")
                     .help("run `helm mapkubeapis` on it, or apply it once with bringup"),

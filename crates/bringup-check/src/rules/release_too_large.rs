@@ -5,8 +5,8 @@ use flate2::Compression;
 use serde_json::{Value, json};
 
 use super::Check;
-use crate::outlook::Outlook;
-use crate::report::Report;
+use crate::findings::Findings;
+use crate::forecast::Forecast;
 use crate::{Deployer, Purpose};
 
 bringup_model::rule! {
@@ -32,9 +32,9 @@ fn holds_much_data(plan: &Plan, component: usize) -> bool {
     pack(&own.map(|(_, item)| item.body.clone()).collect(), Compression::fast()).len() > MAX_RECORD_BYTES / 2
 }
 
-fn check(outlook: &Outlook, report: &mut Report) {
-    let with_files = report.purpose == Purpose::For(Deployer::Helm);
-    let plan = outlook.plan;
+fn check(forecast: &Forecast, findings: &mut Findings) {
+    let with_files = findings.purpose == Purpose::For(Deployer::Helm);
+    let plan = forecast.plan;
     for (index, component) in
         plan.components().filter(|(index, _)| with_files || plan.releases.get(index).is_some_and(|it| it.is_changed))
     {
@@ -64,7 +64,7 @@ fn check(outlook: &Outlook, report: &mut Report) {
             .iter()
             .take(3)
             .fold(finding, |finding, (name, data)| finding.note(format!("`{name}` has {} bytes", data.len())));
-        report.add(
+        findings.add(
             finding
                 .label(component.declared.clone(), "")
                 .in_component(&component.name)

@@ -4,8 +4,8 @@ use bringup_plan::{Item, Query};
 use serde_json::Value;
 
 use super::Check;
-use crate::outlook::Outlook;
-use crate::report::Report;
+use crate::findings::Findings;
+use crate::forecast::Forecast;
 
 bringup_model::rule! {
     /// An operator's settings don't fit the platform, or need a component that isn't there.
@@ -22,51 +22,51 @@ bringup_model::rule! {
 
 pub(super) static CHECK: Check = Check::new(check).reading(wanted);
 
-fn applying<'a>(outlook: &Outlook<'a>, item: &Item) -> Vec<&'a Pitfall> {
-    let pitfalls = outlook.plan.knowledge.kind(&item.key.kind).into_iter().flat_map(|facts| &facts.pitfalls);
+fn applying<'a>(forecast: &Forecast<'a>, item: &Item) -> Vec<&'a Pitfall> {
+    let pitfalls = forecast.plan.knowledge.kind(&item.key.kind).into_iter().flat_map(|facts| &facts.pitfalls);
     let is_on_gpu_node = |label: &str| {
         let (key, value) = label.split_once('=').unwrap_or((label, ""));
-        outlook.gpu_nodes().iter().any(|node| node.label(key) == Some(value))
+        forecast.gpu_nodes().iter().any(|node| node.label(key) == Some(value))
     };
-    let is_served = |kind: &str| outlook.plan.apis.preferred(&GroupKind::parse(kind)).is_some();
+    let is_served = |kind: &str| forecast.plan.apis.preferred(&GroupKind::parse(kind)).is_some();
     let fits = |pitfall: &&Pitfall| {
-        (pitfall.platforms.is_empty() || pitfall.platforms.iter().any(|it| Some(it.as_str()) == outlook.platform()))
+        (pitfall.platforms.is_empty() || pitfall.platforms.iter().any(|it| Some(it.as_str()) == forecast.platform()))
             && pitfall.node_label.as_deref().is_none_or(is_on_gpu_node)
             && pitfall.when.holds(&item.body)
-            && pitfall.any_node.as_ref().is_none_or(|it| outlook.nodes.iter().any(|node| it.holds(node)))
+            && pitfall.any_node.as_ref().is_none_or(|it| forecast.nodes.iter().any(|node| it.holds(node)))
             && !pitfall.unless_served.as_deref().is_some_and(is_served)
     };
     pitfalls.filter(fits).collect()
 }
 
-fn wanted(outlook: &Outlook) -> Vec<Query> {
+fn wanted(forecast: &Forecast) -> Vec<Query> {
     let kinds =
-        outlook.written().flat_map(|(_, item)| applying(outlook, item)).filter_map(|it| it.unless_present.as_deref());
+        forecast.written().flat_map(|(_, item)| applying(forecast, item)).filter_map(|it| it.unless_present.as_deref());
     kinds.map(|kind| Query::all(&GroupKind::parse(kind), None)).collect()
 }
 
-fn check(outlook: &Outlook, report: &mut Report) {
-    for (id, item) in outlook.written() {
+fn check(forecast: &Forecast, findings: &mut Findings) {
+    for (id, item) in forecast.written() {
         let is_met = |kind: &String| {
             let kind = GroupKind::parse(kind);
-            outlook.plan.shipped.iter().any(|key| key.kind == kind) || !outlook.objects(&kind, None).is_empty()
+            forecast.plan.shipped.iter().any(|key| key.kind == kind) || !forecast.objects(&kind, None).is_empty()
         };
-        for pitfall in applying(outlook, item).into_iter().filter(|it| !it.unless_present.as_ref().is_some_and(is_met))
+        for pitfall in applying(forecast, item).into_iter().filter(|it| !it.unless_present.as_ref().is_some_and(is_met))
         {
-            report.blame(
+            findings.add_at(
                 id,
                 pitfall.path.as_str(),
                 RISKY_SETTING.warning(format!("{} {}", item.key, pitfall.message)).help(&pitfall.help),
             );
         }
-        for label in outlook.plan.knowledge.kind(&item.key.kind).into_iter().flat_map(|facts| &facts.needs_node_labels)
+        for label in forecast.plan.knowledge.kind(&item.key.kind).into_iter().flat_map(|facts| &facts.needs_node_labels)
         {
             // Any label of the same source shows that its labeller runs, whatever devices the nodes have.
             let domain = label.split_inclusive('/').next().unwrap_or(label);
             let is_labelled = |node: &&Value| node.entries("metadata.labels").any(|(key, _)| key.starts_with(domain));
-            if !outlook.nodes.is_empty()
-                && !outlook.nodes.iter().any(is_labelled)
-                && !outlook.supplies.iter().any(|it| it.gives_label(label))
+            if !forecast.nodes.is_empty()
+                && !forecast.nodes.iter().any(is_labelled)
+                && !forecast.supplies.iter().any(|it| it.gives_label(label))
             {
                 let finding = RISKY_SETTING
                     .warning(format!(
@@ -74,7 +74,7 @@ fn check(outlook: &Outlook, report: &mut Report) {
                         item.key
                     ))
                     .help("add Node Feature Discovery (NFD) to the stack");
-                report.share(domain.to_owned(), id, "", finding);
+                findings.add_by_cause(domain.to_owned(), id, "", finding);
             }
         }
     }

@@ -4,8 +4,8 @@ use bringup_plan::resources::default_pod;
 use serde_json::{Value, json};
 
 use crate::admitted::Workload;
-use crate::outlook::Outlook;
-use crate::report::{Report, doubted};
+use crate::findings::{Findings, warn_if};
+use crate::forecast::Forecast;
 
 bringup_model::rule! {
     /// A rolling update has to start a new pod before it stops an old one, and the old ones take all the room.
@@ -44,7 +44,7 @@ pub(super) fn needs_spare_pod(workload: &Workload) -> bool {
 }
 
 /// `room` is how many pods fit, and `limit` says why no more do.
-pub(crate) fn check(outlook: &Outlook, report: &mut Report, workload: &Workload, room: u64, limit: &str) {
+pub(crate) fn check(forecast: &Forecast, findings: &mut Findings, workload: &Workload, room: u64, limit: &str) {
     if room > workload.replicas || !keeps_all_pods(workload) || !workload.is_due {
         return;
     }
@@ -58,7 +58,7 @@ pub(crate) fn check(outlook: &Outlook, report: &mut Report, workload: &Workload,
                 && was.ports == is.ports;
             let is_repelled = anti_affinity(&workload.pod).iter().all(|term| term_selects(&workload.pod, term, &old));
             let has_same_nodes =
-                outlook.nodes.iter().all(|node| was.exclusions(node).is_empty() == is.exclusions(node).is_empty());
+                forecast.nodes.iter().all(|node| was.exclusions(node).is_empty() == is.exclusions(node).is_empty());
             if !(is_same_size && is_repelled && has_same_nodes) {
                 return;
             }
@@ -72,5 +72,9 @@ pub(crate) fn check(outlook: &Outlook, report: &mut Report, workload: &Workload,
         .note("its `maxUnavailable` comes to 0, so no old pod makes way, and the new one stays Pending")
         .help("let one old pod go first")
         .manifest(&json!({"strategy": {"rollingUpdate": {"maxUnavailable": 1}}}));
-    report.blame(workload.id, "spec.strategy", workload.weigh(doubted(finding, outlook.other_place(workload))));
+    findings.add_at(
+        workload.id,
+        "spec.strategy",
+        workload.downgrade_if_uncertain(warn_if(finding, forecast.other_place(workload))),
+    );
 }

@@ -3,8 +3,8 @@ use bringup_plan::webhook::service_of;
 use bringup_plan::{Item, Query};
 
 use super::Check;
-use crate::outlook::Outlook;
-use crate::report::{Report, doubted};
+use crate::findings::{Findings, warn_if};
+use crate::forecast::Forecast;
 
 bringup_model::rule! {
     /// An aggregated API is registered, but its backend doesn't answer.
@@ -25,40 +25,40 @@ fn key_of(api_version: &str) -> ObjectKey {
     kinds::API_SERVICE.named(None, &format!("{version}.{group}"))
 }
 
-fn wanted(outlook: &Outlook) -> Vec<Query> {
-    outlook.plan.facts.unavailable_apis.iter().map(|api| Query::one(&key_of(api))).collect()
+fn wanted(forecast: &Forecast) -> Vec<Query> {
+    forecast.plan.facts.unavailable_apis.iter().map(|api| Query::one(&key_of(api))).collect()
 }
 
-fn is_restored(outlook: &Outlook, key: &ObjectKey) -> bool {
-    let service = outlook.object(key).and_then(|api| service_of(api.at("spec")));
-    outlook.plan.items.with_key(key).next().is_some()
-        || service.is_some_and(|it| super::dead_webhook::is_revived(outlook, &it))
+fn is_restored(forecast: &Forecast, key: &ObjectKey) -> bool {
+    let service = forecast.object(key).and_then(|api| service_of(api.at("spec")));
+    forecast.plan.items.with_key(key).next().is_some()
+        || service.is_some_and(|it| super::dead_webhook::is_backend_shipped(forecast, &it))
 }
 
-fn described(outlook: &Outlook, key: &ObjectKey, finding: Finding) -> Finding {
-    let reason = outlook.object(key).and_then(|api| api.condition("Available")?.text("message"));
+fn described(forecast: &Forecast, key: &ObjectKey, finding: Finding) -> Finding {
+    let reason = forecast.object(key).and_then(|api| api.condition("Available")?.text("message"));
     Finding { notes: reason.into_iter().map(str::to_owned).collect(), ..finding }
         .help(format!("repair its backend, or delete {key} if it is left over"))
 }
 
-pub(super) fn judge(outlook: &Outlook, item: &Item) -> Finding {
+pub(super) fn judge(forecast: &Forecast, item: &Item) -> Finding {
     let key = key_of(item.api_version());
     let finding = UNAVAILABLE_API.error(format!("{key} is not available, and {} needs it", item.key));
-    doubted(
-        described(outlook, &key, finding),
-        is_restored(outlook, &key).then(|| "the stack may bring its backend back".to_owned()),
+    warn_if(
+        described(forecast, &key, finding),
+        is_restored(forecast, &key).then(|| "the stack may bring its backend back".to_owned()),
     )
 }
 
-fn check(outlook: &Outlook, report: &mut Report) {
-    let plan = outlook.plan;
+fn check(forecast: &Forecast, findings: &mut Findings) {
+    let plan = forecast.plan;
     for api in
         plan.facts.unavailable_apis.iter().filter(|api| plan.items.active().all(|(_, it)| it.api_version() != *api))
     {
         let key = key_of(api);
-        if !is_restored(outlook, &key) {
+        if !is_restored(forecast, &key) {
             let finding = UNAVAILABLE_API.note(format!("{key} is not available; the stack doesn't use it"));
-            report.add(described(outlook, &key, finding).about(key));
+            findings.add(described(forecast, &key, finding).about(key));
         }
     }
 }

@@ -5,8 +5,8 @@ use bringup_plan::{Change, Item, ItemId, Provider, Query};
 use serde_json::Value;
 
 use super::Check;
-use crate::outlook::Outlook;
-use crate::report::{Report, doubted};
+use crate::findings::{Findings, warn_if};
+use crate::forecast::Forecast;
 
 bringup_model::rule! {
     /// Nothing will give a claim its volume.
@@ -30,7 +30,7 @@ const CLASS_ANNOTATION: &str = "volume.beta.kubernetes.io/storage-class";
 const NO_PROVISIONER: &str = "kubernetes.io/no-provisioner";
 
 /// The specs of the claims that an item is or will make.
-fn claims<'a>(outlook: &Outlook, item: &'a Item) -> Vec<(FieldPath, &'a Value)> {
+fn claims<'a>(forecast: &Forecast, item: &'a Item) -> Vec<(FieldPath, &'a Value)> {
     let mut patterns: Vec<FieldPath> = match item.template() {
         Some(template) => vec![
             template.path("spec.volumes[*].ephemeral.volumeClaimTemplate.spec"),
@@ -39,7 +39,7 @@ fn claims<'a>(outlook: &Outlook, item: &'a Item) -> Vec<(FieldPath, &'a Value)> 
         None => item.is(&kinds::CLAIM).then(|| "spec".into()).into_iter().collect(),
     };
     patterns.extend(
-        outlook.plan.knowledge.kind(&item.key.kind).into_iter().flat_map(|it| &it.claims).map(|it| it.as_str().into()),
+        forecast.plan.knowledge.kind(&item.key.kind).into_iter().flat_map(|it| &it.claims).map(|it| it.as_str().into()),
     );
     let has_class_annotation = |spec: &FieldPath| spec.parent().find(&item.body).annotation(CLASS_ANNOTATION).is_some();
     patterns
@@ -63,25 +63,25 @@ enum Lack<'a> {
 }
 
 impl<'a> Lack<'a> {
-    fn of(outlook: &Outlook<'a>, spec: &'a Value) -> Option<Self> {
-        let mut classes = outlook.objects(&kinds::STORAGE_CLASS, None).into_iter();
+    fn of(forecast: &Forecast<'a>, spec: &'a Value) -> Option<Self> {
+        let mut classes = forecast.objects(&kinds::STORAGE_CLASS, None).into_iter();
         let is_default = |class: &&Value| DEFAULT_MARKS.iter().any(|mark| class.annotation(mark) == Some("true"));
         let found = match spec["storageClassName"].as_str() {
             Some("") => Err(Self::SwitchedOff),
             Some(name) => classes.find(|class| class.name() == name).ok_or(Self::Class(name)),
             None => classes.find(is_default).ok_or(Self::DefaultClass),
         };
-        found.map_or_else(Some, |class| Self::in_class(outlook, class))
+        found.map_or_else(Some, |class| Self::in_class(forecast, class))
     }
 
-    fn in_class(outlook: &Outlook<'a>, class: &'a Value) -> Option<Self> {
+    fn in_class(forecast: &Forecast<'a>, class: &'a Value) -> Option<Self> {
         let provisioner = class.text_or_empty("provisioner");
         if provisioner == NO_PROVISIONER {
             return Some(Self::Provisioner(class));
         }
-        let driver = outlook.plan.knowledge.csi_drivers.get(provisioner)?;
-        let is_absent = outlook.plan.facts.store.covers(&kinds::CSI_DRIVER, None)
-            && outlook.object(&kinds::CSI_DRIVER.named(None, driver)).is_none();
+        let driver = forecast.plan.knowledge.csi_drivers.get(provisioner)?;
+        let is_absent = forecast.plan.facts.store.covers(&kinds::CSI_DRIVER, None)
+            && forecast.object(&kinds::CSI_DRIVER.named(None, driver)).is_none();
         is_absent.then(|| Self::Driver { class: class.name(), driver })
     }
 
@@ -109,18 +109,20 @@ impl fmt::Display for Lack<'_> {
     }
 }
 
-fn new_claims<'a>(outlook: &Outlook<'a>) -> Vec<(ItemId, FieldPath, &'a Value)> {
-    let created = outlook.written().filter(|(_, item)| item.change == Change::Create);
-    created.flat_map(|(id, item)| claims(outlook, item).into_iter().map(move |(path, spec)| (id, path, spec))).collect()
+fn new_claims<'a>(forecast: &Forecast<'a>) -> Vec<(ItemId, FieldPath, &'a Value)> {
+    let created = forecast.written().filter(|(_, item)| item.change == Change::Create);
+    created
+        .flat_map(|(id, item)| claims(forecast, item).into_iter().map(move |(path, spec)| (id, path, spec)))
+        .collect()
 }
 
-fn wanted(outlook: &Outlook) -> Vec<Query> {
-    let claims = new_claims(outlook);
+fn wanted(forecast: &Forecast) -> Vec<Query> {
+    let claims = new_claims(forecast);
     let mut queries: Vec<_> = claims.first().map(|_| Query::all(&kinds::CSI_DRIVER, None)).into_iter().collect();
-    for (id, ..) in claims.iter().filter(|(.., spec)| Lack::of(outlook, spec).is_some()) {
+    for (id, ..) in claims.iter().filter(|(.., spec)| Lack::of(forecast, spec).is_some()) {
         queries.extend([
             Query::all(&kinds::PERSISTENT_VOLUME, None),
-            Query::all(&kinds::CLAIM, outlook.plan.items[*id].namespace()),
+            Query::all(&kinds::CLAIM, forecast.plan.items[*id].namespace()),
         ]);
     }
     queries
@@ -136,28 +138,28 @@ fn can_bind(volume: &Value, spec: &Value, namespace: Option<&str>) -> bool {
         && spec.texts("accessModes").all(|mode| volume.texts("spec.accessModes").any(|it| it == mode))
 }
 
-fn check(outlook: &Outlook, report: &mut Report) {
-    let (plan, store) = (outlook.plan, &outlook.plan.facts.store);
+fn check(forecast: &Forecast, findings: &mut Findings) {
+    let (plan, store) = (forecast.plan, &forecast.plan.facts.store);
     let has_no_default = plan.facts.platform(&plan.knowledge).is_some_and(|(_, it)| it.lacks_default_storage_class);
-    for (id, path, spec) in new_claims(outlook) {
+    for (id, path, spec) in new_claims(forecast) {
         let item = &plan.items[id];
-        let Some(lack) = Lack::of(outlook, spec) else { continue };
+        let Some(lack) = Lack::of(forecast, spec) else { continue };
         // A StatefulSet that is installed again finds its old claims.
         let is_left =
             |claim: &Value| item.is(&kinds::STATEFUL_SET) && claim.name().ends_with(&format!("-{}-0", item.key.name));
         let is_default_class = |volume: &&Value| {
             !spec.has("storageClassName") && volume.has("spec.storageClassName") && matches!(lack, Lack::Provisioner(_))
         };
-        let mut volumes = outlook.objects(&kinds::PERSISTENT_VOLUME, None).into_iter();
+        let mut volumes = forecast.objects(&kinds::PERSISTENT_VOLUME, None).into_iter();
         let is_known = store.covers(&kinds::STORAGE_CLASS, None) && store.covers(&kinds::PERSISTENT_VOLUME, None);
         if volumes.any(|it| can_bind(it, spec, item.namespace()) || is_default_class(&it))
-            || outlook.objects(&kinds::CLAIM, item.namespace()).into_iter().any(is_left)
-            || !(is_known || outlook.is_assumed() && has_no_default && !spec.has("storageClassName"))
+            || forecast.objects(&kinds::CLAIM, item.namespace()).into_iter().any(is_left)
+            || !(is_known || forecast.is_assumed() && has_no_default && !spec.has("storageClassName"))
         {
             continue;
         }
         let is_used = item.template().is_some()
-            || outlook
+            || forecast
                 .workloads
                 .iter()
                 .any(|it| it.is_due && it.item.references.iter().any(|it| it.target == item.key));
@@ -170,11 +172,11 @@ fn check(outlook: &Outlook, report: &mut Report) {
             Some("a new cluster of this platform has none".to_owned())
         } else if lack.stops_install(is_used) {
             let any_volume = kinds::PERSISTENT_VOLUME.named(None, "");
-            outlook.supplier_of(&class, id).or_else(|| outlook.supplier_of(&any_volume, id))
+            forecast.supplier_of(&class, id).or_else(|| forecast.supplier_of(&any_volume, id))
         } else {
             Some("the install may not need the volume".to_owned())
         };
-        let names: Vec<_> = outlook.objects(&kinds::STORAGE_CLASS, None).into_iter().map(Json::name).collect();
+        let names: Vec<_> = forecast.objects(&kinds::STORAGE_CLASS, None).into_iter().map(Json::name).collect();
         let help = did_you_mean(&class.name, names.iter().copied()).unwrap_or_else(|| match names.as_slice() {
             [] => "add a StorageClass and its driver, or a PersistentVolume".to_owned(),
             names => format!("set `storageClassName`; the classes are {}", quoted_list(names)),
@@ -188,6 +190,11 @@ fn check(outlook: &Outlook, report: &mut Report) {
             .error(format!("{who} will stay Pending: {lack}"))
             .note("no PersistentVolume matches it, so it stays unbound")
             .help(help);
-        report.share(lack.to_string(), id, path.key("storageClassName"), outlook.weigh(id, doubted(finding, doubt)));
+        findings.add_by_cause(
+            lack.to_string(),
+            id,
+            path.key("storageClassName"),
+            forecast.downgrade_if_uncertain(id, warn_if(finding, doubt)),
+        );
     }
 }

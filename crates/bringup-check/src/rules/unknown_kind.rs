@@ -5,8 +5,8 @@ use bringup_plan::{Item, KindSource};
 
 use super::Check;
 use super::{unavailable_api, unserved_api};
-use crate::outlook::Outlook;
-use crate::report::{Report, doubted};
+use crate::findings::{Findings, warn_if};
+use crate::forecast::Forecast;
 
 bringup_model::rule! {
     /// Neither the cluster nor the stack defines an object's kind.
@@ -28,8 +28,8 @@ bringup_model::rule! {
 
 pub(super) static CHECK: Check = Check::new(check);
 
-fn check(outlook: &Outlook, report: &mut Report) {
-    let plan = outlook.plan;
+fn check(forecast: &Forecast, findings: &mut Findings) {
+    let plan = forecast.plan;
     let mut is_provided = BTreeMap::new();
     for (id, item) in plan.items.active().filter(|(_, item)| item.resource.is_none()) {
         let kind = &item.key.kind;
@@ -39,27 +39,32 @@ fn check(outlook: &Outlook, report: &mut Report) {
             continue;
         }
         if plan.facts.unavailable_apis.iter().any(|api| api == item.api_version()) {
-            report.share(item.api_version().to_owned(), id, "apiVersion", unavailable_api::judge(outlook, item));
-        } else if let Some(finding) = unserved_api::judge(outlook, item) {
-            report.share(format!("{} {kind}", item.api_version()), id, "apiVersion", finding);
+            findings.add_by_cause(
+                item.api_version().to_owned(),
+                id,
+                "apiVersion",
+                unavailable_api::judge(forecast, item),
+            );
+        } else if let Some(finding) = unserved_api::judge(forecast, item) {
+            findings.add_by_cause(format!("{} {kind}", item.api_version()), id, "apiVersion", finding);
         } else {
-            report.share(kind.group.to_string(), id, "kind", judge(outlook, item));
+            findings.add_by_cause(kind.group.to_string(), id, "kind", judge(forecast, item));
         }
     }
 }
 
-fn judge(outlook: &Outlook, item: &Item) -> Finding {
-    let (plan, kind) = (outlook.plan, &item.key.kind);
+fn judge(forecast: &Forecast, item: &Item) -> Finding {
+    let (plan, kind) = (forecast.plan, &item.key.kind);
     let siblings: Vec<_> = plan.apis.iter().filter(|api| api.kind.group == kind.group).collect();
     let slip = did_you_mean(&kind.kind, siblings.iter().map(|api| &*api.kind.kind));
     // A CRD's group has a dot, so no cluster can have a kind of its own in `apps`.
-    let is_certain = !kind.group.contains('.') && (slip.is_some() || !outlook.is_assumed());
+    let is_certain = !kind.group.contains('.') && (slip.is_some() || !forecast.is_assumed());
     let doubt = if is_certain {
         None
-    } else if outlook.is_assumed() {
+    } else if forecast.is_assumed() {
         Some("the cluster may have its CRD already".to_owned())
     } else {
-        registrar(outlook, item)
+        possible_crd_source(forecast, item)
     };
     let help = slip.unwrap_or_else(|| match plan.knowledge.operator_of(kind) {
         Some((operator, _)) => format!("add {operator} and its CRDs to the stack, or turn this object off"),
@@ -75,23 +80,23 @@ fn judge(outlook: &Outlook, item: &Item) -> Finding {
         ))
         .note("no CustomResourceDefinition (CRD) of the stack defines it, and it is not known to be served")
         .help(help);
-    doubted(finding, doubt)
+    warn_if(finding, doubt)
 }
 
 /// Why the stack may define the item's kind as it runs. An operator that is known to ship its CRDs has no stand-in but
 /// a hook beside the item.
-pub(super) fn registrar(outlook: &Outlook, item: &Item) -> Option<String> {
-    let (plan, group) = (outlook.plan, &item.key.kind.group);
+pub(super) fn possible_crd_source(forecast: &Forecast, item: &Item) -> Option<String> {
+    let (plan, group) = (forecast.plan, &item.key.kind.group);
     let has_known_source = plan.knowledge.operator_of(&item.key.kind).is_some();
-    let mut able = outlook.empowered("create", &kinds::CRD).into_iter();
+    let mut able = forecast.empowered("create", &kinds::CRD).into_iter();
     let likely = able.find(|(id, maker)| {
         let names_group =
             || plan.grants.rules(&plan.items, *id).iter().any(|rule| rule.texts("apiGroups").any(|it| it == group));
         let is_job = maker.template().is_some_and(|it| it.runs_to_completion());
         is_job && maker.owner() == item.owner()
-            || !has_known_source && (names_group() || !outlook.is_known_operator(maker))
+            || !has_known_source && (names_group() || !forecast.is_known_operator(maker))
     });
     let reason =
         likely.map(|(_, maker)| format!("{} has the right to create CRDs, and may register this one", maker.key));
-    reason.or_else(|| outlook.opaque_part())
+    reason.or_else(|| forecast.opaque_part())
 }

@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::Check;
 use super::not_checked::NOT_CHECKED;
-use crate::outlook::Outlook;
-use crate::report::{Report, doubted};
+use crate::findings::{Findings, warn_if};
+use crate::forecast::Forecast;
 
 bringup_model::rule! {
     /// The cluster is not what the stack's `requires` says that it must be.
@@ -64,32 +64,32 @@ fn meets(actual: &str, constraint: &str, is_name: bool) -> Option<bool> {
     constraint.split("||").map(all).try_fold(false, |any, one| Some(one? || any))
 }
 
-fn fact_of(outlook: &Outlook, key: &str, node: &Value) -> Option<String> {
-    let labelled = outlook.plan.knowledge.node_fact(key, node).map(str::to_owned);
+fn fact_of(forecast: &Forecast, key: &str, node: &Value) -> Option<String> {
+    let labelled = forecast.plan.knowledge.node_fact(key, node).map(str::to_owned);
     let image = node.text("status.nodeInfo.osImage");
     match key {
         "os" => Some([labelled.as_deref(), image].into_iter().flatten().collect::<Vec<_>>().join(" "))
             .filter(|it| !it.is_empty()),
         "osVersion" => labelled.or_else(|| Some(image?.split(' ').find(|word| !numbers(word).is_empty())?.to_owned())),
         "kernel" => node.text("status.nodeInfo.kernelVersion").map(str::to_owned),
-        "gpuCount" => outlook.plan.knowledge.gpu_count(node),
+        "gpuCount" => forecast.plan.knowledge.gpu_count(node),
         _ => labelled,
     }
 }
 
-fn check(outlook: &Outlook, report: &mut Report) {
-    let gpu_nodes = outlook.gpu_nodes();
-    let nodes = if gpu_nodes.is_empty() { &outlook.nodes } else { &gpu_nodes };
-    for (key, constraint) in &outlook.plan.stack.requires {
+fn check(forecast: &Forecast, findings: &mut Findings) {
+    let gpu_nodes = forecast.gpu_nodes();
+    let nodes = if gpu_nodes.is_empty() { &forecast.nodes } else { &gpu_nodes };
+    for (key, constraint) in &forecast.plan.stack.requires {
         let mut facts: BTreeMap<String, Vec<&str>> = BTreeMap::new();
         if key == "kubernetes" {
-            facts.insert(outlook.plan.facts.kube_version.clone(), Vec::new());
+            facts.insert(forecast.plan.facts.kube_version.clone(), Vec::new());
         }
-        for (node, fact) in nodes.iter().filter_map(|node| Some((node, fact_of(outlook, key, node)?))) {
+        for (node, fact) in nodes.iter().filter_map(|node| Some((node, fact_of(forecast, key, node)?))) {
             facts.entry(fact).or_default().push(node.name());
         }
         if key == "gpuCount" {
-            let mut counts = nodes.iter().map(|node| fact_of(outlook, key, node)?.parse::<u64>().ok());
+            let mut counts = nodes.iter().map(|node| fact_of(forecast, key, node)?.parse::<u64>().ok());
             let total =
                 counts.try_fold(0, |sum, count| Some(u64::saturating_add(sum, count?))).filter(|_| !nodes.is_empty());
             facts = total.map(|total| (total.to_string(), Vec::new())).into_iter().collect();
@@ -108,16 +108,16 @@ fn check(outlook: &Outlook, report: &mut Report) {
             let holder =
                 if names.is_empty() { "the cluster".to_owned() } else { format!("the node {}", quoted_list(names)) };
             let doubt = (key == "gpuCount" || gpu_nodes.is_empty() && key != "kubernetes")
-                .then(|| outlook.autoscaler())
+                .then(|| forecast.autoscaler())
                 .flatten();
-            doubted(
+            warn_if(
                 UNMET_REQUIREMENT
                     .error(format!("the stack requires `{key}` to be `{wanted}`, but {holder} has `{fact}`"))
                     .help("use a stack that was made for this cluster, or widen the requirement"),
                 doubt,
             )
         };
-        report.add(finding.label(constraint.span.clone(), ""));
+        findings.add(finding.label(constraint.span.clone(), ""));
     }
 }
 

@@ -10,9 +10,9 @@ use super::Check;
 use super::{host_port_clash::HOST_PORT_CLASH, rollout_deadlock};
 use crate::Purpose;
 use crate::admitted::Workload;
-use crate::outlook::Outlook;
+use crate::findings::{Findings, warn_if};
+use crate::forecast::Forecast;
 use crate::prospects::{FEW_NODES, Neighbourhood, Prospect, Relief, SPARE_FACTOR, distance, summary};
-use crate::report::{Report, doubted};
 use crate::room::{Placed, check_together};
 use crate::{spread, ties};
 
@@ -38,23 +38,23 @@ pub(super) static CHECK: Check = Check::new(check).reading(wanted);
 /// The pods of at most this many nodes are read. The others count as empty, which never makes an error.
 const MAX_NODES_READ: usize = 16;
 
-fn judged<'o, 'a>(outlook: &'o Outlook<'a>, neighbourhood: &Neighbourhood<'a>) -> Vec<&'o Workload<'a>> {
+fn judged<'o, 'a>(forecast: &'o Forecast<'a>, neighbourhood: &Neighbourhood<'a>) -> Vec<&'o Workload<'a>> {
     let is_new = |it: &&Workload| it.is_due || it.item.change == Change::Create && !it.is_daemon_set();
-    let mut all: Vec<_> = outlook.written_workloads().filter(is_new).filter(|_| !outlook.nodes.is_empty()).collect();
+    let mut all: Vec<_> = forecast.written_workloads().filter(is_new).filter(|_| !forecast.nodes.is_empty()).collect();
     let mut total = Amounts::new();
     for workload in all.iter().filter(|it| !it.is_daemon_set()) {
         add(&mut total, &Demand::of(&workload.pod).requests, workload.replicas);
     }
-    all.retain(|workload| !neighbourhood.has_ample_room(outlook, workload, &total));
+    all.retain(|workload| !neighbourhood.has_ample_room(forecast, workload, &total));
     all
 }
 
-fn wanted(outlook: &Outlook) -> Vec<Query> {
+fn wanted(forecast: &Forecast) -> Vec<Query> {
     let (mut queries, mut crowded) = (Vec::new(), BTreeSet::new());
-    let judged = judged(outlook, &Neighbourhood::of(outlook));
+    let judged = judged(forecast, &Neighbourhood::of(forecast));
     for workload in &judged {
         let demand = Demand::of(&workload.pod);
-        let nodes: Vec<_> = outlook.nodes.iter().filter(|node| demand.obstacles(node, &[]).is_empty()).collect();
+        let nodes: Vec<_> = forecast.nodes.iter().filter(|node| demand.obstacles(node, &[]).is_empty()).collect();
         let room = nodes.iter().map(|node| demand.room(&free(node, &[])).0).fold(0, u64::saturating_add);
         let is_choosy = !anti_affinity(&workload.pod).is_empty()
             || !ties::affinity(workload).is_empty()
@@ -63,7 +63,7 @@ fn wanted(outlook: &Outlook) -> Vec<Query> {
         if is_choosy || is_tight || !demand.ports.is_empty() {
             crowded.extend(nodes.iter().map(|node| node.name()).take(MAX_NODES_READ));
         }
-        queries.extend(ties::wanted(outlook, workload).into_iter().chain(spread::wanted(workload)));
+        queries.extend(ties::wanted(forecast, workload).into_iter().chain(spread::wanted(workload)));
         if !demand.ports.is_empty() {
             queries.push(Query::all(&kinds::DAEMON_SET, None));
         }
@@ -73,56 +73,62 @@ fn wanted(outlook: &Outlook) -> Vec<Query> {
             .with_fields(format!("spec.nodeName={name},status.phase!=Succeeded,status.phase!=Failed"))
     };
     queries.extend(crowded.into_iter().take(MAX_NODES_READ).map(on_node));
-    let mut trial = Report::new(&outlook.plan.items, Purpose::Check);
-    check(outlook, &mut trial);
+    let mut trial = Findings::new(&forecast.plan.items, Purpose::Check);
+    check(forecast, &mut trial);
     if judged
         .iter()
         .any(|it| trial.has(it.id, &[&UNSCHEDULABLE_POD, &HOST_PORT_CLASH, &rollout_deadlock::ROLLOUT_DEADLOCK]))
-        && outlook.autoscaler().is_none()
+        && forecast.autoscaler().is_none()
     {
-        queries.extend(outlook.plan.knowledge.autoscalers.statuses().map(|status| Query::one(&status)));
+        queries.extend(forecast.plan.knowledge.autoscalers.statuses().map(|status| Query::one(&status)));
         queries.push(Query::all(&kinds::DEPLOYMENT, Some("kube-system")));
     }
     queries
 }
 
-fn check(outlook: &Outlook, report: &mut Report) {
-    let neighbourhood = Neighbourhood::of(outlook);
+fn check(forecast: &Forecast, findings: &mut Findings) {
+    let neighbourhood = Neighbourhood::of(forecast);
     let mut placed = Vec::new();
-    for workload in judged(outlook, &neighbourhood) {
-        let (demand, prospects) = (Demand::of(&workload.pod), neighbourhood.prospects(outlook, workload));
+    for workload in judged(forecast, &neighbourhood) {
+        let (demand, prospects) = (Demand::of(&workload.pod), neighbourhood.prospects(forecast, workload));
         if workload.is_daemon_set() {
-            check_daemon_set(outlook, report, workload, &prospects);
+            check_daemon_set(forecast, findings, workload, &prospects);
             continue;
         }
         let best = prospects.iter().map(|it| &it.relief).min().cloned().unwrap_or(Relief::Open);
         if best > Relief::Supplied {
             let (key, nodes) = (&workload.item.key, prospects.len());
             let message = format!("the pods of {key} can't be scheduled: 0/{nodes} nodes are available");
-            let doubt = best.doubt().or_else(|| outlook.other_place(workload));
-            complain(report, workload, message, &Vec::from_iter(&prospects), doubt);
+            let doubt = best.doubt().or_else(|| forecast.other_place(workload));
+            report_obstacle(findings, workload, message, &Vec::from_iter(&prospects), doubt);
         } else if prospects.iter().all(|it| matches!(it.relief, Relief::Open | Relief::Closed))
             && !workload.template.runs_to_completion()
         {
             let (nodes, closed): (Vec<_>, Vec<_>) = prospects.into_iter().partition(|it| it.relief == Relief::Open);
             let candidate = Placed { workload, demand, nodes };
-            placed.extend(candidate.fits(outlook, report, &closed).then_some(candidate));
+            placed.extend(candidate.fits(forecast, findings, &closed).then_some(candidate));
         }
     }
-    check_together(outlook, report, &placed);
+    check_together(forecast, findings, &placed);
 }
 
 /// It must fit on each node for which its controller makes a pod.
-fn check_daemon_set(outlook: &Outlook, report: &mut Report, workload: &Workload, prospects: &[Prospect]) {
+fn check_daemon_set(forecast: &Forecast, findings: &mut Findings, workload: &Workload, prospects: &[Prospect]) {
     let controller = Demand::of(&workload.sent);
     let is_stuck = |it: &&Prospect| it.relief > Relief::Supplied && controller.exclusions(it.node).is_empty();
     let stuck: Vec<_> = prospects.iter().filter(is_stuck).collect();
     let Some(worst) = stuck.iter().map(|it| &it.relief).max() else { return };
     let message = format!("the pods of {} can't be scheduled on {}", workload.item.key, count(stuck.len(), "node"));
-    complain(report, workload, message, &stuck, worst.doubt().or_else(|| outlook.other_scheduler(workload)));
+    report_obstacle(findings, workload, message, &stuck, worst.doubt().or_else(|| forecast.other_scheduler(workload)));
 }
 
-fn complain(report: &mut Report, workload: &Workload, message: String, prospects: &[&Prospect], doubt: Option<String>) {
+fn report_obstacle(
+    findings: &mut Findings,
+    workload: &Workload,
+    message: String,
+    prospects: &[&Prospect],
+    doubt: Option<String>,
+) {
     let Some(nearest) = prospects.iter().min_by_key(|it| (it.relief == Relief::Closed, distance(it))) else { return };
     let Some(obstacle) = nearest.obstacles.first() else { return };
     let mut finding = UNSCHEDULABLE_POD.error(message);
@@ -173,5 +179,10 @@ fn complain(report: &mut Report, workload: &Workload, message: String, prospects
     };
     finding.notes = summary(prospects.iter().copied());
     finding.notes.push("they will stay Pending (FailedScheduling)".to_owned());
-    report.share(cause, workload.id, path, workload.weigh(doubted(finding.help(help), doubt)));
+    findings.add_by_cause(
+        cause,
+        workload.id,
+        path,
+        workload.downgrade_if_uncertain(warn_if(finding.help(help), doubt)),
+    );
 }

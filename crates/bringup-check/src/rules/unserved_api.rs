@@ -1,8 +1,8 @@
 use bringup_model::{ApiResource, Apis, Finding, Schema, quoted_list};
 use bringup_plan::Item;
 
-use crate::outlook::Outlook;
-use crate::report::doubted;
+use crate::findings::warn_if;
+use crate::forecast::Forecast;
 
 bringup_model::rule! {
     /// An object has an API version that the cluster doesn't serve: it was removed, is too new, or is switched off.
@@ -17,8 +17,8 @@ bringup_model::rule! {
 }
 
 /// `None` if no version of the kind is known.
-pub(super) fn judge(outlook: &Outlook, item: &Item) -> Option<Finding> {
-    let (plan, kind, given) = (outlook.plan, &item.key.kind, item.api_version());
+pub(super) fn judge(forecast: &Forecast, item: &Item) -> Option<Finding> {
+    let (plan, kind, given) = (forecast.plan, &item.key.kind, item.api_version());
     let version = plan.facts.version();
     let history =
         plan.knowledge.apis.iter().find(|api| api.api_version == given && api.resources().any(|it| it.kind == *kind));
@@ -49,12 +49,12 @@ pub(super) fn judge(outlook: &Outlook, item: &Item) -> Option<Finding> {
         || version.minor > Schema::BUILTIN_VERSION.minor;
     let doubt = if is_settled {
         None
-    } else if outlook.is_assumed() && is_open {
+    } else if forecast.is_assumed() && is_open {
         Some("without a cluster, only the default APIs are known".to_owned())
     } else if Apis::is_builtin(kind) || history.is_some() {
         None
     } else {
-        super::unknown_kind::registrar(outlook, item)
+        super::unknown_kind::possible_crd_source(forecast, item)
     };
     let mut finding = UNSERVED_API
         .error(format!("`{given}` is not served for {}: {reason}", item.key))
@@ -63,5 +63,5 @@ pub(super) fn judge(outlook: &Outlook, item: &Item) -> Option<Finding> {
         _ if !served.is_empty() => Some(format!("use a served version: {}", quoted_list(served))),
         instead => instead.map(|instead| format!("use {instead}")),
     };
-    Some(doubted(finding, doubt))
+    Some(warn_if(finding, doubt))
 }

@@ -3,8 +3,8 @@ use bringup_plan::{Item, PodTemplate, Presence};
 use serde_json::Value;
 
 use super::Check;
-use crate::outlook::Outlook;
-use crate::report::Report;
+use crate::findings::Findings;
+use crate::forecast::Forecast;
 
 bringup_model::rule! {
     /// A binding's subject, a CA injection annotation or a flag names a namespace that the stack has moved away from.
@@ -20,7 +20,7 @@ bringup_model::rule! {
 
 pub(super) static CHECK: Check = Check::new(check);
 
-fn named_objects(outlook: &Outlook, item: &Item) -> Vec<(FieldPath, ObjectKey)> {
+fn named_objects(forecast: &Forecast, item: &Item) -> Vec<(FieldPath, ObjectKey)> {
     let subjects =
         FieldPath::from("subjects[*]").expand(&item.body).into_iter().filter(|(_, it)| it["kind"] == "ServiceAccount");
     let account = |(path, subject): (FieldPath, &Value)| {
@@ -29,7 +29,7 @@ fn named_objects(outlook: &Outlook, item: &Item) -> Vec<(FieldPath, ObjectKey)> 
             kinds::SERVICE_ACCOUNT.named(Some(subject.text("namespace")?), subject.text("name")?),
         ))
     };
-    let injections = outlook.plan.knowledge.operators.values().flat_map(|operator| &operator.injects_ca);
+    let injections = forecast.plan.knowledge.operators.values().flat_map(|operator| &operator.injects_ca);
     let source = |(annotation, kind): (&String, &String)| {
         let (namespace, name) = item.annotation(annotation)?.split_once('/')?;
         Some((
@@ -40,14 +40,14 @@ fn named_objects(outlook: &Outlook, item: &Item) -> Vec<(FieldPath, ObjectKey)> 
     subjects.filter_map(account).chain(injections.filter_map(source)).collect()
 }
 
-fn check(outlook: &Outlook, report: &mut Report) {
-    let plan = outlook.plan;
+fn check(forecast: &Forecast, findings: &mut Findings) {
+    let plan = forecast.plan;
     let will_be_absent = |name: &str| {
         matches!(plan.facts.namespace(name), Presence::Absent)
             && !plan.shipped.contains(&kinds::NAMESPACE.named(None, name))
     };
-    for (id, item) in outlook.written() {
-        let named = named_objects(outlook, item);
+    for (id, item) in forecast.written() {
+        let named = named_objects(forecast, item);
         for (path, key) in &named {
             let is_namesake = |(_, other): &(_, &Item)| {
                 other.key.name == key.name
@@ -55,13 +55,13 @@ fn check(outlook: &Outlook, report: &mut Report) {
                     && named.iter().all(|(_, it)| *it != other.key)
             };
             let is_lost = !plan.shipped.contains(key)
-                && !matches!(outlook.presence(key), Presence::Present(_))
+                && !matches!(forecast.presence(key), Presence::Present(_))
                 && key.name != "default";
             if let Some((_, namesake)) = is_lost.then(|| plan.items.of_kind(&key.kind).find(is_namesake)).flatten() {
                 let finding = WRONG_NAMESPACE
                     .warning(format!("{} names {key}, but the stack has {}", item.key, namesake.key))
                     .help(format!("write `{}` here", namesake.namespace().unwrap_or_default()));
-                report.share(key.to_string(), id, path, finding);
+                findings.add_by_cause(key.to_string(), id, path, finding);
             }
         }
         for (path, container) in item.template().iter().flat_map(PodTemplate::containers) {
@@ -73,7 +73,7 @@ fn check(outlook: &Outlook, report: &mut Report) {
                     flag.filter(|(_, name)| !name.is_empty() && !name.contains('$') && will_be_absent(name))
                 {
                     let message = format!("{} has `{flag}={name}`, and that namespace is not found", item.key);
-                    report.blame(
+                    findings.add_at(
                         id,
                         path.key("args").index(index),
                         WRONG_NAMESPACE.warning(message).help("name its own namespace"),

@@ -5,10 +5,10 @@ use std::cmp::Ordering;
 use bringup_model::{Json, Schema, quoted_list};
 use serde_json::Value;
 
-use super::Walk;
+use super::Visit;
 use crate::validation::Flaw;
 
-impl<'a> Walk<'a, '_> {
+impl<'a> Visit<'a, '_> {
     pub(super) fn bounds(&mut self, value: &Value, node: &Value) {
         let allowed = node.items("enum");
         let is_listed = |it: &Value| it == value || it.is_number() && it.as_f64() == value.as_f64();

@@ -23,12 +23,12 @@ pub(crate) struct Walker {
 }
 
 #[derive(Clone, Copy)]
-enum Step<'a> {
+enum PathStep<'a> {
     Key(&'a str),
     Index(usize),
 }
 
-struct Walk<'a, 'w> {
+struct Visit<'a, 'w> {
     walker: &'w mut Walker,
     is_custom: bool,
     /// Whether values may be quoted.
@@ -37,7 +37,7 @@ struct Walk<'a, 'w> {
     is_partial: bool,
     /// `None` until it has met a CEL rule.
     are_rules_affordable: Option<bool>,
-    path: Vec<Step<'a>>,
+    path: Vec<PathStep<'a>>,
     found: Vec<Violation>,
 }
 
@@ -55,7 +55,7 @@ impl Walker {
         let defaulted = kube_cel::apply_defaults(schema.node, object);
         let mut walk = self.walk(true);
         walk.value(&defaulted, schema);
-        let Walk { mut found, are_rules_affordable, .. } = walk;
+        let Visit { mut found, are_rules_affordable, .. } = walk;
         if are_rules_affordable == Some(true) && found.is_empty() {
             let errors = self.cel.get_or_insert_default().validate(schema.node, object, old).err();
             for error in errors.iter().flat_map(kube_cel::ValidationErrors::as_slice) {
@@ -74,22 +74,22 @@ impl Walker {
         found
     }
 
-    fn walk<'a>(&mut self, is_custom: bool) -> Walk<'a, '_> {
+    fn walk<'a>(&mut self, is_custom: bool) -> Visit<'a, '_> {
         let (path, found) = Default::default();
-        Walk { walker: self, is_custom, is_public: true, is_partial: false, are_rules_affordable: None, path, found }
+        Visit { walker: self, is_custom, is_public: true, is_partial: false, are_rules_affordable: None, path, found }
     }
 }
 
-impl<'a> Walk<'a, '_> {
+impl<'a> Visit<'a, '_> {
     fn report(&mut self, flaw: Flaw, message: String) -> &mut Violation {
-        let segment = |step: &Step| match *step {
-            Step::Key(key) => Segment::Key(key.to_owned()),
-            Step::Index(index) => Segment::Index(index),
+        let segment = |step: &PathStep| match *step {
+            PathStep::Key(key) => Segment::Key(key.to_owned()),
+            PathStep::Index(index) => Segment::Index(index),
         };
         self.found.push_mut(Violation::new(flaw, FieldPath(self.path.iter().map(segment).collect()), message))
     }
 
-    fn inside(&mut self, step: Step<'a>, visit: impl FnOnce(&mut Self)) {
+    fn inside(&mut self, step: PathStep<'a>, visit: impl FnOnce(&mut Self)) {
         self.path.push(step);
         visit(self);
         self.path.pop();
@@ -153,7 +153,7 @@ impl<'a> Walk<'a, '_> {
             || node.is_true("x-kubernetes-preserve-unknown-fields")
             || node["additionalProperties"] == true;
         for (key, inner) in map {
-            self.inside(Step::Key(key), |walk| match schema.field(key) {
+            self.inside(PathStep::Key(key), |walk| match schema.field(key) {
                 _ if is_resource && key == "metadata" => walk.metadata(inner),
                 Some(_) if inner.is_null() && declared.is_some_and(|it| it.contains_key(key)) => {}
                 Some(field) => walk.value(inner, field),
@@ -176,7 +176,7 @@ impl<'a> Walk<'a, '_> {
         }
         if self.is_custom {
             for name in node.texts("required").filter(|name| !map.contains_key(*name)) {
-                self.inside(Step::Key(name), |walk| {
+                self.inside(PathStep::Key(name), |walk| {
                     _ = walk.report(Flaw::Value, "is required, but missing".to_owned());
                 });
             }
@@ -194,7 +194,7 @@ impl<'a> Walk<'a, '_> {
     fn list(&mut self, items: &'a [Value], schema: Schema<'a>) {
         let Some(each) = schema.item() else { return };
         for (index, item) in items.iter().enumerate() {
-            self.inside(Step::Index(index), |walk| {
+            self.inside(PathStep::Index(index), |walk| {
                 if item.is_null() && !schema.list_keys().is_empty() {
                     walk.report(Flaw::Type, "must be a map, but is an empty list item".to_owned());
                 } else {

@@ -8,7 +8,8 @@ use std::path::{Path, absolute};
 use std::process::{Command, ExitStatus, Stdio};
 
 use bringup_model::{Finding, Json, Source, Span, quoted_list};
-use bringup_stack::{LoadError, Playbook, rules};
+use bringup_stack::rules::{playbook_failed::PLAYBOOK_FAILED, tool_unavailable::TOOL_UNAVAILABLE};
+use bringup_stack::{LoadError, Playbook};
 use bringup_tools::janitor;
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, BufReader};
@@ -52,7 +53,7 @@ impl External for Playbook {
     }
 
     fn timed_out(&self, after: &str) -> Finding {
-        let finding = rules::PLAYBOOK_FAILED.error(format!("`{PROGRAM}` hadn't finished after {after}, and was ended"));
+        let finding = PLAYBOOK_FAILED.error(format!("`{PROGRAM}` hadn't finished after {after}, and was ended"));
         finding.label(self.span.clone(), "").help("raise the component's `timeout`, or `--timeout`")
     }
 }
@@ -60,7 +61,7 @@ impl External for Playbook {
 /// `on_task` gets the name of each task as it starts.
 async fn run(playbook: &Playbook, on_task: &OnProgress) -> Result<Outputs, LoadError> {
     let (status, transcript, errors) = execute(playbook, on_task).await.map_err(|error| {
-        let finding = rules::TOOL_UNAVAILABLE.error(format!("`{PROGRAM}` can't be run: {error}"));
+        let finding = TOOL_UNAVAILABLE.error(format!("`{PROGRAM}` can't be run: {error}"));
         LoadError::CannotRun(
             finding.label(playbook.span.clone(), "").help("install ansible-core, and put it on `PATH`").into(),
         )
@@ -70,7 +71,7 @@ async fn run(playbook: &Playbook, on_task: &OnProgress) -> Result<Outputs, LoadE
     }
     let mut findings = task_failures(playbook, &transcript);
     if findings.is_empty() {
-        let finding = rules::PLAYBOOK_FAILED.error(format!("`{PROGRAM}` ended with {status}"));
+        let finding = PLAYBOOK_FAILED.error(format!("`{PROGRAM}` ended with {status}"));
         findings.push(finding.label(playbook.span.clone(), "").note(error_output(&errors)));
     }
     Err(LoadError::Input(findings))
@@ -120,7 +121,7 @@ fn task_failures(playbook: &Playbook, transcript: &Transcript) -> Vec<Finding> {
 /// `failure` is that of the first of the hosts.
 fn task_failure(playbook: &Playbook, failure: &TaskFailure, hosts: &[&String]) -> Finding {
     let what = if failure.is_unreachable { "could not reach" } else { "failed on" };
-    let mut finding = rules::PLAYBOOK_FAILED
+    let mut finding = PLAYBOOK_FAILED
         .error(format!("the task `{}` {what} {}", failure.task, quoted_list(hosts)))
         .label(failure.place.as_deref().and_then(line_at), "")
         .label(playbook.span.clone(), "run from here")

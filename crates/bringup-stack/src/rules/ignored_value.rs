@@ -22,14 +22,14 @@ bringup_model::rule! {
 const MAX_ATTEMPTS: usize = 8;
 
 pub(crate) fn check(trial: &Trial) -> Vec<Finding> {
-    let values = &trial.job.release.values;
+    let values = &trial.renderer.release.values;
     if values.entries("").next().is_none() {
         return Vec::new();
     }
-    let defaults = trial.job.all_defaults();
+    let defaults = trial.renderer.all_defaults();
     let mut suspects = Vec::new();
     find_unknown(values, &defaults, &FieldPath::default(), &mut suspects);
-    suspects.retain(|path| !trial.job.names_value(path) && !is_rendered(trial, path));
+    suspects.retain(|path| !trial.renderer.names_value(path) && !is_rendered(trial, path));
     if suspects.is_empty() {
         return Vec::new();
     }
@@ -70,12 +70,12 @@ fn is_rendered(trial: &Trial, path: &FieldPath) -> bool {
         body.get(key) == Some(value)
             || body.entries("").map(|(_, inner)| inner).chain(body.items("")).any(|inner| holds(inner, key, value))
     }
-    trial.objects.iter().any(|object| holds(&object.body, last_key(path), path.find(&trial.job.release.values)))
+    trial.objects.iter().any(|object| holds(&object.body, last_key(path), path.find(&trial.renderer.release.values)))
 }
 
 /// Leaving a key out isn't proof enough, since its value may be the one that the template falls back on.
 fn have_no_effect(trial: &Trial, paths: &[FieldPath], noise: &Differences) -> bool {
-    let (mut without, mut altered) = (trial.job.release.values.clone(), trial.job.release.values.clone());
+    let (mut without, mut altered) = (trial.renderer.release.values.clone(), trial.renderer.release.values.clone());
     FieldPath::remove_all(paths, &mut without);
     for path in paths {
         path.find_mut(&mut altered).into_iter().for_each(alter);
@@ -101,8 +101,11 @@ fn report(trial: &Trial, path: &FieldPath, defaults: &Value) -> Finding {
     let help = did_you_mean(key, parent.find(defaults).entries("").map(|(name, _)| name.as_str()))
         .or_else(|| (!namesakes.is_empty()).then(|| format!("the chart has {}", quoted_list(namesakes))));
     IGNORED_VALUE
-        .warning(format!("the chart `{}` ignores the value `{path}`", trial.job.release.metadata.text_or_empty("name")))
-        .label(trial.job.place_of_value(path), "")
+        .warning(format!(
+            "the chart `{}` ignores the value `{path}`",
+            trial.renderer.release.metadata.text_or_empty("name")
+        ))
+        .label(trial.renderer.place_of_value(path), "")
         .note("its objects are the same without it")
         .help(help.unwrap_or_else(|| "remove it, or look for its name in this version's `values.yaml`".to_owned()))
 }

@@ -1,6 +1,6 @@
 use bringup_model::{Finding, Severity, quoted_list};
 
-use crate::Target;
+use crate::RenderContext;
 use crate::sources::helm::Trial;
 
 bringup_model::rule! {
@@ -18,8 +18,8 @@ bringup_model::rule! {
     pub UNSTABLE_RENDER = "unstable-render"
 }
 
-pub(crate) fn check(trial: &Trial, target: &Target) -> Option<Finding> {
-    let (release, calls_lookup) = (&trial.job.release, !trial.job.scan.lookups.is_empty());
+pub(crate) fn check(trial: &Trial, target: &RenderContext) -> Option<Finding> {
+    let (release, calls_lookup) = (&trial.renderer.release, !trial.renderer.scan.lookups.is_empty());
     if calls_lookup && !target.is_for_argo_cd {
         return None;
     }
@@ -31,7 +31,7 @@ pub(crate) fn check(trial: &Trial, target: &Target) -> Option<Finding> {
     let message = format!("`{path}` of {} is different each time the chart is rendered", object.key);
     // The rendered line is no place to point at, since it holds the password.
     let mut finding =
-        UNSTABLE_RENDER.finding(severity, message).about(object.key.clone()).label(trial.job.span.clone(), "");
+        UNSTABLE_RENDER.finding(severity, message).about(object.key.clone()).label(trial.renderer.span.clone(), "");
     if !others.is_empty() {
         let others = others.iter().map(|(object, path)| format!("{} {path}", object.key));
         finding = finding.note(format!("the same holds for {}", quoted_list(others)));

@@ -71,7 +71,7 @@ impl SourceSpec {
         }
     }
 
-    /// The objects of any source but a chart, which depend on the target and are made by [`helm::Job`].
+    /// The objects of any source but a chart, which depend on the target and are made by [`helm::ChartRenderer`].
     pub(crate) fn make(&self, tools: &Tools) -> Result<Made, LoadError> {
         match self {
             Self::Helm(_) => Ok(Made::default()),

@@ -3,7 +3,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use bringup_model::Source;
 use bringup_model::yaml::{self, Dialect};
-use bringup_stack::Target;
+use bringup_stack::RenderContext;
 
 use crate::project::{Home, Project, config_map, crd, data};
 
@@ -20,11 +20,11 @@ fn a_render_is_reused_until_an_input_changes() {
             .file("bringup.yaml", stack("{a: one}"))
             .chart("app", &config_map("a", entries))
             .file("app/file", "x");
-        let render = |project: &Project, target: &Target| {
+        let render = |project: &Project, target: &RenderContext| {
             let text = data(&project.open().load(target).unwrap(), "a")["a"].as_str().unwrap().to_owned();
             (text, home.calls("template").len())
         };
-        let mut target = Target::default();
+        let mut target = RenderContext::default();
         assert_eq!(render(&project, &target), ("one x false".to_owned(), 1));
         assert_eq!(render(&project, &target), ("one x false".to_owned(), 0));
 
@@ -81,7 +81,7 @@ fn only_a_chart_that_reads_its_revision_is_rendered_as_the_deployed_one_too() {
             };
             let history = bringup_model::ReleaseHistory { current: Some(current), ..crate::project::upgrade(2) };
             let releases = [(("default".to_owned(), "app".to_owned()), history)].into();
-            project.open().load(&Target { releases, ..Target::default() }).unwrap();
+            project.open().load(&RenderContext { releases, ..RenderContext::default() }).unwrap();
             home.calls("template").len()
         };
         assert_eq!(renders(r#"a: {{ tpl "{{ .Release.Name }}" (dict "Release" .Release "Template" .Template) }}"#), 1);

@@ -1,5 +1,5 @@
 use bringup_model::{HookEvent, Json, Role};
-use bringup_stack::{Inputs, Target};
+use bringup_stack::{Inputs, RenderContext};
 use serde_json::json;
 
 use crate::project::{Home, Project, config_map, crd, data, load, names, object, open};
@@ -43,8 +43,9 @@ components:
     let mut loader = project.open();
     assert_eq!(loader.releases("default"), [("demo".to_owned(), "main".to_owned())]);
     let releases = loader.releases("default").into_iter().map(|it| (it, crate::project::upgrade(2))).collect();
-    let stack =
-        loader.load(&Target { releases, kube_version: "v1.31.4-gke.1245000".into(), ..Target::default() }).unwrap();
+    let stack = loader
+        .load(&RenderContext { releases, kube_version: "v1.31.4-gke.1245000".into(), ..RenderContext::default() })
+        .unwrap();
 
     assert_eq!(names(&stack), ["as.example.com", "bs.example.com", "inner", "main", "hook"]);
     assert_eq!(data(&stack, "main")["release"], "demo true 31");

@@ -2,7 +2,7 @@
 
 use bringup_model::{Deferral, Json, Stack};
 use bringup_sandbox::{Options, Sandbox};
-use bringup_stack::{Access, Target};
+use bringup_stack::{LookupAccess, RenderContext};
 use bringup_tools::Tools;
 use serde_json::json;
 
@@ -31,8 +31,8 @@ fn project(others: &str) -> Project {
 #[tokio::test]
 async fn charts_see_the_cluster_as_soon_as_it_can_answer() {
     let sandbox = Sandbox::start(&Tools::quiet(), Options::default()).await.unwrap();
-    let access = Access { kubeconfig: Some(sandbox.kubeconfig().to_owned()), context: None };
-    let mut target = Target { access: Some(access), ..Target::default() };
+    let access = LookupAccess { kubeconfig: Some(sandbox.kubeconfig().to_owned()), context: None };
+    let mut target = RenderContext { access: Some(access), ..RenderContext::default() };
     let apply = async |stack: &Stack, name| sandbox.admin().apply(&object(stack, name).body).await.unwrap();
 
     // A password survives, from an archived subchart, beside a kind that is not served, though Helm doesn't own the Secret.
@@ -105,7 +105,7 @@ fn a_mention_or_a_disabled_subchart_is_no_reason_to_read_the_cluster() {
         .file("app/Chart.yaml", "apiVersion: v2\nname: app\nversion: 1.0.0\ndependencies: [{name: db, version: 1.0.0, condition: db.enabled}]")
         .file("app/values.yaml", "db: {enabled: false}")
         .chart("app/charts/db", PASSWORD);
-    let access = Access { kubeconfig: Some(project.path("no-such-kubeconfig")), context: None };
-    let stack = project.open().load(&Target { access: Some(access), ..Target::default() }).unwrap();
+    let access = LookupAccess { kubeconfig: Some(project.path("no-such-kubeconfig")), context: None };
+    let stack = project.open().load(&RenderContext { access: Some(access), ..RenderContext::default() }).unwrap();
     assert_eq!((names(&stack), awaited(&stack).len()), (vec!["a"], 0));
 }

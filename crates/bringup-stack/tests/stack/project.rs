@@ -6,7 +6,7 @@ use std::process::Command;
 use std::{env, fs, thread};
 
 use bringup_model::{Finding, Json, Object, ReleaseHistory, Revision, Stack};
-use bringup_stack::{Inputs, LoadError, Loader, Target};
+use bringup_stack::{Inputs, LoadError, Loader, RenderContext};
 use bringup_tools::{Tool, Tools};
 use serde_json::Value;
 use tempfile::TempDir;
@@ -96,7 +96,7 @@ pub(crate) fn open(inputs: Inputs) -> Result<Loader, LoadError> {
 }
 
 pub(crate) fn load(inputs: Inputs) -> Result<Stack, LoadError> {
-    open(inputs)?.load(&Target::default())
+    open(inputs)?.load(&RenderContext::default())
 }
 
 pub(crate) fn upgrade(number: i64) -> ReleaseHistory {

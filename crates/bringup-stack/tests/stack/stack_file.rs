@@ -173,6 +173,6 @@ fn an_operator_is_a_subscription() {
 #[test]
 fn the_loader_can_move_to_another_thread() {
     let mut loader = Project::new("components: []").open();
-    let stack = std::thread::spawn(move || loader.load(&bringup_stack::Target::default())).join().unwrap();
+    let stack = std::thread::spawn(move || loader.load(&bringup_stack::RenderContext::default())).join().unwrap();
     assert!(stack.unwrap().components.is_empty());
 }

@@ -1,7 +1,7 @@
 //! What shows only when a chart is rendered in more than one way.
 
 use bringup_model::{Apis, Severity};
-use bringup_stack::Target;
+use bringup_stack::RenderContext;
 use serde_json::json;
 
 use crate::project::{Project, config_map, data};
@@ -62,10 +62,10 @@ fn a_subchart_gets_its_values_under_its_alias() {
 #[test]
 fn a_random_field_is_told_once_it_would_be_replaced_and_hides_no_ignored_value() {
     let project = project("replics: 3\n", "password: {{ randAlpha 16 }}");
-    let verdicts = |project: &Project, target: &Target| -> Vec<_> {
+    let verdicts = |project: &Project, target: &RenderContext| -> Vec<_> {
         project.open().load(target).unwrap().findings.iter().map(|it| (it.rule.name, it.severity)).collect()
     };
-    let mut target = Target::default();
+    let mut target = RenderContext::default();
     assert_eq!(
         verdicts(&project, &target),
         [("ignored-value", Severity::Warning), ("unstable-render", Severity::Note)]
@@ -89,10 +89,10 @@ fn a_chart_is_not_told_of_a_built_in_api_that_the_target_lacks() {
     {
         let ask = |api: &str| format!("'{{{{ {} }}}}'", question.replace("API\"", &format!("{api}\"")));
         let project = project("", &format!("claims: {}\napps: {}", ask("resource.k8s.io/v1"), ask("apps/v1")));
-        let answers = |target: &Target| data(&project.open().load(target).unwrap(), "a").clone();
-        assert_eq!(answers(&Target::default()), json!({"claims": "true", "apps": "true"}));
+        let answers = |target: &RenderContext| data(&project.open().load(target).unwrap(), "a").clone();
+        assert_eq!(answers(&RenderContext::default()), json!({"claims": "true", "apps": "true"}));
         assert_eq!(
-            answers(&Target { apis: apis.clone(), ..Target::default() }),
+            answers(&RenderContext { apis: apis.clone(), ..RenderContext::default() }),
             json!({"claims": "false", "apps": "true"})
         );
     }

@@ -1,5 +1,5 @@
 use bringup_model::Json;
-use bringup_stack::{Inputs, Layer, LoadError, Loader, Target};
+use bringup_stack::{Inputs, Layer, LoadError, Loader, RenderContext};
 use serde_json::{Value, json};
 
 use crate::project::{Project, config_map, data, load, open};
@@ -68,7 +68,7 @@ components:
     let overridden: Vec<_> = driver.overridden.iter().map(|it| (&it.layer, it.span.as_ref().unwrap().line())).collect();
     assert_eq!(driver.winner.layer, Layer::CommandLine);
     assert_eq!(overridden, [(&Layer::Environment("prod".into()), 6), (&Layer::Stack, 2)]);
-    let warnings = project.tell(&prod.load(&Target::default()).unwrap().findings);
+    let warnings = project.tell(&prod.load(&RenderContext::default()).unwrap().findings);
     assert_eq!(
         warnings,
         ["unused-override bringup.yaml:6: `cuont` overrides nothing, and nothing reads it (did you mean `count`?)"]
@@ -169,7 +169,7 @@ components: [{name: a, manifests: a.yaml.j2}]
     let mut loader = project.open();
     let shown = ["password", "db", "shouted", "host"].map(|name| value(&loader, name));
     assert_eq!(json!(shown), json!(["***", {"host": "db.example", "url": "postgres://u:***@db"}, "***", "DB.EXAMPLE"]));
-    let stack = loader.load(&Target::default()).unwrap();
+    let stack = loader.load(&RenderContext::default()).unwrap();
     assert_eq!(data(&stack, "a").at("plain"), "hunter2");
     let is_masked = |text: &str| stack.secrets.iter().any(|secret| secret == text);
     assert_eq!(["hunter2", "aHVudGVyMg==", "2retnuh", "public"].map(is_masked), [true, true, true, false]);
@@ -250,7 +250,9 @@ components:
         ..Default::default()
     };
     let mut stack = bringup_model::Stack { components: vec![app], ..Default::default() };
-    assert!(loader.resolve(&mut stack, "app", &Target::default()).unwrap_err().to_string().contains("has not run"));
+    assert!(
+        loader.resolve(&mut stack, "app", &RenderContext::default()).unwrap_err().to_string().contains("has not run")
+    );
     let outputs = |value: Value| value.as_object().unwrap().clone();
     assert!(
         loader
@@ -260,7 +262,7 @@ components:
             .contains("no output `address`")
     );
     loader.supply_outputs("nodes", outputs(json!({"address": "192.0.2.1", "config": "out/admin.conf"}))).unwrap();
-    loader.resolve(&mut stack, "app", &Target::default()).unwrap();
+    loader.resolve(&mut stack, "app", &RenderContext::default()).unwrap();
     assert_eq!(data(&stack, "app"), &json!({"url": "https://192.0.2.1", "address": "192.0.2.1"}));
     assert!(stack.components[0].deferral.is_none());
     assert_eq!(loader.kubeconfig(), Some(&*project.path("out/admin.conf")));

@@ -22,7 +22,7 @@ use clap::{Args, ValueEnum};
 use indicatif::{MultiProgress, ProgressDrawTarget};
 use serde_json::{Value, json};
 
-pub(crate) use plan::{Drawing, Run};
+pub(crate) use plan::{Drawing, RunResult};
 pub(crate) use progress::Progress;
 
 use crate::failure::Failure;

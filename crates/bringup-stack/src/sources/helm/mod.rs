@@ -21,7 +21,7 @@ use bringup_model::{Span, login_in};
 
 use self::chart::Chart;
 use self::fetch::Remote;
-pub(crate) use self::render::Job;
+pub(crate) use self::render::ChartRenderer;
 pub(crate) use self::scan::CapabilityQueries;
 pub(crate) use self::trial::{Differences, Trial};
 use self::values::Values;

@@ -16,10 +16,10 @@ use super::scan::Scan;
 use super::{HelmSpec, Location, cache, capabilities, failure, fetch, output, revision};
 use crate::rules::{chart_unavailable::CHART_UNAVAILABLE, unknown_hook_event::UNKNOWN_HOOK_EVENT};
 use crate::sources::Made;
-use crate::{Access, LoadError, Target, files, process};
+use crate::{LoadError, LookupAccess, RenderContext, files, process};
 
 /// A chart at hand, ready to render as often as it takes.
-pub(crate) struct Job {
+pub(crate) struct ChartRenderer {
     pub(crate) release: Release,
     pub(crate) scan: Scan,
     chart: Chart,
@@ -36,10 +36,10 @@ pub(crate) struct Job {
 enum Apis<'a> {
     /// By flags, and where those would mislead it, by these answers in its templates.
     Told(Option<&'a BTreeSet<String>>),
-    Read(&'a Access),
+    Read(&'a LookupAccess),
 }
 
-impl Job {
+impl ChartRenderer {
     pub(crate) fn new(spec: &HelmSpec, namespace: &str, tools: &Tools) -> Result<Self, LoadError> {
         let (chart, path) = obtain(&spec.location, tools).map_err(|error| at_chart(error, spec.span.as_ref()))?;
         let default_values = Some(chart.yaml("values.yaml")?).filter(|values| !values.is_null()).unwrap_or(json!({}));
@@ -105,12 +105,12 @@ impl Job {
         self.value_spans.iter().rev().find_map(place).or_else(|| self.span.clone())
     }
 
-    pub(crate) fn next_revision(&self, target: &Target) -> Revision {
+    pub(crate) fn next_revision(&self, target: &RenderContext) -> Revision {
         target.history_of(&self.release).next
     }
 
     /// What the deployed revision was told, if it takes a render as that revision to see whether the release has changed.
-    pub(crate) fn deployed_revision(&self, target: &Target) -> Option<Revision> {
+    pub(crate) fn deployed_revision(&self, target: &RenderContext) -> Option<Revision> {
         let history = target.history_of(&self.release);
         let deployed = history.current.filter(|it| it.has_inputs_of(&self.release))?.rendered_as;
         self.scan.reads.tell_apart(deployed, history.next).then_some(deployed)
@@ -126,7 +126,7 @@ impl Job {
         &self,
         values: &Value,
         revision: Revision,
-        target: &Target,
+        target: &RenderContext,
         served: &BTreeSet<String>,
     ) -> Result<Made, LoadError> {
         let helm = self.tools.locate(Tool::Helm)?;
@@ -152,7 +152,12 @@ impl Job {
     }
 
     /// With `lookup` reading the cluster. Helm 4 then asks it for its version and APIs too, whatever the flags say.
-    pub(crate) fn render_live(&self, revision: Revision, target: &Target, access: &Access) -> Result<Made, LoadError> {
+    pub(crate) fn render_live(
+        &self,
+        revision: Revision,
+        target: &RenderContext,
+        access: &LookupAccess,
+    ) -> Result<Made, LoadError> {
         // What Helm prints, it also checks as an install would: a kind that is not served yet fails, and so does an
         // object that exists under another owner. What it writes to a folder it doesn't check.
         let outlet = Outlet::new(&self.chart)?;
@@ -164,7 +169,7 @@ impl Job {
         self.read(&outlet.collect(&output.stdout).map_err(|error| files::scratch_error(&error))?, &output.stderr)
     }
 
-    fn flags(&self, revision: Revision, target: &Target) -> Vec<String> {
+    fn flags(&self, revision: Revision, target: &RenderContext) -> Vec<String> {
         let mut flags = vec![
             "--include-crds".to_owned(),
             format!("--namespace={}", self.release.namespace),

@@ -6,10 +6,10 @@ use std::collections::BTreeSet;
 use bringup_model::{FieldPath, Object, RandomField, Role};
 use serde_json::Value;
 
-use super::Job;
+use super::ChartRenderer;
 
 pub(crate) struct Trial<'a> {
-    pub(crate) job: &'a Job,
+    pub(crate) renderer: &'a ChartRenderer,
     /// With the user's values.
     pub(crate) objects: &'a [Object],
     /// `None` if the chart refuses these values.
@@ -33,14 +33,15 @@ impl Trial<'_> {
 
     /// What chance or time decides.
     pub(crate) fn unstable_fields(&self) -> &Differences {
-        let find = || self.job.scan.is_unstable.then(|| self.changes(&self.job.release.values)).flatten();
+        let find = || self.renderer.scan.is_unstable.then(|| self.changes(&self.renderer.release.values)).flatten();
         self.unstable_fields.get_or_init(|| find().unwrap_or_default())
     }
 
     /// With `lookup`, an upgrade hook may be random only here, without the cluster, so a change of it counts.
     pub(crate) fn random_in_hooks(&self) -> Vec<RandomField> {
-        let counts =
-            |it: &&Object| it.hook().is_some_and(|hook| self.job.scan.lookups.is_empty() || !hook.runs_on_upgrade());
+        let counts = |it: &&Object| {
+            it.hook().is_some_and(|hook| self.renderer.scan.lookups.is_empty() || !hook.runs_on_upgrade())
+        };
         if !self.objects.iter().any(|object| counts(&object)) {
             return Vec::new();
         }

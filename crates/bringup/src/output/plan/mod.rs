@@ -12,7 +12,7 @@ use bringup_model::Severity;
 use bringup_plan::Plan;
 use clap::ValueEnum;
 
-pub(crate) use page::Run;
+pub(crate) use page::RunResult;
 
 use super::{Format, Printer};
 use diagram::Diagram;
@@ -50,7 +50,7 @@ impl Printer {
         });
     }
 
-    pub(crate) fn page(&self, plan: &Plan, run: Option<Run>) -> String {
+    pub(crate) fn page(&self, plan: &Plan, run: Option<RunResult>) -> String {
         page::of(plan, run, &self.mask)
     }
 

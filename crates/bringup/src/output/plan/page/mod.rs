@@ -33,7 +33,7 @@ const HEAD: &str = concat!(
 const MOST_STEPS_DRAWN: usize = 40;
 
 #[derive(Clone, Copy)]
-pub(crate) struct Run<'a> {
+pub(crate) struct RunResult<'a> {
     pub(crate) summary: &'a Summary,
     /// Those that ended the run from outside its steps.
     pub(crate) findings: &'a [Finding],
@@ -49,7 +49,7 @@ struct Page<'a> {
     timeline: Option<Timeline<'a>>,
 }
 
-pub(super) fn of(plan: &Plan, run: Option<Run>, mask: &Mask) -> String {
+pub(super) fn of(plan: &Plan, run: Option<RunResult>, mask: &Mask) -> String {
     let timeline = run.map(|run| Timeline::new(plan, run.summary));
     let critical = timeline.as_ref().map_or_else(|| plan.graph.expected_critical_path(), Timeline::critical_path);
     let entries = changes::of(plan);

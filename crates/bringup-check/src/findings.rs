@@ -10,12 +10,12 @@ use crate::Purpose;
 /// Of one rule's findings about one object.
 const MOST_ALIKE: usize = 50;
 
-pub(crate) struct Report<'a> {
+pub(crate) struct Findings<'a> {
     pub(crate) purpose: Purpose,
     items: &'a Items,
     entries: Vec<Entry>,
     by_cause: BTreeMap<(&'static str, String), usize>,
-    blamed: BTreeSet<(ItemId, &'static str)>,
+    reported: BTreeSet<(ItemId, &'static str)>,
 }
 
 struct Entry {
@@ -24,9 +24,9 @@ struct Entry {
     places: Vec<(ItemId, FieldPath)>,
 }
 
-impl<'a> Report<'a> {
+impl<'a> Findings<'a> {
     pub(crate) fn new(items: &'a Items, purpose: Purpose) -> Self {
-        Self { purpose, items, entries: Vec::new(), by_cause: BTreeMap::new(), blamed: BTreeSet::new() }
+        Self { purpose, items, entries: Vec::new(), by_cause: BTreeMap::new(), reported: BTreeSet::new() }
     }
 
     pub(crate) fn add(&mut self, finding: Finding) {
@@ -38,14 +38,14 @@ impl<'a> Report<'a> {
     }
 
     /// A finding about one field of one item.
-    pub(crate) fn blame(&mut self, id: ItemId, path: impl Into<FieldPath>, finding: Finding) {
+    pub(crate) fn add_at(&mut self, id: ItemId, path: impl Into<FieldPath>, finding: Finding) {
         let path = path.into();
-        self.share(format!("{} {path} {}", id.0, finding.message), id, path, finding);
+        self.add_by_cause(format!("{} {path} {}", id.0, finding.message), id, path, finding);
     }
 
     /// Of a rule's findings with the same `cause`, the gravest is kept, and names the others' objects.
-    pub(crate) fn share(&mut self, cause: String, id: ItemId, path: impl Into<FieldPath>, finding: Finding) {
-        self.blamed.insert((id, finding.rule.name));
+    pub(crate) fn add_by_cause(&mut self, cause: String, id: ItemId, path: impl Into<FieldPath>, finding: Finding) {
+        self.reported.insert((id, finding.rule.name));
         let position = *self.by_cause.entry((finding.rule.name, cause)).or_insert(self.entries.len());
         let place = (id, path.into());
         match self.entries.get_mut(position) {
@@ -59,7 +59,7 @@ impl<'a> Report<'a> {
     }
 
     pub(crate) fn has(&self, id: ItemId, rules: &[&Rule]) -> bool {
-        rules.iter().any(|rule| self.blamed.contains(&(id, rule.name)))
+        rules.iter().any(|rule| self.reported.contains(&(id, rule.name)))
     }
 
     /// Lines are looked up only now, since that parses a document again.
@@ -92,7 +92,7 @@ impl<'a> Report<'a> {
 }
 
 /// Makes a warning of an error if there is a reason to doubt it, and gives that reason.
-pub(crate) fn doubted(mut finding: Finding, doubt: Option<String>) -> Finding {
+pub(crate) fn warn_if(mut finding: Finding, doubt: Option<String>) -> Finding {
     if doubt.is_some() {
         finding.severity = finding.severity.max(Severity::Warning);
     }

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::admitted::Workload;
 use super::{Answers, Right, Subject};
 
-pub(crate) struct Outlook<'a> {
+pub(crate) struct Forecast<'a> {
     pub(crate) plan: &'a Plan,
     pub(crate) answers: &'a Answers,
     pub(crate) namespaces: BTreeMap<String, Value>,
@@ -29,14 +29,14 @@ pub(crate) struct Registered<'a> {
 
 /// Where an item's dry run can take place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Venue<'a> {
+pub(crate) enum DryRunPlace<'a> {
     Own,
     /// Its namespace is still to come. In this one, only validation means anything.
     StandIn(&'a str),
     Nowhere,
 }
 
-impl<'a> Outlook<'a> {
+impl<'a> Forecast<'a> {
     pub(crate) fn new(plan: &'a Plan, answers: &'a Answers) -> Self {
         let configurations = [&kinds::MUTATING_WEBHOOKS, &kinds::VALIDATING_WEBHOOKS];
         let live = configurations.into_iter().flat_map(|kind| plan.facts.store.list(kind, None)).map(|it| (it, true));
@@ -48,7 +48,7 @@ impl<'a> Outlook<'a> {
                 is_live,
             })
         };
-        let mut outlook = Self {
+        let mut forecast = Self {
             plan,
             answers,
             namespaces: plan.namespace_labels(),
@@ -59,8 +59,9 @@ impl<'a> Outlook<'a> {
         };
         let workloads =
             plan.items.workloads().filter(|(_, item, it)| it.spec.is_object() && item.role != Role::Awaited);
-        outlook.workloads = workloads.map(|(id, item, template)| Workload::new(&outlook, id, item, template)).collect();
-        outlook
+        forecast.workloads =
+            workloads.map(|(id, item, template)| Workload::new(&forecast, id, item, template)).collect();
+        forecast
     }
 
     pub(crate) fn written(&self) -> impl Iterator<Item = (ItemId, &'a Item)> + Clone + use<'a> {
@@ -71,10 +72,10 @@ impl<'a> Outlook<'a> {
         self.workloads.binary_search_by_key(&id, |workload| workload.id).ok().map(|index| &self.workloads[index])
     }
 
-    /// As [`Workload::weigh`], where the item is a workload.
-    pub(crate) fn weigh(&self, id: ItemId, finding: Finding) -> Finding {
+    /// As [`Workload::downgrade_if_uncertain`], where the item is a workload.
+    pub(crate) fn downgrade_if_uncertain(&self, id: ItemId, finding: Finding) -> Finding {
         match self.workload(id) {
-            Some(workload) => workload.weigh(finding),
+            Some(workload) => workload.downgrade_if_uncertain(finding),
             None => finding,
         }
     }
@@ -138,25 +139,25 @@ impl<'a> Outlook<'a> {
         ["default", &facts.default_namespace].into_iter().find(is_usable)
     }
 
-    pub(crate) fn venue(&self, item: &Item) -> Venue<'a> {
-        let Some(namespace) = item.namespace() else { return Venue::Own };
+    pub(crate) fn dry_run_place(&self, item: &Item) -> DryRunPlace<'a> {
+        let Some(namespace) = item.namespace() else { return DryRunPlace::Own };
         match self.plan.facts.namespace(namespace) {
-            Presence::Absent => self.stand_in().map_or(Venue::Nowhere, Venue::StandIn),
-            _ => Venue::Own,
+            Presence::Absent => self.stand_in().map_or(DryRunPlace::Nowhere, DryRunPlace::StandIn),
+            _ => DryRunPlace::Own,
         }
     }
 
     /// The namespace in which the item's dry run takes place.
-    pub(crate) fn tried_in<'i>(&self, item: &'i Item) -> Option<&'i str>
+    pub(crate) fn dry_run_namespace<'i>(&self, item: &'i Item) -> Option<&'i str>
     where
         'a: 'i,
     {
-        if let Venue::StandIn(name) = self.venue(item) { Some(name) } else { item.namespace() }
+        if let DryRunPlace::StandIn(name) = self.dry_run_place(item) { Some(name) } else { item.namespace() }
     }
 
     /// Whether the item's own dry run meets the same quotas, limit ranges and namespace labels as its write will.
     pub(crate) fn is_dry_run_faithful(&self, item: &Item) -> bool {
-        self.venue(item) == Venue::Own
+        self.dry_run_place(item) == DryRunPlace::Own
             && item.namespace().is_none_or(|name| {
                 !self.writes(&kinds::NAMESPACE.named(None, name))
                     && !self.writes_any(&kinds::LIMIT_RANGE, Some(name))
