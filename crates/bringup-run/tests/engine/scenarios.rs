@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::dice::Dice;
 use crate::simulation::{Faults, Intrusion, Simulation, TIMEOUT, Trace};
 use crate::stacks::{Kind, Part, config_map, deployment, hook, part};
-use crate::world::World;
+use crate::world::{OPERATOR, World};
 
 fn apply(world: &mut World, parts: &[Part], faults: Faults) -> Trace {
     Simulation { world, parts, name: Some("stack"), deletes: false, faults, dice: Dice(1) }.run()
@@ -75,7 +75,7 @@ fn a_change_that_is_rolled_back_during_the_run_fails_it() {
 
 #[test]
 fn a_field_that_a_controller_takes_over_during_the_run_fails_nothing() {
-    let taken = Intrusion::Apply(config_map("a", "its own"), "some-operator");
+    let taken = Intrusion::Apply(config_map("a", "its own"), OPERATOR);
     assert!(upgrade_with(&config_map("a", "1"), &config_map("a", "2"), &[taken]).summary.is_complete);
 }
 
@@ -128,4 +128,18 @@ fn a_stuck_finalizer_is_named_and_what_comes_later_in_the_order_stays() {
     );
     assert!(world.has(&parts[0].objects[1]));
     assert!(!trace.events.iter().any(|it| matches!(it, Event::Applied { outcome: Outcome::Deleted, .. })));
+}
+
+#[test]
+fn a_missed_deadline_names_what_held_it_up() {
+    let after = part("after", Kind::Manifests, &["slow"], &[config_map("after", "")]);
+    let parts = [
+        part("slow", Kind::Manifests, &[], &[deployment("slow", "1")]),
+        Part { deadline: Some(Duration::from_secs(5)), ..after },
+    ];
+    let trace =
+        apply(&mut World::new(), &parts, Faults { never_ready: ["slow".to_owned()].into(), ..Faults::default() });
+    let first = &errors(&trace)[0];
+    assert!(first.contains("ConfigMap default/after missed its deadline of 5s"), "{first}");
+    assert!(first.contains("held up by Deployment default/slow"), "{first}");
 }

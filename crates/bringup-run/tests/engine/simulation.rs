@@ -216,10 +216,13 @@ impl Running<'_> {
         let only_reads = matches!(request, Request::Reread(_) | Request::ReadLogs(_) | Request::Lock(_));
         assert!(self.is_locked || only_reads, "a write precedes the lock");
         match request {
-            Request::Write(ObjectWrite { plan, item, .. }) => {
+            Request::Write(ObjectWrite { plan, item, name, .. }) => {
                 let (key, component) = (&plan.items[*item].key, &plan.items[*item].component);
                 assert!(!key.name.ends_with("-provisional"), "{key} was only provisional");
-                assert!(self.setup.name.is_none() || self.inventory.lists(key), "{key} precedes its inventory");
+                assert!(
+                    self.setup.name.is_none() || name.is_some() || self.inventory.lists(key),
+                    "{key} precedes its inventory"
+                );
                 let step = plan.graph.ids().find(|step| plan.graph[*step].item() == Some(*item)).unwrap();
                 self.assert_prerequisites_hold(plan, step, key);
                 if plan.items[*item].events.iter().all(|event| !event.name().ends_with("delete")) {

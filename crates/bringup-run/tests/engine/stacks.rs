@@ -1,6 +1,10 @@
 //! The objects and stacks of the tests.
 
-use bringup_model::{Component, Deferral, FieldPath, Hook, Object, Origin, Role, Source, Spanned, Stack};
+use std::time::Duration;
+
+use bringup_model::{
+    Component, Deferral, FieldPath, Hook, Object, ObjectPattern, Origin, Role, Source, Spanned, Stack,
+};
 use serde_json::{Value, json};
 
 use crate::dice::Dice;
@@ -57,6 +61,7 @@ pub(crate) struct Part {
     pub(crate) kind: Kind,
     pub(crate) needs: Vec<String>,
     pub(crate) objects: Vec<Value>,
+    pub(crate) deadline: Option<Duration>,
 }
 
 pub(crate) fn part(name: &str, kind: Kind, needs: &[&str], objects: &[Value]) -> Part {
@@ -65,6 +70,7 @@ pub(crate) fn part(name: &str, kind: Kind, needs: &[&str], objects: &[Value]) ->
         kind,
         needs: needs.iter().map(|it| (*it).to_owned()).collect(),
         objects: objects.to_vec(),
+        deadline: None,
     }
 }
 
@@ -92,6 +98,11 @@ pub(crate) fn stack(name: Option<&str>, parts: &[Part], resolved: &[String]) -> 
             objects: bodies.iter().map(object).collect(),
             needs: part.needs.iter().map(|name| Spanned { value: name.clone(), span: span.clone() }).collect(),
             deferral,
+            deadlines: part
+                .deadline
+                .iter()
+                .map(|it| Spanned { value: (ObjectPattern::parse("*").unwrap(), *it), span: span.clone() })
+                .collect(),
             ..Component::default()
         }
     };
@@ -121,7 +132,7 @@ pub(crate) fn random_parts(dice: &mut Dice) -> Vec<Part> {
             objects.extend(optional.into_iter().take(if dice.one_in(2) { 2 } else { 0 }));
         }
         objects.retain(|_| kind != Kind::Playbook);
-        parts.extend((!dice.one_in(5)).then(|| Part { name: name.to_owned(), kind, needs, objects }));
+        parts.extend((!dice.one_in(5)).then(|| Part { name: name.to_owned(), kind, needs, objects, deadline: None }));
     }
     parts
 }

@@ -9,6 +9,8 @@ use bringup_plan::inventory::Inventory;
 use bringup_plan::{FactSource, Facts, Plan, Query};
 use serde_json::{Value, json};
 
+/// A field manager that has the right to take fields over.
+pub(crate) const OPERATOR: &str = "some-operator";
 pub(crate) static KNOWLEDGE: LazyLock<Knowledge> = LazyLock::new(Knowledge::builtin);
 static FRESH: LazyLock<Facts> = LazyLock::new(|| Facts { source: FactSource::Live, ..Facts::assumed(None, None) });
 
@@ -108,7 +110,10 @@ impl World {
     /// Whether the object is there, ready, and as it is wanted.
     pub(crate) fn has(&self, wanted: &Value) -> bool {
         let live = self.objects.get(&ObjectKey::of(wanted));
-        live.is_some_and(|live| is_ready(live) && live["spec"] == wanted["spec"] && live["data"] == wanted["data"])
+        live.is_some_and(|live| {
+            let is_operators = live.items("metadata.managedFields").iter().any(|it| it["manager"] == OPERATOR);
+            is_ready(live) && (is_operators || live["spec"] == wanted["spec"] && live["data"] == wanted["data"])
+        })
     }
 }
 

@@ -145,11 +145,12 @@ async fn what_heals_is_waited_out_and_a_timeout_names_its_cause() {
 
 #[tokio::test]
 async fn a_stacks_own_rule_decides_and_all_is_checked_again_at_the_end() {
-    let sandbox = sandbox(behaving(&[("slow", Behaviour::Slow(Duration::from_secs(6)))])).await;
+    let sandbox = sandbox(Options::default()).await;
     let admin = sandbox.admin();
     let project = Project::on(&sandbox);
     let widget = custom("Widget", "demo/first").with("status.phase", "Up");
-    project.manifests("all.yaml", &[namespace("demo"), crd("Widget"), widget, deployment("demo/slow")]).file(
+    let slow = deployment("demo/slow").with_pod("schedulerName", "nobody");
+    project.manifests("all.yaml", &[namespace("demo"), crd("Widget"), widget, slow]).file(
         "bringup.yaml",
         "version: 1\nname: widgets\ncomponents: [{name: all, manifests: [all.yaml]}]
 readiness: [{apiVersion: example.test/v1, kind: Widget, current: status.phase == 'Up', failed: status.phase == 'Down'}]\n",
@@ -158,8 +159,10 @@ readiness: [{apiVersion: example.test/v1, kind: Widget, current: status.phase ==
     let install = std::thread::spawn(move || Ran::from(command.output().unwrap()));
     let path = "/apis/example.test/v1/namespaces/demo/widgets/first";
     admin.wait_for(path, |_| true).await.unwrap();
-    tokio::time::sleep(Duration::from_secs(1)).await;
     admin.patch(path, &json!({"status": {"phase": "Down", "message": "out of cheese"}})).await.unwrap();
+    let slow = "/apis/apps/v1/namespaces/demo/deployments/slow";
+    admin.wait_for(slow, |_| true).await.unwrap();
+    admin.patch(slow, &json!({"spec": {"replicas": 0}})).await.unwrap();
     let ran = install.join().unwrap();
     let (finding, notes) = only(ran.exits(1), "status-failed");
     assert_eq!(finding["message"], "Widget demo/first has failed");

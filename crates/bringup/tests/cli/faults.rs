@@ -1,5 +1,8 @@
 //! Runs that are killed, cut off or in each other's way.
 
+mod proxy;
+mod sweep;
+
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{BufRead, BufReader, Lines};
 use std::process::{Child, ChildStdout, Command, Stdio};
@@ -128,15 +131,9 @@ async fn a_killed_run_is_mended_by_the_next() {
 }
 
 #[tokio::test]
-async fn runs_outlast_an_outage_and_wait_for_each_other() {
+async fn an_install_outlasts_a_restart_of_the_server() {
     let slow = [("example.test/slow:1".to_owned(), Behaviour::Slow(Duration::from_secs(3)))];
-    let sandbox = sandbox(Options { images: slow.into(), ..quick() }).await;
-    an_install_outlasts_a_restart_of_the_server(&sandbox).await;
-    a_run_that_waited_for_the_lock_plans_again(&sandbox).await;
-    a_dead_holders_lock_expires(&sandbox).await;
-}
-
-async fn an_install_outlasts_a_restart_of_the_server(sandbox: &Sandbox) {
+    let sandbox = &sandbox(Options { images: slow.into(), ..quick() }).await;
     let project = Project::on(sandbox);
     let chart = [
         crd("Widget"),
@@ -153,7 +150,9 @@ async fn an_install_outlasts_a_restart_of_the_server(sandbox: &Sandbox) {
     assert!(find(sandbox, &custom("Widget", "outage/late")).await.is_some());
 }
 
-async fn a_run_that_waited_for_the_lock_plans_again(sandbox: &Sandbox) {
+#[tokio::test]
+async fn a_run_that_waited_for_the_lock_plans_again() {
+    let sandbox = &quick_sandbox().await;
     let (first, second) = (Project::on(sandbox), Project::on(sandbox));
     let never = deployment("never").with_pod("schedulerName", "nobody");
     stack(&first, "queue", &[("chart", &[never, config_map("first")])]);
@@ -169,19 +168,53 @@ async fn a_run_that_waited_for_the_lock_plans_again(sandbox: &Sandbox) {
     assert!(find(sandbox, &deployment("queue/never")).await.is_none());
 
     // The second run read its facts before the first had recorded its release.
-    stack(&first, "race", &[("chart", &[deployment("slow")])]);
+    stack(&first, "race", &[("chart", &[deployment("paused").with_pod("schedulerName", "nobody")])]);
     stack(&second, "race", &[("chart", &[config_map("second")])]);
-    let holder = Running::start(&first, "apply").until("\"applied\"");
-    second.run("apply -y").exits(0);
+    let holder = Running::start(&first, "apply").until("\"Deployment\"");
+    let waiter = Running::start(&second, "apply -y").until("\"locked\"");
+    let paused = path_of(sandbox, &deployment("race/paused")).await;
+    sandbox.admin().patch(&paused, &json!({"spec": {"replicas": 0}})).await.unwrap();
     holder.exits(0);
+    waiter.exits(0);
     let record = find(sandbox, &object("v1", "Secret", "race/sh.helm.release.v1.chart.v2")).await;
     assert_eq!(record.unwrap().label("status"), Some("deployed"));
 }
 
-async fn a_dead_holders_lock_expires(sandbox: &Sandbox) {
+#[tokio::test]
+async fn a_dead_holders_lock_expires() {
+    let sandbox = &quick_sandbox().await;
     let project = Project::on(sandbox);
+    stack(&project, "before", &[("app", &[config_map("a")])]).run("apply").exits(0);
     let lease = path_of(sandbox, &object("coordination.k8s.io/v1", "Lease", "bringup-system/bringup")).await;
     let spec = json!({"holderIdentity": "someone elsewhere", "leaseDurationSeconds": 2});
     sandbox.admin().patch(&lease, &json!({"spec": spec})).await.unwrap();
     stack(&project, "after", &[("app", &[config_map("a")])]).run("apply").exits(0).says("held by someone elsewhere");
+}
+
+#[tokio::test]
+async fn a_run_whose_lock_is_taken_stops_and_leaves_the_lock_alone() {
+    let sandbox = &quick_sandbox().await;
+    let project = Project::on(sandbox);
+    stack(&project, "robbed", &[("app", &[deployment("never").with_pod("schedulerName", "nobody")])]);
+    let running = Running::start(&project, "apply").until("\"Deployment\"");
+    let lease = path_of(sandbox, &object("coordination.k8s.io/v1", "Lease", "bringup-system/bringup")).await;
+    sandbox.admin().patch(&lease, &json!({"spec": {"holderIdentity": "another run"}})).await.unwrap();
+    running.until("lock-held").exits(2);
+    assert_eq!(sandbox.admin().get(&lease).await.unwrap().unwrap().at("spec.holderIdentity"), "another run");
+}
+
+#[tokio::test]
+async fn a_stack_without_a_name_runs_its_install_hook_until_that_has_succeeded() {
+    let images = [("example.test/broken:1".to_owned(), Behaviour::Crashes { times: None })];
+    let sandbox = &sandbox(Options { images: images.into(), ..quick() }).await;
+    let project = Project::on(sandbox);
+    let with_image = |image: &str| {
+        let migration =
+            hook(job("migrate"), "post-install").with("spec.backoffLimit", 0).with_pod("containers[0].image", image);
+        project.manifests("all.yaml", &[config_map("settings"), migration]).run("apply -f all.yaml")
+    };
+    with_image("example.test/broken:1").exits(1);
+    with_image("example.test/broken:1").exits(1);
+    with_image("example.test/sound:1").exits(0).says("Job default/migrate");
+    with_image("example.test/sound:1").exits(0).never_says("Job default/migrate");
 }

@@ -4,7 +4,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use bringup_model::Json;
-use bringup_sandbox::{Behaviour, Options, Request, Sandbox};
+use bringup_sandbox::{Options, Request, Sandbox};
 use serde_json::{Value, json};
 
 use crate::harness::{Project, Ran, assert_no_rejected_write, sandbox, writes};
@@ -40,13 +40,11 @@ fn write_payload(project: &Project, files: &[(&str, Value)]) {
 
 #[tokio::test]
 async fn admission_goes_first_levels_bind_only_an_upgrade_and_the_urgent_is_favoured() {
-    let images = [("example.test/slow:1".to_owned(), Behaviour::Slow(Duration::from_mins(5)))];
-    let sandbox = sandbox(Options { bootstrap: true, images: images.into(), ..Options::default() }).await;
+    let sandbox = sandbox(Options { bootstrap: true, ..Options::default() }).await;
     let project = Project::on(&sandbox);
     nothing_namespaced_precedes_the_quota_crd(&project, &sandbox);
     levels_are_barriers_on_an_upgrade_only(&project, &sandbox).await;
     critical_objects_go_first(&project, &sandbox);
-    a_missed_deadline_names_what_held_it_up(&project);
     assert_no_rejected_write(&sandbox);
 }
 
@@ -131,20 +129,6 @@ fn critical_objects_go_first(project: &Project, sandbox: &Sandbox) {
     };
     let [vital, timed, usual] = ["vital", "timed", "usual"].map(overtaken_by);
     assert!(vital < CROWD / 2 && timed < CROWD / 2 && usual > CROWD / 2, "{vital} {timed} {usual}");
-}
-
-fn a_missed_deadline_names_what_held_it_up(project: &Project) {
-    project
-        .manifests("slow.yaml", &[deployment("default/slow")])
-        .manifests("after.yaml", &[config_map("default/after")]);
-    let components = "- {name: slow, manifests: [slow.yaml], timeout: 8s}\n\
-                      - {name: after, manifests: [after.yaml], needs: [slow], deadline: 3s}";
-    project
-        .file("bringup.yaml", format!("version: 1\nname: hurry\ncomponents:\n{components}\n"))
-        .run("apply --yes")
-        .exits(1)
-        .says("ConfigMap default/after missed its deadline of 3s")
-        .says("held up by Deployment default/slow");
 }
 
 #[test]

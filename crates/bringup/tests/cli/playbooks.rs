@@ -1,10 +1,17 @@
 //! Playbooks after `-f`, and as components. Those that run touch only this machine and the project's folder.
 
+use std::io::{BufRead, BufReader, Read};
+use std::os::unix::fs::PermissionsExt;
+use std::process::{Command, Stdio};
+
 use bringup_sandbox::Options;
+use bringup_tools::{Tool, Tools};
 use serde_json::json;
 
 use crate::harness::{Project, Ran, sandbox};
+use crate::objects::{With, config_map, deployment};
 use crate::real_ansible::programs;
+use crate::second_day::{find, quick_sandbox};
 
 const PLAY: &str = "- hosts: localhost\n  gather_facts: false\n  tasks:\n";
 
@@ -125,4 +132,73 @@ async fn playbooks_supply_the_cluster_and_outputs_and_share_no_fact() {
     assert_eq!(ran.exits(0).text().matches("first: Provision").count(), 1);
     let stored = sandbox.admin().get("/api/v1/namespaces/default/configmaps/app").await.unwrap().unwrap();
     assert_eq!(stored["data"]["summary"], "{{ 6 * 7 }} False");
+}
+
+/// bringup, with a script in place of `ansible-playbook`, and a stack of the playbook `nodes` and these other components.
+fn with_stand_in(project: &Project, script: &str, nodes: &str, others: &str, arguments: &str) -> Command {
+    let nodes = format!("- {{name: nodes, ansible: {{playbook: site.yml{nodes}}}\n");
+    project
+        .file("bin/ansible-playbook", format!("#!/bin/sh\n{script}\n"))
+        .file("site.yml", format!("{PLAY}    - set_stats: {{data: {{config: a}}}}\n"))
+        .file("bringup.yaml", format!("version: 1\nname: hosts\ncomponents:\n{nodes}{others}"));
+    std::fs::set_permissions(project.path("bin/ansible-playbook"), PermissionsExt::from_mode(0o755)).unwrap();
+    let own = [project.path("bin"), Tools::quiet().locate(Tool::Kubectl).unwrap().with_file_name("")];
+    let path = std::env::join_paths(own.into_iter().chain(std::env::split_paths(&std::env::var_os("PATH").unwrap())));
+    let mut command = project.command(arguments);
+    command.env("PATH", path.unwrap());
+    command
+}
+
+#[tokio::test]
+async fn what_a_playbook_makes_is_seen_and_its_failure_holds_back_only_what_needs_it() {
+    let sandbox = quick_sandbox().await;
+    let project = Project::on(&sandbox);
+    let app = deployment("app").with_pod("containers[0].envFrom", json!([{"secretRef": {"name": "licence"}}]));
+    project.manifests("app.yaml", &[app]).manifests("other.yaml", &[config_map("other")]);
+    let others = "- {name: app, manifests: [app.yaml], needs: [nodes]}\n- {name: other, manifests: [other.yaml]}\n";
+    let run = |script| Ran::from(with_stand_in(&project, script, "}", others, "apply").output().unwrap());
+
+    run("exit 2").exits(1).says("playbook-failed").says("app: Deployment default/app");
+    assert!(find(&sandbox, &config_map("default/other")).await.is_some());
+    assert!(find(&sandbox, &deployment("default/app")).await.is_none());
+    run("kubectl create secret generic licence --from-literal=key=value").exits(0);
+}
+
+#[tokio::test]
+async fn a_playbook_is_ended_with_its_children_at_its_timeout_or_a_signal() {
+    let sandbox = quick_sandbox().await;
+    let project = Project::on(&sandbox);
+    assert!(Command::new("mkfifo").arg(project.path("alive")).status().unwrap().success());
+    // The pipe ends when the last process that holds it does.
+    let script = "exec 3>alive; echo started >&3; trap '' TERM; sleep 600";
+    for (timeout, code) in [("}, timeout: 1s", 1), ("}", 130)] {
+        let run = with_stand_in(&project, script, timeout, "", "apply").stderr(Stdio::piped()).spawn().unwrap();
+        let mut alive = BufReader::new(std::fs::File::open(project.path("alive")).unwrap());
+        alive.read_line(&mut String::new()).unwrap();
+        if code == 130 {
+            assert!(Command::new("sh").args(["-c", &format!("kill {}", run.id())]).status().unwrap().success());
+        }
+        alive.read_to_end(&mut Vec::new()).unwrap();
+        Ran::from(run.wait_with_output().unwrap()).exits(code).says(if code == 1 { "after 1s" } else { "Interrupted" });
+    }
+}
+
+#[tokio::test]
+async fn a_stack_whose_kubeconfig_comes_from_a_playbook_never_uses_the_usual_one() {
+    let sandbox = quick_sandbox().await;
+    let project = Project::on(&sandbox);
+    project.manifests("app.yaml", &[config_map("app")]);
+    let (nodes, others) = (", outputs: [config], kubeconfig: config}", "- {name: app, manifests: [app.yaml]}\n");
+    let run = |script, arguments: &str| {
+        Ran::from(with_stand_in(&project, script, nodes, others, arguments).output().unwrap())
+    };
+
+    for command in ["apply --only app", "delete --yes"] {
+        run("exit 1", command).exits(2).says("comes from the playbook `nodes`").says("--kubeconfig");
+    }
+    run("exit 1", "check").exits(0).says("not-checked");
+    run(r#"printf 'CUSTOM STATS: *\n\tRUN: {"config": null}\n'"#, "apply").exits(1).says("gave no path");
+    assert!(find(&sandbox, &config_map("default/app")).await.is_none());
+    run("exit 1", &format!("apply --only app --kubeconfig {}", sandbox.kubeconfig().display())).exits(0);
+    assert!(find(&sandbox, &config_map("default/app")).await.is_some());
 }
