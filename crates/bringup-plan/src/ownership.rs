@@ -9,7 +9,7 @@ use crate::fields::Manager;
 use crate::inventory::{Installation, MANAGED, Mark, ReleaseName};
 use crate::item::RELEASE_NAME;
 use crate::removal::Purge;
-use crate::{Item, Plan, release};
+use crate::{FactSource, Item, Plan, release};
 
 #[derive(Debug)]
 pub(crate) struct Owner {
@@ -63,11 +63,19 @@ pub(crate) fn holder(plan: &Plan, key: &ObjectKey, live: &Value) -> Option<Owner
     let is_shipped = |key: &str| {
         !key.starts_with("meta.helm.sh/") && Manager::all_of(live).any(|it| is_our_manager(it) && it.set_mark(key))
     };
-    let is_left_by_hook = Hook::of(live).is_some() && Purge::of(&key.kind).is_none();
-    let is_ours = is_left_by_hook || bears_our_marks(plan, key, live, is_recorded);
+    let is_ours = is_left_by_hook(plan, key, live) || bears_our_marks(plan, key, live, is_recorded);
     other_stack(plan, key, live, is_recorded)
         .or_else(|| deployer(plan, live, is_shipped))
         .or_else(|| (!is_ours).then(|| Owner::creator_of(live)))
+}
+
+/// Helm doesn't mark a hook with its release, but most charts label it so.
+fn is_left_by_hook(plan: &Plan, key: &ObjectKey, live: &Value) -> bool {
+    let names_other_release = |(_, item): (_, &Item)| {
+        let differs = |label| live.label(label).is_some_and(|theirs| item.label(label) != Some(theirs));
+        ["app.kubernetes.io/instance", "release"].into_iter().any(differs)
+    };
+    Hook::of(live).is_some() && Purge::of(&key.kind).is_none() && !plan.items.with_key(key).any(names_other_release)
 }
 
 /// An installation that no inventory at hand speaks for: one of another state namespace, or one that was deleted.
@@ -76,6 +84,10 @@ pub(crate) fn other_stack(plan: &Plan, key: &ObjectKey, live: &Value, is_recorde
         let (stack, namespace) = plan.inventories.elsewhere(|it| !is_recorded && it.lists(key))?;
         return Some(Owner::marked(stack_elsewhere(stack, namespace)));
     };
+    // A snapshot doesn't say which state namespace and which default namespace the run will have.
+    if plan.facts.source != FactSource::Live && plan.stack.name.as_ref() == Some(&mark.installation().stack) {
+        return None;
+    }
     if mark.state_namespace != plan.facts.state_namespace {
         return Some(Owner::marked(stack_elsewhere(&mark.installation(), &mark.state_namespace)));
     }

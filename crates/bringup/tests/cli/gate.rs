@@ -128,7 +128,10 @@ async fn a_hook_with_anothers_name_is_refused(sandbox: &Sandbox) {
     let (one, two) = (Project::on(sandbox), Project::on(sandbox));
     stack(&one, "first", &[("app", &[config_map("default/of-stack")])]).run("apply").exits(0);
     sandbox.admin().apply_as("kubectl", &config_map("default/by-hand").with("data.a", "b")).await.unwrap();
-    for (name, policy) in [("of-stack", "before-hook-creation"), ("by-hand", "hook-succeeded")] {
+    let of_release = hook(config_map("default/of-release"), "pre-install").with("metadata.labels.release", "other");
+    sandbox.admin().apply_as("helm", &of_release).await.unwrap();
+    let replaced = "before-hook-creation";
+    for (name, policy) in [("of-stack", replaced), ("of-release", replaced), ("by-hand", "hook-succeeded")] {
         let clash = hook(config_map(&format!("default/{name}")), "post-install").with(POLICY, policy);
         stack(&two, "second", &[("chart", &[config_map("own"), clash])]);
         assert_writes_nothing(sandbox, || two.run("apply -y").exits(1).says("a hook has the name of").code);
@@ -194,6 +197,7 @@ async fn removal_needs_the_matching_consent() {
     a_release_of_another_chart_is_left_alone(&sandbox).await;
     helm_uninstalls_only_what_the_release_owns(&sandbox).await;
     a_kept_object_is_recreated_only_by_name(&sandbox).await;
+    a_tombstone_passes_the_gate(&sandbox).await;
 }
 
 async fn the_verdict_is_that_of_a_fresh_read(sandbox: &Sandbox) {
@@ -298,4 +302,20 @@ async fn a_kept_object_is_recreated_only_by_name(sandbox: &Sandbox) {
     });
     project.run("apply --recreate Job/kept/once").exits(0);
     assert_ne!(uid(sandbox, &job("kept/once")).await, before);
+}
+
+async fn a_tombstone_passes_the_gate(sandbox: &Sandbox) {
+    let project = Project::on(sandbox);
+    let deployed = config_map("default/deployed").with("metadata.labels[kapp.k14s.io/app]", "1");
+    let all = [config_map("default/obsolete"), namespace("obsolete"), deployed];
+    for object in &all {
+        sandbox.admin().apply_as("kubectl", object).await.unwrap();
+    }
+    let tombstones = all.clone().map(|it| it.with("metadata.annotations[release.openshift.io/delete]", "true"));
+    project.manifests("payload/0000_10_all_00_old.yaml", &tombstones);
+    project.run("apply -f payload -y").exits(0).says("--purge namespaces").says("owned by kapp");
+    assert!(find(sandbox, &all[0]).await.is_none() && !find(sandbox, &all[1]).await.unwrap().is_terminating());
+    project.run("apply -f payload --purge namespaces").exits(0);
+    assert!(find(sandbox, &all[1]).await.is_none_or(|live| live.is_terminating()));
+    assert!(find(sandbox, &all[2]).await.is_some());
 }
