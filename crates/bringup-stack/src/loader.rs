@@ -102,7 +102,7 @@ impl Loader {
 
     /// Makes the objects of every enabled component.
     pub fn load(&mut self, target: &RenderContext) -> Result<Stack, LoadError> {
-        self.try_load(target).map_err(|error| self.masked(error))
+        self.try_load(target).map_err(|error| self.masked(self.first_cause(error)))
     }
 
     /// Makes a deferred component's final objects, or notes that its playbook has run. What it has to say joins `stack.findings`.
@@ -141,6 +141,14 @@ impl Loader {
         LoadError::gather(supplied)?;
         self.finished.push(component.to_owned());
         Ok(())
+    }
+
+    /// A chart may well fail without what an imported file had for it and bringup left out, such as its `secrets`.
+    fn first_cause(&self, error: LoadError) -> LoadError {
+        let Stack { findings, allow, .. } = &self.file.settings;
+        let stands = |it: &&Finding| it.is_error() && !allow.iter().any(|allowance| allowance.value.covers(it));
+        let earlier: Vec<_> = findings.iter().filter(stands).cloned().collect();
+        if earlier.is_empty() || matches!(error, LoadError::CannotRun(_)) { error } else { LoadError::Input(earlier) }
     }
 
     fn try_load(&mut self, target: &RenderContext) -> Result<Stack, LoadError> {

@@ -54,7 +54,7 @@ fn encrypted_input_is_one_error_at_its_file_and_line() {
         ("helmfile.yaml", "strategicMergePatches: [base/secret.yaml]", "secret.yaml:6"),
         ("helmfile.yaml", "set: [{name: token, file: values.json}]", "values.json:3"),
         ("helmfile.yaml", "secrets: [values.yaml]", "helmfile.yaml:2"),
-        ("helmfile.yaml.gotmpl", "secrets: [values.yaml]", "helmfile.yaml.gotmpl:2"),
+        ("helmfile.yaml.gotmpl", "secrets: [values.yaml]", "helmfile.yaml.gotmpl (built):"),
         ("helmfile.yaml.gotmpl", "values: [values.yaml]", "helmfile.yaml.gotmpl (built):"),
     ] {
         project.file(name, format!("releases:\n- {{name: a, chart: ./app, {setting}}}"));
