@@ -1,10 +1,11 @@
 //! The one place where findings are filtered and graded.
 
 use bringup_model::{Deferral, Finding, Rule, Severity};
+use bringup_plan::read_failed::READ_FAILED;
 use bringup_plan::rules::immutable_field::IMMUTABLE_FIELD;
 use bringup_plan::rules::{
-    not_deleted::NOT_DELETED, owned_by_another_tool::OWNED_BY_ANOTHER_TOOL, read_failed::READ_FAILED,
-    unknown_name::UNKNOWN_NAME, unusable_inventory::UNUSABLE_INVENTORY,
+    not_deleted::NOT_DELETED, owned_by_another_tool::OWNED_BY_ANOTHER_TOOL, unknown_name::UNKNOWN_NAME,
+    unusable_inventory::UNUSABLE_INVENTORY,
 };
 use bringup_plan::{FactSource, Plan};
 

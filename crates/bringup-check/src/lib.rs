@@ -33,7 +33,8 @@ mod withdrawal;
 
 use bringup_model::{Finding, Rule, Stack, did_you_mean};
 use bringup_plan::Plan;
-use bringup_plan::rules::{read_failed, unknown_name::UNKNOWN_NAME};
+use bringup_plan::read_failed;
+use bringup_plan::rules::unknown_name::UNKNOWN_NAME;
 
 use forecast::Forecast;
 

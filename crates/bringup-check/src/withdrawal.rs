@@ -1,7 +1,7 @@
 //! What bringup's remedies become under a deployer that mends nothing.
 
 use bringup_model::{Finding, Rule, Severity};
-use bringup_plan::olm::rules::missing_operator_group::MISSING_OPERATOR_GROUP;
+use bringup_plan::remedies::missing_operator_group::MISSING_OPERATOR_GROUP;
 use bringup_plan::rules::{
     CRITICAL_POD_WITHOUT_QUOTA, REPEATED_LIST_ITEM, field_owned_by_controller::FIELD_OWNED_BY_CONTROLLER,
     hook_needs_later_object::HOOK_NEEDS_LATER_OBJECT,

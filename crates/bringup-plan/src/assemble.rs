@@ -2,16 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use bringup_knowledge::Knowledge;
 use bringup_model::{
-    Apis, Component, DefaultNamespace, FieldPath, Finding, HookEvent, Json, Object, ObjectKey, Origin, Role, Stack,
-    kinds,
+    Apis, Component, DefaultNamespace, FieldPath, Finding, Json, Object, ObjectKey, Origin, Role, Stack, kinds,
 };
 use serde_json::json;
 
-use crate::inventory::Unfinished;
+use crate::inventory::Inventories;
+use crate::plan::removal::Removal;
 use crate::rules::conflicting_copies;
-use crate::unfinished::UnfinishedHooks;
-use crate::{Change, Facts, Item, Items, Plan, is_always_there};
+use crate::{Facts, Item, Items, PlanData, is_always_there};
+use crate::{Grants, Graph, Options};
 
 /// What a server adds to an object, and refuses or ignores when it gets that back from an export.
 const SERVER_FIELDS: [&str; 6] =
@@ -32,7 +33,7 @@ pub(crate) fn apis_after(stack: &Stack, facts: &Facts) -> Apis {
 pub fn settle_namespaces(stack: &mut Stack, facts: &Facts) {
     let apis = apis_after(stack, facts);
     for component in &mut stack.components {
-        let default = default_namespace(component, facts).to_owned();
+        let default = facts.namespace_for(component).to_owned();
         let is_placeless = |object: &Object| {
             object.namespace().is_none() && apis.preferred(&object.key.kind).is_none_or(|resource| resource.namespaced)
         };
@@ -52,18 +53,32 @@ pub fn settle_namespaces(stack: &mut Stack, facts: &Facts) {
     }
 }
 
-fn default_namespace<'a>(component: &'a Component, facts: &'a Facts) -> &'a str {
-    let of_release = component.release.as_ref().map(|release| release.namespace.as_str());
-    component.namespace.as_deref().or(of_release).unwrap_or(&facts.default_namespace)
-}
-
-impl Plan {
-    pub fn default_namespace(&self, item: &Item) -> &str {
-        default_namespace(&self.stack.components[item.owner()], &self.facts)
+pub(crate) fn plan(mut stack: Stack, mut facts: Facts, knowledge: Knowledge, options: Options) -> PlanData {
+    facts.platform = Some(facts.platform(&knowledge).map(|(name, _)| name.clone()).unwrap_or_default());
+    let mut findings = std::mem::take(&mut stack.findings);
+    let apis = apis_after(&stack, &facts);
+    let items = gather(&mut stack, &facts, &apis, &mut findings);
+    let inventories = Inventories::read(&stack, &items, &facts, &apis, options.selection(), &mut findings);
+    PlanData {
+        stack,
+        facts,
+        options,
+        knowledge,
+        apis,
+        items,
+        shipped: BTreeSet::new(),
+        grants: Grants::default(),
+        products: Vec::new(),
+        releases: BTreeMap::new(),
+        inventories,
+        removal: Removal::default(),
+        graph: Graph::default(),
+        findings,
+        crds: BTreeMap::new(),
     }
 }
 
-pub(crate) fn gather(stack: &mut Stack, facts: &Facts, apis: &Apis, findings: &mut Vec<Finding>) -> Items {
+fn gather(stack: &mut Stack, facts: &Facts, apis: &Apis, findings: &mut Vec<Finding>) -> Items {
     let mut all: Vec<Item> = Vec::new();
     let mut positions: BTreeMap<ObjectKey, usize> = BTreeMap::new();
     // The order of components means nothing, so it mustn't decide who owns a shared object.
@@ -119,62 +134,4 @@ fn namespace_for(component: &Component, name: &str) -> Object {
     let body = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
     let origin = component.declared.clone().map_or(Origin::Generated, Origin::Declared);
     Object { role: Role::CreateOnly, component: component.name.clone(), ..Object::new(body, origin) }
-}
-
-/// Install hooks run on a first install, and upgrade hooks only when their component changes.
-pub(crate) fn schedule_hooks(plan: &mut Plan) {
-    let mut is_present = vec![None; plan.stack.components.len()];
-    let mut is_changed = vec![false; plan.stack.components.len()];
-    for (_, item) in plan.items.iter().filter(|(_, item)| item.role == Role::Ordinary && item.components.len() == 1) {
-        is_changed[item.owner()] |= item.change != Change::None;
-        if !item.is(&kinds::NAMESPACE) && !item.is(&kinds::CRD) {
-            *is_present[item.owner()].get_or_insert(false) |= item.change != Change::Create;
-        }
-    }
-    for (index, component) in plan.stack.components.iter().enumerate() {
-        let Some(entry) = plan.inventories.own.components.get(&component.name) else { continue };
-        match entry.unfinished {
-            Some(Unfinished::Install | Unfinished::Delete) => is_present[index] = Some(false),
-            Some(Unfinished::Upgrade) => (is_present[index], is_changed[index]) = (Some(true), true),
-            None => _ = is_present[index].get_or_insert(true),
-        }
-    }
-    let unfinished =
-        if plan.stack.name.is_none() { UnfinishedHooks::of(&plan.facts) } else { UnfinishedHooks::default() };
-    for (_, hook) in plan.items.iter().filter(|(_, item)| item.hook().is_some()) {
-        match unfinished.get(&hook.key) {
-            Some(Unfinished::Upgrade) => is_changed[hook.owner()] = true,
-            Some(_) => is_present[hook.owner()] = Some(false),
-            None => {}
-        }
-    }
-    for item in plan.items.iter_mut() {
-        let Some(hook) = item.hook() else { continue };
-        let (is_installed, is_changed) = match plan.releases.get(&item.owner()) {
-            Some(release) => (release.is_installed, release.is_changed),
-            None => (is_present[item.owner()] == Some(true), is_changed[item.owner()]),
-        };
-        let happening: &[HookEvent] = match (is_installed, is_changed) {
-            (false, _) => &[HookEvent::PreInstall, HookEvent::PostInstall],
-            (true, true) => &[HookEvent::PreUpgrade, HookEvent::PostUpgrade],
-            (true, false) => &[],
-        };
-        // After a failed install a chart is told that it is upgraded, and may have chosen its hooks' events by that.
-        let was_told = plan.stack.components[item.owner()].release.as_ref().is_some_and(|it| it.tells_upgrades_apart)
-            && plan.releases.get(&item.owner()).is_some_and(|release| !release.next.is_install);
-        let is_hooked = |event: &HookEvent| match event {
-            _ if hook.events.contains(event) => true,
-            HookEvent::PreInstall => was_told && hook.events.contains(&HookEvent::PreUpgrade),
-            HookEvent::PostInstall => was_told && hook.events.contains(&HookEvent::PostUpgrade),
-            _ => false,
-        };
-        item.events = happening.iter().copied().filter(is_hooked).collect();
-    }
-    crate::retry::spare_keys(plan);
-    let hooks = plan.items.iter().filter(|(_, item)| !item.events.is_empty());
-    let replaced: BTreeSet<_> = hooks.map(|(_, item)| item.key.clone()).collect();
-    // A hook deletes an ordinary object of the same name, which must then be written again.
-    for item in plan.items.iter_mut().filter(|item| item.change == Change::None && replaced.contains(&item.key)) {
-        item.change = Change::Update;
-    }
 }

@@ -10,10 +10,7 @@ use crate::inventory::ReleaseName;
 use crate::ownership::{self, Owner};
 use crate::rules::{field_owned_by_controller, owned_by_another_tool, shared_with_another_stack};
 use crate::unchanged::Proof;
-use crate::{Change, FactSource, Item, Plan, is_always_there};
-
-/// The field managers whose fields become ours when we write an object that is ours.
-pub const FORMER_MANAGERS: [&str; 4] = ["helm", "bringup", "kubectl-client-side-apply", "before-first-apply"];
+use crate::{Change, FactSource, Item, PlanData, is_always_there};
 
 /// How an item is written, given the live object.
 #[derive(Debug, Default)]
@@ -77,14 +74,12 @@ impl Item {
     }
 }
 
-impl Plan {
-    /// Without dry runs, so that what is in doubt is written.
-    pub fn assess(&self, item: &Item, live: Option<&Value>) -> Assessment {
-        assess(self, item, live, Effects::UNKNOWN).unwrap_or_default()
-    }
-}
-
-pub(crate) fn assess(plan: &Plan, item: &Item, live: Option<&Value>, effects: Effects) -> Result<Assessment, Question> {
+pub(crate) fn assess(
+    plan: &PlanData,
+    item: &Item,
+    live: Option<&Value>,
+    effects: Effects,
+) -> Result<Assessment, Question> {
     // What is on its way out will be gone by the item's turn, since the write waits for that.
     let namespace = item.namespace().and_then(|name| plan.facts.store.get(&kinds::NAMESPACE.named(None, name)));
     let live = live.filter(|live| !live.is_terminating() && !namespace.is_some_and(Json::is_terminating));
@@ -113,7 +108,7 @@ impl Assessment {
 
 /// An item whose object is there already.
 struct Update<'a> {
-    plan: &'a Plan,
+    plan: &'a PlanData,
     item: &'a Item,
     live: &'a Value,
     effects: Effects,

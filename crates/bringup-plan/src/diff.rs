@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::equality::GoType;
 use crate::fields::covers;
 use crate::reduce::reduced;
-use crate::{Change, FactSource, Item, Plan};
+use crate::{Change, FactSource, Item, PlanData};
 
 const MASK: &str = "***";
 /// Where no secret is put.
@@ -38,37 +38,35 @@ pub struct FieldChange {
     pub after: Value,
 }
 
-impl Plan {
-    /// By the server's dry run. Where there was none, only the fields that the item sets are compared.
-    pub fn changed_fields(&self, item: &Item) -> Vec<FieldChange> {
-        let Some(live) = self.live(item).filter(|_| matches!(item.change, Change::Update | Change::Replace)) else {
-            return Vec::new();
-        };
-        let component = &self.stack.components[item.owner()];
-        let entries = self.inventories.own.components.values();
-        let has_read_secret = entries.filter(|entry| entry.reads_secret).any(|entry| entry.lists(&item.key));
-        let mut comparison = Comparison {
-            // A secret may have been rotated since, and what a chart computes from one can't be recognised.
-            hides_old_text: component.reads_secret || has_read_secret,
-            hides_new_text: component.reads_secret && component.release.is_some(),
-            is_complete: item.preview.is_some(),
-            is_secret: item.is(&kinds::SECRET),
-            secrets: &self.stack.secrets,
-            changes: Vec::new(),
-        };
-        let wanted = item.preview.clone().unwrap_or_else(|| {
-            let is_snapshot = self.facts.source == FactSource::Snapshot;
-            let mut sent = if is_snapshot { reduced(&item.payload(), &self.knowledge) } else { item.payload() };
-            GoType::of(live).strip(&mut sent, live);
-            sent
-        });
-        let [before, after] = [live.clone(), wanted].map(|mut object| {
-            FieldPath::remove_all(&NOISE.map(FieldPath::from), &mut object);
-            object
-        });
-        comparison.compare("", &before, &after);
-        comparison.changes
-    }
+/// By the server's dry run. Where there was none, only the fields that the item sets are compared.
+pub(crate) fn changed_fields(plan: &PlanData, item: &Item) -> Vec<FieldChange> {
+    let Some(live) = plan.live(item).filter(|_| matches!(item.change, Change::Update | Change::Replace)) else {
+        return Vec::new();
+    };
+    let component = &plan.stack.components[item.owner()];
+    let entries = plan.inventories.own.components.values();
+    let has_read_secret = entries.filter(|entry| entry.reads_secret).any(|entry| entry.lists(&item.key));
+    let mut comparison = Comparison {
+        // A secret may have been rotated since, and what a chart computes from one can't be recognised.
+        hides_old_text: component.reads_secret || has_read_secret,
+        hides_new_text: component.reads_secret && component.release.is_some(),
+        is_complete: item.preview.is_some(),
+        is_secret: item.is(&kinds::SECRET),
+        secrets: &plan.stack.secrets,
+        changes: Vec::new(),
+    };
+    let wanted = item.preview.clone().unwrap_or_else(|| {
+        let is_snapshot = plan.facts.source == FactSource::Snapshot;
+        let mut sent = if is_snapshot { reduced(&item.payload(), &plan.knowledge) } else { item.payload() };
+        GoType::of(live).strip(&mut sent, live);
+        sent
+    });
+    let [before, after] = [live.clone(), wanted].map(|mut object| {
+        FieldPath::remove_all(&NOISE.map(FieldPath::from), &mut object);
+        object
+    });
+    comparison.compare("", &before, &after);
+    comparison.changes
 }
 
 #[derive(Default)]

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use bringup_knowledge::{Knowledge, Platform, apis_of};
-use bringup_model::{ApiError, Apis, Json, ObjectKey, Schema, Version, kinds};
+use bringup_model::{ApiError, Apis, Component, Json, ObjectKey, Schema, Version, kinds};
 use serde_json::Value;
 
 use crate::{Presence, Query, Store};
@@ -72,6 +72,12 @@ impl Facts {
                 || self.apis.iter().any(|api| platform.api_groups.iter().any(|group| *group == api.kind.group))
                 || self.nodes().any(|node| platform.node_labels.iter().any(|label| node.label(label).is_some()))
         })
+    }
+
+    /// Where the component's objects go if they name no namespace.
+    pub(crate) fn namespace_for<'a>(&'a self, component: &'a Component) -> &'a str {
+        let of_release = component.release.as_ref().map(|release| release.namespace.as_str());
+        component.namespace.as_deref().or(of_release).unwrap_or(&self.default_namespace)
     }
 
     pub fn version(&self) -> Version {

@@ -3,6 +3,9 @@
 use bringup_model::{FieldPath, Json, Quantity};
 use serde_json::{Value, json};
 
+/// The field managers whose fields become ours when we write an object that is ours.
+pub const FORMER_MANAGERS: [&str; 4] = ["helm", "bringup", "kubectl-client-side-apply", "before-first-apply"];
+
 /// Whether `live` may have all that `wanted` says. It may have more, and a zero that it lacks is taken to be one that Go
 /// dropped. So `false` shows a difference, and `true` doesn't show that there is none.
 pub fn covers(live: &Value, wanted: &Value) -> bool {
@@ -69,7 +72,7 @@ impl<'a> Manager<'a> {
     }
 
     pub(crate) fn is_former(self) -> bool {
-        crate::FORMER_MANAGERS.contains(&self.name) && !self.entry.has("subresource")
+        FORMER_MANAGERS.contains(&self.name) && !self.entry.has("subresource")
     }
 
     /// What it owns, in the server's notation.

@@ -6,7 +6,7 @@ use bringup_model::image::names_image;
 use bringup_model::{FieldPath, HookEvent, Json, Role, kinds};
 use serde_json::Value;
 
-use crate::{Item, Plan};
+use crate::{Item, PlanData};
 
 #[derive(Debug)]
 pub struct ImageUse<'a> {
@@ -15,32 +15,30 @@ pub struct ImageUse<'a> {
     pub note: Option<&'a str>,
 }
 
-impl Plan {
-    /// By name. Hooks of later events count, since an upgrade or an uninstall will pull them. Tests don't.
-    pub fn images(&self) -> BTreeMap<String, Vec<ImageUse<'_>>> {
-        let may_run = |item: &&Item| match &item.role {
-            Role::Hook(hook) => hook.events.iter().any(|event| *event != HookEvent::Test),
-            role => *role != Role::Tombstone && !item.is(&kinds::CRD),
-        };
-        let mut all: BTreeMap<String, Vec<ImageUse>> = BTreeMap::new();
-        for item in self.items.iter().map(|(_, item)| item).filter(may_run) {
-            let mut found = BTreeMap::new();
-            for known in self.knowledge.kind(&item.key.kind).into_iter().flat_map(|facts| &facts.images) {
-                for (path, field) in FieldPath::from(known.path.as_str()).expand(&item.body) {
-                    if let Some(image) = known.read(field) {
-                        found.entry(path).or_insert((image, known.note.as_deref()));
-                    }
+/// By name. Hooks of later events count, since an upgrade or an uninstall will pull them. Tests don't.
+pub(crate) fn images(plan: &PlanData) -> BTreeMap<String, Vec<ImageUse<'_>>> {
+    let may_run = |item: &&Item| match &item.role {
+        Role::Hook(hook) => hook.events.iter().any(|event| *event != HookEvent::Test),
+        role => *role != Role::Tombstone && !item.is(&kinds::CRD),
+    };
+    let mut all: BTreeMap<String, Vec<ImageUse>> = BTreeMap::new();
+    for item in plan.items.iter().map(|(_, item)| item).filter(may_run) {
+        let mut found = BTreeMap::new();
+        for known in plan.knowledge.kind(&item.key.kind).into_iter().flat_map(|facts| &facts.images) {
+            for (path, field) in FieldPath::from(known.path.as_str()).expand(&item.body) {
+                if let Some(image) = known.read(field) {
+                    found.entry(path).or_insert((image, known.note.as_deref()));
                 }
             }
-            in_pods(&item.body, &FieldPath::default(), &mut |path, image| {
-                found.insert(path, (image.to_owned(), None));
-            });
-            for (path, (image, note)) in found {
-                all.entry(image).or_default().push(ImageUse { item, path, note });
-            }
         }
-        all
+        in_pods(&item.body, &FieldPath::default(), &mut |path, image| {
+            found.insert(path, (image.to_owned(), None));
+        });
+        for (path, (image, note)) in found {
+            all.entry(image).or_default().push(ImageUse { item, path, note });
+        }
     }
+    all
 }
 
 /// Custom resources embed pods at any depth, so whatever has the shape of a pod's containers counts.

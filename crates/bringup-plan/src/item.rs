@@ -7,8 +7,14 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use bringup_model::{ApiError, ApiResource, FieldPath, GroupKind, HookEvent, Json, Object, ObjectKey, Role, kinds};
 use serde_json::{Value, json};
 
-use crate::inventory::{MANAGED, UNNAMED};
+use crate::fields::Manager;
 use crate::{PodTemplate, Reference};
+
+/// The annotation that holds a [`Mark`], or `true` for a stack without a name. Field managers alone can't tell that an
+/// object is ours: a bare ServiceAccount has none, and an edit of a ConfigMap's one key takes our only field.
+pub const MANAGED: &str = "bringup/managed";
+
+pub(crate) const UNNAMED: &str = "true";
 
 pub const RELEASE_NAME: &str = "meta.helm.sh/release-name";
 pub const RELEASE_NAMESPACE: &str = "meta.helm.sh/release-namespace";
@@ -116,6 +122,17 @@ impl Item {
         let mut body = if self.is_foreign { self.content() } else { self.marked_content() };
         FieldPath::remove_all(&self.ceded, &mut body);
         body
+    }
+
+    /// What the live object becomes. Every list counts as atomic, and no default is filled in again.
+    pub(crate) fn applied_to(&self, live: &Value) -> Value {
+        let wanted = self.payload();
+        let ours = Manager::all_of(live).filter(|it| it.name == self.manager() || self.migrates && it.is_former());
+        let dropped = ours.flat_map(|manager| manager.fields(&wanted, live)).filter(|field| field.wanted.is_null());
+        let mut result = live.clone();
+        FieldPath::remove_all(&dropped.map(|field| field.path).collect::<Vec<_>>(), &mut result);
+        merge(&mut result, wanted);
+        result
     }
 
     /// The content with the marks of its owner.
@@ -250,5 +267,15 @@ impl IntoIterator for Items {
 
     fn into_iter(self) -> Self::IntoIter {
         self.all.into_iter()
+    }
+}
+
+fn merge(base: &mut Value, wanted: Value) {
+    match (base, wanted) {
+        (Value::Object(map), Value::Object(more)) => {
+            more.into_iter().for_each(|(key, value)| merge(map.entry(key).or_insert(Value::Null), value));
+        }
+        (_, Value::Null) => {}
+        (base, wanted) => *base = wanted,
     }
 }

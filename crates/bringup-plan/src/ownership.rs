@@ -8,8 +8,8 @@ use serde_json::Value;
 use crate::fields::Manager;
 use crate::inventory::{Installation, MANAGED, Mark, ReleaseName};
 use crate::item::RELEASE_NAME;
-use crate::removal::Purge;
-use crate::{FactSource, Item, Plan, release};
+use crate::options::Purge;
+use crate::{FactSource, Item, PlanData, release};
 
 #[derive(Debug)]
 pub(crate) struct Owner {
@@ -33,13 +33,13 @@ impl Owner {
 }
 
 /// Whether the user has said that the object may be taken from whoever has it.
-pub(crate) fn is_claimed(plan: &Plan, component: &str, key: &ObjectKey) -> bool {
+pub(crate) fn is_claimed(plan: &PlanData, component: &str, key: &ObjectKey) -> bool {
     let mut patterns = plan.stack.components.iter().filter(|it| it.name == component).flat_map(|it| &it.owns);
     plan.options.adopt || patterns.any(|it| it.value.matches(key))
 }
 
 /// Who has an object that the stack ships. `None` if the stack does.
-pub(crate) fn owner(plan: &Plan, item: &Item, live: &Value) -> Option<Owner> {
+pub(crate) fn owner(plan: &PlanData, item: &Item, live: &Value) -> Option<Owner> {
     // Nearly every object is where it was, which spares a search of all components for each.
     let entry = plan.inventories.own.components.get(&plan.stack.components[item.owner()].name);
     let is_recorded = entry.is_some_and(|it| it.lists(&item.key)) || plan.inventories.own.lists(&item.key);
@@ -58,7 +58,7 @@ pub(crate) fn owner(plan: &Plan, item: &Item, live: &Value) -> Option<Owner> {
 
 /// Who has an object that is about to be deleted, if not the stack. Someone may have marked it, or made another of its
 /// name, so the inventory alone proves nothing.
-pub(crate) fn holder(plan: &Plan, key: &ObjectKey, live: &Value) -> Option<Owner> {
+pub(crate) fn holder(plan: &PlanData, key: &ObjectKey, live: &Value) -> Option<Owner> {
     let is_recorded = plan.inventories.own.lists(key);
     let is_shipped = |key: &str| {
         !key.starts_with("meta.helm.sh/") && Manager::all_of(live).any(|it| is_our_manager(it) && it.set_mark(key))
@@ -70,7 +70,7 @@ pub(crate) fn holder(plan: &Plan, key: &ObjectKey, live: &Value) -> Option<Owner
 }
 
 /// Helm doesn't mark a hook with its release, but most charts label it so.
-fn is_left_by_hook(plan: &Plan, key: &ObjectKey, live: &Value) -> bool {
+fn is_left_by_hook(plan: &PlanData, key: &ObjectKey, live: &Value) -> bool {
     let names_other_release = |(_, item): (_, &Item)| {
         let differs = |label| live.label(label).is_some_and(|theirs| item.label(label) != Some(theirs));
         ["app.kubernetes.io/instance", "release"].into_iter().any(differs)
@@ -79,7 +79,7 @@ fn is_left_by_hook(plan: &Plan, key: &ObjectKey, live: &Value) -> bool {
 }
 
 /// An installation that no inventory at hand speaks for: one of another state namespace, or one that was deleted.
-pub(crate) fn other_stack(plan: &Plan, key: &ObjectKey, live: &Value, is_recorded: bool) -> Option<Owner> {
+pub(crate) fn other_stack(plan: &PlanData, key: &ObjectKey, live: &Value, is_recorded: bool) -> Option<Owner> {
     let Some(mark) = Mark::on(live) else {
         let (stack, namespace) = plan.inventories.elsewhere(|it| !is_recorded && it.lists(key))?;
         return Some(Owner::marked(stack_elsewhere(stack, namespace)));
@@ -100,12 +100,12 @@ fn stack_elsewhere(stack: &Installation, state_namespace: &str) -> String {
     format!("the stack {stack} of the state namespace `{state_namespace}`")
 }
 
-pub(crate) fn bears_own_mark(plan: &Plan, live: &Value) -> bool {
+pub(crate) fn bears_own_mark(plan: &PlanData, live: &Value) -> bool {
     Mark::on(live).zip(plan.inventories.mark.as_ref()).is_some_and(|(mark, own)| own.agrees_with(&mark))
 }
 
 /// Another deployer that has marked the object. A mark that is part of the object's source says nothing.
-fn deployer(plan: &Plan, live: &Value, is_shipped: impl Fn(&str) -> bool) -> Option<Owner> {
+fn deployer(plan: &PlanData, live: &Value, is_shipped: impl Fn(&str) -> bool) -> Option<Owner> {
     let is_foreign_mark = |key: &&String| live.label(key).or(live.annotation(key)).is_some() && !is_shipped(key);
     if let Some(key) = plan.knowledge.owner_marks.keys().find(is_foreign_mark) {
         return Some(Owner::marked(plan.knowledge.owner_marks[key].clone()));
@@ -125,7 +125,7 @@ fn is_our_manager(manager: Manager) -> bool {
 
 /// Helm leaves no mark but its field manager on a chart's hooks and `crds/`, and any chart's look alike. They count
 /// where the inventory lists them, or where their release is being taken over.
-fn bears_our_marks(plan: &Plan, key: &ObjectKey, live: &Value, is_recorded: bool) -> bool {
+fn bears_our_marks(plan: &PlanData, key: &ObjectKey, live: &Value, is_recorded: bool) -> bool {
     let comes_with_release = |(_, item): (_, &Item)| {
         let component = &plan.stack.components[item.owner()];
         let is_installed = |it: ReleaseName| {
@@ -177,7 +177,7 @@ fn content_of(entry: &Value) -> BTreeSet<Vec<&str>> {
 
 /// Who has a release whose records were read, if neither this stack nor one of the same state namespace does.
 /// `chart` is the name of the chart that the stack has for it.
-pub(crate) fn release_owner(plan: &Plan, name: &ReleaseName, chart: Option<&str>) -> Option<String> {
+pub(crate) fn release_owner(plan: &PlanData, name: &ReleaseName, chart: Option<&str>) -> Option<String> {
     let newest = release::records(&plan.facts, &name.namespace, &name.name).pop()?;
     let is_recorded = plan.inventories.own.has_release(name);
     if let Some(mark) = Mark::on(newest) {
@@ -201,7 +201,7 @@ pub(crate) fn release_owner(plan: &Plan, name: &ReleaseName, chart: Option<&str>
 }
 
 /// Finds the stack's releases that are someone else's. It goes before any question about an object.
-pub(crate) fn find_foreign_releases(plan: &mut Plan) {
+pub(crate) fn find_foreign_releases(plan: &mut PlanData) {
     let releases = plan.stack.components.iter().flat_map(|it| &it.release).filter(|_| !plan.options.adopt);
     let owned = releases.filter_map(|release| {
         let name = ReleaseName::of(release);
@@ -213,7 +213,7 @@ pub(crate) fn find_foreign_releases(plan: &mut Plan) {
 
 /// The mark with which an item is compared. It is the live one wherever that will do, so that a mark alone is no reason
 /// to write. A write that is due anyway brings the current one.
-pub(crate) fn mark_for(plan: &Plan, item: &Item, current: &str) -> Option<String> {
+pub(crate) fn mark_for(plan: &PlanData, item: &Item, current: &str) -> Option<String> {
     let is_taken = |live: &&Value| is_claimed(plan, &item.component, &item.key) && owner(plan, item, live).is_some();
     match plan.live(item).filter(|live| !is_taken(live)) {
         Some(live) => live.annotation(MANAGED).or(item.release.is_none().then_some(current)).map(str::to_owned),
@@ -222,14 +222,14 @@ pub(crate) fn mark_for(plan: &Plan, item: &Item, current: &str) -> Option<String
 }
 
 /// Whether a hook finds a Namespace, a claim or a CRD of its name that it may update, and that stays another's.
-pub(crate) fn is_borrowed_by_hook(plan: &Plan, item: &Item, live: &Value) -> bool {
+pub(crate) fn is_borrowed_by_hook(plan: &PlanData, item: &Item, live: &Value) -> bool {
     Purge::of(&item.key.kind).is_some()
         && !is_claimed(plan, &item.component, &item.key)
         && owner(plan, item, live).is_some()
 }
 
 /// Whether a release's record leaves the item out, so that `helm uninstall` doesn't delete what is another's.
-pub(crate) fn is_left_out_of_release(plan: &Plan, item: &Item) -> bool {
+pub(crate) fn is_left_out_of_release(plan: &PlanData, item: &Item) -> bool {
     let is_anothers = |live: &Value| {
         let is_shared = plan.inventories.other_with(&item.key).is_some();
         owner(plan, item, live).is_some()

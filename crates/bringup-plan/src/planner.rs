@@ -1,4 +1,4 @@
-//! The phases of planning, in order. A plan can be changed here and nowhere else.
+//! The phases of planning, in order. Each is a module that changes the plan only when it is called from here.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Deref;
@@ -9,13 +9,25 @@ use bringup_knowledge::Knowledge;
 use bringup_model::{Component, Fault, Finding, HookEvent, Stack};
 
 use crate::dry_run::{Offline, Server};
+use crate::read_failed::READ_FAILED;
 use crate::removal::{Candidates, wanted_releases};
-use crate::rules::read_failed::READ_FAILED;
-use crate::{FactSource, Facts, ItemId, Options, Plan, Query};
-use crate::{assemble, inventory, order, ownership, recreate, release, remedies, settle};
+use crate::{FactSource, Facts, ItemId, Options, PlanData, Query};
+use crate::{assemble, hooks, inventory, order, ownership, recreate, remedies, revision, selection, settle};
 
 /// Names the items whose update would change an immutable field. The checks know that, and they are above the planner.
-pub(crate) type ImmutableChanges = fn(&Plan) -> BTreeSet<ItemId>;
+type ImmutableChanges = fn(&Plan) -> BTreeSet<ItemId>;
+
+/// A stack as it will be installed on one cluster. It can be read, and never changed.
+#[derive(Debug)]
+pub struct Plan(PlanData);
+
+impl Deref for Plan {
+    type Target = PlanData;
+
+    fn deref(&self) -> &PlanData {
+        &self.0
+    }
+}
 
 /// A plan whose changes, graph and removal are settled. The checks may still read more facts, and give it their findings.
 #[derive(Debug)]
@@ -24,7 +36,7 @@ pub struct UncheckedPlan(Plan);
 impl UncheckedPlan {
     /// The stack's namespaces must be settled, and the facts must hold what it wants.
     pub async fn new(
-        stack: Stack,
+        mut stack: Stack,
         mut facts: Facts,
         knowledge: Knowledge,
         options: Options,
@@ -32,17 +44,15 @@ impl UncheckedPlan {
         immutable_changes: ImmutableChanges,
     ) -> Result<Self, Fault> {
         read_other_state_namespaces(&stack, &mut facts, server).await?;
-        let mut plan = Plan::assemble(stack, facts, knowledge, options);
-        ownership::find_foreign_releases(&mut plan);
-        plan.check_selection();
-        plan.index();
-        remedies::mend_objects(&mut plan);
-        release::compare(&mut plan);
+        revision::keep_unchanged(&mut stack, |trial| {
+            compared(trial, facts.clone(), knowledge.clone(), options.clone())
+        });
+        let mut plan = compared(stack, facts, knowledge, options);
 
         // Hooks and the graph follow from the changes, so these come first.
         settle::changes(&mut plan, 0, server).await?;
-        recreate::as_asked(&mut plan, immutable_changes);
-        assemble::schedule_hooks(&mut plan);
+        plan = recreate_as_asked(Plan(plan), immutable_changes);
+        hooks::schedule(&mut plan);
         plan.index();
 
         // A hook that runs may need a remedy too.
@@ -51,14 +61,14 @@ impl UncheckedPlan {
         settle::changes(&mut plan, given, server).await?;
 
         plan.shipped = plan.items.iter().map(|(_, item)| item.key.clone()).collect();
-        plan.drop_unselected();
+        selection::drop_unselected(&mut plan);
         plan.index();
         order::infer(&mut plan);
 
         if plan.facts.source == FactSource::Live {
             settle_removal(&mut plan, server).await?;
         }
-        Ok(Self(plan))
+        Ok(Self(Plan(plan)))
     }
 
     /// With what the facts tell alone. An object that is in doubt is written, and none is recreated on request.
@@ -67,12 +77,12 @@ impl UncheckedPlan {
     }
 
     pub async fn read(&mut self, queries: Vec<Query>, server: &impl Server) -> Result<(), Fault> {
-        server.read(queries, &mut self.0.facts).await
+        server.read(queries, &mut self.0.0.facts).await
     }
 
     /// These findings take the place of those of planning.
     pub fn finish(mut self, findings: Vec<Finding>) -> Plan {
-        self.0.findings = findings;
+        self.0.0.findings = findings;
         self.0
     }
 }
@@ -101,7 +111,7 @@ impl Plan {
             components.entry(&hook.component).or_insert_with(new).objects.push(hook.clone());
         }
         let stack = Stack { components: components.into_values().collect(), ..Stack::default() };
-        let mut plan = Self::assemble(stack, self.facts.clone(), self.knowledge.clone(), Options::default());
+        let mut plan = assemble::plan(stack, self.facts.clone(), self.knowledge.clone(), Options::default());
         // The gate judges these hooks by the same owners and the same consent.
         (plan.inventories, plan.removal) = (self.inventories.clone(), self.removal.for_hooks());
         let Options { adopt, recreate, purges, .. } = self.options.clone();
@@ -111,7 +121,7 @@ impl Plan {
         plan.items.iter_mut().for_each(|item| item.events = vec![event]);
         plan.index();
         order::infer(&mut plan);
-        plan
+        Self(plan)
     }
 }
 
@@ -127,8 +137,28 @@ async fn read_other_state_namespaces(stack: &Stack, facts: &mut Facts, server: &
     }
 }
 
+/// The stack's objects as one set, mended, and each Helm release held against its record.
+fn compared(stack: Stack, facts: Facts, knowledge: Knowledge, options: Options) -> PlanData {
+    let mut plan = assemble::plan(stack, facts, knowledge, options);
+    ownership::find_foreign_releases(&mut plan);
+    selection::check_components(&mut plan);
+    selection::check_remedies(&mut plan);
+    plan.index();
+    remedies::mend_objects(&mut plan);
+    revision::compare(&mut plan);
+    plan
+}
+
+fn recreate_as_asked(mut plan: Plan, immutable_changes: ImmutableChanges) -> PlanData {
+    if !plan.options.recreate.is_empty() {
+        let changes = immutable_changes(&plan);
+        recreate::as_asked(&mut plan.0, changes);
+    }
+    plan.0
+}
+
 /// An answer may call for more reads, as a CRD does for its objects.
-async fn settle_removal(plan: &mut Plan, server: &impl Server) -> Result<(), Fault> {
+async fn settle_removal(plan: &mut PlanData, server: &impl Server) -> Result<(), Fault> {
     server.read(wanted_releases(plan), &mut plan.facts).await?;
     let mut candidates = Candidates::of(plan);
     let (mut asked, mut listed) = (BTreeSet::new(), BTreeSet::new());

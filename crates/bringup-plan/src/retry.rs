@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::inventory::{ReleaseName, Unfinished};
 use crate::removal::{asks_to_stay, may_hold_key};
 use crate::rules::hook_not_run_again;
-use crate::{Item, ItemId, Plan, release};
+use crate::{Item, ItemId, PlanData, release};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Attempt {
@@ -22,7 +22,7 @@ enum Attempt {
 }
 
 /// Follows the scheduling of hooks.
-pub(crate) fn spare_keys(plan: &mut Plan) {
+pub(crate) fn spare_keys(plan: &mut PlanData) {
     let mut attempts = vec![None; plan.stack.components.len()];
     for id in (0..plan.items.len()).map(ItemId) {
         let item = &plan.items[id];
@@ -42,7 +42,7 @@ pub(crate) fn spare_keys(plan: &mut Plan) {
 }
 
 impl Attempt {
-    fn of(plan: &Plan, index: usize) -> Self {
+    fn of(plan: &PlanData, index: usize) -> Self {
         let component = &plan.stack.components[index];
         let entry = plan.inventories.own.components.get(&component.name);
         let has_failed_revision = plan.releases.get(&index).is_some_and(|state| !state.next.is_install);
@@ -68,7 +68,7 @@ impl Attempt {
     }
 }
 
-fn is_key(plan: &Plan, item: &Item, live: &Value, attempt: Attempt) -> bool {
+fn is_key(plan: &PlanData, item: &Item, live: &Value, attempt: Attempt) -> bool {
     let is_passing = item.hook().is_some_and(|hook| hook.delete_policies.contains(&DeletePolicy::Succeeded));
     if attempt == Attempt::First || !may_hold_key(&item.key.kind) || is_passing || live.is_terminating() {
         return false;
@@ -85,7 +85,7 @@ fn is_key(plan: &Plan, item: &Item, live: &Value, attempt: Attempt) -> bool {
 }
 
 /// Whether the live object has all the hook's data, but for what is generated.
-fn has_content(plan: &Plan, item: &Item, live: &Value) -> bool {
+fn has_content(plan: &PlanData, item: &Item, live: &Value) -> bool {
     let mut wanted = item.clone();
     if let Some(release) = &plan.stack.components[item.owner()].release {
         wanted.object.body = release.without_random_fields(wanted.object.body);
@@ -95,7 +95,7 @@ fn has_content(plan: &Plan, item: &Item, live: &Value) -> bool {
 }
 
 /// Whether it is a pre-install Job or Pod that has succeeded.
-fn has_run_before_workloads(plan: &Plan, item: &Item) -> bool {
+fn has_run_before_workloads(plan: &PlanData, item: &Item) -> bool {
     if item.events != [HookEvent::PreInstall] || !item.is(&kinds::JOB) && !item.is(&kinds::POD) {
         return false;
     }

@@ -7,10 +7,10 @@ use serde_json::Value;
 
 use crate::change::{self, Doubt, Effects};
 use crate::dry_run::{DryRun, Effect, Server};
-use crate::{Change, FactSource, Item, ItemId, Plan, ownership};
+use crate::{Change, FactSource, Item, ItemId, PlanData, ownership};
 
 /// For the items from position `first` on.
-pub(crate) async fn changes(plan: &mut Plan, first: usize, server: &impl Server) -> Result<(), Fault> {
+pub(crate) async fn changes(plan: &mut PlanData, first: usize, server: &impl Server) -> Result<(), Fault> {
     let mark = plan.inventories.mark();
     for id in (first..plan.items.len()).map(ItemId) {
         plan.items[id].mark = ownership::mark_for(plan, &plan.items[id], &mark);
@@ -53,7 +53,7 @@ pub(crate) async fn changes(plan: &mut Plan, first: usize, server: &impl Server)
 }
 
 /// Closes the items that can be told by now, and says what is in doubt about the others.
-fn assess(plan: &mut Plan, open: &mut BTreeMap<ItemId, Effects>) -> Vec<(ItemId, Doubt, Option<DryRun>)> {
+fn assess(plan: &mut PlanData, open: &mut BTreeMap<ItemId, Effects>) -> Vec<(ItemId, Doubt, Option<DryRun>)> {
     let mut doubts = Vec::new();
     open.retain(|id, effects| {
         let item = &plan.items[*id];

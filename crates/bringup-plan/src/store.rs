@@ -3,8 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use bringup_model::{GroupKind, ObjectKey, Selector};
+use bringup_model::{GroupKind, Json, ObjectKey, Selector};
 use serde_json::Value;
+
+pub static PACKAGE_MANIFEST: GroupKind = GroupKind::known("packages.operators.coreos.com", "PackageManifest");
 
 /// Something to read from a cluster.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -86,7 +88,7 @@ impl Store {
     }
 
     pub fn insert(&mut self, object: Value) {
-        self.objects.insert(crate::olm::distinct_key(&object), Arc::new(object));
+        self.objects.insert(distinct_key(&object), Arc::new(object));
     }
 
     pub fn remove(&mut self, key: &ObjectKey) {
@@ -141,4 +143,15 @@ impl Store {
             key.kind == first.kind && (first.namespace.is_none() || key.namespace == first.namespace)
         })
     }
+}
+
+/// The package server lists a package once for each catalog that has it, all under one name.
+fn distinct_key(object: &Value) -> ObjectKey {
+    let mut key = ObjectKey::of(object);
+    if key.kind == PACKAGE_MANIFEST {
+        let [namespace, name] =
+            ["status.catalogSourceNamespace", "status.catalogSource"].map(|it| object.text_or_empty(it));
+        key.name = format!("{} in {namespace}/{name}", key.name);
+    }
+    key
 }

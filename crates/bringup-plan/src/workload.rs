@@ -5,6 +5,8 @@ use serde_json::{Value, json};
 
 use crate::node_selection::{NodeSelection, required_terms};
 
+pub const CRITICAL_CLASSES: [&str; 2] = ["system-node-critical", "system-cluster-critical"];
+
 /// The part of an object that describes its pods. For a Pod, that is the object itself.
 #[derive(Clone, Copy, Debug)]
 pub struct PodTemplate<'a> {

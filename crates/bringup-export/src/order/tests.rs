@@ -87,6 +87,10 @@ fn pool() -> Vec<Value> {
 
 /// `homes` gives each object its component, and one past the last leaves it out.
 fn plan_of(objects: &[Value], homes: &[usize], charts: &[bool], needs: &[(usize, usize)]) -> Plan {
+    planned(stack_of(objects, homes, charts, needs))
+}
+
+fn stack_of(objects: &[Value], homes: &[usize], charts: &[bool], needs: &[(usize, usize)]) -> Stack {
     let component = |index: usize| {
         let own = objects.iter().zip(homes).filter(|(_, home)| **home == index).map(|(object, _)| object.to_string());
         let source = Source::new("objects", own.collect::<Vec<_>>().join("\n---\n"));
@@ -106,7 +110,10 @@ fn plan_of(objects: &[Value], homes: &[usize], charts: &[bool], needs: &[(usize,
             ..Component::default()
         }
     };
-    let mut stack = Stack { components: (0..charts.len()).map(component).collect(), ..Stack::default() };
+    Stack { components: (0..charts.len()).map(component).collect(), ..Stack::default() }
+}
+
+fn planned(mut stack: Stack) -> Plan {
     let facts = Facts::assumed(Some("gke".to_owned()), None);
     settle_namespaces(&mut stack, &facts);
     Plan::new(stack, facts, Knowledge::builtin(), Options::default())
@@ -170,10 +177,16 @@ proptest! {
 #[test]
 fn charts_that_need_each_other_stay_whole_if_their_crds_can_go_first() {
     let custom = |kind| object("example.test/v1", kind, "one", &Value::Null);
-    let mut plan =
-        plan_of(&[crd("Widget"), custom("Gadget"), crd("Gadget"), custom("Widget")], &[0, 0, 1, 1], &[true, true], &[]);
-    assert_eq!(Order::of(&plan).frozen.values().collect::<Vec<_>>(), [&Frozen::Split]);
-    plan.items.iter_mut().filter(|item| item.has("spec.names")).for_each(|item| item.object.role = Role::ChartCrd);
+    let mut stack = stack_of(
+        &[crd("Widget"), custom("Gadget"), crd("Gadget"), custom("Widget")],
+        &[0, 0, 1, 1],
+        &[true, true],
+        &[],
+    );
+    assert_eq!(Order::of(&planned(stack.clone())).frozen.values().collect::<Vec<_>>(), [&Frozen::Split]);
+    let objects = stack.components.iter_mut().flat_map(|component| &mut component.objects);
+    objects.filter(|it| it.has("spec.names")).for_each(|crd| crd.role = Role::ChartCrd);
+    let plan = planned(stack);
     let order = Order::of(&plan);
     assert!(order.frozen.is_empty());
     assert_eq!(order.slices.iter().map(|slice| slice.component).collect::<Vec<_>>(), [None, Some(0), Some(1), Some(0)]);

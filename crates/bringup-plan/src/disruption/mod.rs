@@ -1,6 +1,5 @@
 //! Changes that make an operator evict the workloads on its nodes.
 
-mod applied;
 mod operator;
 #[cfg(test)]
 mod tests;
@@ -14,7 +13,7 @@ use serde_json::Value;
 
 use self::operator::Operator;
 use crate::fields::covers;
-use crate::{Change, Plan};
+use crate::{Change, PlanData};
 
 const EVICTS: &str = "evicts the workloads";
 
@@ -36,23 +35,21 @@ impl fmt::Display for Disruption {
     }
 }
 
-impl Plan {
-    pub fn disruptions(&self) -> Vec<Disruption> {
-        let mut all = Vec::new();
-        for (kind, facts) in &self.knowledge.kinds {
-            let Some(facts) = &facts.disrupts else { continue };
-            let kind = GroupKind::parse(kind);
-            let mut objects = self.facts.store.list(&kind, None).peekable();
-            if objects.peek().is_some() {
-                let operator = Operator::of(self, &kind);
-                all.extend(objects.filter_map(|live| disruption(self, facts, &operator, live)));
-            }
+pub(crate) fn disruptions(plan: &PlanData) -> Vec<Disruption> {
+    let mut all = Vec::new();
+    for (kind, facts) in &plan.knowledge.kinds {
+        let Some(facts) = &facts.disrupts else { continue };
+        let kind = GroupKind::parse(kind);
+        let mut objects = plan.facts.store.list(&kind, None).peekable();
+        if objects.peek().is_some() {
+            let operator = Operator::of(plan, &kind);
+            all.extend(objects.filter_map(|live| disruption(plan, facts, &operator, live)));
         }
-        all
     }
+    all
 }
 
-fn disruption(plan: &Plan, facts: &Disrupts, operator: &Operator, live: &Value) -> Option<Disruption> {
+fn disruption(plan: &PlanData, facts: &Disrupts, operator: &Operator, live: &Value) -> Option<Disruption> {
     let key = ObjectKey::of(live);
     let written = plan.items.with_key(&key).map(|(_, item)| item).find(|item| item.is_written());
     let (component, effect, causes) = match (plan.removal.objects.iter().find(|it| it.key == key), written) {
@@ -116,7 +113,7 @@ fn stripped(value: &Value) -> Value {
     }
 }
 
-fn hit_nodes(plan: &Plan, facts: &Disrupts, live: &Value) -> Option<usize> {
+fn hit_nodes(plan: &PlanData, facts: &Disrupts, live: &Value) -> Option<usize> {
     let labels = facts.node_selector.as_deref().map_or(&Value::Null, |path| FieldPath::from(path).find(live));
     let selector = Selector::of_labels(labels);
     let is_marked = |(key, value): (&String, &Value)| {

@@ -4,7 +4,7 @@ use bringup_knowledge::OperatorFacts;
 use bringup_model::{GroupKind, Json, Version, kinds};
 use serde_json::Value;
 
-use crate::{Item, Plan, SUBSCRIPTION};
+use crate::{Item, PlanData, SUBSCRIPTION};
 
 const POD_SPEC: &str = "spec.template.spec";
 
@@ -24,7 +24,7 @@ pub(super) struct Upgrade<'a> {
 }
 
 impl<'a> Operator<'a> {
-    pub(super) fn of(plan: &'a Plan, kind: &GroupKind) -> Self {
+    pub(super) fn of(plan: &'a PlanData, kind: &GroupKind) -> Self {
         let Some((_, facts)) = plan.knowledge.operator_of(kind) else { return Self::default() };
         let runs = |workload: &&Value| facts.runs_in(workload.at(POD_SPEC));
         let written = |kind| plan.items.of_kind(kind).map(|(_, item)| item).filter(|item| item.is_written());

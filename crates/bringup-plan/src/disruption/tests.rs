@@ -3,7 +3,7 @@ use bringup_model::{Component, Object, Origin, Segment, Stack};
 use serde_json::json;
 
 use super::*;
-use crate::{Facts, Options, Query};
+use crate::{Facts, Options, Plan, Query};
 
 const OLD: &str = "v26.3.3";
 const NEW: &str = "v26.7.0";

@@ -6,7 +6,7 @@ use bringup_model::{GroupKind, Json, ObjectKey, kinds};
 use serde_json::Value;
 
 use super::{Case, Census, Keep, objection};
-use crate::{Plan, Query, lock_key};
+use crate::{PlanData, Query, lock_key};
 
 pub(crate) fn is_container(key: &ObjectKey) -> bool {
     key.kind == kinds::CRD || key.kind == kinds::NAMESPACE
@@ -19,12 +19,12 @@ pub(super) fn is_stored(kind: &GroupKind) -> bool {
 }
 
 /// By the CRD's name, since a census has no `spec`.
-fn kind_of<'a>(plan: &'a Plan, crd: &ObjectKey) -> Option<&'a GroupKind> {
+fn kind_of<'a>(plan: &'a PlanData, crd: &ObjectKey) -> Option<&'a GroupKind> {
     let (plural, group) = crd.name.split_once('.')?;
     plan.facts.apis.iter().find(|it| it.plural == plural && it.kind.group == group).map(|it| &it.kind)
 }
 
-pub(super) fn wanted(plan: &Plan, container: &ObjectKey) -> BTreeSet<Query> {
+pub(super) fn wanted(plan: &PlanData, container: &ObjectKey) -> BTreeSet<Query> {
     if container.kind == kinds::CRD {
         kind_of(plan, container).map(|kind| Query::all(kind, None)).into_iter().collect()
     } else if container.kind == kinds::NAMESPACE {
@@ -36,7 +36,7 @@ pub(super) fn wanted(plan: &Plan, container: &ObjectKey) -> BTreeSet<Query> {
 }
 
 pub(super) fn contents<'a>(
-    plan: &Plan,
+    plan: &PlanData,
     census: &'a Census,
     container: &ObjectKey,
 ) -> impl Iterator<Item = &'a Value> + use<'a> {

@@ -9,17 +9,19 @@ mod objection;
 mod tests;
 
 use std::collections::BTreeSet;
-use std::fmt;
 
-use bringup_model::{ApiResource, DeletePolicy, GroupKind, Json, ObjectKey, kinds};
+use bringup_model::{ApiResource, DeletePolicy, GroupKind, Json, ObjectKey};
 use serde_json::Value;
 
+pub use crate::options::Purge;
+pub use crate::plan::verdict::{Consequences, Keep, Spared, Verdict};
 pub use census::Census;
 pub(crate) use containers::is_container;
 pub use dependents::deletes_its_claims;
 pub use objection::asks_to_stay;
 
-use crate::{Change, Item, Plan, Query};
+use crate::plan::verdict::runs_once;
+use crate::{Change, Item, PlanData, Query};
 
 /// A request to delete one object.
 #[derive(Clone, Debug)]
@@ -71,11 +73,6 @@ impl Intent {
     }
 }
 
-/// A finished Job or Pod never runs again, so as a hook it is replaced whatever its policy says.
-fn runs_once(kind: &GroupKind) -> bool {
-    *kind == kinds::JOB || *kind == kinds::POD
-}
-
 /// What came of a deletion.
 #[derive(Clone, Debug)]
 pub enum Deleted {
@@ -88,124 +85,10 @@ pub enum Deleted {
     Kept(Keep),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Verdict {
-    Delete(Consequences),
-    Keep(Keep),
-}
-
-/// What garbage collection would do after a deletion, and what must be done to stop it.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Consequences {
-    /// The claims, Namespaces and CRDs that go with it, as `--purge` allows.
-    pub taken: Vec<ObjectKey>,
-    pub spared: Vec<Spared>,
-    /// StatefulSets that must be told to retain their claims, or their controller would tie those to them again.
-    pub retaining: BTreeSet<ObjectKey>,
-}
-
-/// A dependent that stays, and so must first lose its references to the owners that go.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Spared {
-    pub key: ObjectKey,
-    pub reason: Keep,
-    /// The references that it keeps, as of this resource version.
-    pub other_owners: Vec<Value>,
-    pub resource_version: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Keep {
-    Policy,
-    NotPurged(Purge),
-    /// A hook made it, and it may hold the key to data that stays.
-    MayHoldKey,
-    /// A Namespace, a claim or a CRD, where no flag allows its deletion.
-    ProtectedKind,
-    /// The installation that ships it too.
-    OtherStack(String),
-    OtherOwner(String),
-    /// An object that stays would go with it.
-    Holds(ObjectKey),
-    /// A hook whose replacement would take running things with it.
-    HasDependents,
-    /// The stack still ships it, or leaves it for a reason of its own.
-    Staying,
-    /// With the server's reason.
-    Unreadable(String),
-    EmptyInput,
-    NoPrune,
-    Unnamed,
-}
-
-impl Keep {
-    /// Whether a later run may still delete the object, so that it stays in the inventory.
-    pub fn is_for_now(&self) -> bool {
-        matches!(self, Self::Unreadable(_) | Self::EmptyInput | Self::NoPrune)
-    }
-
-    /// Whether an item whose predecessor stays for this reason can be written over it instead.
-    pub fn allows_update_of(&self, item: &Item) -> bool {
-        item.hook().is_some()
-            && !runs_once(&item.key.kind)
-            && !matches!(self, Self::OtherOwner(_) | Self::Unreadable(_))
-    }
-}
-
-impl fmt::Display for Keep {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Policy => f.write_str("marked `helm.sh/resource-policy: keep`"),
-            Self::NotPurged(purge) => write!(f, "deleted only with `--purge {}`", purge.name()),
-            Self::MayHoldKey => f.write_str("made by a hook and may hold a key, so deleted only with `--purge claims`"),
-            Self::ProtectedKind => f.write_str("of a kind that is never deleted for a hook or a replacement"),
-            Self::OtherStack(name) => write!(f, "also shipped by the stack {name}"),
-            Self::OtherOwner(name) => write!(f, "owned by {name}"),
-            Self::Holds(key) => write!(f, "needed by {key}, which stays"),
-            Self::HasDependents => f.write_str("the owner of live objects"),
-            Self::Staying => f.write_str("not being deleted itself"),
-            Self::Unreadable(reason) => write!(f, "unreadable: {reason}"),
-            Self::EmptyInput => f.write_str("left for a run with `--allow-empty`, since an input has become empty"),
-            Self::NoPrune => f.write_str("left for a run without `--no-prune`"),
-            Self::Unnamed => f.write_str("a stack without a name prunes nothing"),
-        }
-    }
-}
-
-/// What is deleted only when asked for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Purge {
-    Crds,
-    Namespaces,
-    Claims,
-}
-
-impl Purge {
-    pub const ALL: [Self; 3] = [Self::Crds, Self::Namespaces, Self::Claims];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Crds => "crds",
-            Self::Namespaces => "namespaces",
-            Self::Claims => "claims",
-        }
-    }
-
-    pub fn of(kind: &GroupKind) -> Option<Self> {
-        let guarded = [
-            (&kinds::CRD, Self::Crds),
-            (&kinds::NAMESPACE, Self::Namespaces),
-            (&kinds::CLAIM, Self::Claims),
-            (&kinds::PERSISTENT_VOLUME, Self::Claims),
-        ];
-        guarded.into_iter().find(|(other, _)| *other == kind).map(|(_, purge)| purge)
-    }
-}
-
 /// One question to the gate: may this live object go?
 #[derive(Clone, Copy)]
 pub struct Case<'a> {
-    pub plan: &'a Plan,
+    pub plan: &'a PlanData,
     pub intent: Intent,
     pub component: &'a str,
     pub key: &'a ObjectKey,
@@ -216,7 +99,7 @@ pub struct Case<'a> {
 
 impl<'a> Case<'a> {
     /// The question as the run puts it.
-    pub fn of(plan: &'a Plan, deletion: &'a Deletion, live: &'a Value) -> Self {
+    pub fn of(plan: &'a PlanData, deletion: &'a Deletion, live: &'a Value) -> Self {
         let Deletion { key, component, intent, .. } = deletion;
         Self { plan, intent: *intent, component, key, live, staying: &plan.removal.spared }
     }

@@ -1,11 +1,11 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use bringup_knowledge::Knowledge;
-use bringup_model::Stack;
+use bringup_model::{Stack, kinds};
 use serde_json::json;
 
 use super::*;
-use crate::{Facts, Options};
+use crate::{Facts, Options, Plan};
 
 const KINDS: [(&str, &str); 5] = [
     ("v1", "ConfigMap"),

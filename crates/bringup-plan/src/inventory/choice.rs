@@ -5,9 +5,17 @@ use std::collections::BTreeSet;
 
 use bringup_model::{DefaultNamespace, Deferral, Fault, GroupKind, ObjectKey, Stack, kinds};
 
+use super::rules::ambiguous_installation;
 use super::{Installation, Inventory, InventoryName, ReleaseName, Stored};
 use crate::Items;
-use crate::rules::ambiguous_installation;
+
+/// The options that bear on the choice.
+#[derive(Clone, Copy)]
+pub(crate) struct Selection<'a> {
+    pub(crate) choice: &'a Choice,
+    pub(crate) adopts: bool,
+    pub(crate) deletes: bool,
+}
 
 /// Lets a release be compared like an object.
 static RELEASE: GroupKind = GroupKind::known("helm.sh", "Release");

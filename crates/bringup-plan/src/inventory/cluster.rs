@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use bringup_model::{Apis, DefaultNamespace, Fault, Finding, Json, ObjectKey, Stack, kinds};
 use serde_json::Value;
 
-use super::choice::{Choice, Run, installation_of};
-use super::installation::{Mark, UNNAMED};
+use super::choice::{Choice, Run, Selection, installation_of};
+use super::installation::Mark;
+use super::rules::second_installation;
 use super::{Installation, Inventory, InventoryName, MANAGED, ReleaseName, query};
 use crate::fields::Manager;
-use crate::rules::second_installation;
-use crate::{FactSource, Facts, Items, Options, Query};
+use crate::item::UNNAMED;
+use crate::{FactSource, Facts, Items, Query};
 
 /// An inventory with what it is of.
 #[derive(Clone, Debug)]
@@ -66,7 +67,7 @@ impl Inventories {
         items: &Items,
         facts: &Facts,
         apis: &Apis,
-        options: &Options,
+        selection: Selection,
         findings: &mut Vec<Finding>,
     ) -> Self {
         let mut all = Self::default();
@@ -83,8 +84,8 @@ impl Inventories {
             }
         }
         let Some(name) = &stack.name else { return all };
-        let run = Run { stack, items, default_namespace: &facts.default_namespace, adopts: options.adopt };
-        let chosen = match &options.installation {
+        let run = Run { stack, items, default_namespace: &facts.default_namespace, adopts: selection.adopts };
+        let chosen = match selection.choice {
             Choice::ByFiles => run.choose(&siblings),
             Choice::Stored(name) => Ok(siblings.iter().position(|it| it.name == *name)),
             Choice::None => Ok(None),
@@ -94,7 +95,7 @@ impl Inventories {
             Ok(Some(position)) => {
                 let own = siblings.remove(position);
                 let may_take_default = stack.components.iter().any(|it| it.deferral.is_some());
-                if options.deletes {
+                if selection.deletes {
                     installation = own.installation;
                 } else if may_take_default && stack.default_namespace == DefaultNamespace::Unused {
                     installation.namespace = own.installation.namespace;

@@ -9,9 +9,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Inventory;
+use super::rules::unusable_inventory::UNUSABLE_INVENTORY;
 use crate::Query;
 use crate::packing::{gunzip, gzip};
-use crate::rules::unusable_inventory::UNUSABLE_INVENTORY;
 
 const VERSION: u64 = 1;
 /// Its value is an [`InventoryName`].

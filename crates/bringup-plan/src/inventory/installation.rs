@@ -6,10 +6,7 @@ use bringup_model::Json;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-/// The annotation that holds a [`Mark`], or `true` for a stack without a name. Field managers alone can't tell that an
-/// object is ours: a bare ServiceAccount has none, and an edit of a ConfigMap's one key takes our only field.
-pub const MANAGED: &str = "bringup/managed";
-pub(crate) const UNNAMED: &str = "true";
+use crate::item::MANAGED;
 
 /// One copy of a stack on a cluster. A part that is `None` was never recorded, because it played no role or because the
 /// inventory is older than the field.

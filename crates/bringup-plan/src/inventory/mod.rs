@@ -4,7 +4,7 @@ mod choice;
 mod cluster;
 mod format;
 mod installation;
-mod ledger;
+pub mod rules;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -13,12 +13,14 @@ use bringup_model::{Apis, Json, ObjectKey, Release};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use crate::item::MANAGED;
+pub(crate) use choice::Selection;
 pub use choice::{Choice, choose_by_flags};
 pub(crate) use cluster::wanted_elsewhere;
 pub use cluster::{Inventories, Stored};
 pub use format::{InventoryName, query};
-pub use installation::{Installation, MANAGED};
-pub(crate) use installation::{Mark, UNNAMED};
+pub use installation::Installation;
+pub(crate) use installation::Mark;
 
 use crate::{RELEASE_NAME, RELEASE_NAMESPACE};
 

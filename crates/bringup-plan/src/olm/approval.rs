@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::rules::unwanted_install_plan;
 use super::{INSTALL_PLAN, SUBSCRIPTION};
-use crate::{Item, Plan, Store};
+use crate::{Item, PlanData, Store};
 
 #[derive(Debug)]
 pub enum Approval<'a> {
@@ -31,7 +31,7 @@ pub fn held_upgrade<'a>(subscription: &'a Value, store: &Store) -> Option<&'a st
 }
 
 /// Whether to approve the plan of a Subscription of the stack. One plan serves a whole namespace.
-pub fn approval<'a>(plan: &Plan, item: &Item, store: &'a Store) -> Approval<'a> {
+pub fn approval<'a>(plan: &PlanData, item: &Item, store: &'a Store) -> Approval<'a> {
     let Some(subscription) = store.get(&item.key).filter(|it| held_upgrade(it, store).is_none()) else {
         return Approval::NotNeeded;
     };
@@ -52,7 +52,7 @@ pub fn approval<'a>(plan: &Plan, item: &Item, store: &'a Store) -> Approval<'a> 
     }
 }
 
-fn objection(plan: &Plan, install_plan: &Value, csv: &str, store: &Store) -> Option<String> {
+fn objection(plan: &PlanData, install_plan: &Value, csv: &str, store: &Store) -> Option<String> {
     let mut neighbours = store.list(&SUBSCRIPTION, install_plan.namespace());
     let Some(subscription) = neighbours.find(|it| it.at("status.currentCSV") == csv) else {
         // OLM subscribes to a dependency by a step of the plan.

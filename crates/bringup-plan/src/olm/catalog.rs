@@ -6,7 +6,7 @@ use bringup_model::{GroupKind, Json, ObjectKey};
 use serde_json::Value;
 
 use super::{CATALOG_SOURCE, CSV, PACKAGE_MANIFEST, SUBSCRIPTION, catalog_of};
-use crate::{Item, Plan, Store};
+use crate::{Item, PlanData, Store};
 
 /// A PackageManifest.
 #[derive(Clone, Copy)]
@@ -92,23 +92,21 @@ impl<'a> Description<'a> {
     }
 }
 
-impl Plan {
-    /// Whether this run creates or changes the Subscription's catalog, so that what it offers now proves nothing.
-    pub fn writes_catalog_of(&self, subscription: &Item) -> bool {
-        self.items.with_key(&catalog_of(&subscription.body)).any(|(_, catalog)| catalog.is_written())
-    }
+/// Whether this run creates or changes the Subscription's catalog, so that what it offers now proves nothing.
+pub(crate) fn writes_catalog_of(plan: &PlanData, subscription: &Item) -> bool {
+    plan.items.with_key(&catalog_of(&subscription.body)).any(|(_, catalog)| catalog.is_written())
+}
 
-    /// What the Subscription will install, as far as its catalog or its installed CSV tells.
-    pub fn description(&self, subscription: &Item) -> Option<Description<'_>> {
-        let store = &self.facts.store;
-        let offered = Package::of(store, &subscription.body).and_then(|package| {
-            let named = package.channel(&subscription.body);
-            Some(Description(&named.or(package.channel(&Value::Null))?["currentCSVDesc"]))
-        });
-        offered
-            .or_else(|| Description::installed(store, self.live(subscription)?))
-            .filter(|_| subscription.is(&SUBSCRIPTION) && !self.writes_catalog_of(subscription))
-    }
+/// What the Subscription will install, as far as its catalog or its installed CSV tells.
+pub(crate) fn description<'a>(plan: &'a PlanData, subscription: &Item) -> Option<Description<'a>> {
+    let store = &plan.facts.store;
+    let offered = Package::of(store, &subscription.body).and_then(|package| {
+        let named = package.channel(&subscription.body);
+        Some(Description(&named.or(package.channel(&Value::Null))?["currentCSVDesc"]))
+    });
+    offered
+        .or_else(|| Description::installed(store, plan.live(subscription)?))
+        .filter(|_| subscription.is(&SUBSCRIPTION) && !writes_catalog_of(plan, subscription))
 }
 
 #[cfg(test)]

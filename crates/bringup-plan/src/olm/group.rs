@@ -7,12 +7,12 @@ use serde_json::{Value, json};
 
 use super::catalog::Description;
 use super::{CSV, OPERATOR_GROUP};
-use crate::{Item, Plan, Store};
+use crate::{Item, PlanData, Store};
 
 pub const OWN_NAMESPACE: &str = "OwnNamespace";
 pub const ALL_NAMESPACES: &str = "AllNamespaces";
 /// The name of the group that bringup adds.
-pub(super) const ADDED: &str = "bringup-operators";
+pub(crate) const ADDED: &str = "bringup-operators";
 
 #[derive(Clone, Copy)]
 pub enum Group<'a> {
@@ -46,17 +46,15 @@ impl<'a> Group<'a> {
     }
 }
 
-impl Plan {
-    /// The groups that the namespace will have, the stack's first.
-    pub fn operator_groups(&self, namespace: &str) -> Vec<Group<'_>> {
-        let shipped = self.items.of_kind(&OPERATOR_GROUP).filter(|(_, group)| group.namespace() == Some(namespace));
-        let is_decided = |key: ObjectKey| {
-            self.items.iter().any(|(_, item)| item.key == key && (item.takes_part() || item.role == Role::Tombstone))
-        };
-        let live = self.facts.store.list(&OPERATOR_GROUP, Some(namespace));
-        let staying = live.filter(|group| !group.is_terminating() && !is_decided(ObjectKey::of(group)));
-        shipped.map(|(_, group)| Group::Shipped(group)).chain(staying.map(Group::Live)).collect()
-    }
+/// The groups that the namespace will have, the stack's first.
+pub(crate) fn operator_groups<'a>(plan: &'a PlanData, namespace: &str) -> Vec<Group<'a>> {
+    let shipped = plan.items.of_kind(&OPERATOR_GROUP).filter(|(_, group)| group.namespace() == Some(namespace));
+    let is_decided = |key: ObjectKey| {
+        plan.items.iter().any(|(_, item)| item.key == key && (item.takes_part() || item.role == Role::Tombstone))
+    };
+    let live = plan.facts.store.list(&OPERATOR_GROUP, Some(namespace));
+    let staying = live.filter(|group| !group.is_terminating() && !is_decided(ObjectKey::of(group)));
+    shipped.map(|(_, group)| Group::Shipped(group)).chain(staying.map(Group::Live)).collect()
 }
 
 /// A group in [`OWN_NAMESPACE`] or [`ALL_NAMESPACES`] mode.
@@ -70,7 +68,7 @@ pub fn group_in_mode(namespace: &str, name: &str, mode: &str) -> Value {
 }
 
 /// The group that bringup added, as it must be if its mode was a guess that the CSVs have since proved wrong.
-pub fn regrouped(plan: &Plan, namespace: &str, store: &Store) -> Option<Value> {
+pub fn regrouped(plan: &PlanData, namespace: &str, store: &Store) -> Option<Value> {
     let (_, added) = plan.items.with_key(&OPERATOR_GROUP.named(Some(namespace), ADDED)).next()?;
     store.get(&added.key).filter(|group| group.has("spec.targetNamespaces") && !added.origin.is_written())?;
     let csvs = || store.list(&CSV, Some(namespace));

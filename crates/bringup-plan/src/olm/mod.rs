@@ -4,9 +4,9 @@
 //! ClusterServiceVersion (CSV), which runs the operator. The operator's kinds may be served before that or long after.
 
 mod approval;
-mod catalog;
-mod group;
-mod provided;
+pub(crate) mod catalog;
+pub(crate) mod group;
+pub(crate) mod provided;
 pub mod rules;
 #[cfg(test)]
 mod tests;
@@ -15,6 +15,7 @@ mod wanted;
 use bringup_model::{GroupKind, Json, ObjectKey};
 use serde_json::Value;
 
+pub use crate::store::PACKAGE_MANIFEST;
 pub use approval::{Approval, approval, held_upgrade, plan_of};
 pub use catalog::{Description, Package, is_connected, versions};
 pub use group::{ALL_NAMESPACES, Group, OWN_NAMESPACE, group_in_mode, regrouped};
@@ -28,7 +29,6 @@ pub static CSV: GroupKind = GroupKind::known(GROUP, "ClusterServiceVersion");
 pub static INSTALL_PLAN: GroupKind = GroupKind::known(GROUP, "InstallPlan");
 pub static OPERATOR_GROUP: GroupKind = GroupKind::known(GROUP, "OperatorGroup");
 pub static SUBSCRIPTION: GroupKind = GroupKind::known(GROUP, "Subscription");
-pub static PACKAGE_MANIFEST: GroupKind = GroupKind::known("packages.operators.coreos.com", "PackageManifest");
 /// OLM v1's counterparts of a Subscription and of a CatalogSource.
 pub static CLUSTER_EXTENSION: GroupKind = GroupKind::known("olm.operatorframework.io", "ClusterExtension");
 pub static CLUSTER_CATALOG: GroupKind = GroupKind::known("olm.operatorframework.io", "ClusterCatalog");
@@ -36,15 +36,6 @@ pub static CLUSTER_CATALOG: GroupKind = GroupKind::known("olm.operatorframework.
 /// Whether it is one of the kinds that users write, all of which are namespaced.
 pub(crate) fn is_namespaced(kind: &GroupKind) -> bool {
     [&CATALOG_SOURCE, &OPERATOR_GROUP, &SUBSCRIPTION].contains(&kind)
-}
-
-/// The package server lists a package once for each catalog that has it, all under one name.
-pub(crate) fn distinct_key(object: &Value) -> ObjectKey {
-    let mut key = ObjectKey::of(object);
-    if key.kind == PACKAGE_MANIFEST {
-        key.name = format!("{} in {}", key.name, catalog::Package(object).catalog());
-    }
-    key
 }
 
 /// The CatalogSource that a Subscription names.

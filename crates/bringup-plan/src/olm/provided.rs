@@ -8,31 +8,30 @@ use serde_json::Value;
 
 use super::catalog::Description;
 use super::{GROUP, SUBSCRIPTION};
-use crate::{Item, ItemId, Plan, Store};
+use crate::olm::catalog;
+use crate::{Item, ItemId, PlanData, Store};
 
 /// How long an installed operator gets to register a kind that its CSV doesn't list.
 const UNLISTED_KIND: Duration = Duration::from_mins(3);
 /// How long a CRD that is there gets to be upgraded to a version that it lacks.
 const MISSING_VERSION: Duration = Duration::from_secs(5);
 
-impl Plan {
-    /// Whether the item is a Subscription whose package lists the kind.
-    pub(crate) fn offers_kind(&self, item: &Item, kind: &GroupKind) -> bool {
-        item.is(&SUBSCRIPTION) && self.description(item).is_some_and(|it| it.has_kind(kind))
-    }
+/// Whether the item is a Subscription whose package lists the kind.
+pub(crate) fn offers_kind(plan: &PlanData, item: &Item, kind: &GroupKind) -> bool {
+    item.is(&SUBSCRIPTION) && catalog::description(plan, item).is_some_and(|it| it.has_kind(kind))
+}
 
-    /// Whether its package lists other kinds of the group and not this one, which then is no kind of that operator's.
-    pub(crate) fn rules_kind_out(&self, item: &Item, kind: &GroupKind) -> bool {
-        let lists_group = |it: Description| it.kinds().any(|(own, _)| own.group == kind.group);
-        item.is(&SUBSCRIPTION) && self.description(item).is_some_and(|it| lists_group(it) && !it.has_kind(kind))
-    }
+/// Whether its package lists other kinds of the group and not this one, which then is no kind of that operator's.
+pub(crate) fn rules_kind_out(plan: &PlanData, item: &Item, kind: &GroupKind) -> bool {
+    let lists_group = |it: Description| it.kinds().any(|(own, _)| own.group == kind.group);
+    item.is(&SUBSCRIPTION) && catalog::description(plan, item).is_some_and(|it| lists_group(it) && !it.has_kind(kind))
+}
 
-    /// The Subscriptions whose packages can't be read, and which so might bring a kind that nothing else explains.
-    pub fn possible_sources(&self, kind: &GroupKind) -> Vec<ItemId> {
-        let could_be_new = kind.group.contains('.') && kind.group != GROUP && self.apis.preferred(kind).is_none();
-        let subscriptions = self.items.of_kind(&SUBSCRIPTION).filter(|_| could_be_new);
-        subscriptions.filter(|(_, item)| self.description(item).is_none()).map(|(id, _)| id).collect()
-    }
+/// The Subscriptions whose packages can't be read, and which so might bring a kind that nothing else explains.
+pub(crate) fn possible_sources(plan: &PlanData, kind: &GroupKind) -> Vec<ItemId> {
+    let could_be_new = kind.group.contains('.') && kind.group != GROUP && plan.apis.preferred(kind).is_none();
+    let subscriptions = plan.items.of_kind(&SUBSCRIPTION).filter(|_| could_be_new);
+    subscriptions.filter(|(_, item)| catalog::description(plan, item).is_none()).map(|(id, _)| id).collect()
 }
 
 /// The CRDs of a live Subscription's CSV that weren't served when the run began, and aren't known to be by now.

@@ -7,6 +7,7 @@ use bringup_model::{Json, kinds};
 use super::{Order, wait};
 use crate::ItemId;
 use crate::graph::{Because, Strength};
+use crate::providers;
 
 pub(super) fn order(order: &mut Order) {
     let plan = order.plan;
@@ -17,7 +18,7 @@ pub(super) fn order(order: &mut Order) {
     let admits = wait(Because::Admission, "its pods or claims are admitted under this");
     for (id, item) in plan.items.active() {
         let own = item.namespace().filter(|_| item.template().is_some() || item.is(&kinds::CLAIM)).map(str::to_owned);
-        for namespace in own.into_iter().chain(plan.operand_namespaces(item)) {
+        for namespace in own.into_iter().chain(providers::operand_namespaces(plan, item)) {
             for policy in policies.get(&Some(&namespace)).into_iter().flatten() {
                 // A chart's own quota might refuse a hook that Helm runs before it. But a priority class may need it.
                 let is_optional = item.hook().is_some()

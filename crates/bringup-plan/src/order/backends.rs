@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::{Order, wait};
 use crate::graph::{Because, Milestone, Strength};
+use crate::providers;
 use crate::webhook::{Webhook, service_of};
 use crate::{Item, ItemId, Provider, is_always_there, rule_allows};
 
@@ -35,7 +36,7 @@ fn register_late(order: &mut Order, id: ItemId, service: &ObjectKey) {
     let leads = wait(Because::Backend, "this leads to its backend").with(Strength::Firm);
     order.link_copies(plan.items.with_key(service).map(|(id, _)| id), id, &leads);
     let serves = wait(Because::Backend, "this serves it").with(Strength::Firm);
-    let backends = plan.backends_of(service);
+    let backends = providers::backends_of(plan, service);
     if backends.is_empty() && plan.facts.store.get(service).is_none() {
         let beside =
             plan.items.active().filter(|(_, item)| item.owner() == plan.items[id].owner() && item.hook().is_none());
@@ -54,7 +55,7 @@ fn register_late(order: &mut Order, id: ItemId, service: &ObjectKey) {
                 || is_always_there(&reference.target)
                 || plan.facts.store.get(&reference.target).is_some()
                 || matches!(
-                    plan.provider(reference, backend),
+                    providers::provider(plan, reference, backend),
                     Some(Provider::Shipped(_) | Provider::Producer(_) | Provider::Guessed(_))
                 )
         });
@@ -113,8 +114,10 @@ fn convert(order: &mut Order, crd: &Value) {
     let plan = order.plan;
     let Some(service) = service_of(crd.at("spec.conversion.webhook.clientConfig")) else { return };
     let stored = crd.items("spec.versions").iter().find(|version| version.is_true("storage"));
-    let backends: Vec<_> =
-        plan.backends_of(&service).into_iter().chain(plan.items.with_key(&service).map(|(id, _)| id)).collect();
+    let backends: Vec<_> = providers::backends_of(plan, &service)
+        .into_iter()
+        .chain(plan.items.with_key(&service).map(|(id, _)| id))
+        .collect();
     for (id, item) in plan.items.of_kind(&GroupKind::defined_by(crd)) {
         let is_stored = stored.is_some_and(|version| version["name"] == item.version());
         let converts = wait(Because::Backend, "this converts its kind between versions");

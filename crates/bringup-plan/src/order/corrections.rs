@@ -11,24 +11,23 @@ use super::writes::{AdmittedWrite, Writes};
 use super::{Order, wait};
 use crate::fields::covers;
 use crate::graph::{Because, Gate, Milestone, StepId, Strength};
+use crate::providers;
 use crate::webhook::Webhook;
-use crate::{Change, Item, ItemId, Plan};
+use crate::{Change, Item, ItemId, PlanData};
 
-impl Plan {
-    /// Whether admission may have judged the step's write by a policy, a limit or a label that the install has just
-    /// replaced. Its caches follow within seconds, so such a refusal is worth trying again.
-    pub fn admission_may_lag(&self, step: StepId, refusal: Refusal) -> bool {
-        let is_update = |item: &Item| item.is_written() && self.live(item).is_some();
-        matches!(refusal, Refusal::Policy(_) | Refusal::QuotaExceeded | Refusal::LimitRange | Refusal::PodSecurity)
-            && self.graph.edges_into(step).any(|edge| {
-                matches!(edge.because, Because::Admission | Because::Namespace)
-                    && self.item_at(edge.from).is_some_and(is_update)
-            })
-    }
+/// Whether admission may have judged the step's write by a policy, a limit or a label that the install has just
+/// replaced. Its caches follow within seconds, so such a refusal is worth trying again.
+pub(crate) fn admission_may_lag(plan: &PlanData, step: StepId, refusal: Refusal) -> bool {
+    let is_update = |item: &Item| item.is_written() && plan.live(item).is_some();
+    matches!(refusal, Refusal::Policy(_) | Refusal::QuotaExceeded | Refusal::LimitRange | Refusal::PodSecurity)
+        && plan.graph.edges_into(step).any(|edge| {
+            matches!(edge.because, Because::Admission | Because::Namespace)
+                && plan.item_at(edge.from).is_some_and(is_update)
+        })
 }
 
 /// The stack's objects of a kind that it changes, each with its live form.
-fn updates<'a>(plan: &'a Plan, kind: &GroupKind) -> impl Iterator<Item = (ItemId, &'a Item, &'a Value)> + use<'a> {
+fn updates<'a>(plan: &'a PlanData, kind: &GroupKind) -> impl Iterator<Item = (ItemId, &'a Item, &'a Value)> + use<'a> {
     let written = plan.items.of_kind(kind).filter(|(_, item)| item.is_written());
     written.filter_map(|(id, item)| Some((id, item, plan.live(item)?)))
 }
@@ -126,14 +125,14 @@ fn wait_only_for_readiness(order: &mut Order, configuration: StepId, freed: &BTr
 }
 
 /// The stack's workloads behind the webhook that have a ready pod now.
-fn running_backends<'a>(plan: &'a Plan, webhook: &Webhook) -> Vec<&'a Item> {
+fn running_backends<'a>(plan: &'a PlanData, webhook: &Webhook) -> Vec<&'a Item> {
     let runs = |live: &Value| ["status.readyReplicas", "status.numberReady"].iter().any(|it| live.number(it) > Some(0));
-    let backends = webhook.service().into_iter().flat_map(|service| plan.backends_of(&service));
+    let backends = webhook.service().into_iter().flat_map(|service| providers::backends_of(plan, &service));
     backends.map(|id| &plan.items[id]).filter(|item| plan.live(item).is_some_and(runs)).collect()
 }
 
 /// Whether some pod of its backend is there all through the install.
-fn stays_up(plan: &Plan, webhook: &Webhook) -> bool {
+fn stays_up(plan: &PlanData, webhook: &Webhook) -> bool {
     running_backends(plan, webhook).iter().any(|item| {
         !item.is_written()
             || item.is(&kinds::DEPLOYMENT)
@@ -143,7 +142,7 @@ fn stays_up(plan: &Plan, webhook: &Webhook) -> bool {
 }
 
 /// Whether it now calls a Service and a port that answer already, and that no registered webhook calls.
-fn is_repointed(plan: &Plan, webhook: &Webhook, registered: &[Webhook]) -> bool {
+fn is_repointed(plan: &PlanData, webhook: &Webhook, registered: &[Webhook]) -> bool {
     let address = |it: &Webhook| (it.service(), it.entry.number("clientConfig.service.port").unwrap_or(443));
     let (service, port) = address(webhook);
     let live = service.and_then(|key| plan.facts.store.get(&key));

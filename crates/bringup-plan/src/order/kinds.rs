@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::{Order, wait};
 use crate::graph::{Action, Because, Strength};
+use crate::providers;
 use crate::{ItemId, KindSource, rule_allows};
 
 pub(super) fn order(order: &mut Order) {
@@ -16,7 +17,7 @@ pub(super) fn order(order: &mut Order) {
         users.entry((&item.key.kind, item.version())).or_default().push(id);
     }
     for ((kind, version), users) in users {
-        let (from, reason) = match plan.kind_source(kind, version) {
+        let (from, reason) = match providers::kind_source(plan, kind, version) {
             KindSource::Crd(crd) => (order.item_steps[crd.0][0], "its kind is defined by this CRD"),
             KindSource::ApiService(service) => (order.item_steps[service.0][0], "its kind is served by this API"),
             KindSource::RunTime { component, registrars } => {

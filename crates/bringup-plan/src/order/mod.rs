@@ -3,12 +3,13 @@
 mod admission;
 mod backends;
 mod components;
-mod corrections;
+pub(crate) mod corrections;
 mod hooks;
 mod kinds;
 mod nodes;
 mod olm;
 mod operators;
+mod probes;
 mod references;
 mod run_levels;
 mod scc;
@@ -21,9 +22,9 @@ use std::borrow::Cow;
 use bringup_model::{Finding, HookEvent};
 
 use crate::graph::{Action, Because, Edge, Gate, Graph, Milestone, Step, StepId, Strength};
-use crate::{ItemId, Plan, rules};
+use crate::{ItemId, PlanData, rules};
 
-pub(crate) fn infer(plan: &mut Plan) {
+pub(crate) fn infer(plan: &mut PlanData) {
     let mut order = Order::new(plan);
     kinds::order(&mut order);
     references::order(&mut order);
@@ -56,7 +57,7 @@ pub(crate) fn infer(plan: &mut Plan) {
 }
 
 struct Order<'a> {
-    plan: &'a Plan,
+    plan: &'a PlanData,
     graph: Graph,
     findings: Vec<Finding>,
     /// By item. A hook has one for each event at which it runs.
@@ -95,7 +96,7 @@ impl Wait {
 }
 
 impl<'a> Order<'a> {
-    fn new(plan: &'a Plan) -> Self {
+    fn new(plan: &'a PlanData) -> Self {
         let mut order = Self {
             plan,
             graph: Graph::default(),

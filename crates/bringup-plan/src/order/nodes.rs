@@ -4,10 +4,11 @@ use bringup_model::Json;
 
 use super::{Order, wait};
 use crate::graph::{Because, Strength};
+use crate::providers;
 
 pub(super) fn order(order: &mut Order) {
     let plan = order.plan;
-    let supplies = plan.node_supplies();
+    let supplies = providers::node_supplies(plan);
     for (id, item) in plan.items.active() {
         let template = item.template().filter(crate::PodTemplate::starts_pods);
         let is_placeable = template.is_some_and(|template| plan.facts.nodes().any(|node| template.selects(node)));

@@ -7,6 +7,7 @@ use bringup_model::{Apis, Json};
 use super::{Order, wait};
 use crate::graph::{Because, Milestone, Strength};
 use crate::olm::{CATALOG_SOURCE, CLUSTER_CATALOG, CLUSTER_EXTENSION, OPERATOR_GROUP, SUBSCRIPTION, catalog_of};
+use crate::providers;
 use crate::{ItemId, KindSource, Reference};
 
 pub(super) fn order(order: &mut Order) {
@@ -41,10 +42,11 @@ fn before_resources(order: &mut Order) {
     let mut by_kind: BTreeMap<_, Vec<ItemId>> = BTreeMap::new();
     for (id, item) in plan.items.active().filter(|(_, item)| !Apis::is_builtin(&item.key.kind)) {
         let kind = &item.key.kind;
-        let operators = by_kind.entry(kind).or_insert_with(|| match plan.kind_source(kind, item.version()) {
-            KindSource::RunTime { registrars, .. } => registrars,
-            _ => plan.controllers_of(kind),
-        });
+        let operators =
+            by_kind.entry(kind).or_insert_with(|| match providers::kind_source(plan, kind, item.version()) {
+                KindSource::RunTime { registrars, .. } => registrars,
+                _ => providers::controllers_of(plan, kind),
+            });
         for subscription in operators.iter().filter(|it| plan.items[**it].is(&SUBSCRIPTION)) {
             order.link_items(*subscription, id, &installs);
         }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Order, wait};
 use crate::graph::{Because, Strength};
+use crate::providers;
 use crate::status::is_ready_when_stored;
 
 pub(super) fn order(order: &mut Order) {
@@ -13,7 +14,7 @@ pub(super) fn order(order: &mut Order) {
     for (id, item) in plan.items.active().filter(|(_, item)| item.hook().is_none()) {
         let kind = &item.key.kind;
         if !is_ready_when_stored(&item.body, &plan.knowledge, plan.crd(kind)) {
-            for controller in controllers.entry(kind).or_insert_with(|| plan.controllers_of(kind)).clone() {
+            for controller in controllers.entry(kind).or_insert_with(|| providers::controllers_of(plan, kind)).clone() {
                 order.link_items(controller, id, &acts);
             }
         }

@@ -4,6 +4,7 @@ use bringup_model::{Json, kinds};
 
 use super::{Order, wait};
 use crate::graph::{Because, Milestone, Strength};
+use crate::providers;
 use crate::{Item, ItemId, Provider, Reference};
 
 pub(super) fn order(order: &mut Order) {
@@ -41,7 +42,7 @@ pub(super) fn order(order: &mut Order) {
 pub(super) fn follow(order: &mut Order, id: ItemId, reference: &Reference) {
     let Reference { target, path, is_optional } = reference;
     let strength = if *is_optional { Strength::Firm } else { Strength::Required };
-    match order.plan.provider(reference, id) {
+    match providers::provider(order.plan, reference, id) {
         Some(Provider::Shipped(copies)) => {
             // A claim may wait for its first pod, and so can't be ready before it.
             let reaches = if target.kind == kinds::CLAIM { Milestone::Applied } else { Milestone::Ready };
@@ -61,7 +62,7 @@ pub(super) fn follow(order: &mut Order, id: ItemId, reference: &Reference) {
         }
         Some(Provider::Declared(component)) => {
             let declared = wait(Because::Reference, format!("it needs {target}, which this one's component provides"));
-            for worker in order.plan.workers_of(component) {
+            for worker in providers::workers_of(order.plan, component) {
                 order.link_items(worker, id, &declared.clone().with(Strength::Firm));
             }
         }

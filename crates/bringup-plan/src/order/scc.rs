@@ -2,6 +2,7 @@
 
 use super::{Order, wait};
 use crate::graph::{Because, Strength};
+use crate::scc;
 use crate::scc::SCC;
 
 pub(super) fn order(order: &mut Order) {
@@ -12,7 +13,7 @@ pub(super) fn order(order: &mut Order) {
     let admits = wait(Because::Admission, "its pods may be admitted under this").with(Strength::Firm);
     let grants = wait(Because::Rights, "this lets its pods use an SCC").with(Strength::Firm);
     for (id, item, template) in plan.items.workloads() {
-        for grant in plan.scc_grants(item, template) {
+        for grant in scc::scc_grants(plan, item, template) {
             for (scc, _) in plan.items.of_kind(&SCC).filter(|(_, scc)| grant.scc == "*" || scc.key.name == grant.scc) {
                 order.link_items(scc, id, &admits);
             }

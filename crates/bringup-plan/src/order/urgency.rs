@@ -7,7 +7,7 @@ use bringup_model::{Apis, kinds};
 use super::Order;
 use crate::graph::Step;
 use crate::status::is_ready_when_stored;
-use crate::{Change, Plan};
+use crate::{Change, PlanData};
 
 const WRITE: Duration = Duration::from_millis(20);
 const CRD: Duration = Duration::from_millis(200);
@@ -38,7 +38,7 @@ pub(super) fn assign(order: &mut Order) {
     order.graph.prioritise(&costs, &head_starts);
 }
 
-fn cost(plan: &Plan, step: &Step) -> Duration {
+fn cost(plan: &PlanData, step: &Step) -> Duration {
     let Some(item) = step.item().map(|item| &plan.items[item]).filter(|item| item.change != Change::None) else {
         return WRITE;
     };

@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use super::writes::{AdmittedWrite, Writes};
 use super::{Order, wait};
 use crate::graph::{Because, Gate, Milestone, StepId, Strength};
-use crate::webhook::{Probe, Request, Webhook};
+use crate::providers;
+use crate::webhook::{Request, Webhook};
 use crate::{ItemId, rules};
 
 /// A webhook configuration, and the objects that one of its fail-closed webhooks would refuse while it is down.
@@ -25,7 +26,7 @@ pub(super) fn order(order: &mut Order, writes: &Writes) -> Vec<Exposed> {
         let step = order.item_steps[id.0][0];
         let webhooks = Webhook::all_of(&configuration.body);
         let closed: Vec<_> = webhooks.iter().filter(|webhook| webhook.fails_closed()).collect();
-        order.graph[step].probes = Probe::all_for(plan, &closed, namespaces);
+        order.graph[step].probes = super::probes::all_for(plan, &closed, namespaces);
         let mut exposed = Exposed { configuration: id, items: Vec::new(), components: Vec::new() };
         for write @ AdmittedWrite { id, resource, .. } in writes.near(&webhooks) {
             for webhook in webhooks.iter().filter(|webhook| writes.reaches(write, webhook)) {
@@ -72,8 +73,8 @@ pub(super) fn protect(order: &mut Order, all: Vec<Exposed>) {
                 let first =
                     wait(Because::Webhook, "the webhook needs this in order to answer, and would refuse it until then");
                 order.link(step, webhook, &first.until(Milestone::PodsCreated).with(Strength::Firm));
-                blocks_itself =
-                    blocks_itself.or(order.graph[step].item().filter(|item| plan.is_backend_of(*item, configuration)));
+                blocks_itself = blocks_itself
+                    .or(order.graph[step].item().filter(|item| providers::is_backend_of(plan, *item, configuration)));
                 continue;
             }
             if is_registered {

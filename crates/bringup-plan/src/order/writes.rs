@@ -6,7 +6,7 @@ use bringup_model::{ApiResource, Apis, Json, kinds};
 use serde_json::Value;
 
 use crate::webhook::{Request, Webhook};
-use crate::{Change, Item, ItemId, Plan, PodTemplate};
+use crate::{Change, Item, ItemId, PlanData, PodTemplate};
 
 pub(super) struct Writes<'a> {
     pub(super) namespaces: BTreeMap<String, Value>,
@@ -23,7 +23,7 @@ pub(super) struct AdmittedWrite<'a> {
 }
 
 impl<'a> Writes<'a> {
-    pub(super) fn of(plan: &'a Plan) -> Self {
+    pub(super) fn of(plan: &'a PlanData) -> Self {
         let mut groups: BTreeMap<_, Vec<AdmittedWrite>> = BTreeMap::new();
         let admission = [
             &kinds::MUTATING_WEBHOOKS,
@@ -71,7 +71,7 @@ impl<'a> Writes<'a> {
     }
 }
 
-fn by_controllers<'a>(plan: &'a Plan, item: &Item) -> Vec<(&'a ApiResource, Value)> {
+fn by_controllers<'a>(plan: &'a PlanData, item: &Item) -> Vec<(&'a ApiResource, Value)> {
     let Some(template) = item.template().filter(PodTemplate::starts_pods) else { return Vec::new() };
     let resources =
         template.intermediate_kind().into_iter().chain([&kinds::POD]).filter_map(|kind| plan.apis.preferred(kind));

@@ -8,11 +8,11 @@ use bringup_model::{Json, Role, kinds};
 pub use cluster_operator::{CLUSTER_OPERATOR, undone};
 pub use names::{FileName, Place, places};
 
-use crate::{Change, Item, Plan};
+use crate::{Change, Item, PlanData};
 
 /// Whether the component is a payload that the cluster has already. A first install that broke off is still a first
 /// install, whose ClusterOperators would wait at a barrier for what later levels bring.
-pub fn is_upgrade(plan: &Plan, component: usize) -> bool {
+pub fn is_upgrade(plan: &PlanData, component: usize) -> bool {
     let own = || plan.items.iter().map(|(_, item)| item).filter(|item| item.components.contains(&component));
     let is_present = |item: &Item| {
         item.role != Role::Awaited && !item.is(&kinds::NAMESPACE) && !item.is_foreign && plan.live(item).is_some()

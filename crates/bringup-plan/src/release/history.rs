@@ -29,31 +29,31 @@ fn since_uninstall<'a>(facts: &'a Facts, namespace: &str, name: &str) -> Vec<&'a
     secrets.split_off(uninstall.map_or(0, |position| position + 1))
 }
 
-pub(super) struct History<'a> {
+pub(crate) struct History<'a> {
     /// Those since the last uninstall, oldest first.
-    pub(super) secrets: Vec<&'a Value>,
+    pub(crate) secrets: Vec<&'a Value>,
     /// The record in the last of them.
-    pub(super) newest: Option<Value>,
+    pub(crate) newest: Option<Value>,
 }
 
 impl<'a> History<'a> {
-    pub(super) fn of(facts: &'a Facts, namespace: &str, name: &str) -> Self {
+    pub(crate) fn of(facts: &'a Facts, namespace: &str, name: &str) -> Self {
         let secrets = since_uninstall(facts, namespace, name);
         Self { newest: secrets.last().and_then(|secret| decode(secret)), secrets }
     }
 
     /// Helm upgrades a release whose install has failed.
-    pub(super) fn next(&self) -> Revision {
+    pub(crate) fn next(&self) -> Revision {
         self.secrets.last().map_or(Revision::INSTALL, |secret| Revision::upgrade(revision_of(secret) + 1))
     }
 
     /// The newest record, if it is deployed.
-    pub(super) fn current(&self) -> Option<&Value> {
+    pub(crate) fn current(&self) -> Option<&Value> {
         self.newest.as_ref().filter(|_| self.secrets.last().is_some_and(|secret| is_deployed(secret)))
     }
 
     /// A failed `helm rollback` leaves no revision that calls itself deployed.
-    pub(super) fn is_installed(&self) -> bool {
+    pub(crate) fn is_installed(&self) -> bool {
         let is_rollback = |record: Value| record.text_or_empty("info.description").starts_with("Rollback");
         self.secrets.iter().any(|it| is_deployed(it))
             || self.secrets.iter().filter_map(|it| decode(it)).any(is_rollback)
@@ -61,7 +61,7 @@ impl<'a> History<'a> {
 }
 
 /// Only its description tells what a revision was rendered as. A wrong guess costs one new revision.
-pub(super) fn deployed_revision(record: &Value) -> DeployedRevision {
+pub(crate) fn deployed_revision(record: &Value) -> DeployedRevision {
     let description = record.text_or_empty("info.description");
     let copied = description.strip_prefix("Rollback to ").and_then(|number| number.parse().ok());
     let rendered_as = match copied.or(record.number("version")).unwrap_or(1) {

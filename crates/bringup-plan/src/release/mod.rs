@@ -1,47 +1,24 @@
 //! Helm's release records, so that a chart that bringup installs is a release like any other.
 
-mod compare;
-mod history;
-
-use std::collections::BTreeSet;
+pub(crate) mod history;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bringup_model::{
-    DeletePolicy, GroupKind, Hook, HookEvent, Json, Object, Origin, Revision, Role, Source, kinds, read_objects,
-    type_chart_metadata, yaml,
+    DeletePolicy, Hook, HookEvent, Json, Object, Origin, Role, Source, kinds, read_objects, type_chart_metadata, yaml,
 };
 use flate2::Compression;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-pub(crate) use self::compare::{compare, keep_unchanged};
 pub use self::history::{deployed, history};
 use crate::inventory::MANAGED;
 use crate::packing::{gunzip, gzip};
-use crate::{Facts, Item, Plan, Query};
+pub use crate::plan::ReleaseState;
+use crate::{Facts, Item, PlanData, Query};
 
 /// How many revisions Helm keeps by default.
 pub const HISTORY: i64 = 10;
 /// What a Secret may hold.
 pub const MAX_RECORD_BYTES: usize = 1 << 20;
-
-#[derive(Clone, Debug)]
-pub struct ReleaseState {
-    /// Whether a revision was ever deployed.
-    pub is_installed: bool,
-    /// Whether a new revision is due.
-    pub is_changed: bool,
-    /// Whether the deployed revision's record must be stored again, for Helm to be able to read it.
-    pub is_unreadable: bool,
-    /// The newest revision, or 0.
-    pub revision: i64,
-    /// What the chart is told if it has changed.
-    pub(crate) next: Revision,
-    /// While it isn't installed, the kinds and names of the hooks in its failed revisions.
-    pub(crate) attempted_hooks: BTreeSet<(GroupKind, String)>,
-    first_deployed: Option<String>,
-    /// Those of `helm install --labels`, which pass from each revision to the next.
-    labels: Map<String, Value>,
-}
 
 /// Reads the revisions that still matter. The newest is never superseded.
 pub fn query(namespace: &str, name: &str) -> Query {
@@ -66,14 +43,14 @@ pub fn records<'a>(facts: &'a Facts, namespace: &str, name: &str) -> Vec<&'a Val
 }
 
 /// Whether a component has a revision to store, or older ones to supersede.
-pub fn is_record_due(plan: &Plan, component: usize) -> bool {
+pub fn is_record_due(plan: &PlanData, component: usize) -> bool {
     plan.releases
         .get(&component)
         .is_some_and(|state| state.is_changed || state.is_unreadable || !outdated(plan, component).is_empty())
 }
 
 /// The revisions that would still call themselves deployed, or under way, beside the current one.
-pub fn outdated(plan: &Plan, component: usize) -> Vec<&Value> {
+pub fn outdated(plan: &PlanData, component: usize) -> Vec<&Value> {
     let (Some(own), Some(state)) = (&plan.stack.components[component].release, plan.releases.get(&component)) else {
         return Vec::new();
     };
@@ -143,64 +120,62 @@ fn source_of(item: &Item) -> String {
     }
 }
 
-impl Plan {
-    fn recorded(&self, component: usize) -> impl Iterator<Item = &Item> {
-        self.items.iter().map(|(_, item)| item).filter(move |item| item.owner() == component && item.release.is_some())
-    }
+pub(crate) fn recorded(plan: &PlanData, component: usize) -> impl Iterator<Item = &Item> {
+    plan.items.iter().map(|(_, item)| item).filter(move |item| item.owner() == component && item.release.is_some())
+}
 
-    fn manifest(&self, component: usize) -> String {
-        let ordinary = self.recorded(component).filter(|item| item.role == Role::Ordinary && !item.is_foreign);
-        ordinary.flat_map(|item| [format!("---\n# Source: {}\n", source_of(item)), yaml::emit(&item.body)]).collect()
-    }
+pub(crate) fn manifest(plan: &PlanData, component: usize) -> String {
+    let ordinary = recorded(plan, component).filter(|item| item.role == Role::Ordinary && !item.is_foreign);
+    ordinary.flat_map(|item| [format!("---\n# Source: {}\n", source_of(item)), yaml::emit(&item.body)]).collect()
+}
 
-    /// The Secret that stores [`Plan::release_record`].
-    pub fn release_secret(&self, component: usize, has_succeeded: bool, now: &str) -> Option<Value> {
-        let mut secret = secret_of(&self.release_record(component, has_succeeded, now)?);
-        secret["metadata"]["labels"].as_object_mut()?.extend(self.releases.get(&component)?.labels.clone());
-        secret["metadata"]["annotations"][MANAGED] = self.inventories.mark().into();
-        Some(secret)
-    }
+/// The Secret that stores [`Plan::release_record`].
+pub(crate) fn release_secret(plan: &PlanData, component: usize, has_succeeded: bool, now: &str) -> Option<Value> {
+    let mut secret = secret_of(&release_record(plan, component, has_succeeded, now)?);
+    secret["metadata"]["labels"].as_object_mut()?.extend(plan.releases.get(&component)?.labels.clone());
+    secret["metadata"]["annotations"][MANAGED] = plan.inventories.mark().into();
+    Some(secret)
+}
 
-    /// The next revision of a component's release.
-    ///
-    /// The chart's templates and files are left out. No Helm command reads them back, and they are what makes a record
-    /// too large for its Secret.
-    pub fn release_record(&self, component: usize, has_succeeded: bool, now: &str) -> Option<Value> {
-        let (release, state) = (self.stack.components[component].release.as_ref()?, self.releases.get(&component)?);
-        let hook = |item: &Item| {
-            let hook = item.hook()?;
-            let last_run = if item.takes_part() && has_succeeded {
-                json!({"started_at": now, "completed_at": now, "phase": "Succeeded"})
-            } else {
-                json!({"phase": ""})
-            };
-            Some(json!({
-                "name": item.key.name,
-                "kind": item.key.kind.kind,
-                "path": source_of(item),
-                "manifest": yaml::emit(&item.body),
-                "events": hook.events.iter().copied().map(HookEvent::name).collect::<Value>(),
-                "weight": hook.weight,
-                "delete_policies": hook.delete_policies.iter().copied().map(DeletePolicy::name).collect::<Value>(),
-                "last_run": last_run,
-            }))
+/// The next revision of a component's release.
+///
+/// The chart's templates and files are left out. No Helm command reads them back, and they are what makes a record
+/// too large for its Secret.
+pub(crate) fn release_record(plan: &PlanData, component: usize, has_succeeded: bool, now: &str) -> Option<Value> {
+    let (release, state) = (plan.stack.components[component].release.as_ref()?, plan.releases.get(&component)?);
+    let hook = |item: &Item| {
+        let hook = item.hook()?;
+        let last_run = if item.takes_part() && has_succeeded {
+            json!({"started_at": now, "completed_at": now, "phase": "Succeeded"})
+        } else {
+            json!({"phase": ""})
         };
-        let action = if state.next.is_install { "Install" } else { "Upgrade" };
         Some(json!({
-            "name": release.name,
-            "namespace": release.namespace,
-            "version": state.revision + 1,
-            "info": {
-                "first_deployed": state.first_deployed.as_deref().unwrap_or(now),
-                "last_deployed": now,
-                "description": format!("{action} {} (by bringup)", if has_succeeded { "complete" } else { "failed" }),
-                "status": if has_succeeded { "deployed" } else { "failed" },
-            },
-            "chart": {"metadata": release.metadata, "values": release.default_values},
-            "config": release.values,
-            "manifest": self.manifest(component),
-            "hooks": self.recorded(component).filter_map(hook).collect::<Value>(),
-            "apply_method": "ssa",
+            "name": item.key.name,
+            "kind": item.key.kind.kind,
+            "path": source_of(item),
+            "manifest": yaml::emit(&item.body),
+            "events": hook.events.iter().copied().map(HookEvent::name).collect::<Value>(),
+            "weight": hook.weight,
+            "delete_policies": hook.delete_policies.iter().copied().map(DeletePolicy::name).collect::<Value>(),
+            "last_run": last_run,
         }))
-    }
+    };
+    let action = if state.next.is_install { "Install" } else { "Upgrade" };
+    Some(json!({
+        "name": release.name,
+        "namespace": release.namespace,
+        "version": state.revision + 1,
+        "info": {
+            "first_deployed": state.first_deployed.as_deref().unwrap_or(now),
+            "last_deployed": now,
+            "description": format!("{action} {} (by bringup)", if has_succeeded { "complete" } else { "failed" }),
+            "status": if has_succeeded { "deployed" } else { "failed" },
+        },
+        "chart": {"metadata": release.metadata, "values": release.default_values},
+        "config": release.values,
+        "manifest": manifest(plan, component),
+        "hooks": recorded(plan, component).filter_map(hook).collect::<Value>(),
+        "apply_method": "ssa",
+    }))
 }

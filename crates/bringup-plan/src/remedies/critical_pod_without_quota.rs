@@ -3,7 +3,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use bringup_model::{FieldPath, HookEvent, Json, Object, Origin, Requirement, Severity, kinds, quoted_list};
 use serde_json::{Value, json};
 
-use crate::{Item, ItemId, Plan};
+use crate::CRITICAL_CLASSES;
+use crate::providers;
+use crate::{Item, ItemId, PlanData};
 
 bringup_model::rule! {
     /// A pod has a `system-*-critical` priority class, and the platform admits it only under a quota that it lacks.
@@ -19,7 +21,6 @@ bringup_model::rule! {
     pub CRITICAL_POD_WITHOUT_QUOTA = "critical-pod-without-quota", is_remedy: true
 }
 
-pub const CRITICAL_CLASSES: [&str; 2] = ["system-node-critical", "system-cluster-critical"];
 const NAME: &str = "bringup-critical-pods";
 
 pub fn critical_quota<'a>(namespace: &str, classes: impl IntoIterator<Item = &'a str>) -> Value {
@@ -38,7 +39,7 @@ struct Use {
     class: String,
 }
 
-pub(super) fn add(plan: &mut Plan) {
+pub(super) fn add(plan: &mut PlanData) {
     let platform = plan.facts.platform(&plan.knowledge).map(|(_, platform)| platform.clone()).unwrap_or_default();
     if !plan.facts.critical_pods_need_quota.unwrap_or(platform.critical_pods_need_quota) {
         return;
@@ -70,7 +71,7 @@ pub(super) fn add(plan: &mut Plan) {
     }
 }
 
-fn uncovered(plan: &Plan) -> BTreeMap<String, Vec<Use>> {
+fn uncovered(plan: &PlanData) -> BTreeMap<String, Vec<Use>> {
     let mut all: BTreeMap<String, Vec<Use>> = BTreeMap::new();
     // A hook of a later event counts too, so that an upgrade or an uninstall finds the quota there.
     let may_run =
@@ -82,9 +83,11 @@ fn uncovered(plan: &Plan) -> BTreeMap<String, Vec<Use>> {
                 let class = template.spec.text("priorityClassName").map(str::to_owned);
                 (class, template.path("spec.priorityClassName"), item.key.namespace.iter().cloned().collect())
             }
-            (None, Some(name)) => {
-                (name.read(&item.body), name.path.as_deref().unwrap_or_default().into(), plan.operand_namespaces(item))
-            }
+            (None, Some(name)) => (
+                name.read(&item.body),
+                name.path.as_deref().unwrap_or_default().into(),
+                providers::operand_namespaces(plan, item),
+            ),
             (None, None) => continue,
         };
         let Some(class) = class.filter(|class| CRITICAL_CLASSES.contains(&class.as_str())) else { continue };
@@ -95,7 +98,7 @@ fn uncovered(plan: &Plan) -> BTreeMap<String, Vec<Use>> {
     all
 }
 
-fn is_covered(plan: &Plan, namespace: &str, class: &str) -> bool {
+fn is_covered(plan: &PlanData, namespace: &str, class: &str) -> bool {
     let shipped = plan.items.of_kind(&kinds::RESOURCE_QUOTA).filter(|(_, quota)| quota.namespace() == Some(namespace));
     let live = plan.facts.store.list(&kinds::RESOURCE_QUOTA, Some(namespace)).filter(|quota| quota.name() != NAME);
     shipped.map(|(_, quota)| &quota.body).chain(live).any(|quota| covers_class(quota, class))

@@ -1,15 +1,15 @@
 //! What bringup mends. Each remedy is a rule, and is switched off by that rule's name.
 
 pub mod critical_pod_without_quota;
+pub mod missing_operator_group;
 pub(crate) mod placeholder_ca_bundle;
 pub(crate) mod repeated_list_item;
 pub(crate) mod rules_of_aggregated_role;
 
-use bringup_model::{FieldPath, Finding, Object, Rule, Schema, Severity, did_you_mean, quoted_list};
+use bringup_model::{FieldPath, Finding, Object, Schema, Severity};
 use serde_json::Value;
 
-use crate::rules::unknown_name::UNKNOWN_NAME;
-use crate::{ItemId, Plan};
+use crate::{ItemId, PlanData};
 
 /// A change to one object, and the finding that tells of it.
 pub(crate) struct Mend {
@@ -26,21 +26,12 @@ impl Mend {
     }
 }
 
-impl Plan {
-    pub fn uses_remedy(&self, rule: &Rule) -> bool {
-        let setting = |name: &str| self.stack.remedies.get(name).map(|it| it.value);
-        let is_refused = self.options.without_remedies.iter().any(|name| name == rule.name || name == "all");
-        !is_refused && setting(rule.name).or_else(|| setting("all")).unwrap_or(true)
-    }
-}
-
 pub(crate) fn switched_off(mut finding: Finding, severity: Severity) -> Finding {
     finding.withdraw_remedy(severity, "mend it in the source, or switch this remedy back on");
     finding
 }
 
-pub(crate) fn mend_objects(plan: &mut Plan) {
-    check_names(plan);
+pub(crate) fn mend_objects(plan: &mut PlanData) {
     for id in (0..plan.items.len()).map(ItemId) {
         let (body, findings) = mended(plan, &plan.items[id]);
         plan.findings.extend(findings);
@@ -50,25 +41,13 @@ pub(crate) fn mend_objects(plan: &mut Plan) {
     }
 }
 
-pub(crate) fn add_objects(plan: &mut Plan) {
+pub(crate) fn add_objects(plan: &mut PlanData) {
     critical_pod_without_quota::add(plan);
-    crate::olm::rules::missing_operator_group::add(plan);
-}
-
-fn check_names(plan: &mut Plan) {
-    let rules = Rule::all();
-    let known = || rules.iter().filter(|rule| rule.is_remedy).map(|rule| rule.name).chain(["all"]);
-    let in_file = plan.stack.remedies.iter().map(|(name, setting)| (name, Some(setting.span.clone())));
-    for (name, span) in in_file.chain(plan.options.without_remedies.iter().map(|name| (name, None))) {
-        if !known().any(|other| other == name) {
-            let help = did_you_mean(name, known()).unwrap_or_else(|| format!("they are {}", quoted_list(known())));
-            plan.findings.push(UNKNOWN_NAME.error(format!("there is no remedy `{name}`")).label(span, "").help(help));
-        }
-    }
+    missing_operator_group::add(plan);
 }
 
 /// The object's body with all remedies, if they change it.
-pub(crate) fn mended(plan: &Plan, object: &Object) -> (Option<Value>, Vec<Finding>) {
+pub(crate) fn mended(plan: &PlanData, object: &Object) -> (Option<Value>, Vec<Finding>) {
     let crd_schema = || Schema::of_crd(plan.crd(&object.key.kind)?, object.version());
     let schema = Schema::builtin(object.api_version(), &object.key.kind.kind).or_else(crd_schema);
     let mut mends = placeholder_ca_bundle::find(object);

@@ -8,7 +8,7 @@ use super::Uninstall;
 use crate::gate::{Census, asks_to_stay};
 use crate::inventory::{ReleaseName, Unfinished};
 use crate::rules::empty_input;
-use crate::{Plan, Query, ownership, release};
+use crate::{PlanData, Query, ownership, release};
 
 #[derive(Debug, Default)]
 pub struct Candidates {
@@ -30,17 +30,17 @@ pub(super) struct Candidate {
 }
 
 /// The records that must be read before [`Candidates::of`].
-pub fn wanted_releases(plan: &Plan) -> Vec<Query> {
+pub fn wanted_releases(plan: &PlanData) -> Vec<Query> {
     let is_read = |it: &ReleaseName| releases_of_stack(plan).any(|(_, own)| own == *it);
     let unread = departing_releases(plan).into_iter().filter(|it| !is_read(&it.release));
     unread.map(|it| release::query(&it.release.namespace, &it.release.name)).collect()
 }
 
-fn releases_of_stack(plan: &Plan) -> impl Iterator<Item = (&String, ReleaseName)> {
+fn releases_of_stack(plan: &PlanData) -> impl Iterator<Item = (&String, ReleaseName)> {
     plan.stack.components.iter().filter_map(|it| Some((&it.name, ReleaseName::of(it.release.as_ref()?))))
 }
 
-fn departing_releases(plan: &Plan) -> Vec<Uninstall> {
+fn departing_releases(plan: &PlanData) -> Vec<Uninstall> {
     let recorded = plan.inventories.own.components.iter();
     let recorded = recorded.flat_map(|(name, entry)| entry.releases.iter().map(move |it| (name, it.clone())));
     let mut all: BTreeMap<ReleaseName, &String> = BTreeMap::new();
@@ -57,7 +57,7 @@ fn departing_releases(plan: &Plan) -> Vec<Uninstall> {
 }
 
 impl Candidates {
-    pub fn of(plan: &Plan) -> Self {
+    pub fn of(plan: &PlanData) -> Self {
         let emptied = plan.stack.components.iter().filter(|it| !empty_input::newly_empty(plan, it).is_empty());
         let emptied = emptied.map(|it| it.name.clone()).collect();
         let mut all = Self { staying: staying(plan), emptied, ..Self::default() };
@@ -95,7 +95,7 @@ impl Candidates {
         }
     }
 
-    fn add_shipped(&mut self, plan: &Plan) {
+    fn add_shipped(&mut self, plan: &PlanData) {
         let items = || plan.items.iter().map(|(_, item)| item).filter(|item| item.role != Role::Awaited);
         let is_there = |name: &String| {
             let is_live =
@@ -112,7 +112,7 @@ impl Candidates {
         }
     }
 
-    fn add_release(&mut self, plan: &Plan, uninstall: Uninstall) {
+    fn add_release(&mut self, plan: &PlanData, uninstall: Uninstall) {
         let Uninstall { component, release } = &uninstall;
         let records = release::records(&plan.facts, &release.namespace, &release.name);
         let Some(status) = records.last().map(|newest| newest.label("status")) else { return };
@@ -140,7 +140,7 @@ impl Candidates {
     }
 }
 
-fn staying(plan: &Plan) -> BTreeSet<ObjectKey> {
+fn staying(plan: &PlanData) -> BTreeSet<ObjectKey> {
     let mut staying = plan.shipped.clone();
     for (_, item) in plan.items.iter() {
         if item.components.iter().any(|index| plan.keeps_component(&plan.stack.components[*index].name)) {
@@ -155,7 +155,7 @@ fn staying(plan: &Plan) -> BTreeSet<ObjectKey> {
 }
 
 /// The objects of each revision since the deployed one, oldest first. A failed one may have created some of its own.
-fn stored_objects(plan: &Plan, name: &ReleaseName) -> Vec<Vec<Object>> {
+fn stored_objects(plan: &PlanData, name: &ReleaseName) -> Vec<Vec<Object>> {
     let records = release::records(&plan.facts, &name.namespace, &name.name);
     let deployed = records.iter().rposition(|secret| secret.label("status") == Some("deployed"));
     let settle = |mut object: Object| {

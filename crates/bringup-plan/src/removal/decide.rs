@@ -9,13 +9,13 @@ use super::candidates::Candidate;
 use super::{Candidates, Doomed, Kept, Removal, may_hold_key, replacements, waves};
 use crate::gate::{Case, Census, Consequences, Intent, Keep, Purge, Verdict, is_container};
 use crate::olm::CSV;
+use crate::rules::empty_input;
 use crate::rules::protected_object::PROTECTED_OBJECT;
-use crate::rules::{ambiguous_installation, empty_input};
-use crate::{Plan, Presence, Query, SUBSCRIPTION, is_always_there, references, wanted};
+use crate::{PlanData, Presence, Query, SUBSCRIPTION, is_always_there, references, wanted};
 
 impl Candidates {
     /// The objects that must be read. The answers may call for more, so ask until nothing is new.
-    pub fn wanted(&mut self, plan: &Plan) -> Vec<Query> {
+    pub fn wanted(&mut self, plan: &PlanData) -> Vec<Query> {
         self.add_operators(plan);
         // The readiness and the order of a hook depend on what it names.
         let named = self.hooks.iter().flat_map(|hook| references(&hook.body, &plan.knowledge, &plan.apis));
@@ -27,7 +27,7 @@ impl Candidates {
     }
 
     /// The lists that the census lacks, once the objects have been read.
-    pub fn wanted_census(&self, plan: &Plan) -> Vec<Query> {
+    pub fn wanted_census(&self, plan: &PlanData) -> Vec<Query> {
         // Objects of one kind in one namespace call for the same lists.
         let mut seen = BTreeSet::new();
         let mut all = BTreeSet::new();
@@ -41,24 +41,24 @@ impl Candidates {
     }
 
     /// The candidates that are there, and against which nothing speaks but perhaps what depends on them.
-    fn cases<'a>(&'a self, plan: &'a Plan) -> impl Iterator<Item = Case<'a>> {
+    fn cases<'a>(&'a self, plan: &'a PlanData) -> impl Iterator<Item = Case<'a>> {
         self.objects.iter().filter_map(|(key, candidate)| {
             let case = self.case(plan, key, plan.facts.store.get(key)?);
             (!is_always_there(key) && !is_old_hook(plan, candidate) && self.reason(&case).is_none()).then_some(case)
         })
     }
 
-    fn containers<'a>(&'a self, plan: &'a Plan) -> impl Iterator<Item = Case<'a>> {
+    fn containers<'a>(&'a self, plan: &'a PlanData) -> impl Iterator<Item = Case<'a>> {
         self.cases(plan).filter(|case| is_container(case.key))
     }
 
-    fn case<'a>(&'a self, plan: &'a Plan, key: &'a ObjectKey, live: &'a Value) -> Case<'a> {
+    fn case<'a>(&'a self, plan: &'a PlanData, key: &'a ObjectKey, live: &'a Value) -> Case<'a> {
         let component = &self.objects[key].component;
         Case { plan, intent: Intent::Remove, component, key, live, staying: &self.staying }
     }
 
     /// OLM leaves an operator running when its Subscription is deleted.
-    fn add_operators(&mut self, plan: &Plan) {
+    fn add_operators(&mut self, plan: &PlanData) {
         let mut operators = Vec::new();
         for (key, candidate) in self.objects.iter().filter(|(key, _)| key.kind == SUBSCRIPTION) {
             let live = plan.facts.store.get(key).filter(|live| self.reason(&self.case(plan, key, live)).is_none());
@@ -104,7 +104,7 @@ impl Candidates {
     }
 
     /// Gives the plan its removal.
-    pub fn settle(mut self, plan: &mut Plan) {
+    pub fn settle(mut self, plan: &mut PlanData) {
         let mut removal = Removal { is_settled: true, keeps_keys: keeps_keys(plan), ..Removal::default() };
         for (key, candidate) in self.objects.iter().filter(|(key, _)| !is_always_there(key)) {
             let reason = match plan.facts.read(key) {
@@ -150,7 +150,7 @@ impl Candidates {
             let number = held.count();
             findings.extend((number > 0).then(|| empty_input::report(plan, component, number)));
         }
-        findings.extend(ambiguous_installation::report_takeover(plan));
+        findings.extend(super::takeover::report(plan));
         if !removal.is_empty() {
             findings.append(&mut plan.inventories.faults);
         }
@@ -162,7 +162,7 @@ impl Candidates {
     }
 
     /// Adds what goes, in its order, and what stays for the sake of its dependents or despite its owner.
-    fn judge(&self, plan: &Plan, staying: &BTreeSet<ObjectKey>, removal: &mut Removal) {
+    fn judge(&self, plan: &PlanData, staying: &BTreeSet<ObjectKey>, removal: &mut Removal) {
         let mut going: Vec<(Case, Consequences)> = Vec::new();
         let mut told = BTreeSet::new();
         for case in self.cases(plan).map(|case| Case { staying, ..case }) {
@@ -209,12 +209,12 @@ impl Removal {
     }
 }
 
-fn keeps_keys(plan: &Plan) -> bool {
+fn keeps_keys(plan: &PlanData) -> bool {
     !plan.options.purges.contains(&Purge::Claims)
 }
 
 /// What a hook has left goes only with its component.
-fn is_old_hook(plan: &Plan, candidate: &Candidate) -> bool {
+fn is_old_hook(plan: &PlanData, candidate: &Candidate) -> bool {
     candidate.is_hook && plan.keeps_component(&candidate.component)
 }
 
@@ -228,7 +228,7 @@ fn is_other_content(container: &ObjectKey, live: &Value, doomed: &BTreeMap<&Obje
 }
 
 /// Nothing can be created in a namespace that is gone, or on its way out.
-fn runs(plan: &Plan, hook: &Object) -> bool {
+fn runs(plan: &PlanData, hook: &Object) -> bool {
     let is_open = |name: &str| match plan.facts.namespace(name) {
         Presence::Present(namespace) => !namespace.is_terminating(),
         Presence::Absent => false,
@@ -237,7 +237,7 @@ fn runs(plan: &Plan, hook: &Object) -> bool {
     !plan.options.skips_delete_hooks && hook.namespace().is_none_or(is_open)
 }
 
-fn refuse_delete_hook(plan: &Plan, hook: &Object, staying: &BTreeSet<ObjectKey>) -> Option<Finding> {
+fn refuse_delete_hook(plan: &PlanData, hook: &Object, staying: &BTreeSet<ObjectKey>) -> Option<Finding> {
     let (key, component) = (&hook.key, &hook.component);
     let live = plan.facts.store.get(key).filter(|live| hook.has("metadata.name") && !live.is_terminating())?;
     let case = Case { plan, intent: Intent::ReplaceHook, component, key, live, staying };

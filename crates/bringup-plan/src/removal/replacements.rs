@@ -6,23 +6,23 @@ use bringup_model::{Finding, Json, ObjectKey};
 
 use crate::gate::{Case, Census, Intent, Keep, Verdict};
 use crate::rules::protected_object;
-use crate::{Change, Item, ItemId, Plan};
+use crate::{Change, Item, ItemId, PlanData};
 
 /// A hook that is only applied is a case too, since it must not write over another's object.
-fn case_of<'a>(plan: &'a Plan, item: &'a Item, staying: &'a BTreeSet<ObjectKey>) -> Option<Case<'a>> {
+fn case_of<'a>(plan: &'a PlanData, item: &'a Item, staying: &'a BTreeSet<ObjectKey>) -> Option<Case<'a>> {
     let runs = !plan.options.deletes && item.takes_part() && item.change != Change::None && item.has("metadata.name");
     let live = plan.live(item).filter(|live| runs && !live.is_terminating())?;
     let intent = Intent::of(item).or(item.hook().map(|_| Intent::ReplaceHook))?;
     Some(Case { plan, intent, component: &item.component, key: &item.key, live, staying })
 }
 
-pub(super) fn cases<'a>(plan: &'a Plan, staying: &'a BTreeSet<ObjectKey>) -> impl Iterator<Item = Case<'a>> {
+pub(super) fn cases<'a>(plan: &'a PlanData, staying: &'a BTreeSet<ObjectKey>) -> impl Iterator<Item = Case<'a>> {
     let deleting = plan.items.iter().filter(|(_, item)| Intent::of(item).is_some());
     deleting.filter_map(|(_, item)| case_of(plan, item, staying))
 }
 
 pub(super) fn judge(
-    plan: &Plan,
+    plan: &PlanData,
     census: &Census,
     staying: &BTreeSet<ObjectKey>,
     findings: &mut Vec<Finding>,

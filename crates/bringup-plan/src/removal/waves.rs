@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::{Candidates, Purge, Tier, Wave};
 use crate::olm::CSV;
-use crate::{Plan, PodTemplate, SUBSCRIPTION, references};
+use crate::{PlanData, PodTemplate, SUBSCRIPTION, references};
 
 /// Whether it has a finalizer that is not Kubernetes' own.
 pub(super) fn awaits_operator(live: &Value) -> bool {
@@ -41,7 +41,7 @@ fn tier(key: &ObjectKey, live: &Value, is_hook: bool) -> Tier {
 }
 
 /// For each object, in their order. Within a tier, an object goes before what it names and what its component needs.
-pub(super) fn assign(plan: &Plan, candidates: &Candidates, doomed: &BTreeMap<&ObjectKey, &Value>) -> Vec<Wave> {
+pub(super) fn assign(plan: &PlanData, candidates: &Candidates, doomed: &BTreeMap<&ObjectKey, &Value>) -> Vec<Wave> {
     let mut graph: DiGraph<Tier, ()> = DiGraph::new();
     let nodes: BTreeMap<&ObjectKey, NodeIndex> = doomed
         .iter()

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use bringup_model::Finding;
 
-use crate::{Because, Plan, Strength};
+use crate::{Because, PlanData, Strength};
 
 bringup_model::rule! {
     /// The order in a helmfile, a bundle or a recipe contradicts what the objects need.
@@ -16,7 +16,7 @@ bringup_model::rule! {
     pub CONTRADICTED_NEEDS = "contradicted-needs"
 }
 
-pub(crate) fn report(plan: &Plan) -> Vec<Finding> {
+pub(crate) fn report(plan: &PlanData) -> Vec<Finding> {
     let graph = &plan.graph;
     let mut early: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for edge in graph.yielded.iter().filter(|edge| edge.because == Because::Needs && edge.strength < Strength::Required)

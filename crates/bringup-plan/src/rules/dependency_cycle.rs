@@ -1,6 +1,6 @@
 use bringup_model::Finding;
 
-use crate::{Because, Edge, Plan};
+use crate::{Because, Edge, PlanData};
 
 bringup_model::rule! {
     /// Objects or components wait for each other in a circle.
@@ -16,7 +16,7 @@ bringup_model::rule! {
 }
 
 /// The plan has the graph's steps, and `cycle` has its edges in the order of time.
-pub(crate) fn report(plan: &Plan, cycle: &[Edge]) -> Finding {
+pub(crate) fn report(plan: &PlanData, cycle: &[Edge]) -> Finding {
     let mut finding = DEPENDENCY_CYCLE.error("these wait for each other, so none can start");
     for edge in cycle.iter().rev() {
         finding =

@@ -1,6 +1,6 @@
 use bringup_model::{Component, Finding, count, quoted_list};
 
-use crate::Plan;
+use crate::PlanData;
 
 bringup_model::rule! {
     /// One of a component's inputs has become empty, so nothing is pruned from that component.
@@ -16,7 +16,7 @@ bringup_model::rule! {
 }
 
 /// The inputs that the inventory doesn't know as empty.
-pub(crate) fn newly_empty<'a>(plan: &Plan, component: &'a Component) -> Vec<&'a String> {
+pub(crate) fn newly_empty<'a>(plan: &PlanData, component: &'a Component) -> Vec<&'a String> {
     let known = plan.inventories.own.components.get(&component.name).map(|entry| &entry.empty_inputs);
     let is_new = |input: &&String| !known.is_some_and(|known| known.contains(recorded_name(input)));
     component
@@ -32,7 +32,7 @@ pub(crate) fn recorded_name(input: &str) -> &str {
     input.trim_end_matches('/').rsplit('/').next().unwrap_or(input)
 }
 
-pub(crate) fn report(plan: &Plan, component: &Component, spared: usize) -> Finding {
+pub(crate) fn report(plan: &PlanData, component: &Component, spared: usize) -> Finding {
     let inputs = quoted_list(newly_empty(plan, component));
     EMPTY_INPUT
         .warning(format!("there is nothing in {inputs}, which keeps {} from being pruned", count(spared, "object")))

@@ -3,7 +3,7 @@ use serde_json::Value;
 
 use crate::fields::Owned;
 use crate::remedies::switched_off;
-use crate::{Item, Plan};
+use crate::{Item, PlanData};
 
 bringup_model::rule! {
     /// A controller has taken over a field to which the stack gives another value.
@@ -31,7 +31,7 @@ fn is_empty(value: &Value) -> bool {
 }
 
 /// Also says whether the field is to be left out.
-pub(crate) fn report(plan: &Plan, item: &Item, field: &Owned, manager: &str) -> (bool, Finding) {
+pub(crate) fn report(plan: &PlanData, item: &Item, field: &Owned, manager: &str) -> (bool, Finding) {
     let path = field.path.to_string();
     let is_expected = is_empty(field.wanted) || path.ends_with("caBundle") || path == "spec.replicas";
     let finding = FIELD_OWNED_BY_CONTROLLER

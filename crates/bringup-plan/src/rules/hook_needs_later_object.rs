@@ -3,7 +3,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use bringup_model::{Finding, HookEvent, Severity, quoted_list};
 
 use crate::remedies::switched_off;
-use crate::{Action, Because, Gate, Plan, Strength};
+use crate::{Action, Because, Gate, PlanData, Strength};
 
 bringup_model::rule! {
     /// A pre-install or pre-upgrade hook needs an object that Helm would create only after the hook.
@@ -17,7 +17,7 @@ bringup_model::rule! {
     pub HOOK_NEEDS_LATER_OBJECT = "hook-needs-later-object", is_remedy: true
 }
 
-pub(crate) fn report(plan: &Plan) -> Vec<Finding> {
+pub(crate) fn report(plan: &PlanData) -> Vec<Finding> {
     let graph = &plan.graph;
     let hoisted = graph
         .yielded

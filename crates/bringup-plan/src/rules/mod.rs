@@ -1,6 +1,5 @@
 //! The findings of planning, one file for each.
 
-pub mod ambiguous_installation;
 pub mod conflicting_copies;
 pub mod contradicted_needs;
 pub mod dependency_cycle;
@@ -13,17 +12,15 @@ pub mod installed_on_no_gpu_node;
 pub mod not_deleted;
 pub mod owned_by_another_tool;
 pub mod protected_object;
-pub mod read_failed;
 pub mod readiness_unverified;
 pub mod release_pending;
-pub mod second_installation;
 pub mod shared_with_another_stack;
 pub mod unknown_name;
-pub mod unusable_inventory;
 pub mod webhook_blocks_own_backend;
 
 use bringup_model::ObjectKey;
 
+pub use crate::inventory::rules::{ambiguous_installation, second_installation, unusable_inventory};
 pub use crate::remedies::critical_pod_without_quota::CRITICAL_POD_WITHOUT_QUOTA;
 pub use crate::remedies::placeholder_ca_bundle::PLACEHOLDER_CA_BUNDLE;
 pub use crate::remedies::repeated_list_item::REPEATED_LIST_ITEM;
@@ -37,7 +34,6 @@ pub use immutable_field::IMMUTABLE_FIELD;
 pub use installed_on_no_gpu_node::INSTALLED_ON_NO_GPU_NODE;
 pub use not_deleted::NOT_DELETED;
 pub use owned_by_another_tool::OWNED_BY_ANOTHER_TOOL;
-pub use read_failed::READ_FAILED;
 pub use readiness_unverified::READINESS_UNVERIFIED;
 pub use release_pending::RELEASE_PENDING;
 pub use shared_with_another_stack::SHARED_WITH_ANOTHER_STACK;

@@ -2,7 +2,7 @@ use bringup_model::{Component, FieldPath, Finding, Object};
 
 use crate::inventory::ReleaseName;
 use crate::ownership::Owner;
-use crate::{Item, Plan};
+use crate::{Item, PlanData};
 
 bringup_model::rule! {
     /// The stack would change an object that kubectl, another stack, another Helm release or another deployer put there.
@@ -29,7 +29,7 @@ pub(crate) fn report(item: &Item, owner: &Owner) -> Finding {
 }
 
 /// A new revision would replace what another has installed under that name.
-pub(crate) fn report_release(plan: &Plan, component: &Component) -> Option<Finding> {
+pub(crate) fn report_release(plan: &PlanData, component: &Component) -> Option<Finding> {
     let release = ReleaseName::of(component.release.as_ref()?);
     let is_ours = plan.options.adopt || plan.inventories.own.has_release(&release);
     let stack = plan.inventories.other_with_release(&release).filter(|_| !is_ours).map(|it| format!("the stack {it}"));

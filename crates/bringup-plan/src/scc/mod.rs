@@ -7,7 +7,7 @@ use bringup_model::{GroupKind, Json, ObjectKey, kinds};
 use serde_json::{Value, json};
 
 use crate::resources::CONTAINER_LISTS;
-use crate::{Item, ItemId, Plan, PodTemplate, rule_allows};
+use crate::{Item, ItemId, PlanData, PodTemplate, rule_allows};
 
 pub use fit::{Misfit, misfits};
 pub(crate) use needs::wanted;
@@ -46,59 +46,57 @@ fn fill(value: &mut Value, defaults: &Value) {
     }
 }
 
-impl Plan {
-    /// The stack's objects of a kind, and the cluster's that those don't replace.
-    pub fn shipped_and_live<'a>(
-        &'a self,
-        kind: &GroupKind,
-    ) -> impl Iterator<Item = (Option<ItemId>, &'a Value)> + use<'a> {
-        let live = self.facts.store.list(kind, None);
-        let kept = live.filter(|it| self.items.with_key(&ObjectKey::of(it)).next().is_none());
-        self.items.of_kind(kind).map(|(id, item)| (Some(id), &item.body)).chain(kept.map(|it| (None, it)))
-    }
+/// The stack's objects of a kind, and the cluster's that those don't replace.
+pub(crate) fn shipped_and_live<'a>(
+    plan: &'a PlanData,
+    kind: &GroupKind,
+) -> impl Iterator<Item = (Option<ItemId>, &'a Value)> + use<'a> {
+    let live = plan.facts.store.list(kind, None);
+    let kept = live.filter(|it| plan.items.with_key(&ObjectKey::of(it)).next().is_none());
+    plan.items.of_kind(kind).map(|(id, item)| (Some(id), &item.body)).chain(kept.map(|it| (None, it)))
+}
 
-    /// What the stack and the cluster grant to the workload's service account.
-    pub fn scc_grants(&self, workload: &Item, template: PodTemplate) -> Vec<Grant<'_>> {
-        let (namespace, account) = (workload.namespace().unwrap_or_default(), template.service_account());
-        let user = format!("system:serviceaccount:{namespace}:{account}");
-        let groups = ["system:authenticated", "system:serviceaccounts", &format!("system:serviceaccounts:{namespace}")];
-        let mut grants = Vec::new();
-        for (_, scc) in self.shipped_and_live(&SCC) {
-            if scc.texts("users").any(|it| it == user) || scc.texts("groups").any(|it| groups.contains(&it)) {
-                grants.push(Grant { scc: scc.name(), binding: None });
-            }
+/// What the stack and the cluster grant to the workload's service account.
+pub(crate) fn scc_grants<'a>(plan: &'a PlanData, workload: &Item, template: PodTemplate) -> Vec<Grant<'a>> {
+    let (namespace, account) = (workload.namespace().unwrap_or_default(), template.service_account());
+    let user = format!("system:serviceaccount:{namespace}:{account}");
+    let groups = ["system:authenticated", "system:serviceaccounts", &format!("system:serviceaccounts:{namespace}")];
+    let mut grants = Vec::new();
+    for (_, scc) in shipped_and_live(plan, &SCC) {
+        if scc.texts("users").any(|it| it == user) || scc.texts("groups").any(|it| groups.contains(&it)) {
+            grants.push(Grant { scc: scc.name(), binding: None });
         }
-        let local = self.shipped_and_live(&kinds::ROLE_BINDING).filter(|(_, it)| it.namespace() == Some(namespace));
-        for (id, binding) in local.chain(self.shipped_and_live(&kinds::CLUSTER_ROLE_BINDING)) {
-            let is_subject = |subject: &Value| match (subject.text_or_empty("kind"), subject.text_or_empty("name")) {
-                ("ServiceAccount", name) => {
-                    name == account && subject.text("namespace").or(binding.namespace()) == Some(namespace)
-                }
-                ("User", name) => name == user,
-                (_, name) => groups.contains(&name),
-            };
-            if binding.items("subjects").iter().any(is_subject) {
-                grants.extend(self.sccs_of_role(binding).into_iter().map(|scc| Grant { scc, binding: id }));
-            }
-        }
-        grants
     }
+    let local = shipped_and_live(plan, &kinds::ROLE_BINDING).filter(|(_, it)| it.namespace() == Some(namespace));
+    for (id, binding) in local.chain(shipped_and_live(plan, &kinds::CLUSTER_ROLE_BINDING)) {
+        let is_subject = |subject: &Value| match (subject.text_or_empty("kind"), subject.text_or_empty("name")) {
+            ("ServiceAccount", name) => {
+                name == account && subject.text("namespace").or(binding.namespace()) == Some(namespace)
+            }
+            ("User", name) => name == user,
+            (_, name) => groups.contains(&name),
+        };
+        if binding.items("subjects").iter().any(is_subject) {
+            grants.extend(sccs_of_role(plan, binding).into_iter().map(|scc| Grant { scc, binding: id }));
+        }
+    }
+    grants
+}
 
-    fn sccs_of_role<'a>(&'a self, binding: &'a Value) -> Vec<&'a str> {
-        let name = binding.text_or_empty("roleRef.name");
-        let key = match binding.text_or_empty("roleRef.kind") {
-            "Role" => kinds::ROLE.named(binding.namespace(), name),
-            _ => kinds::CLUSTER_ROLE.named(None, name),
-        };
-        let shipped = self.items.with_key(&key).next().map(|(_, role)| &role.body);
-        let Some(role) = shipped.or_else(|| self.facts.store.get(&key)) else {
-            return name.strip_prefix(ROLE_PREFIX).or((name == "cluster-admin").then_some("*")).into_iter().collect();
-        };
-        let lets_use = |rule: &&Value| {
-            [&*SCC.group, ""].iter().any(|group| rule_allows(rule, "use", group, "securitycontextconstraints"))
-        };
-        let names =
-            |rule: &'a Value| rule.texts("resourceNames").chain(rule.items("resourceNames").is_empty().then_some("*"));
-        role.items("rules").iter().filter(lets_use).flat_map(names).collect()
-    }
+fn sccs_of_role<'a>(plan: &'a PlanData, binding: &'a Value) -> Vec<&'a str> {
+    let name = binding.text_or_empty("roleRef.name");
+    let key = match binding.text_or_empty("roleRef.kind") {
+        "Role" => kinds::ROLE.named(binding.namespace(), name),
+        _ => kinds::CLUSTER_ROLE.named(None, name),
+    };
+    let shipped = plan.items.with_key(&key).next().map(|(_, role)| &role.body);
+    let Some(role) = shipped.or_else(|| plan.facts.store.get(&key)) else {
+        return name.strip_prefix(ROLE_PREFIX).or((name == "cluster-admin").then_some("*")).into_iter().collect();
+    };
+    let lets_use = |rule: &&Value| {
+        [&*SCC.group, ""].iter().any(|group| rule_allows(rule, "use", group, "securitycontextconstraints"))
+    };
+    let names =
+        |rule: &'a Value| rule.texts("resourceNames").chain(rule.items("resourceNames").is_empty().then_some("*"));
+    role.items("rules").iter().filter(lets_use).flat_map(names).collect()
 }

@@ -9,7 +9,7 @@ mod objects;
 use bringup_model::{Deferral, GroupKind, Json};
 use serde_json::Value;
 
-use crate::{Item, ItemId, Plan, SUBSCRIPTION, rule_allows};
+use crate::{Item, ItemId, PlanData, SUBSCRIPTION, rule_allows};
 
 pub use nodes::{autoscaler_in, other_scheduler};
 
@@ -36,7 +36,7 @@ impl Supplier {
 
 /// Each answer has the likeliest supplier first.
 #[derive(Clone, Copy)]
-pub struct Suppliers<'a>(pub &'a Plan);
+pub struct Suppliers<'a>(pub &'a PlanData);
 
 impl<'a> Suppliers<'a> {
     /// The parts of the stack that could do anything.

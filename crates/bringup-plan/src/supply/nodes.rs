@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{Supplier, Suppliers, holds_text};
 use crate::status::reports_ready;
-use crate::{Item, ItemId, Plan, Presence, Store};
+use crate::{Item, ItemId, PlanData, Presence, Store};
 
 const CHANGE: &[&str] = &["patch", "update"];
 
@@ -85,13 +85,13 @@ impl Suppliers<'_> {
     }
 }
 
-fn shipped_and_live<'a>(plan: &'a Plan, kind: &GroupKind) -> impl Iterator<Item = (Option<ItemId>, &'a Value)> {
+fn shipped_and_live<'a>(plan: &'a PlanData, kind: &GroupKind) -> impl Iterator<Item = (Option<ItemId>, &'a Value)> {
     let shipped = plan.items.of_kind(kind).map(|(id, item)| (Some(id), &item.body));
     shipped.chain(plan.facts.store.list(kind, None).map(|live| (None, live)))
 }
 
 /// The cluster's objects that make an operator equip the nodes.
-pub(super) fn equippers(plan: &Plan) -> impl Iterator<Item = (&KindFacts, &Value)> {
+pub(super) fn equippers(plan: &PlanData) -> impl Iterator<Item = (&KindFacts, &Value)> {
     let kinds = plan.knowledge.kinds.iter().filter(|(_, facts)| !facts.node_resources.is_empty());
     kinds.flat_map(|(kind, facts)| plan.facts.store.list(&GroupKind::parse(kind), None).map(move |live| (facts, live)))
 }

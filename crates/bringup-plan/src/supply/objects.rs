@@ -3,7 +3,7 @@
 use bringup_model::{Apis, Json, ObjectKey, glob, kinds};
 
 use super::{Supplier, Suppliers, holds_text, nodes};
-use crate::{Item, ItemId, Plan, products};
+use crate::{Item, ItemId, PlanData, products};
 
 impl Suppliers<'_> {
     /// For an object that `user` needs. If it exists, they are those that may put more into it.
@@ -30,7 +30,7 @@ fn by_rights(suppliers: Suppliers, target: &ObjectKey, user: ItemId) -> impl Ite
 }
 
 /// An operator is told the name of what it should make, or derives that from the name of its custom resource.
-fn by_name(plan: &Plan, target: &ObjectKey, user: ItemId) -> impl Iterator<Item = Supplier> {
+fn by_name(plan: &PlanData, target: &ObjectKey, user: ItemId) -> impl Iterator<Item = Supplier> {
     let is_data = target.kind == kinds::SECRET || target.kind == kinds::CONFIG_MAP;
     let words = format!("-{}-", target.name);
     plan.items.active().filter_map(move |(id, item)| {
@@ -53,7 +53,7 @@ fn by_name(plan: &Plan, target: &ObjectKey, user: ItemId) -> impl Iterator<Item 
     })
 }
 
-fn by_copy(plan: &Plan, target: &ObjectKey) -> impl Iterator<Item = Supplier> {
+fn by_copy(plan: &PlanData, target: &ObjectKey) -> impl Iterator<Item = Supplier> {
     let is_mark = |key: &str| plan.knowledge.copy_marks.iter().any(|mark| glob(mark, key));
     let namesakes = plan.items.of_kind(&target.kind).filter(|(_, item)| item.key.name == target.name);
     namesakes
@@ -61,7 +61,7 @@ fn by_copy(plan: &Plan, target: &ObjectKey) -> impl Iterator<Item = Supplier> {
         .map(|(id, it)| Supplier::item(id, format!("{} asks an operator to copy it to other namespaces", it.key)))
 }
 
-fn in_cluster(plan: &Plan, target: &ObjectKey) -> impl Iterator<Item = Supplier> {
+fn in_cluster(plan: &PlanData, target: &ObjectKey) -> impl Iterator<Item = Supplier> {
     let producers = nodes::equippers(plan)
         .filter(|(_, live)| products(live, &plan.knowledge, &plan.apis).iter().any(|it| it.is_met_by(target)))
         .map(|(_, live)| format!("the cluster's {} makes it once it is ready", ObjectKey::of(live)));

@@ -1,41 +1,22 @@
 //! A stack as it will be installed on one cluster.
 
+pub(crate) mod removal;
+pub(crate) mod verdict;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use bringup_knowledge::Knowledge;
-use bringup_model::{Apis, Component, Finding, GroupKind, Json, ObjectKey, ObjectPattern, Stack, did_you_mean, kinds};
-use serde_json::{Value, json};
+use bringup_model::{Apis, Component, Finding, GroupKind, Json, ObjectKey, Revision, Rule, Stack, kinds};
+use serde_json::{Map, Value, json};
 
-use crate::inventory::{Choice, Inventories};
-use crate::release::ReleaseState;
-use crate::removal::{Purge, Removal};
-use crate::rules::{conflicting_copies::CONFLICTING_COPIES, unknown_name::UNKNOWN_NAME};
-use crate::{Action, Facts, Grants, Graph, Item, ItemId, Items, Reference, StepId, assemble, products, references};
+use self::removal::Removal;
+use crate::Options;
+use crate::inventory::Inventories;
+use crate::{Action, Facts, Grants, Graph, Item, ItemId, Items, Reference, StepId, products, references};
 
-#[derive(Clone, Debug, Default)]
-#[expect(clippy::struct_excessive_bools, reason = "each is a flag of the command line")]
-pub struct Options {
-    /// The components to work on. Empty means all.
-    pub only: Vec<String>,
-    /// Remedies to switch off, beside those of the stack file.
-    pub without_remedies: Vec<String>,
-    /// Whether objects of other tools may be taken over.
-    pub adopt: bool,
-    /// Objects that may be deleted and created again, if an immutable field changes.
-    pub recreate: Vec<ObjectPattern>,
-    pub purges: Vec<Purge>,
-    /// Whether what has left the stack stays for a later run to prune.
-    pub keeps_leftovers: bool,
-    /// Whether a component with an input that has become empty is pruned too.
-    pub allows_empty: bool,
-    pub skips_delete_hooks: bool,
-    pub installation: Choice,
-    /// Whether the selected components are to be deleted, and not installed.
-    pub deletes: bool,
-}
-
+/// What a [`crate::Plan`] holds. No other crate can make one, or borrow one mutably.
 #[derive(Debug)]
-pub struct Plan {
+pub struct PlanData {
     /// Its components' objects have moved to `items`.
     pub stack: Stack,
     pub facts: Facts,
@@ -57,63 +38,32 @@ pub struct Plan {
     pub removal: Removal,
     pub graph: Graph,
     pub findings: Vec<Finding>,
-    crds: BTreeMap<GroupKind, ItemId>,
+    pub(crate) crds: BTreeMap<GroupKind, ItemId>,
 }
 
-impl Plan {
-    pub(crate) fn assemble(mut stack: Stack, mut facts: Facts, knowledge: Knowledge, options: Options) -> Self {
-        crate::release::keep_unchanged(&mut stack, &facts, &knowledge, &options);
-        facts.platform = Some(facts.platform(&knowledge).map(|(name, _)| name.clone()).unwrap_or_default());
-        let mut findings = std::mem::take(&mut stack.findings);
-        let apis = assemble::apis_after(&stack, &facts);
-        let items = assemble::gather(&mut stack, &facts, &apis, &mut findings);
-        let inventories = Inventories::read(&stack, &items, &facts, &apis, &options, &mut findings);
-        Self {
-            stack,
-            facts,
-            options,
-            knowledge,
-            apis,
-            items,
-            shipped: BTreeSet::new(),
-            grants: Grants::default(),
-            products: Vec::new(),
-            releases: BTreeMap::new(),
-            inventories,
-            removal: Removal::default(),
-            graph: Graph::default(),
-            findings,
-            crds: BTreeMap::new(),
-        }
-    }
+#[derive(Clone, Debug)]
+pub struct ReleaseState {
+    /// Whether a revision was ever deployed.
+    pub is_installed: bool,
+    /// Whether a new revision is due.
+    pub is_changed: bool,
+    /// Whether the deployed revision's record must be stored again, for Helm to be able to read it.
+    pub is_unreadable: bool,
+    /// The newest revision, or 0.
+    pub revision: i64,
+    /// What the chart is told if it has changed.
+    pub(crate) next: Revision,
+    /// While it isn't installed, the kinds and names of the hooks in its failed revisions.
+    pub(crate) attempted_hooks: BTreeSet<(GroupKind, String)>,
+    pub(crate) first_deployed: Option<String>,
+    /// Those of `helm install --labels`, which pass from each revision to the next.
+    pub(crate) labels: Map<String, Value>,
+}
 
-    pub(crate) fn check_selection(&mut self) {
-        // A component that has left the stack can be selected, to prune it alone.
-        let departed = || self.inventories.own.components.keys();
-        let names = || {
-            let all = self.stack.components.iter().map(|component| &component.name).chain(departed());
-            all.map(String::as_str).collect::<BTreeSet<_>>().into_iter()
-        };
-        for unknown in self.options.only.iter().filter(|name| !names().any(|known| known == *name)) {
-            let help = did_you_mean(unknown, names())
-                .unwrap_or_else(|| format!("it has {}", bringup_model::quoted_list(names())));
-            self.findings.push(UNKNOWN_NAME.error(format!("the stack has no component `{unknown}`")).help(help));
-        }
-    }
-
+impl PlanData {
     pub(crate) fn is_selected(&self, item: &Item) -> bool {
         let only = &self.options.only;
         only.is_empty() || item.components.iter().any(|index| only.contains(&self.stack.components[*index].name))
-    }
-
-    pub(crate) fn drop_unselected(&mut self) {
-        if !self.options.only.is_empty() {
-            self.items = std::mem::take(&mut self.items).into_iter().filter(|item| self.is_selected(item)).collect();
-            let only = &self.options.only;
-            self.findings.retain(|it| {
-                it.component.as_ref().is_none_or(|name| only.contains(name)) || it.rule.name == CONFLICTING_COPIES.name
-            });
-        }
     }
 
     pub(crate) fn index(&mut self) {
@@ -217,6 +167,35 @@ impl Plan {
         let (from, to) = (&self.graph[edge.from], &self.graph[edge.to]);
         from.component != to.component
             && from.item().is_none_or(|item| !self.items[item].components.contains(&to.component))
+    }
+
+    /// Whether this run may delete what is recorded under a component's name.
+    pub fn may_remove_from(&self, name: &str) -> bool {
+        let Self { options, stack, .. } = self;
+        let is_provisional = || stack.components.iter().any(|it| it.name == name && it.deferral.is_some());
+        (options.only.is_empty() || options.only.iter().any(|it| it == name)) && (options.deletes || !is_provisional())
+    }
+
+    /// Whether the component is still there after this run.
+    pub(crate) fn keeps_component(&self, name: &str) -> bool {
+        self.stack.components.iter().any(|it| it.name == name) && !(self.options.deletes && self.may_remove_from(name))
+    }
+
+    pub fn uses_remedy(&self, rule: &Rule) -> bool {
+        let setting = |name: &str| self.stack.remedies.get(name).map(|it| it.value);
+        let is_refused = self.options.without_remedies.iter().any(|name| name == rule.name || name == "all");
+        !is_refused && setting(rule.name).or_else(|| setting("all")).unwrap_or(true)
+    }
+
+    pub fn default_namespace(&self, item: &Item) -> &str {
+        self.facts.namespace_for(&self.stack.components[item.owner()])
+    }
+
+    /// The key under which an item is recorded. One whose kind isn't served yet is taken to be namespaced.
+    pub(crate) fn recorded_key(&self, item: &Item) -> ObjectKey {
+        let is_unsettled = item.namespace().is_none() && self.apis.preferred(&item.key.kind).is_none();
+        let namespace = if is_unsettled { Some(self.default_namespace(item)) } else { item.namespace() };
+        item.key.kind.named(namespace, &item.key.name)
     }
 
     pub fn has_errors(&self) -> bool {

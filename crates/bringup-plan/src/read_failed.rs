@@ -2,10 +2,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use bringup_model::{ApiError, Finding, Json, Role, kinds, quoted_list};
 
-use super::unusable_inventory::UNUSABLE_INVENTORY;
+use crate::disruption;
 use crate::inventory::{self, ReleaseName};
+use crate::providers;
 use crate::removal::{Keep, Purge, wanted_releases};
-use crate::{Change, FactSource, Item, KindSource, Plan, Query, release};
+use crate::rules::unusable_inventory::UNUSABLE_INVENTORY;
+use crate::{Change, FactSource, Item, KindSource, PlanData, Query, release};
 
 bringup_model::rule! {
     /// The cluster didn't answer a read on which the run depends.
@@ -23,7 +25,7 @@ bringup_model::rule! {
 }
 
 /// What the run would write, delete or decide without knowing it. Each of the server's reasons is one error.
-pub fn find(plan: &Plan) -> Vec<Finding> {
+pub fn find(plan: &PlanData) -> Vec<Finding> {
     if plan.facts.source != FactSource::Live || plan.facts.unread.is_empty() {
         return Vec::new();
     }
@@ -49,13 +51,13 @@ fn because(what: String, error: &ApiError) -> (String, &str) {
     (what, &error.message)
 }
 
-fn of_items(plan: &Plan) -> Unread<'_> {
+fn of_items(plan: &PlanData) -> Unread<'_> {
     let matters = |item: &&Item| {
         // The stack itself brings such a kind about, so its objects can't be read any sooner.
         let is_to_come = || {
             plan.facts.apis.preferred(&item.key.kind).is_none()
                 && matches!(
-                    plan.kind_source(&item.key.kind, item.version()),
+                    providers::kind_source(plan, &item.key.kind, item.version()),
                     KindSource::ApiService(_) | KindSource::Crd(_)
                 )
         };
@@ -65,7 +67,7 @@ fn of_items(plan: &Plan) -> Unread<'_> {
     items.filter_map(|item| Some(because(item.key.to_string(), plan.facts.read(&item.key).err()?))).collect()
 }
 
-fn of_releases(plan: &Plan) -> Unread<'_> {
+fn of_releases(plan: &PlanData) -> Unread<'_> {
     let records = |name: &str, query: &Query| Some(because(name.to_owned(), plan.facts.unread.get(query)?));
     let own = plan.components().filter_map(|(_, component)| component.release.as_ref()).filter_map(|it| {
         let name = format!("the history of the Helm release {}", ReleaseName::of(it));
@@ -79,7 +81,7 @@ fn of_releases(plan: &Plan) -> Unread<'_> {
 }
 
 /// A stack without a name has no inventory, but others' tell whose the present objects are.
-fn of_inventories(plan: &Plan) -> Option<Finding> {
+fn of_inventories(plan: &PlanData) -> Option<Finding> {
     let namespace = &plan.facts.state_namespace;
     let touches = |item: &Item| (item.is_written() || item.change == Change::Delete) && plan.live(item).is_some();
     let matters = plan.stack.name.is_some() || !plan.removal.is_empty() || plan.items.iter().any(|(_, it)| touches(it));
@@ -88,7 +90,7 @@ fn of_inventories(plan: &Plan) -> Option<Finding> {
     Some(finding.note(&error.message).help("`--state-namespace` names a namespace in which you may write"))
 }
 
-fn of_removal(plan: &Plan) -> Unread<'_> {
+fn of_removal(plan: &PlanData) -> Unread<'_> {
     let options = &plan.options;
     let removes = !options.keeps_leftovers && (options.deletes || plan.stack.name.is_some());
     let due = plan
@@ -106,11 +108,11 @@ fn of_removal(plan: &Plan) -> Unread<'_> {
     all
 }
 
-fn of_nodes(plan: &Plan) -> Unread<'_> {
+fn of_nodes(plan: &PlanData) -> Unread<'_> {
     let error = plan.facts.unread.get(&Query::all(&kinds::NODE, None)).filter(|_| !plan.options.deletes);
     let disrupted = |error| {
         let what = |key| format!("the list of nodes whose workloads {key} would evict");
-        plan.disruptions().into_iter().map(move |it| because(what(it.key), error))
+        disruption::disruptions(plan).into_iter().map(move |it| because(what(it.key), error))
     };
     error.into_iter().flat_map(disrupted).collect()
 }

@@ -2,22 +2,22 @@
 
 use std::collections::BTreeMap;
 
-use bringup_knowledge::Knowledge;
 use bringup_model::{FieldPath, Hook, Json, Release, Role, Stack, type_chart_metadata, yaml};
 use serde_json::Value;
 
-use super::history::{self, History};
-use super::{ReleaseState, decode, objects, records, revision_of};
 use crate::inventory::ReleaseName;
+use crate::release;
+use crate::release::history::{self, History};
+use crate::release::{ReleaseState, decode, objects, records, revision_of};
 use crate::rules::{owned_by_another_tool, release_pending};
-use crate::{Facts, Item, Options, Plan, assemble, ownership, remedies};
+use crate::{Item, PlanData, assemble, ownership, remedies};
 
 /// The labels of a record's Secret that are not the user's.
 const HELMS_LABELS: [&str; 6] = ["name", "owner", "status", "version", "createdAt", "modifiedAt"];
 
 /// A chart that reads its revision comes out otherwise as the next one, which is no reason to make a next one. So where
 /// it comes out as recorded when it is rendered as the deployed revision, those objects count.
-pub(crate) fn keep_unchanged(stack: &mut Stack, facts: &Facts, knowledge: &Knowledge, options: &Options) {
+pub(crate) fn keep_unchanged(stack: &mut Stack, compared: impl FnOnce(Stack) -> PlanData) {
     let mut others = Vec::new();
     for (index, component) in stack.components.iter_mut().enumerate() {
         let as_deployed = component.release.as_mut().and_then(|release| release.objects_as_deployed.take());
@@ -29,13 +29,13 @@ pub(crate) fn keep_unchanged(stack: &mut Stack, facts: &Facts, knowledge: &Knowl
     }
     let mut trial = stack.clone();
     others.iter().for_each(|(index, objects)| trial.components[*index].objects.clone_from(objects));
-    let trial = Plan::new(trial, facts.clone(), knowledge.clone(), options.clone());
+    let trial = compared(trial);
     for (index, objects) in others.into_iter().filter(|(index, _)| !trial.releases[index].is_changed) {
         stack.components[index].objects = objects;
     }
 }
 
-pub(crate) fn compare(plan: &mut Plan) {
+pub(crate) fn compare(plan: &mut PlanData) {
     let mut states = BTreeMap::new();
     for (index, component) in plan.stack.components.iter().enumerate() {
         let Some(release) = &component.release else { continue };
@@ -81,10 +81,11 @@ fn is_unreadable(record: &Value) -> bool {
     metadata != *record.at("chart.metadata")
 }
 
-fn has_same_objects(plan: &Plan, component: usize, release: &Release, record: &Value) -> bool {
+fn has_same_objects(plan: &PlanData, component: usize, release: &Release, record: &Value) -> bool {
     let hooks: Vec<&str> = record.items("hooks").iter().map(|hook| hook.text_or_empty("manifest")).collect();
-    let own_hooks = plan.recorded(component).filter(|item| item.hook().is_some()).map(|item| yaml::emit(&item.body));
-    if record["manifest"] == plan.manifest(component) && own_hooks.eq(hooks.iter().copied()) {
+    let own_hooks =
+        release::recorded(plan, component).filter(|item| item.hook().is_some()).map(|item| yaml::emit(&item.body));
+    if record["manifest"] == release::manifest(plan, component) && own_hooks.eq(hooks.iter().copied()) {
         return true;
     }
     // Helm wrote it, in the chart's own layout and without remedies, or a hook has something random in it.

@@ -5,36 +5,30 @@ use std::collections::{BTreeMap, BTreeSet};
 use bringup_model::{ApiResource, Json, Operator, Schema, kinds};
 use serde_json::{Value, json};
 
-use super::{Request, Webhook};
-use crate::Plan;
+use crate::PlanData;
+use crate::webhook::{Probe, Request, Webhook};
 
 const NAME: &str = "bringup-probe";
 const MAX_CANDIDATES: usize = 6;
 
-/// The ways to reach one backend. A validating webhook sees only a valid object, so any of them may fall short.
-#[derive(Clone, Debug)]
-pub struct Probe {
-    /// The names of the webhooks that it serves.
-    pub webhooks: Vec<String>,
-    pub candidates: Vec<(ApiResource, Value)>,
+/// One probe for each backend of these webhooks.
+pub(super) fn all_for(plan: &PlanData, webhooks: &[&Webhook], namespaces: &BTreeMap<String, Value>) -> Vec<Probe> {
+    let backends: BTreeSet<_> = webhooks.iter().map(|webhook| webhook.service()).collect();
+    let probe = |backend| {
+        let served: Vec<_> = webhooks.iter().copied().filter(|webhook| webhook.service() == backend).collect();
+        Probe {
+            webhooks: served.iter().map(|webhook| webhook.name().to_owned()).collect(),
+            candidates: candidates(plan, &served, namespaces),
+        }
+    };
+    backends.into_iter().map(probe).collect()
 }
 
-impl Probe {
-    /// One probe for each backend of these webhooks.
-    pub(crate) fn all_for(plan: &Plan, webhooks: &[&Webhook], namespaces: &BTreeMap<String, Value>) -> Vec<Self> {
-        let backends: BTreeSet<_> = webhooks.iter().map(|webhook| webhook.service()).collect();
-        let probe = |backend| {
-            let served: Vec<_> = webhooks.iter().copied().filter(|webhook| webhook.service() == backend).collect();
-            Self {
-                webhooks: served.iter().map(|webhook| webhook.name().to_owned()).collect(),
-                candidates: candidates(plan, &served, namespaces),
-            }
-        };
-        backends.into_iter().map(probe).collect()
-    }
-}
-
-fn candidates(plan: &Plan, webhooks: &[&Webhook], namespaces: &BTreeMap<String, Value>) -> Vec<(ApiResource, Value)> {
+fn candidates(
+    plan: &PlanData,
+    webhooks: &[&Webhook],
+    namespaces: &BTreeMap<String, Value>,
+) -> Vec<(ApiResource, Value)> {
     let mut found = Vec::new();
     for webhook in webhooks {
         let covered = plan.apis.iter().filter(|resource| webhook.covers(resource, "CREATE"));
@@ -73,7 +67,7 @@ fn labels_for(webhook: &Webhook) -> Value {
 }
 
 /// The least that the server should take as valid.
-fn smallest(plan: &Plan, resource: &ApiResource) -> Option<Value> {
+fn smallest(plan: &PlanData, resource: &ApiResource) -> Option<Value> {
     if let Some(crd) = plan.crd(&resource.kind) {
         return Some(required_fields(Schema::of_crd(crd, &resource.version)?)).filter(Value::is_object);
     }

@@ -3,11 +3,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use bringup_model::{Json, Object, Origin, Severity, kinds};
 use serde_json::Value;
 
+use crate::olm::catalog;
 use crate::olm::catalog::Description;
+use crate::olm::group;
 use crate::olm::group::{ADDED, ALL_NAMESPACES, Group, OWN_NAMESPACE, group_in_mode};
 use crate::olm::{OPERATOR_GROUP, SUBSCRIPTION};
 use crate::remedies::switched_off;
-use crate::{FactSource, Item, ItemId, Plan, Presence};
+use crate::{FactSource, Item, ItemId, PlanData, Presence};
 
 bringup_model::rule! {
     /// A Subscription's namespace has no OperatorGroup.
@@ -22,7 +24,7 @@ bringup_model::rule! {
     pub MISSING_OPERATOR_GROUP = "missing-operator-group", is_remedy: true
 }
 
-pub(crate) fn add(plan: &mut Plan) {
+pub(crate) fn add(plan: &mut PlanData) {
     let mut by_namespace: BTreeMap<String, Vec<ItemId>> = BTreeMap::new();
     for (id, item) in plan.items.of_kind(&SUBSCRIPTION) {
         by_namespace.entry(item.namespace().unwrap_or_default().to_owned()).or_default().push(id);
@@ -42,7 +44,7 @@ pub(crate) fn add(plan: &mut Plan) {
         };
         let group = group_in_mode(&namespace, ADDED, mode);
         let mut finding = finding.manifest(&group).help(format!("bringup adds this one, in the mode `{mode}`"));
-        if subscriptions.iter().any(|item| plan.description(item).is_none()) {
+        if subscriptions.iter().any(|item| catalog::description(plan, item).is_none()) {
             finding = finding.note("the package can't be read, so its install modes aren't known yet");
         }
         if live.is_none() && !plan.uses_remedy(&MISSING_OPERATOR_GROUP) {
@@ -60,7 +62,7 @@ pub(crate) fn add(plan: &mut Plan) {
 }
 
 /// Whether it is known to have none but ours. Without a cluster, that is taken to hold of the stack's own namespaces.
-fn lacks_group(plan: &Plan, namespace: &str) -> bool {
+fn lacks_group(plan: &PlanData, namespace: &str) -> bool {
     let is_known = match plan.facts.namespace(namespace) {
         _ if plan.facts.store.covers(&OPERATOR_GROUP, Some(namespace)) => true,
         Presence::Absent => true,
@@ -71,11 +73,12 @@ fn lacks_group(plan: &Plan, namespace: &str) -> bool {
         _ => false,
     };
     let is_ours = |group: &Group| matches!(group, Group::Live(live) if live.name() == ADDED);
-    is_known && plan.operator_groups(namespace).iter().all(is_ours)
+    is_known && group::operator_groups(plan, namespace).iter().all(is_ours)
 }
 
-fn choose_mode(plan: &Plan, subscriptions: &[&Item], live: Option<&Value>) -> Option<&'static str> {
-    let described: Vec<Description> = subscriptions.iter().filter_map(|item| plan.description(item)).collect();
+fn choose_mode(plan: &PlanData, subscriptions: &[&Item], live: Option<&Value>) -> Option<&'static str> {
+    let described: Vec<Description> =
+        subscriptions.iter().filter_map(|item| catalog::description(plan, item)).collect();
     let is_used_elsewhere = plan.items.active().any(|(_, item)| {
         item.namespace().is_some_and(|other| Some(other) != subscriptions[0].namespace())
             && described.iter().any(|operator| operator.has_kind(&item.key.kind))

@@ -1,7 +1,5 @@
-use bringup_model::{Finding, Role};
+use bringup_model::Finding;
 
-use crate::Plan;
-use crate::fields::covers;
 use crate::inventory::{Installation, Stored};
 
 bringup_model::rule! {
@@ -54,21 +52,4 @@ pub(crate) fn unrecorded(installation: &Installation) -> Finding {
     AMBIGUOUS_INSTALLATION
         .error(format!("the inventory of the stack {installation} doesn't say which environment installed it"))
         .help(format!("if it is the one that you mean, run `bringup delete --name {} --env ''`", installation.stack))
-}
-
-/// Environments that differ in values alone have the same objects, so only the live content speaks against this one.
-pub(crate) fn report_takeover(plan: &Plan) -> Option<Finding> {
-    let (own, chosen) = (&plan.inventories.own, plan.stack.environment.as_ref()?);
-    let has_rival = plan.stack.environments.iter().any(|other| other != chosen);
-    if own.environment.is_some() || !has_rival {
-        return None;
-    }
-    let mut recorded = plan.items.iter().filter(|(_, item)| item.role == Role::Ordinary && own.lists(&item.key));
-    let (_, differing) = recorded.find(|(_, it)| plan.live(it).is_some_and(|live| !covers(live, &it.content())))?;
-    let note = format!("{} is not as this environment has it", differing.key);
-    if plan.options.deletes {
-        return Some(unrecorded(plan.inventories.installation.as_ref()?).note(note));
-    }
-    let finding = AMBIGUOUS_INSTALLATION.warning("the stack's inventory has no environment yet, and gets this one");
-    Some(finding.note(note).help("if another environment installed it, apply that one first"))
 }

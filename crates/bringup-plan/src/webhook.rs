@@ -1,19 +1,15 @@
 //! Which requests an admission webhook receives.
 
-mod probe;
-
 use bringup_knowledge::Expression;
 use bringup_model::{ApiResource, Json, ObjectKey, Selector, kinds};
 use serde_json::{Value, json};
-
-pub use probe::Probe;
 
 /// One entry of a mutating or validating webhook configuration.
 #[derive(Debug)]
 pub struct Webhook<'a> {
     pub entry: &'a Value,
     namespaces: Selector,
-    objects: Selector,
+    pub(crate) objects: Selector,
     conditions: Vec<Expression>,
 }
 
@@ -105,4 +101,12 @@ impl Request<'_> {
 /// The Service in a webhook's `clientConfig` or in an APIService's `spec`.
 pub fn service_of(client: &Value) -> Option<ObjectKey> {
     Some(kinds::SERVICE.named(client.text("service.namespace"), client.text("service.name")?))
+}
+
+/// The ways to reach one backend. A validating webhook sees only a valid object, so any of them may fall short.
+#[derive(Clone, Debug)]
+pub struct Probe {
+    /// The names of the webhooks that it serves.
+    pub webhooks: Vec<String>,
+    pub candidates: Vec<(ApiResource, Value)>,
 }
