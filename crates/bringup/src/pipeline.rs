@@ -1,6 +1,6 @@
 //! Takes a checked plan to the end of its run, for `apply`, `rehearse` and `delete` alike.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use bringup_cluster::{Cluster, Driver, Handoff, Timeouts};
@@ -10,6 +10,7 @@ use bringup_plan::Plan;
 use bringup_run::{Event, Goal, Input, Replan, Reply, Summary, Ticket};
 use bringup_stack::LoadError;
 use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::watch;
 use tokio::task::JoinSet;
 
 use crate::failure::{Exit, Failure, fails};
@@ -144,9 +145,13 @@ pub(crate) async fn interruptible<T>(work: impl Future<Output = Result<T, Failur
     }
 }
 
+/// From its first call on, the signals no longer end the process, so one that comes between two calls is remembered.
 pub(crate) async fn interruption() {
-    match signal(SignalKind::terminate()) {
-        Ok(mut terminate) => tokio::select! { _ = tokio::signal::ctrl_c() => {}, _ = terminate.recv() => {} },
-        Err(_) => std::future::pending().await,
-    }
+    static HAS_COME: LazyLock<watch::Sender<bool>> = LazyLock::new(|| {
+        for mut signals in [SignalKind::interrupt(), SignalKind::terminate()].into_iter().flat_map(signal) {
+            tokio::spawn(async move { signals.recv().await.map(|()| HAS_COME.send_replace(true)) });
+        }
+        watch::Sender::new(false)
+    });
+    HAS_COME.subscribe().wait_for(|has_come| *has_come).await.ok();
 }

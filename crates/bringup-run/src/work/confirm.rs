@@ -20,7 +20,7 @@ fn lasting<'a>(run: &Run, schedule: &'a Schedule) -> Vec<(&'a Planned, &'a Item)
         let progress = &run.steps[planned.id()];
         progress.state.is_ready()
             && item.role != Role::Tombstone
-            && item.template().is_none_or(|template| !template.runs_to_completion())
+            && !wait::runs_once(item)
             && progress.object.as_ref().is_some_and(|it| !run.steps.tracking(&it.key).iter().any(is_hook))
     };
     schedule.installs().filter_map(|planned| Some((planned, planned.item()?))).filter(lasts).collect()

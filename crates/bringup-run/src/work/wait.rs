@@ -88,7 +88,7 @@ pub(crate) fn verdict(run: &Run, planned: &Planned, item: &Item) -> Verdict {
     };
     match readiness::judge(&object, &context) {
         _ if tracked.is_gone && item.role == Role::Awaited => Verdict::Pending("it doesn't exist yet".to_owned()),
-        Verdict::Ready if item.template().is_some_and(|template| template.runs_to_completion()) => Verdict::Ready,
+        Verdict::Ready if runs_once(item) => Verdict::Ready,
         failed @ Verdict::Failed(_) => failed,
         _ if tracked.is_gone => Verdict::Failed("something deleted it".to_owned()),
         _ if let Some(reason) = drift::undoing(plan, item, tracked) => Verdict::Failed(reason),
@@ -98,6 +98,11 @@ pub(crate) fn verdict(run: &Run, planned: &Planned, item: &Item) -> Verdict {
         }
         verdict => verdict,
     }
+}
+
+/// Whether its work is done once it has been ready, whatever becomes of it afterwards.
+pub(super) fn runs_once(item: &Item) -> bool {
+    (item.is(&kinds::JOB) || item.is(&kinds::POD)) && item.template().is_some_and(|it| it.runs_to_completion())
 }
 
 /// The other objects that the verdict reads.
