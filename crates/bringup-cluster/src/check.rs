@@ -9,7 +9,7 @@ use bringup_plan::{DryRun, Facts, Query, Server, UncheckedPlan};
 use futures_util::{StreamExt, stream};
 use serde_json::Value;
 
-use crate::{Cluster, Reply, Write};
+use crate::{ApiReply, Cluster, Write};
 
 const PARALLEL_QUESTIONS: usize = 16;
 
@@ -83,7 +83,7 @@ impl Cluster {
         Ok(self.verdict(reply)?.map_or_else(Answer::Refused, Answer::Accepted))
     }
 
-    fn verdict(&self, reply: Result<Reply, ApiError>) -> Result<Result<Value, ApiError>, Fault> {
+    fn verdict(&self, reply: Result<ApiReply, ApiError>) -> Result<Result<Value, ApiError>, Fault> {
         match reply {
             Err(error) if error.code == 401 => Err(self.fault(&error, "check the stack")),
             reply => Ok(reply.map(|reply| reply.body)),

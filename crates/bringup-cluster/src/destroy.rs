@@ -78,8 +78,9 @@ impl Cluster {
     }
 
     async fn delete_as_read(&self, resource: &ApiResource, key: &ObjectKey, live: &Value) -> Result<Deleted, ApiError> {
-        let preconditions =
-            json!({"uid": live.at("metadata.uid"), "resourceVersion": live.at("metadata.resourceVersion")});
+        // The controllers of a Job that has just ended are still at work on it, and would get the deletion refused.
+        let version = Some(live.at("metadata.resourceVersion")).filter(|_| key.kind != kinds::JOB);
+        let preconditions = json!({"uid": live.at("metadata.uid"), "resourceVersion": version});
         let options = json!({"propagationPolicy": "Background", "preconditions": preconditions});
         match self.request(&Method::DELETE, &Self::path_of(resource, key), Some(&options)).await {
             Ok(reply) if reply.body.is_terminating() => Ok(Deleted::Terminating(reply.body)),

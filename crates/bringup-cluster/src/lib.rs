@@ -15,6 +15,6 @@ pub mod rules;
 mod why;
 mod write;
 
-pub use api::{Access, Cluster, Reply, Write};
+pub use api::{Access, ApiReply, Cluster, Write};
 pub use driver::{Driver, Events, Handoff, Timeouts};
 pub use why::WhyScope;

@@ -141,7 +141,7 @@ impl Writer<'_> {
         Ok(())
     }
 
-    async fn send(&self, item: &Item) -> Result<crate::Reply, ApiError> {
+    async fn send(&self, item: &Item) -> Result<crate::ApiReply, ApiError> {
         let body = item.payload();
         let attempt = async |dry_run| {
             let write = Write { manager: item.manager(), force: item.forces, dry_run };

@@ -50,13 +50,13 @@ impl Effects {
 }
 
 /// The dry run without which an item can't be assessed.
-pub(crate) struct Question {
+pub(crate) struct NeededDryRun {
     pub(crate) doubt: Doubt,
     body: Box<Value>,
     force: bool,
 }
 
-impl Question {
+impl NeededDryRun {
     /// Under a name that owns nothing, an apply removes nothing.
     pub(crate) fn into_dry_run(self, item: &Item, resource: ApiResource) -> DryRun {
         let manager = if self.doubt == Doubt::Write { item.manager() } else { "bringup-comparison" };
@@ -79,7 +79,7 @@ pub(crate) fn assess(
     item: &Item,
     live: Option<&Value>,
     effects: Effects,
-) -> Result<Assessment, Question> {
+) -> Result<Assessment, NeededDryRun> {
     // What is on its way out will be gone by the item's turn, since the write waits for that.
     let namespace = item.namespace().and_then(|name| plan.facts.store.get(&kinds::NAMESPACE.named(None, name)));
     let live = live.filter(|live| !live.is_terminating() && !namespace.is_some_and(Json::is_terminating));
@@ -115,7 +115,7 @@ struct Update<'a> {
 }
 
 impl Update<'_> {
-    fn assess(&self) -> Result<Assessment, Question> {
+    fn assess(&self) -> Result<Assessment, NeededDryRun> {
         let Self { plan, item, live, .. } = *self;
         let mut assessment = Assessment { change: Change::Update, ..Assessment::default() };
         let mut wanted = item.marked_content();
@@ -161,7 +161,7 @@ impl Update<'_> {
             Some(effect) => effect,
             None => {
                 let force = assessment.forces || assessment.migrates;
-                return Err(Question { doubt: Doubt::Write, body: Box::new(wanted), force });
+                return Err(NeededDryRun { doubt: Doubt::Write, body: Box::new(wanted), force });
             }
         };
         if self.must_be_recreated(effect) {
@@ -179,11 +179,11 @@ impl Update<'_> {
     }
 
     /// Whether the live object is known to have this content.
-    fn has(&self, content: Value) -> Result<bool, Question> {
+    fn has(&self, content: Value) -> Result<bool, NeededDryRun> {
         match self.effects.content {
             _ if self.proof().has(&content) => Ok(true),
             Some(effect) => Ok(effect == Effect::Nothing),
-            None => Err(Question { doubt: Doubt::Content, body: Box::new(content), force: true }),
+            None => Err(NeededDryRun { doubt: Doubt::Content, body: Box::new(content), force: true }),
         }
     }
 

@@ -3,11 +3,11 @@
 
 use std::collections::BTreeSet;
 
-use bringup_model::{HookEvent, Json, ObjectKey, Role, kinds};
+use bringup_model::{Json, ObjectKey, Role, kinds};
 
-use crate::inventory::{Entry, Inventory, ReleaseName, Unfinished};
+use crate::inventory::{Entry, Inventory, ReleaseName};
 use crate::rules::empty_input;
-use crate::{Item, PlanData};
+use crate::{Item, PlanData, unfinished};
 
 fn is_recorded(plan: &PlanData, item: &Item) -> bool {
     let has_random_name = || {
@@ -35,16 +35,17 @@ fn current_inventory(plan: &PlanData) -> Inventory {
     }
     for (_, item) in plan.items.iter().filter(|(_, item)| is_recorded(plan, item)) {
         let shared_with = plan.live(item).filter(|_| item.is_foreign).and_then(ReleaseName::on);
-        let unfinished = item.events.first().filter(|_| item.release.is_none()).map(|event| match event {
-            HookEvent::PreInstall | HookEvent::PostInstall => Unfinished::Install,
-            _ => Unfinished::Upgrade,
-        });
         for component in &item.components {
             let Some(entry) = &mut entries[*component] else { continue };
             let keys = if item.hook().is_some() { &mut entry.hooks } else { &mut entry.objects };
             keys.insert(plan.recorded_key(item));
             entry.shared_with.extend(shared_with.clone());
-            entry.unfinished = entry.unfinished.or(unfinished);
+        }
+    }
+    // A hook with a generated name isn't listed, and is due all the same.
+    for (_, item) in plan.items.iter() {
+        if let (Some(entry), Some(work)) = (&mut entries[item.owner()], unfinished::work_of(item)) {
+            entry.unfinished.get_or_insert(work);
         }
     }
     let named = plan.stack.components.iter().zip(entries);

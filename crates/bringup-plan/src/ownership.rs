@@ -136,11 +136,12 @@ fn bears_our_marks(plan: &PlanData, key: &ObjectKey, live: &Value, is_recorded: 
             && !plan.inventories.own.components.contains_key(&component.name)
             && component.release.as_ref().map(ReleaseName::of).is_some_and(is_installed)
     };
+    let lacks_inventories = plan.facts.source == FactSource::Snapshot;
     // On a namespace, our manager may only have added a label.
     let is_managed = || key.kind != kinds::NAMESPACE && Manager::all_of(live).any(is_our_manager);
     live.annotation(MANAGED).is_some()
         || live.annotation(RELEASE_NAME).is_some()
-        || is_managed() && (is_recorded || plan.items.with_key(key).any(comes_with_release))
+        || is_managed() && (is_recorded || lacks_inventories || plan.items.with_key(key).any(comes_with_release))
 }
 
 /// Another tool that has applied all that the stack had in the object. An edit by hand is drift, and doesn't count.

@@ -23,6 +23,14 @@ struct Stored {
     unfinished: Unfinished,
 }
 
+/// What a hook outside a release is about to run for, if it is.
+pub(crate) fn work_of(item: &Item) -> Option<Unfinished> {
+    item.events.first().filter(|_| item.release.is_none()).map(|event| match event {
+        HookEvent::PreInstall | HookEvent::PostInstall => Unfinished::Install,
+        _ => Unfinished::Upgrade,
+    })
+}
+
 impl UnfinishedHooks {
     pub fn of(facts: &Facts) -> Self {
         let text = facts.store.get(&lock_key(&facts.state_namespace)).and_then(|lock| lock.annotation(ANNOTATION));
@@ -36,13 +44,7 @@ impl UnfinishedHooks {
 
     /// Notes those of these items that are hooks outside a release, and about to run.
     pub fn begin<'a>(&mut self, items: impl Iterator<Item = &'a Item>) {
-        for item in items.filter(|item| item.release.is_none()) {
-            let work = item.events.first().map(|event| match event {
-                HookEvent::PreInstall | HookEvent::PostInstall => Unfinished::Install,
-                _ => Unfinished::Upgrade,
-            });
-            self.0.extend(work.map(|work| (item.key.clone(), work)));
-        }
+        self.0.extend(items.filter_map(|item| Some((item.key.clone(), work_of(item)?))));
     }
 
     pub fn finish<'a>(&mut self, items: impl Iterator<Item = &'a Item>) {

@@ -22,6 +22,5 @@ mod work;
 pub use engine::Engine;
 pub use event::{Event, Interval, Outcome, Status, Summary};
 pub use protocol::{
-    Amendment, Effect, Goal, Input, LastSeen, ObjectWrite, Observation, Replan, Reply, Request, Settings, Ticket, Time,
-    Written,
+    Effect, Goal, Input, LastSeen, ObjectWrite, Observation, Replan, Reply, Request, Settings, Ticket, Time, Written,
 };

@@ -102,8 +102,8 @@ pub enum Request {
     TryKind(ApiResource, Option<String>),
     /// Dry runs that should reach webhooks, after a delay. [`Reply::Probed`].
     Probe(Vec<Probe>, Duration),
-    /// Changes an object that isn't the stack's. [`Reply::Amended`].
-    Amend(ApiResource, ObjectKey, Amendment),
+    /// JSON merge patches for an object, in this order. [`Reply::Amended`].
+    Amend(ApiResource, ObjectKey, Vec<Value>),
     /// [`Reply::Reread`].
     Reread(Vec<LastSeen>),
     /// [`Reply::Logs`].
@@ -125,13 +125,6 @@ pub struct ObjectWrite {
     pub name: Option<String>,
     /// Whether the write may be refused for now.
     pub dry_run_first: bool,
-}
-
-#[derive(Debug)]
-pub enum Amendment {
-    Apply(Value),
-    /// JSON merge patches, in this order.
-    Patches(Vec<Value>),
 }
 
 #[derive(Clone, Debug)]

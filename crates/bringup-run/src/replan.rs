@@ -10,7 +10,7 @@ use bringup_plan::{Change, Plan, StepId};
 use crate::protocol::{Effect, Replan};
 use crate::run::Run;
 use crate::schedule::{Schedule, StepKey, Work};
-use crate::state::{Progress, State};
+use crate::state::{State, StepProgress};
 use crate::steps::Steps;
 use crate::{timeline, work};
 
@@ -50,7 +50,7 @@ impl Replanner {
         let steps: Vec<StepId> = needing_a_plan(run).collect();
         let components = steps.iter().filter_map(|step| run.schedule.component_name(*step)).map(str::to_owned);
         let is_settled =
-            |it: &Progress| it.changed_at().is_some() || matches!(it.state, State::Failed | State::HeldBack);
+            |it: &StepProgress| it.changed_at().is_some() || matches!(it.state, State::Failed | State::HeldBack);
         let settled = run.schedule.installs().filter(|it| is_settled(&run.steps[it.id()]));
         let settled = settled.filter_map(|it| Some(it.item()?.key.clone())).collect();
         run.push(Effect::Replan(Replan::Resolve { components: components.collect(), settled }));
@@ -103,7 +103,7 @@ fn adopt(run: &mut Run, plan: &Arc<Plan>, carries: impl Fn(&StepKey) -> bool) {
     let retired = old.installing.clone().map(StepId).filter(|step| !successors.contains_key(step));
     run.summary.timeline.extend(retired.filter_map(|step| timeline::interval(run, step)).collect::<Vec<_>>());
 
-    let mut all: Vec<Progress> = new.ids().map(|_| Progress::default()).collect();
+    let mut all: Vec<StepProgress> = new.ids().map(|_| StepProgress::default()).collect();
     successors.iter().for_each(|(before, step)| all[step.0] = std::mem::take(&mut run.steps[*before]));
     run.outstanding = run.outstanding.iter().filter_map(|(ticket, it)| Some((*ticket, *successors.get(it)?))).collect();
     run.steps = Steps::new(&new, all, run.now);
@@ -113,7 +113,7 @@ fn adopt(run: &mut Run, plan: &Arc<Plan>, carries: impl Fn(&StepKey) -> bool) {
 }
 
 /// Whether what a step has done is no longer what the new plan wants of it. A hook never runs twice, and a failure stands.
-fn is_outdated(progress: &Progress, old: &Work, new: &Work) -> bool {
+fn is_outdated(progress: &StepProgress, old: &Work, new: &Work) -> bool {
     let (Work::Planned(old), Work::Planned(new)) = (old, new) else { return false };
     let (Some(old), Some(new), Some(_)) = (old.item(), new.item(), &progress.object) else { return false };
     let has_drifted = progress.changed_at().is_none() && new.change != Change::None;

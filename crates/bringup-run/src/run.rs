@@ -14,7 +14,7 @@ use crate::protocol::{Effect, Request, Settings, Ticket, Time};
 use crate::retry::Retry;
 use crate::rules::write_refused::WRITE_REFUSED;
 use crate::schedule::Schedule;
-use crate::state::{Failure, Progress, State, Wait};
+use crate::state::{Failure, State, StepProgress, Wait};
 use crate::steps::Steps;
 use crate::view::View;
 
@@ -44,7 +44,7 @@ impl Run {
         Self {
             now: Time::ZERO,
             settings,
-            steps: Steps::new(&schedule, schedule.ids().map(|_| Progress::default()).collect(), Time::ZERO),
+            steps: Steps::new(&schedule, schedule.ids().map(|_| StepProgress::default()).collect(), Time::ZERO),
             schedule,
             view,
             inventory: plan.inventories.own.clone(),

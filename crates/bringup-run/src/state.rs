@@ -65,7 +65,7 @@ pub(crate) enum Failure {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Progress {
+pub(crate) struct StepProgress {
     pub(crate) state: State,
     /// The milestones that it has reached, with their times. One that falls over again keeps them.
     pub(crate) milestones: Vec<(Milestone, Time)>,
@@ -155,7 +155,7 @@ impl Failure {
     }
 }
 
-impl Progress {
+impl StepProgress {
     pub(crate) fn reached(&self) -> Option<Milestone> {
         self.milestones.last().map(|(milestone, _)| *milestone)
     }

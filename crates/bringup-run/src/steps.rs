@@ -10,7 +10,7 @@ use bringup_plan::{Gate, Milestone, Query, StepId};
 
 use crate::protocol::Time;
 use crate::schedule::{Link, Schedule};
-use crate::state::{Progress, State, Tracked, Wait};
+use crate::state::{State, StepProgress, Tracked, Wait};
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Blockers {
@@ -20,7 +20,7 @@ struct Blockers {
 
 pub(crate) struct Steps {
     schedule: Arc<Schedule>,
-    all: Vec<Progress>,
+    all: Vec<StepProgress>,
     blockers: Vec<Blockers>,
     /// Unsent steps whose prerequisites hold, the most urgent first.
     runnable: BTreeSet<(Reverse<u64>, StepId)>,
@@ -32,7 +32,7 @@ pub(crate) struct Steps {
 
 impl Steps {
     /// `all` has the progress of each step of the schedule, which an earlier plan may have made.
-    pub(crate) fn new(schedule: &Arc<Schedule>, all: Vec<Progress>, now: Time) -> Self {
+    pub(crate) fn new(schedule: &Arc<Schedule>, all: Vec<StepProgress>, now: Time) -> Self {
         let mut steps = Self {
             schedule: schedule.clone(),
             blockers: vec![Blockers::default(); all.len()],
@@ -205,15 +205,15 @@ impl Steps {
 }
 
 impl Index<StepId> for Steps {
-    type Output = Progress;
+    type Output = StepProgress;
 
-    fn index(&self, step: StepId) -> &Progress {
+    fn index(&self, step: StepId) -> &StepProgress {
         &self.all[step.0]
     }
 }
 
 impl IndexMut<StepId> for Steps {
-    fn index_mut(&mut self, step: StepId) -> &mut Progress {
+    fn index_mut(&mut self, step: StepId) -> &mut StepProgress {
         &mut self.all[step.0]
     }
 }

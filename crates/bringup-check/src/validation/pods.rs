@@ -205,7 +205,7 @@ fn resources(resources: &mut Field) {
         let whole = amount.times_holding(Quantity::whole(1)).unwrap_or_default();
         let fault = match limits.get(name).filter(|_| side == "requests") {
             _ if !is_standard && !name.contains('/') => {
-                "must be a standard resource for containers, or have a domain, as `nvidia.com/gpu` has".to_owned()
+                "must be a standard resource for containers, or have a domain, as `example.com/gpu` has".to_owned()
             }
             _ if *amount < Quantity::ZERO => "must not be negative".to_owned(),
             _ if is_extended(name) && Quantity::whole(1) * whole != *amount => {

@@ -14,7 +14,7 @@ mod watch;
 pub use connect::{Access, Cluster};
 pub(crate) use discovery::apis_of;
 pub(crate) use tenure::{Deadline, Tenure};
-pub use transport::Reply;
+pub use transport::ApiReply;
 pub use verbs::Write;
 pub(crate) use verbs::encode;
 pub(crate) use watch::Watches;

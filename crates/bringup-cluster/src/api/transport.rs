@@ -25,7 +25,7 @@ const RETRIES: u32 = 3;
 const GLITCH: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Debug, Default)]
-pub struct Reply {
+pub struct ApiReply {
     pub code: u16,
     pub body: Value,
     /// From the `Warning` headers, which tell of deprecations and of Pod Security.
@@ -57,7 +57,7 @@ impl<'a> Call<'a> {
 
 impl Cluster {
     /// A request for JSON. The path must be encoded already.
-    pub async fn request(&self, method: &Method, path: &str, body: Option<&Value>) -> Result<Reply, ApiError> {
+    pub async fn request(&self, method: &Method, path: &str, body: Option<&Value>) -> Result<ApiReply, ApiError> {
         self.call(Call { method, ..Call::get(path) }, body).await
     }
 
@@ -67,7 +67,7 @@ impl Cluster {
         Ok(String::from_utf8_lossy(response.body()).into_owned())
     }
 
-    pub(super) async fn call(&self, call: Call<'_>, body: Option<&Value>) -> Result<Reply, ApiError> {
+    pub(super) async fn call(&self, call: Call<'_>, body: Option<&Value>) -> Result<ApiReply, ApiError> {
         let response = self.exchange(call, body.map(Value::to_string).unwrap_or_default().into()).await?;
         let code = response.status().as_u16();
         let warnings = response.headers().get_all(WARNING).iter().filter_map(|header| {
@@ -79,7 +79,7 @@ impl Cluster {
             message: format!("the answer is not JSON ({error}), so this may be no Kubernetes API server"),
             ..ApiError::default()
         })?;
-        Ok(Reply { code, body, warnings: warnings.collect() })
+        Ok(ApiReply { code, body, warnings: warnings.collect() })
     }
 
     async fn exchange(&self, call: Call<'_>, body: Bytes) -> Result<Response<Bytes>, ApiError> {

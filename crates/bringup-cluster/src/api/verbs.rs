@@ -7,7 +7,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::transport::{Call, JSON, METADATA_ONLY};
-use super::{Cluster, Reply};
+use super::{ApiReply, Cluster};
 
 const PAGE: usize = 500;
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
@@ -124,7 +124,7 @@ impl Cluster {
     }
 
     /// A server-side apply.
-    pub async fn apply(&self, resource: &ApiResource, body: &Value, write: &Write) -> Result<Reply, ApiError> {
+    pub async fn apply(&self, resource: &ApiResource, body: &Value, write: &Write) -> Result<ApiReply, ApiError> {
         self.apply_for(JSON, resource, body, write).await
     }
 
@@ -134,7 +134,7 @@ impl Cluster {
         resource: &ApiResource,
         body: &Value,
         write: &Write,
-    ) -> Result<Reply, ApiError> {
+    ) -> Result<ApiReply, ApiError> {
         let mut reply = self.apply_for(METADATA_ONLY, resource, body, write).await?;
         if reply.code == 201 {
             reply.body =
@@ -150,7 +150,7 @@ impl Cluster {
         resource: &ApiResource,
         body: &Value,
         write: &Write,
-    ) -> Result<Reply, ApiError> {
+    ) -> Result<ApiReply, ApiError> {
         // An apply refuses an unknown field anyway. `Strict` only has the server parse the body again, for repeated keys.
         let validation = if Apis::is_builtin(&resource.kind) { "Ignore" } else { "Strict" };
         let path = Self::path_of(resource, &ObjectKey::of(body)) + &write.parameters(validation);
@@ -158,7 +158,7 @@ impl Cluster {
         self.call(call, Some(body)).await
     }
 
-    pub async fn create(&self, resource: &ApiResource, body: &Value, write: &Write) -> Result<Reply, ApiError> {
+    pub async fn create(&self, resource: &ApiResource, body: &Value, write: &Write) -> Result<ApiReply, ApiError> {
         let path = collection(resource, body.namespace()) + &Write { force: false, ..*write }.parameters("Strict");
         self.request(&Method::POST, &path, Some(body)).await
     }
@@ -170,7 +170,7 @@ impl Cluster {
         key: &ObjectKey,
         patch: &Value,
         write: &Write,
-    ) -> Result<Reply, ApiError> {
+    ) -> Result<ApiReply, ApiError> {
         let target = Self::path_of(resource, key) + &Write { force: false, ..*write }.parameters("Strict");
         self.call(
             Call { method: &Method::PATCH, content_type: "application/merge-patch+json", ..Call::get(&target) },

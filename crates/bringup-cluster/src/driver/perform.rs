@@ -4,8 +4,9 @@ use bringup_model::{ApiError, ApiResource, Fault, ObjectKey, Refusal, kinds};
 use bringup_plan::inventory::Inventory;
 use bringup_plan::webhook::Probe;
 use bringup_plan::{Plan, lock_key};
-use bringup_run::{Amendment, Input, Reply, Request, Ticket};
+use bringup_run::{Input, Reply, Request, Ticket};
 use futures_util::future::{join_all, try_join_all};
+use serde_json::Value;
 
 use super::{Completed, Handoff, reread};
 use crate::api::builtin;
@@ -63,8 +64,8 @@ pub(super) async fn perform(
             let answers = try_join_all(probes.iter().map(|probe| answers(cluster, probe))).await;
             answers.map(|answers| Reply::Probed { has_answered: !answers.contains(&false) })
         }
-        Request::Amend(resource, key, amendment) => {
-            amend(cluster, &resource, &key, amendment).await.map(|()| Reply::Amended(key))
+        Request::Amend(resource, key, patches) => {
+            amend(cluster, &resource, &key, &patches).await.map(|()| Reply::Amended(key))
         }
         Request::Reread(objects) => reread::changes(cluster, objects).await.map(Reply::Reread),
         Request::ReadLogs(logs) => Ok(Reply::Logs(join_all(logs.iter().map(|log| cluster.log_of(log.as_ref()))).await)),
@@ -107,19 +108,9 @@ async fn answers(cluster: &Cluster, probe: &Probe) -> Result<bool, ApiError> {
     Ok(false)
 }
 
-async fn amend(
-    cluster: &Cluster,
-    resource: &ApiResource,
-    key: &ObjectKey,
-    amendment: Amendment,
-) -> Result<(), ApiError> {
-    match amendment {
-        Amendment::Apply(body) => _ = cluster.apply(resource, &body, &Write::OWN).await?,
-        Amendment::Patches(patches) => {
-            for patch in patches {
-                cluster.patch(resource, key, &patch, &Write::OWN).await?;
-            }
-        }
+async fn amend(cluster: &Cluster, resource: &ApiResource, key: &ObjectKey, patches: &[Value]) -> Result<(), ApiError> {
+    for patch in patches {
+        cluster.patch(resource, key, patch, &Write::OWN).await?;
     }
     Ok(())
 }

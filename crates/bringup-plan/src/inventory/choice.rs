@@ -48,7 +48,7 @@ enum Fit {
     Elsewhere,
 }
 
-pub(super) struct Run<'a> {
+pub(super) struct Invocation<'a> {
     pub(super) stack: &'a Stack,
     pub(super) items: &'a Items,
     /// Whether or not anything takes it.
@@ -56,7 +56,7 @@ pub(super) struct Run<'a> {
     pub(super) adopts: bool,
 }
 
-impl Run<'_> {
+impl Invocation<'_> {
     /// The position of the run's own among the stack's installations. `None` stands for a new one.
     pub(super) fn choose(&self, siblings: &[Stored]) -> Result<Option<usize>, Fault> {
         if let [only] = siblings
@@ -110,7 +110,7 @@ struct Overlap {
 }
 
 impl Overlap {
-    fn of(run: &Run, inventory: &Inventory) -> Self {
+    fn of(run: &Invocation, inventory: &Inventory) -> Self {
         let of_release = |it: &ReleaseName| RELEASE.named(Some(&it.namespace), &it.name);
         // Remedies add quotas and OperatorGroups later.
         let is_telling = |key: &ObjectKey| {

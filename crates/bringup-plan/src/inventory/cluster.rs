@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use bringup_model::{Apis, DefaultNamespace, Fault, Finding, Json, ObjectKey, Stack, kinds};
 use serde_json::Value;
 
-use super::choice::{Choice, Run, Selection, installation_of};
+use super::choice::{Choice, Invocation, Selection, installation_of};
 use super::installation::Mark;
 use super::rules::second_installation;
 use super::{Installation, Inventory, InventoryName, MANAGED, ReleaseName, query};
@@ -84,7 +84,7 @@ impl Inventories {
             }
         }
         let Some(name) = &stack.name else { return all };
-        let run = Run { stack, items, default_namespace: &facts.default_namespace, adopts: selection.adopts };
+        let run = Invocation { stack, items, default_namespace: &facts.default_namespace, adopts: selection.adopts };
         let chosen = match selection.choice {
             Choice::ByFiles => run.choose(&siblings),
             Choice::Stored(name) => Ok(siblings.iter().position(|it| it.name == *name)),
@@ -94,7 +94,9 @@ impl Inventories {
         match chosen {
             Ok(Some(position)) => {
                 let own = siblings.remove(position);
-                let may_take_default = stack.components.iter().any(|it| it.deferral.is_some());
+                // An object may have seemed to take it only because its kind wasn't served yet.
+                let may_take_default = stack.components.iter().any(|it| it.deferral.is_some())
+                    || own.installation.namespace.as_ref() == Some(&facts.default_namespace);
                 if selection.deletes {
                     installation = own.installation;
                 } else if may_take_default && stack.default_namespace == DefaultNamespace::Unused {

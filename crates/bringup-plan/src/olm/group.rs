@@ -67,16 +67,12 @@ pub fn group_in_mode(namespace: &str, name: &str, mode: &str) -> Value {
     })
 }
 
-/// The group that bringup added, as it must be if its mode was a guess that the CSVs have since proved wrong.
-pub fn regrouped(plan: &PlanData, namespace: &str, store: &Store) -> Option<Value> {
+/// The group that bringup added, if its one namespace was a guess that the CSVs have since proved wrong.
+pub fn regrouped(plan: &PlanData, namespace: &str, store: &Store) -> Option<ObjectKey> {
     let (_, added) = plan.items.with_key(&OPERATOR_GROUP.named(Some(namespace), ADDED)).next()?;
     store.get(&added.key).filter(|group| group.has("spec.targetNamespaces") && !added.origin.is_written())?;
     let csvs = || store.list(&CSV, Some(namespace));
     let is_refused = csvs().any(|csv| csv.at("status.reason") == "UnsupportedOperatorGroup");
     let all_fit = csvs().all(|csv| Description(&csv["spec"]).modes().is_some_and(|it| it.contains(ALL_NAMESPACES)));
-    (is_refused && all_fit).then(|| {
-        let mut group = added.payload();
-        group["spec"] = json!({});
-        group
-    })
+    (is_refused && all_fit).then(|| added.key.clone())
 }

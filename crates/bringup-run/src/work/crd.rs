@@ -7,11 +7,11 @@ use bringup_plan::{Action, Because, StepId, Strength};
 use serde_json::{Value, json};
 
 use super::{olm, wait};
-use crate::protocol::{Amendment, Effect, Request};
+use crate::protocol::{Effect, Request};
 use crate::retry::{CACHE_PATIENCE, WEBHOOK_PATIENCE};
 use crate::run::Run;
 use crate::schedule::Planned;
-use crate::state::{Progress, State};
+use crate::state::{State, StepProgress};
 
 /// A large CRD takes the server a core for a second, and more at once would only slow the urgent steps down.
 const PARALLEL_CRDS: usize = 2;
@@ -81,7 +81,7 @@ pub(super) fn on_served(run: &mut Run, planned: &Planned, resource: Option<ApiRe
 
 /// A server that restarts after it has accepted a CRD's names establishes it only at the CRD's next change.
 pub(super) fn wake_controller(run: &mut Run, step: StepId) {
-    let is_crd = |progress: &Progress| progress.object.as_ref().is_some_and(|it| it.key.kind == kinds::CRD);
+    let is_crd = |progress: &StepProgress| progress.object.as_ref().is_some_and(|it| it.key.kind == kinds::CRD);
     let progress = &run.steps[step];
     let (Some(tracked), Some(crd)) = (progress.object.as_ref().filter(|_| is_crd(progress)), progress.latest()) else {
         return;
@@ -100,6 +100,6 @@ pub(super) fn wake_controller(run: &mut Run, step: StepId) {
         let patches =
             [json!("true"), Value::Null].map(|it| json!({"metadata": {"annotations": {"bringup/nudge": it}}}));
         run.amending.insert(key.clone(), None);
-        run.request(Request::Amend(resource, key, Amendment::Patches(patches.into())));
+        run.request(Request::Amend(resource, key, patches.into()));
     }
 }

@@ -11,7 +11,7 @@ use bringup_plan::{Item, Query, StepId};
 use serde_json::{Value, json};
 
 use crate::event::{Event, Outcome};
-use crate::protocol::{Amendment, Request, Time};
+use crate::protocol::{Request, Time};
 use crate::run::Run;
 use crate::schedule::Planned;
 use crate::state::Failure;
@@ -62,18 +62,18 @@ pub(super) fn help_subscription(run: &mut Run, planned: &Planned, item: &Item) {
         }
         Approval::Due(install_plan) => {
             let patch = json!({"metadata": {"uid": install_plan.at("metadata.uid")}, "spec": {"approved": true}});
-            Some((ObjectKey::of(install_plan), Amendment::Patches(vec![patch])))
+            Some((ObjectKey::of(install_plan), patch))
         }
         Approval::NotNeeded => olm::regrouped(plan, item.namespace().unwrap_or_default(), store)
-            .map(|group| (ObjectKey::of(&group), Amendment::Apply(group))),
+            .map(|group| (group, json!({"spec": {"targetNamespaces": null}}))),
     };
     run.steps[step].state.wait_mut().into_iter().for_each(|wait| wait.hopeless_since = None);
     // Subscriptions share these objects, and the first to need the change makes it.
-    if let Some((key, amendment)) = amendment
+    if let Some((key, patch)) = amendment
         && let Some(resource) = plan.apis.preferred(&key.kind)
         && run.amending.entry(key.clone()).or_insert_with(|| Some(item.key.clone())).as_ref() == Some(&item.key)
     {
-        run.send(step, Request::Amend(resource.clone(), key, amendment));
+        run.send(step, Request::Amend(resource.clone(), key, vec![patch]));
     }
 }
 

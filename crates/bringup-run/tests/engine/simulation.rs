@@ -240,6 +240,9 @@ impl Running<'_> {
     fn assert_prerequisites_hold(&self, plan: &Plan, step: StepId, key: &ObjectKey) {
         for edge in plan.graph.edges_into(step).filter(|it| it.gate == Gate::Start && it.strength != Strength::Hint) {
             match plan.item_at(edge.from) {
+                Some(item) if !item.has("metadata.name") => {
+                    assert!(self.setup.world.were_ready.iter().any(|it| it.name.starts_with(&item.key.name)));
+                }
                 Some(item) if edge.reaches == Milestone::Ready => {
                     assert!(
                         self.setup.world.were_ready.contains(&item.key),

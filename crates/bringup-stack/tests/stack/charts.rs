@@ -58,7 +58,9 @@ components:
     assert_eq!(object(&stack, "hook").hook().unwrap().events, [HookEvent::PreInstall, HookEvent::PostDelete]);
     assert_eq!(
         project.tell(&stack.findings),
-        ["unknown-hook-event bringup.yaml:7: Helm drops the chart's objects whose hook is `crd-install`"]
+        [
+            "unknown-hook-event bringup.yaml:7: Helm drops the chart's objects whose hook is `crd-install` (name an event that Helm has, such as `pre-install`; a CRD belongs in the chart's `crds/`)"
+        ]
     );
 
     assert_eq!(project.places(object(&stack, "main"), "data.image"), "app/templates/all.yaml:6 values.yaml:2");

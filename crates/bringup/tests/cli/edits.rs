@@ -224,14 +224,14 @@ async fn edits_end_as_after_a_plain_apply_and_only_idle_ones_are_unchanged() {
     apply(&project, &objects);
 
     let (mut edits, mut idle, mut drifts, mut faults) = (0, 0, 0, Vec::new());
-    let mut drifted = BTreeSet::new();
+    let mut drifted = BTreeMap::new();
     // A plain apply may itself take two to settle, since it fills defaults into what the first one left.
     for goes_on in (0..=rounds).map(|round| round < rounds) {
         let mut expected = Vec::new();
         for (object, fields) in &mut objects {
             let bare = json!({"apiVersion": object["apiVersion"], "kind": object["kind"], "metadata": {"name": object.name()}});
             // Someone else's edit lasts one round.
-            if drifted.remove(object.name()) {
+            if drifted.remove(object.name()).is_some() {
                 for place in ["ours", "twin"] {
                     admin.apply_as("kubectl", &placed(&bare, place)).await.ok();
                 }
@@ -242,14 +242,18 @@ async fn edits_end_as_after_a_plain_apply_and_only_idle_ones_are_unchanged() {
                 if admin.apply_as("kubectl", &placed(&drift, "twin")).await.is_ok() {
                     admin.apply_as("kubectl", &placed(&drift, "ours")).await.unwrap();
                     drifts += 1;
-                    drifted.insert(object.name().to_owned());
+                    drifted.insert(object.name().to_owned(), drift);
                 }
             }
             let (before, edited) = (content(&sandbox, object, "ours").await, edit(&mut dice, object, fields));
             let mut is_edited =
                 goes_on && edited != *object && admin.apply_as("twin", &placed(&edited, "twin")).await.is_ok();
             // bringup sends no write that only moves a field between owners, and the twins would part once the other left.
-            if drifted.contains(object.name()) && content(&sandbox, object, "twin").await == before {
+            if let Some(drift) = drifted.get(object.name())
+                && content(&sandbox, object, "twin").await == before
+            {
+                admin.apply_as("twin", &placed(object, "twin")).await.unwrap();
+                admin.apply_as("kubectl", &placed(drift, "twin")).await.unwrap();
                 is_edited = false;
             }
             let was = if is_edited { std::mem::replace(object, edited) } else { object.clone() };

@@ -81,7 +81,10 @@ async fn state(sandbox: &Sandbox, name: &str) -> Vec<String> {
         for mut object in sandbox.admin().list(&format!("/{api}/namespaces/{name}/{plural}")).await.unwrap() {
             FieldPath::from("metadata.annotations[meta.helm.sh/release-namespace]").remove(&mut object);
             let (labels, annotations) = (object.at("metadata.labels"), object.at("metadata.annotations"));
-            all.push(format!("{plural}/{} {labels} {annotations} {}", object.name(), object.holds("Complete")));
+            all.push(
+                format!("{plural}/{} {labels} {annotations} {}", object.name(), object.holds("Complete"))
+                    .replace(name, "STACK"),
+            );
         }
     }
     all.retain(|line| !line.starts_with("configmaps/kube-root-ca.crt"));

@@ -57,7 +57,8 @@ async fn helm_works_on_our_release(sandbox: &Sandbox) {
     project.manifests("chart/templates/extra.yaml", &[config_map("extra")]);
     helm("upgrade chart ./chart --reuse-values --set colour=blue").exits(0);
     assert_eq!(colour().await.unwrap(), "blue");
-    project.file("chart/templates/extra.yaml", "").run("apply -y").exits(0).says("ConfigMap ours/extra deleted");
+    std::fs::remove_file(project.path("chart/templates/extra.yaml")).unwrap();
+    project.run("apply -y").exits(0).says("ConfigMap ours/extra deleted");
     assert_eq!(colour().await.unwrap(), "red");
     helm("rollback chart 2").exits(0);
     helm("rollback chart 1").exits(0);
