@@ -180,7 +180,7 @@ async fn operators_are_followed_to_their_kinds_and_only_what_was_asked_for_is_ap
              - {{name: widgets, namespace: widgets, operator: {{package: widgets, source: mirror}}}}\n\
              - {{name: gpu, namespace: gpu, operator: {{package: {GPU}, source: certified-operators, approval: Manual, startingCSV: {starting}}}}}\n"
         );
-        project.file("bringup.yaml", stack).run("apply --yes --timeout 90s")
+        project.file("bringup.yaml", stack).run("apply --yes --allow-disruption --timeout 90s")
     };
     let csvs = async || {
         let all = listed(&sandbox, "gpu", "v1alpha1", "clusterserviceversions").await;
