@@ -209,9 +209,10 @@ async fn run_history(sandbox: &Sandbox, dice: &mut Dice, round: usize, counts: &
             // An object that only one side had, by an earlier difference, may stay so, or be made by both.
             let was_apart = ours.before.contains_key(&hook.name) != helm.before.contains_key(&hook.name);
             let is_untouched = |side: &Side| side.objects.get(&hook.name) == side.before.get(&hook.name);
+            let lost_key = hook.holds_key() && our_fate == Fate::New && ours.before.contains_key(&hook.name);
             let follows = was_apart
                 && (is_untouched(&ours) && is_untouched(&helm)
-                    || ![our_fate, helms_fate].contains(&Fate::Absent) && !hook.holds_key());
+                    || ![our_fate, helms_fate].contains(&Fate::Absent) && !lost_key);
             if our_fate == helms_fate {
                 counts.same_fates += 1;
                 counts.surviving_keys += usize::from(hook.holds_key() && our_fate == Fate::Survived);
