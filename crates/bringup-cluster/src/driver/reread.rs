@@ -23,14 +23,15 @@ pub(super) async fn changes(
     for object in objects {
         groups.entry(Query::all(&object.key.kind, object.key.namespace())).or_default().push(object);
     }
+    // A slow list, such as that of the CRDs, holds up no other kind.
     let sifted = stream::iter(groups).map(|(query, group)| in_doubt(cluster, query, group));
-    let doubtful: Vec<LastSeen> = sifted.buffer_unordered(PARALLEL_READS).concat().await;
+    let doubtful = sifted.buffer_unordered(PARALLEL_READS).flat_map(stream::iter);
     let read = |LastSeen { resource, key, resource_version }| async move {
         let live = cluster.get(&resource, &key).await?;
         let is_same = live.as_ref().is_some_and(|it| it.text_or_empty("metadata.resourceVersion") == resource_version);
         Ok::<_, ApiError>((!is_same).then_some((key, live)))
     };
-    let all: Vec<_> = stream::iter(doubtful).map(read).buffer_unordered(PARALLEL_READS).try_collect().await?;
+    let all: Vec<_> = doubtful.map(read).buffer_unordered(PARALLEL_READS).try_collect().await?;
     Ok(all.into_iter().flatten().collect())
 }
 

@@ -15,16 +15,27 @@ use crate::state::{State, StepProgress};
 
 /// A large CRD takes the server a core for a second, and more at once would only slow the urgent steps down.
 const PARALLEL_CRDS: usize = 2;
+/// A request that takes longer waits for something else than the server's cores.
+const RIGHT_OF_WAY: Duration = Duration::from_millis(200);
 /// A cluster with several API servers takes 5 s on purpose.
 const ESTABLISHING: Duration = Duration::from_secs(8);
 /// How long discovery takes to follow a change of a CRD.
 const DISCOVERY_LAG: Duration = Duration::from_millis(50);
 
+/// A CRD also lets more urgent requests finish, so that a chain of small writes such as hooks meets an idle server.
 pub(super) fn must_queue(run: &Run, planned: &Planned) -> bool {
     let writes_crd = |it: &Planned| it.item().is_some_and(|item| item.is(&kinds::CRD) && item.is_written());
+    if !writes_crd(planned) {
+        return false;
+    }
     let sending = run.outstanding.values().filter(|step| matches!(run.steps[**step].state, State::Sending(_)));
-    writes_crd(planned)
-        && sending.filter_map(|step| run.schedule.planned(*step)).filter(|it| writes_crd(it)).count() >= PARALLEL_CRDS
+    let (crds, others): (Vec<_>, Vec<_>) =
+        sending.filter_map(|step| run.schedule.planned(*step)).partition(|it| writes_crd(it));
+    let goes_first = |other: &Planned| {
+        other.step().priority > planned.step().priority
+            && run.steps[other.id()].started_at.is_some_and(|at| run.now < at + RIGHT_OF_WAY)
+    };
+    crds.len() >= PARALLEL_CRDS || others.into_iter().any(goes_first)
 }
 
 /// A newly written CRD is established a moment before its kind is served, so that is tried for an object that waits.
