@@ -36,6 +36,7 @@ impl<'a> Workload<'a> {
         let live = forecast.plan.live(item).filter(|_| matches!(item.change, Change::Update | Change::None));
         let live = live.and_then(PodTemplate::of);
         let replicas = match template.owner.number("spec.replicas") {
+            _ if template.is_embedded() => template.replicas().unwrap_or(1).unsigned_abs(),
             _ if item.is(&kinds::DAEMON_SET) && !forecast.nodes.is_empty() => {
                 let demand = Demand::of(&sent);
                 forecast.nodes.iter().filter(|node| demand.exclusions(node).is_empty()).count() as u64
@@ -104,7 +105,9 @@ impl<'a> Workload<'a> {
 
     /// Makes a warning of an error about the pod, if the install doesn't depend on it for certain.
     pub(crate) fn downgrade_if_uncertain(&self, finding: Finding) -> Finding {
-        let doubt = if self.is_due {
+        let doubt = if self.template.is_embedded() {
+            Some("its operator may yet change the pod".to_owned())
+        } else if self.is_due {
             self.mutator.map(|name| format!("the mutating webhook `{name}` may yet change the pod"))
         } else {
             Some("it starts no new pod during this install, so the fault will show later".to_owned())

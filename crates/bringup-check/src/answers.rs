@@ -23,6 +23,8 @@ pub enum Subject {
     Sketch(ItemId),
     /// A pod that the item would create.
     Pod(ItemId),
+    /// The same without an owner, after a webhook has looked for that and not found it.
+    LonePod(ItemId),
 }
 
 #[derive(Clone, Debug)]
@@ -64,15 +66,21 @@ impl Answers {
         !matches!(self.given.keys().next(), Some(Subject::Right(_))) && self.given.range(sketches).next().is_none()
     }
 
+    /// A pod's second dry run takes the place of its first.
+    fn latest(&self, subject: &Subject) -> Option<&Answer> {
+        let second = if let Subject::Pod(id) = subject { self.given.get(&Subject::LonePod(*id)) } else { None };
+        second.or(self.given.get(subject))
+    }
+
     pub(crate) fn accepted(&self, subject: &Subject) -> Option<&Value> {
-        match self.given.get(subject)? {
+        match self.latest(subject)? {
             Answer::Accepted(result) => Some(result),
             Answer::Refused(_) => None,
         }
     }
 
     pub(crate) fn refusal(&self, subject: &Subject) -> Option<&ApiError> {
-        match self.given.get(subject)? {
+        match self.latest(subject)? {
             Answer::Accepted(_) => None,
             Answer::Refused(refusal) => Some(refusal),
         }
@@ -80,9 +88,9 @@ impl Answers {
 
     /// The refused dry runs, each with its item and whether it was that of a pod.
     pub(crate) fn refusals(&self) -> impl Iterator<Item = (ItemId, bool, &ApiError)> {
-        self.given.iter().filter_map(|entry| match entry {
-            (Subject::Object(id), Answer::Refused(refusal)) => Some((*id, false, refusal)),
-            (Subject::Pod(id), Answer::Refused(refusal)) => Some((*id, true, refusal)),
+        self.given.keys().filter_map(|subject| match subject {
+            Subject::Object(id) => Some((*id, false, self.refusal(subject)?)),
+            Subject::Pod(id) => Some((*id, true, self.refusal(subject)?)),
             _ => None,
         })
     }

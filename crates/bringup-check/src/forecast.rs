@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use bringup_model::{Apis, Finding, GroupKind, Json, ObjectKey, Role, glob, kinds};
 use bringup_plan::webhook::{Request, Webhook};
-use bringup_plan::{Change, FactSource, Item, ItemId, NodeSupply, Plan, Presence, Query};
+use bringup_plan::{Change, FactSource, Item, ItemId, NodeSupply, Plan, PodTemplate, Presence, Query};
 use serde_json::Value;
 
 use super::admitted::Workload;
@@ -19,6 +19,8 @@ pub(crate) struct Forecast<'a> {
     pub(crate) nodes: Vec<&'a Value>,
     pub(crate) supplies: Vec<NodeSupply<'a>>,
     pub(crate) workloads: Vec<Workload<'a>>,
+    /// The pods in the custom resources that this run writes.
+    pub(crate) embedded: Vec<Workload<'a>>,
 }
 
 pub(crate) struct Registered<'a> {
@@ -56,11 +58,21 @@ impl<'a> Forecast<'a> {
             nodes: plan.facts.nodes().collect(),
             supplies: plan.node_supplies(),
             workloads: Vec::new(),
+            embedded: Vec::new(),
         };
         let workloads =
             plan.items.workloads().filter(|(_, item, it)| it.spec.is_object() && item.role != Role::Awaited);
         forecast.workloads =
             workloads.map(|(id, item, template)| Workload::new(&forecast, id, item, template)).collect();
+        let is_instance = |item: &Item| {
+            let rule = plan.knowledge.kind(&item.key.kind).and_then(|facts| facts.ready.as_ref());
+            item.namespace().is_some() && !rule.is_some_and(|rule| rule.stored)
+        };
+        let custom = forecast.written().filter(|(_, item)| !Apis::is_builtin(&item.key.kind) && is_instance(item));
+        let pods = custom.flat_map(|(id, item)| {
+            PodTemplate::embedded(&item.body, &plan.knowledge).into_iter().map(move |template| (id, item, template))
+        });
+        forecast.embedded = pods.map(|(id, item, template)| Workload::new(&forecast, id, item, template)).collect();
         forecast
     }
 
@@ -83,6 +95,11 @@ impl<'a> Forecast<'a> {
     /// The workloads that this run writes, which are the ones whose pods can make it fail.
     pub(crate) fn written_workloads(&self) -> impl Iterator<Item = &Workload<'a>> {
         self.workloads.iter().filter(|workload| workload.item.is_written())
+    }
+
+    /// Those, and the pods in custom resources.
+    pub(crate) fn written_pods(&self) -> impl Iterator<Item = &Workload<'a>> {
+        self.written_workloads().chain(&self.embedded)
     }
 
     pub(crate) fn object(&self, key: &ObjectKey) -> Option<&'a Value> {

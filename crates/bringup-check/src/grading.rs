@@ -9,6 +9,7 @@ use bringup_plan::rules::{
 };
 use bringup_plan::{FactSource, Plan};
 
+use crate::rules::nodes_left_half_done::NODES_LEFT_HALF_DONE;
 use crate::rules::{invalid_value::INVALID_VALUE, missing_reference::MISSING_REFERENCE, wrong_type::WRONG_TYPE};
 use crate::{Purpose, withdrawal};
 use bringup_plan::rules::{ambiguous_installation::AMBIGUOUS_INSTALLATION, protected_object::PROTECTED_OBJECT};
@@ -35,6 +36,7 @@ pub fn grade(plan: &Plan, mut findings: Vec<Finding>, purpose: Purpose) -> Vec<F
                 &NOT_DELETED,
                 &AMBIGUOUS_INSTALLATION,
                 &PROTECTED_OBJECT,
+                &NODES_LEFT_HALF_DONE,
             ],
         ),
         _ if finding.is_error() && is_of(finding, &[&READ_FAILED, &UNUSABLE_INVENTORY, &AMBIGUOUS_INSTALLATION]) => {

@@ -72,6 +72,7 @@ pub enum Purpose {
 /// The findings of planning and those of the checks, not yet graded.
 pub fn judge(plan: &Plan, answers: &Answers, purpose: Purpose) -> Vec<Finding> {
     let mut findings = [read_failed::find(plan), plan.findings.clone()].concat();
+    findings.extend(rules::nodes_left_half_done::find(plan));
     if purpose != Purpose::Delete {
         findings.extend(rules::run(&Forecast::new(plan, answers), purpose));
     }

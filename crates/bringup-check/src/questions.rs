@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use bringup_model::{ApiResource, FieldPath, GroupKind, Json, kinds};
+use bringup_model::{ApiResource, FieldPath, GroupKind, Json, Refusal, kinds};
 use bringup_plan::{CRITICAL_CLASSES, Change, Item, ItemId, Plan, Presence};
 use serde_json::{Value, json};
 
@@ -53,8 +53,14 @@ pub fn questions(plan: &Plan, answers: &Answers) -> Vec<Question> {
     for (id, item) in forecast.written().filter(|(_, item)| !would_stall || item.namespace().is_none()) {
         let is_sample = *sampled.entry((&item.key.kind, item.namespace())).or_insert(id) == id;
         all.extend(of_object(&forecast, id, item, is_sample));
-        let workload = forecast.workload(id).filter(|it| is_new(&Subject::Pod(id)) && (it.is_due || it.live.is_none()));
-        all.extend(workload.and_then(|workload| of_pod(&forecast, workload)));
+        if let Some(workload) = forecast.workload(id).filter(|it| it.is_due || it.live.is_none()) {
+            let misses_owner = answers.refusal(&Subject::Pod(id)).is_some_and(|it| {
+                matches!(it.class(), Refusal::Webhook(_))
+                    && it.message.contains(&format!("\"{}\" not found", item.key.name))
+            });
+            let subject = Some(if misses_owner { Subject::LonePod(id) } else { Subject::Pod(id) }).filter(is_new);
+            all.extend(subject.and_then(|subject| of_pod(&forecast, workload, subject)));
+        }
     }
     all
 }
@@ -136,7 +142,7 @@ pub(crate) fn stripped_fields(forecast: &Forecast, workload: &Workload) -> Vec<&
     fields
 }
 
-fn of_pod(forecast: &Forecast, workload: &Workload) -> Option<Question> {
+fn of_pod(forecast: &Forecast, workload: &Workload, subject: Subject) -> Option<Question> {
     let (item, mut pod) = (workload.item, workload.sent.clone());
     match forecast.dry_run_place(item) {
         DryRunPlace::Own => {}
@@ -146,7 +152,7 @@ fn of_pod(forecast: &Forecast, workload: &Workload) -> Option<Question> {
     for field in stripped_fields(forecast, workload) {
         FieldPath::from("spec").key(field).remove(&mut pod);
     }
-    if !item.is(&kinds::POD) {
+    if !item.is(&kinds::POD) && matches!(subject, Subject::Pod(_)) {
         // Some policies refuse a pod that has no controller.
         let kind = workload.template.intermediate_kind().unwrap_or(&item.key.kind);
         let uid = "00000000-0000-0000-0000-000000000000";
@@ -157,5 +163,5 @@ fn of_pod(forecast: &Forecast, workload: &Workload) -> Option<Question> {
         FieldPath::from("metadata.name").remove(&mut pod);
         pod["metadata"]["generateName"] = format!("{}-", item.key.name.trim_end_matches('-')).into();
     }
-    Some(create(Subject::Pod(workload.id), forecast.plan.facts.apis.preferred(&kinds::POD)?, pod))
+    Some(create(subject, forecast.plan.facts.apis.preferred(&kinds::POD)?, pod))
 }

@@ -18,7 +18,7 @@ pub fn wanted(plan: &Plan, answers: &Answers) -> Vec<Query> {
         whole.extend([&kinds::ADMISSION_POLICY, &kinds::ADMISSION_POLICY_BINDING]);
     }
     let mut namespaces: BTreeSet<_> = forecast.written().filter_map(|(_, item)| item.namespace()).collect();
-    if forecast.written_workloads().next().is_some() {
+    if forecast.written_pods().next().is_some() {
         whole.push(&kinds::PRIORITY_CLASS);
         namespaces.extend(forecast.stand_in());
         let equipping = plan.knowledge.kinds.iter().filter(|(_, facts)| !facts.node_resources.is_empty());

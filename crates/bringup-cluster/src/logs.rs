@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use anstream::adapter::strip_str;
 use bringup_health::diagnosis::Log;
 use tokio::time::timeout;
 
@@ -10,6 +11,7 @@ use crate::api::encode;
 
 const LINES: usize = 12;
 const LINE_CHARS: usize = 400;
+const WORD_CHARS: usize = 2000;
 const MAX_BYTES: usize = 1 << 20;
 /// A log comes from the node, which may be the very thing that is down.
 const PATIENCE: Duration = Duration::from_millis(1500);
@@ -37,14 +39,32 @@ impl Cluster {
             }
             String::new()
         };
-        timeout(PATIENCE, read).await.unwrap_or_default().trim_end().lines().map(shorten).collect()
+        let text = timeout(PATIENCE, read).await.unwrap_or_default();
+        text.trim_end().lines().map(|line| shorten(&strip_str(line).to_string())).collect()
     }
 }
 
-/// It cuts between words, so that a secret in the line is either masked whole or left out whole.
+/// It cuts between words or JSON fields, so that a secret in the line is either masked whole or left out whole.
 fn shorten(line: &str) -> String {
-    match line.char_indices().nth(LINE_CHARS) {
-        Some((end, _)) => format!("{} …", line[..end].rsplit_once(' ').map_or("", |(start, _)| start)),
-        None => line.to_owned(),
+    let cuts = || line.match_indices(' ').chain(line.match_indices("\",\"")).map(|(at, _)| at).chain([line.len()]);
+    let within = |chars| line.char_indices().nth(chars).map_or(line.len(), |(at, _)| at);
+    let (near, far) = (within(LINE_CHARS), within(WORD_CHARS));
+    match cuts().filter(|at| (near / 2..=near).contains(at)).max().or_else(|| cuts().filter(|at| *at <= far).max()) {
+        Some(end) if end == line.len() => line.to_owned(),
+        Some(end) => format!("{} …", &line[..end]),
+        None => format!("(a word of over {WORD_CHARS} characters)"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_line_is_cut_but_never_in_a_word() {
+        assert_eq!(shorten(&"word ".repeat(100)), format!("{}…", "word ".repeat(80)));
+        assert_eq!(shorten(&"x".repeat(900)), "x".repeat(900));
+        assert!(shorten(&r#""key":"value","#.repeat(500)).ends_with(r#""key":"value …"#));
+        assert_eq!(shorten(&"é".repeat(3000)), "(a word of over 2000 characters)");
     }
 }

@@ -4,4 +4,5 @@
 
 pub mod diagnosis;
 mod olm;
+mod pods;
 pub mod readiness;

@@ -18,7 +18,7 @@ pub struct KindFacts {
     pub refers: Vec<Link>,
     /// Kinds whose objects in the stack must be ready first.
     pub after: Vec<Link>,
-    /// The custom kinds, as `Kind.group`, of which its operator makes objects that it owns.
+    /// The kinds, as `Kind.group`, of which its operator makes objects that it owns.
     pub operands: Vec<String>,
     /// Whether its operator acts only on the oldest object of the kind.
     pub singleton: bool,
@@ -49,6 +49,27 @@ pub struct ReadyRule {
     pub current: Option<Expression>,
     /// Ready, but running on no GPU node.
     pub idle: Option<Expression>,
+    /// It reports an error that its operator keeps trying to get past.
+    pub troubled: Option<Expression>,
+    /// By its user, or by a queue.
+    pub suspended: Option<Expression>,
+    /// Whether its `observedGeneration` can't be trusted.
+    pub undated: bool,
+    pub daemon_sets: Option<DaemonSetRule>,
+}
+
+/// For a kind whose operator equips nodes with DaemonSets.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct DaemonSetRule {
+    /// Label selectors, any of which takes a node that the operator hasn't finished with.
+    pub busy_nodes: Vec<Value>,
+    /// The object's field whose labels tell its nodes from others'.
+    pub node_selector: Option<String>,
+    /// When the operator leaves it to a person to delete outdated pods.
+    pub manual: Option<Expression>,
+    /// Whether it never becomes ready while a DaemonSet has no node.
+    pub need_nodes: bool,
 }
 
 /// A name that an object has at `path`, or else the fixed `name`.
@@ -69,6 +90,9 @@ pub struct Link {
     pub when: Option<Expression>,
     #[serde(default)]
     pub optional: bool,
+    /// Whether it means nothing on a cluster without the other kind.
+    #[serde(default, rename = "ifServed")]
+    pub if_served: bool,
 }
 
 /// A kind whose CRD an operator makes from the object.
@@ -89,6 +113,12 @@ impl KindFacts {
         self.ready.is_some() || !self.produces.is_empty() || !self.refers.is_empty()
     }
 
+    /// Whether its operator is known to keep Deployments, StatefulSets or DaemonSets running for it.
+    pub fn has_workloads(&self) -> bool {
+        self.operands.iter().any(|kind| GroupKind::parse(kind).group == "apps")
+            || self.ready.as_ref().is_some_and(|rule| rule.daemon_sets().is_some())
+    }
+
     pub fn expressions(&self) -> impl Iterator<Item = &Expression> {
         let of_links = self.produces.iter().chain(&self.refers).chain(&self.after).flat_map(|link| &link.when);
         let of_changes =
@@ -107,7 +137,15 @@ impl ReadyRule {
     }
 
     pub fn expressions(&self) -> impl Iterator<Item = &Expression> {
-        [&self.in_progress, &self.failed, &self.current, &self.idle].into_iter().flatten()
+        let own = [&self.in_progress, &self.failed, &self.current, &self.idle, &self.troubled, &self.suspended];
+        own.into_iter().flatten().chain(self.daemon_sets.iter().flat_map(|it| &it.manual))
+    }
+
+    /// A kind that can be idle has DaemonSets.
+    pub fn daemon_sets(&self) -> Option<&DaemonSetRule> {
+        static PLAIN: DaemonSetRule =
+            DaemonSetRule { busy_nodes: Vec::new(), node_selector: None, manual: None, need_nodes: false };
+        self.daemon_sets.as_ref().or(self.idle.as_ref().map(|_| &PLAIN))
     }
 }
 

@@ -26,9 +26,9 @@ pub use checks::{ApiFacts, Autoscalers, Operands, Pitfall, Singleton};
 pub use disruption::{DisruptiveChange, Disrupts};
 pub use images::ImageField;
 pub use invalid_knowledge::INVALID_KNOWLEDGE;
-pub use kinds::{KindFacts, Link, Name, ReadyRule, Registration};
+pub use kinds::{DaemonSetRule, KindFacts, Link, Name, ReadyRule, Registration};
 pub use operators::OperatorFacts;
-pub use scheduling::{Nodes, SchedulingFields};
+pub use scheduling::{Nodes, SchedulingFields, pod_specs};
 
 use data::{BUILTIN, overlay};
 
@@ -63,6 +63,12 @@ pub struct Knowledge {
     pub node_rule_kinds: Vec<String>,
     pub autoscalers: Autoscalers,
     pub queue_labels: Vec<String>,
+    /// The kinds of which a queue makes an object for each workload that it holds.
+    pub queue_entries: Vec<String>,
+    /// Patterns of the kinds that have a pod's shape in them, and start no pod from it.
+    pub podless_kinds: Vec<String>,
+    /// By a pattern of their kinds, when the policies of other engines than the API server's refuse something.
+    pub enforced_policies: BTreeMap<String, Expression>,
     pub inert_webhooks: Vec<String>,
     pub suppliers: BTreeMap<String, Vec<String>>,
     pub copy_marks: Vec<String>,
@@ -141,7 +147,11 @@ impl Knowledge {
     }
 
     fn fault(&self) -> Option<String> {
-        self.kinds.values().flat_map(KindFacts::expressions).find_map(syntax_fault)
+        self.kinds
+            .values()
+            .flat_map(KindFacts::expressions)
+            .chain(self.enforced_policies.values())
+            .find_map(syntax_fault)
     }
 
     pub fn kind(&self, kind: &GroupKind) -> Option<&KindFacts> {

@@ -1,10 +1,10 @@
 //! Decides, for each item, what has to be written and whose fields may be taken.
 
-use bringup_model::{ApiResource, FieldPath, Finding, Json, Role, glob, kinds};
+use bringup_model::{ApiResource, FieldPath, Finding, Json, Role, Schema, glob, kinds};
 use serde_json::Value;
 
 use crate::dry_run::{DryRun, Effect};
-use crate::equality::GoType;
+use crate::equality::{GoType, keep_spelling};
 use crate::fields::{Manager, Owned, covers};
 use crate::inventory::ReleaseName;
 use crate::ownership::{self, Owner};
@@ -147,6 +147,9 @@ impl Update<'_> {
         }
         self.divide_fields(&wanted, owner.as_ref(), &mut assessment);
         FieldPath::remove_all(&assessment.ceded, &mut wanted);
+        if let Some(schema) = plan.crd(&item.key.kind).and_then(|crd| Schema::of_crd(crd, item.version())) {
+            keep_spelling(schema, &mut wanted, live);
+        }
 
         let is_release_changed = plan.releases.get(&item.owner()).map(|release| release.is_changed);
         assessment.migrates =
@@ -203,6 +206,7 @@ impl Update<'_> {
     fn divide_fields(&self, wanted: &Value, owner: Option<&Owner>, assessment: &mut Assessment) {
         let Self { plan, item, live, .. } = *self;
         for manager in self.others() {
+            let mut contested = Vec::new();
             let is_manual = plan.knowledge.manual_managers.iter().any(|pattern| glob(pattern, manager.name));
             for field in
                 manager.fields(wanted, live).into_iter().filter(|it| !it.wanted.is_null() && it.wanted != it.live)
@@ -219,12 +223,14 @@ impl Update<'_> {
                         {
                             assessment.forces = true;
                         } else {
-                            let (cedes, finding) = field_owned_by_controller::report(plan, item, &field, manager.name);
-                            assessment.findings.push(finding);
-                            assessment.ceded.extend(cedes.then_some(field.path));
+                            contested.push(field);
                         }
                     }
                 }
+            }
+            assessment.findings.extend(field_owned_by_controller::report(plan, item, &contested, manager.name));
+            if plan.uses_remedy(&field_owned_by_controller::FIELD_OWNED_BY_CONTROLLER) {
+                assessment.ceded.extend(contested.into_iter().map(|field| field.path));
             }
         }
     }

@@ -149,6 +149,26 @@ fn is_respelled(live: &Value, wanted: &Value) -> bool {
     notation(live) == notation(wanted) && Quantity::of(wanted).is_some_and(|it| Quantity::of(live) == Some(it))
 }
 
+/// Gives a custom object's quantities the spelling that an operator's webhook has given them, as Kueue's does on a create.
+pub(crate) fn keep_spelling(schema: Schema, wanted: &mut Value, live: &Value) {
+    let is_quantity = schema.node.text_or_empty("pattern").contains("[KMGTPE]i");
+    match wanted {
+        _ if wanted == live => {}
+        Value::Object(map) => {
+            for (key, inner) in map {
+                schema.field(key).into_iter().for_each(|schema| keep_spelling(schema, inner, &live[key]));
+            }
+        }
+        Value::Array(items) => {
+            for (inner, live) in items.iter_mut().zip(live.items("")) {
+                schema.item().into_iter().for_each(|schema| keep_spelling(schema, inner, live));
+            }
+        }
+        _ if is_quantity && live.is_string() && is_respelled(live, wanted) => wanted.clone_from(live),
+        _ => {}
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -179,6 +199,16 @@ mod tests {
             let (without, with) = (json!({}), json!({"a": zero}));
             assert!(!GoType(None).equal(&without, &with) && !GoType(None).equal(&with, &without), "{with}");
         }
+    }
+
+    #[test]
+    fn a_custom_object_keeps_the_live_spelling_of_an_equal_quantity_and_of_nothing_else() {
+        let quantity = json!({"x-kubernetes-int-or-string": true, "pattern": "^[0-9.]+(([KMGTPE]i)|[numkMGTPE])?$"});
+        let node = json!({"properties": {"quotas": {"items": quantity}, "port": {"x-kubernetes-int-or-string": true}}});
+        let mut wanted = json!({"quotas": [16, "0.5", 9], "port": 80});
+        let live = json!({"quotas": ["16", "500m", "8"], "port": "80"});
+        keep_spelling(Schema { node: &node, type_name: None }, &mut wanted, &live);
+        assert_eq!(wanted, json!({"quotas": ["16", "500m", 9], "port": 80}));
     }
 
     #[test]

@@ -32,7 +32,7 @@ pub enum Provider {
     Producer(ItemId),
     /// This component says so under `provides`.
     Declared(usize),
-    /// This Job has the name in its command, and doesn't use the object itself.
+    /// This Job has the name in its command and doesn't use the object itself, or is a hook with the right to create it.
     Guessed(ItemId),
 }
 
@@ -113,6 +113,9 @@ pub(crate) fn provider(plan: &PlanData, reference: &Reference, user: ItemId) -> 
     if let Some((component, _)) = plan.components().find(|(_, it)| it.provides.iter().any(|it| declares(&it.value))) {
         return Some(Provider::Declared(component));
     }
+    if !Apis::is_builtin(&target.kind) {
+        return installing_hook(plan, &target.kind, user).map(Provider::Guessed);
+    }
     if target.kind != kinds::SECRET && target.kind != kinds::CONFIG_MAP {
         return None;
     }
@@ -126,6 +129,16 @@ pub(crate) fn provider(plan: &PlanData, reference: &Reference, user: ItemId) -> 
         None => 1,
     };
     jobs.min_by_key(earliest).map(|(id, _)| Provider::Guessed(id))
+}
+
+/// A chart can't ship objects that its own webhook must admit, so it may have a hook create them afterwards.
+fn installing_hook(plan: &PlanData, kind: &GroupKind, user: ItemId) -> Option<ItemId> {
+    let plural = &plan.apis.preferred(kind)?.plural;
+    let creates = |rule: &&Value| {
+        rule.texts("resources").any(|listed| listed == plural) && rule_allows(rule, "create", &kind.group, plural)
+    };
+    let mut hooks = plan.items.of_kind(&kinds::JOB).filter(|(id, job)| *id != user && job.hook().is_some());
+    hooks.find(|(id, _)| plan.grants.rules(&plan.items, *id).iter().any(creates)).map(|(id, _)| id)
 }
 
 /// The parts of a component that do something when they run: its workloads, or else its custom resources.

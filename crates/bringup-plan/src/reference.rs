@@ -87,7 +87,8 @@ impl Collector<'_> {
     }
 
     fn links(&mut self, links: &[Link]) {
-        for link in links {
+        let apis = self.apis;
+        for link in links.iter().filter(|it| !it.if_served || apis.preferred(&it.kind).is_some()) {
             for (path, name) in link.names(self.object) {
                 self.add(&link.kind, &name, path, link.optional);
             }
@@ -113,6 +114,13 @@ pub fn references(object: &Value, knowledge: &Knowledge, apis: &Apis) -> Vec<Ref
     let mut collector = Collector { object, apis, found: Vec::new() };
     if let Some(template) = PodTemplate::of(object) {
         collector.pod(template);
+    }
+    // The pods of a template that other objects instantiate may be in any namespace.
+    if object.namespace().is_some() {
+        let first = collector.found.len();
+        PodTemplate::embedded(object, knowledge).into_iter().for_each(|template| collector.pod(template));
+        // Its operator may make these itself, or leave them out of the pod.
+        collector.found[first..].iter_mut().for_each(|reference| reference.is_optional = true);
     }
     for (_, target, field, is_optional) in OTHER_FIELDS.iter().filter(|entry| *entry.0 == kind) {
         collector.fields(target, &(*field).into(), *is_optional);

@@ -25,6 +25,18 @@ pub fn is_extended(resource: &str) -> bool {
     resource.contains('/') && !resource.contains("kubernetes.io/")
 }
 
+/// A container's limit of memory or storage that no process can start under, with the resource's name.
+pub fn starving_limit(container: &Value) -> Option<(&'static str, &Value)> {
+    // The runtime's own process needs more than this before it starts the container's.
+    const LEAST_MEMORY: i64 = 2 << 20;
+    // A file system counts in blocks, and the container's log counts too.
+    const LEAST_STORAGE: i64 = 4 << 10;
+    [("memory", LEAST_MEMORY), ("ephemeral-storage", LEAST_STORAGE)].into_iter().find_map(|(resource, least)| {
+        let limit = &container.at("resources.limits")[resource];
+        Quantity::of(limit).filter(|it| Quantity::ZERO < *it && *it < Quantity::whole(least)).map(|_| (resource, limit))
+    })
+}
+
 pub fn containers(spec: &Value) -> impl Iterator<Item = &Value> + Clone {
     CONTAINER_LISTS.into_iter().flat_map(|list| spec.items(list))
 }

@@ -1,8 +1,10 @@
 //! Which objects have a status to wait for, and how its conditions read.
 
-use bringup_knowledge::{Expression, Knowledge};
-use bringup_model::{Apis, GroupKind, Json, Schema};
+use bringup_knowledge::{DaemonSetRule, Expression, Knowledge};
+use bringup_model::{Apis, FieldPath, GroupKind, Json, Schema, Selector, kinds};
 use serde_json::Value;
+
+use crate::Store;
 
 const WAITED_FOR: &[&str] = &[
     "APIService",
@@ -46,6 +48,17 @@ pub(crate) fn reports_ready(object: &Value, knowledge: &Knowledge, crd: Option<&
         None => object.condition("Ready").or(object.condition("Available")).is_some_and(|it| it["status"] == "True"),
     };
     says_so && !is_behind(object, &object["status"]) || is_ready_when_stored(object, knowledge, crd)
+}
+
+/// The object's nodes that its operator hasn't finished with, each with the label that shows it.
+pub fn busy_nodes<'a>(object: &Value, rule: &DaemonSetRule, store: &'a Store) -> Vec<(&'a Value, String)> {
+    let own = rule.node_selector.as_deref().map(|path| Selector::of_labels(FieldPath::from(path).find(object)));
+    let marks: Vec<_> = rule.busy_nodes.iter().map(Selector::of).collect();
+    let busy = |node: &'a Value| {
+        let key = &marks.iter().find(|mark| mark.matches(node.at("metadata.labels")))?.0.first()?.key;
+        Some((node, format!("{key}={}", node.label(key).unwrap_or_default())))
+    };
+    store.select(&kinds::NODE, None, &own.unwrap_or_default()).into_iter().filter_map(busy).collect()
 }
 
 /// Whether a status or a condition says that it describes an older generation.

@@ -1,6 +1,7 @@
-//! Pods, and the built-in kinds that make them.
+//! Pods, and the objects that make them.
 
-use bringup_model::{FieldPath, GroupKind, Json, Requirement, Selector, kinds};
+use bringup_knowledge::{Knowledge, pod_specs};
+use bringup_model::{FieldPath, GroupKind, Json, Requirement, Segment, Selector, kinds};
 use serde_json::{Value, json};
 
 use crate::node_selection::{NodeSelection, required_terms};
@@ -12,10 +13,20 @@ pub const CRITICAL_CLASSES: [&str; 2] = ["system-node-critical", "system-cluster
 pub struct PodTemplate<'a> {
     pub owner: &'a Value,
     pub spec: &'a Value,
-    prefix: &'static str,
+    metadata: &'a Value,
+    place: Place,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Place {
+    /// Under this path in a built-in kind.
+    Builtin(&'static str),
+    /// At this position among the pod specs of a custom resource.
+    Embedded(usize),
 }
 
 impl<'a> PodTemplate<'a> {
+    /// For a built-in kind, whose pods are sure to be as it says.
     pub fn of(owner: &'a Value) -> Option<Self> {
         let prefix = match (owner["apiVersion"].as_str()?, owner["kind"].as_str()?) {
             ("v1", "Pod") => "",
@@ -25,24 +36,56 @@ impl<'a> PodTemplate<'a> {
             ("batch/v1", "CronJob") => "spec.jobTemplate.spec.template",
             _ => return None,
         };
-        Some(Self { owner, spec: &owner.at(prefix)["spec"], prefix })
+        let template = owner.at(prefix);
+        Some(Self { owner, spec: &template["spec"], metadata: &template["metadata"], place: Place::Builtin(prefix) })
+    }
+
+    /// Those in a custom resource. Its operator may change them before it makes pods of them.
+    pub fn embedded(owner: &'a Value, knowledge: &Knowledge) -> Vec<Self> {
+        let specs = if knowledge.may_embed_pods(&GroupKind::of(owner)) { pod_specs(owner) } else { Vec::new() };
+        let template = |(position, (path, spec)): (usize, (FieldPath, &'a Value))| {
+            let metadata = if path.0.len() > 1 { &path.parent().find(owner)["metadata"] } else { &Value::Null };
+            Self { owner, spec, metadata, place: Place::Embedded(position) }
+        };
+        specs.into_iter().enumerate().map(template).collect()
+    }
+
+    pub fn all_of(owner: &'a Value, knowledge: &Knowledge) -> Vec<Self> {
+        Self::of(owner).map_or_else(|| Self::embedded(owner, knowledge), |template| vec![template])
+    }
+
+    pub fn is_embedded(&self) -> bool {
+        matches!(self.place, Place::Embedded(_))
     }
 
     /// The path of a field of the pod, such as `spec.tolerations`, from the root of the owner.
     pub fn path(&self, field: impl Into<FieldPath>) -> FieldPath {
-        FieldPath::from(self.prefix).join(field)
+        let field = field.into();
+        let spec = match self.place {
+            Place::Builtin(prefix) => return FieldPath::from(prefix).join(field),
+            Place::Embedded(position) => pod_specs(self.owner).swap_remove(position).0,
+        };
+        match field.0.split_first() {
+            Some((Segment::Key(key), rest)) if key == "spec" => spec.join(FieldPath(rest.to_vec())),
+            _ => spec.parent().join(field),
+        }
     }
 
     pub fn labels(&self) -> &'a Value {
-        self.owner.at(self.prefix).at("metadata.labels")
+        &self.metadata["labels"]
+    }
+
+    /// The `replicas` that stands nearest above it.
+    pub fn replicas(&self) -> Option<i64> {
+        let spec = self.path("spec").0;
+        (1..=spec.len()).rev().find_map(|depth| FieldPath(spec[..depth].to_vec()).find(self.owner).number("replicas"))
     }
 
     /// The pod that a controller would send.
     pub fn pod(&self) -> Value {
-        let template = self.owner.at(self.prefix);
         let mut metadata = json!({"name": self.owner.name(), "namespace": self.owner.namespace()});
-        for field in ["labels", "annotations"].into_iter().filter(|field| template["metadata"].has(field)) {
-            metadata[field] = template["metadata"][field].clone();
+        for field in ["labels", "annotations"].into_iter().filter(|field| self.metadata.has(field)) {
+            metadata[field] = self.metadata[field].clone();
         }
         json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": self.spec})
     }
@@ -62,7 +105,8 @@ impl<'a> PodTemplate<'a> {
 
     /// Whether installing the owner starts any pod. A CronJob's come later, and some workloads are scaled to zero.
     pub fn starts_pods(&self) -> bool {
-        self.owner["kind"] != "CronJob" && self.owner.at("spec.replicas") != 0 && !self.owner.is_true("spec.suspend")
+        let replicas = if self.is_embedded() { self.replicas() } else { self.owner.number("spec.replicas") };
+        self.owner["kind"] != "CronJob" && replicas != Some(0) && !self.owner.is_true("spec.suspend")
     }
 
     pub fn runs_to_completion(&self) -> bool {

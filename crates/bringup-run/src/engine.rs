@@ -92,7 +92,7 @@ impl Engine {
             Input::Observed(observation) => observe(run, observation),
             Input::Replanned(answer) => {
                 self.replanner.take_answer(run, answer);
-                self.diagnoser = Diagnoser::default();
+                self.diagnoser.forget_steps();
             }
         }
     }
@@ -133,6 +133,7 @@ fn observe(run: &mut Run, observation: Observation) {
         }
         Observation::Changed(object) => {
             let key = ObjectKey::of(&object);
+            run.view.note_change(&object, run.now);
             run.view.store.insert(object);
             run.view.store.shared(&key).inspect(|object| see(run, &key, object, false));
         }

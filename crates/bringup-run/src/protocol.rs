@@ -21,8 +21,10 @@ pub type Time = Duration;
 
 #[derive(Clone, Debug)]
 pub struct Settings {
-    /// For each step, from when its prerequisites hold. A component's own `timeout` goes first.
+    /// For each step, from when its prerequisites hold or it last made progress. A component's own `timeout` goes first.
     pub timeout: Duration,
+    /// How long a container without a probe must stay up.
+    pub settle: Duration,
     /// When the run began, to compare with the times in the cluster's objects.
     pub started: Timestamp,
     /// Makes the names of objects with a `generateName` differ from those of other runs.

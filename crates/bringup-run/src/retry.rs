@@ -31,17 +31,26 @@ pub(crate) fn patience_with(error: &ApiError) -> Option<Duration> {
 pub(crate) struct Retry {
     /// The time of the first refusal.
     pub(crate) since: Time,
+    /// When a webhook's backend was last seen to be on its way. The patience counts from then.
+    pub(crate) excused_at: Time,
     pub(crate) at: Time,
     /// The words of the last one.
     pub(crate) words: String,
 }
 
 impl Retry {
-    /// The next try, unless the refusals have outlasted the patience.
-    pub(crate) fn after(earlier: Option<&Self>, words: &str, patience: Duration, now: Time) -> Option<Self> {
-        let since = earlier.map_or(now, |it| it.since);
+    /// The next try, unless the refusals have outlasted the patience. No excuse lasts beyond the timeout.
+    pub(crate) fn after(
+        earlier: Option<&Self>,
+        words: &str,
+        patience: Duration,
+        timeout: Duration,
+        now: Time,
+    ) -> Option<Self> {
+        let (since, excused_at) = earlier.map_or((now, now), |it| (it.since, it.excused_at));
         let waited = now.saturating_sub(since);
         let at = now + (waited / 4).clamp(FIRST_PAUSE, LONGEST_PAUSE);
-        (waited <= patience).then(|| Self { since, at, words: words.to_owned() })
+        let is_worth_it = waited <= patience || waited <= timeout && now.saturating_sub(excused_at) <= patience;
+        is_worth_it.then(|| Self { since, excused_at, at, words: words.to_owned() })
     }
 }

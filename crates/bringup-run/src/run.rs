@@ -100,7 +100,8 @@ impl Run {
 
     /// Schedules another try of the step's request, and says whether the patience allows one.
     pub(crate) fn try_again(&mut self, step: StepId, words: &str, patience: Duration) -> bool {
-        let Some(retry) = Retry::after(self.steps[step].state.retry(), words, patience, self.now) else { return false };
+        let (earlier, timeout) = (self.steps[step].state.retry(), self.timeout_of(step));
+        let Some(retry) = Retry::after(earlier, words, patience, timeout, self.now) else { return false };
         self.steps[step].was_waited_for = true;
         match self.steps[step].state.wait_mut() {
             Some(wait) => (wait.retry, wait.reason) = (Some(retry), None),
@@ -160,7 +161,7 @@ impl Run {
 
     /// When a waiting step's time was up, if it is.
     pub(crate) fn overdue_since(&self, step: StepId) -> Option<Time> {
-        let since = self.steps[step].state.wait()?.free_since?;
+        let since = self.steps[step].state.wait()?.free_since?.max(self.steps[step].advanced_at);
         Some(since.saturating_add(self.timeout_of(step))).filter(|end| *end < self.now)
     }
 
@@ -173,6 +174,11 @@ impl Run {
         if let Some(resource) = self.schedule.plan.apis.preferred(&query.kind) {
             self.view.wait_on(resource, query, self.now);
         }
+    }
+
+    /// Whether each of these has its answer, or can't be read.
+    pub(crate) fn are_answered(&self, queries: &[Query]) -> bool {
+        queries.iter().all(|it| self.view.is_decided(it) || self.schedule.plan.apis.preferred(&it.kind).is_none())
     }
 
     /// Whether all these were read since then. Those that weren't are asked for.

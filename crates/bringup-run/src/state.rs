@@ -1,8 +1,10 @@
 //! The states of a step, and what it remembers through all of them.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use bringup_health::readiness::Count;
 use bringup_model::{Json, ObjectKey};
 use bringup_plan::Milestone;
 use serde_json::Value;
@@ -24,7 +26,7 @@ pub(crate) enum State {
     Retrying(Retry),
     /// It needs a new plan, which will no longer have it.
     NeedsPlan,
-    /// Its request has succeeded, or it needed none, and it isn't ready yet.
+    /// Its request has succeeded, or it needed none, and it isn't ready yet or hasn't settled.
     Waiting(Wait),
     /// It waits, and has a request outstanding that should bring or prove its readiness.
     Probing(Wait),
@@ -41,7 +43,7 @@ pub(crate) enum State {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Wait {
-    /// Since when all that its readiness needs has been ready. Its timeout counts from then.
+    /// Since when all that its readiness needs has been ready. Its timeout counts from then, or from its last progress.
     pub(crate) free_since: Option<Time>,
     /// Why it isn't ready, in a few words.
     pub(crate) reason: Option<String>,
@@ -77,6 +79,15 @@ pub(crate) struct StepProgress {
     pub(crate) ended_at: Option<Time>,
     /// When it was first found to be no longer ready.
     pub(crate) relapsed_at: Option<Time>,
+    /// Since when its object has worked without a break, the time to settle included.
+    pub(crate) works_since: Option<Time>,
+    /// When its operator was last seen waiting for the lease.
+    pub(crate) unattended_at: Option<Time>,
+    /// All that its rollout has counted so far, and when the last of them came.
+    pub(crate) counts: BTreeSet<Count>,
+    pub(crate) advanced_at: Time,
+    /// Why nothing shows that its object works.
+    pub(crate) unverified: Option<String>,
 }
 
 /// A step's object in the cluster.
@@ -128,6 +139,14 @@ impl State {
             Self::Sending(retry) => retry.as_ref(),
             Self::Retrying(retry) => Some(retry),
             _ => self.wait()?.retry.as_ref(),
+        }
+    }
+
+    pub(crate) fn retry_mut(&mut self) -> Option<&mut Retry> {
+        match self {
+            Self::Sending(retry) => retry.as_mut(),
+            Self::Retrying(retry) => Some(retry),
+            _ => self.wait_mut()?.retry.as_mut(),
         }
     }
 
@@ -198,6 +217,12 @@ impl Tracked {
     pub(crate) fn miss(&mut self, list_version: &str) {
         let known = self.latest.as_deref().and_then(version);
         self.is_gone |= known.is_some() && list_version.parse().ok() >= known;
+    }
+
+    /// Whether the run has changed what an object that was there already asks of its controller.
+    pub(crate) fn is_respecified(&self) -> bool {
+        let generation = |object: &Option<Arc<Value>>| object.as_ref()?.number("metadata.generation");
+        self.before.is_some() && generation(&self.before) != generation(&self.written)
     }
 
     pub(crate) fn uid(&self) -> Option<&str> {

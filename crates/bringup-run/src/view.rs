@@ -24,6 +24,8 @@ pub(crate) struct View {
     pub(crate) discovered: BTreeMap<(GroupKind, String), ApiResource>,
     /// The last states of the Jobs that were seen to be deleted.
     pub(crate) last_states: BTreeMap<ObjectKey, Arc<Value>>,
+    /// When objects were last seen with another generation or status than before.
+    changes: BTreeMap<ObjectKey, Time>,
     pub(crate) effects: Vec<Effect>,
 }
 
@@ -108,6 +110,24 @@ impl View {
         self.watches.get(query).is_some_and(|watch| watch.answer.is_some()) || self.covering(query).is_some()
     }
 
+    /// As [`View::has_answer`], but a first refusal may be an accident.
+    pub(crate) fn is_decided(&self, query: &Query) -> bool {
+        self.covering(query).is_some() || self.watches.get(query).is_some_and(|watch| watch.refusals > 1)
+    }
+
+    pub(crate) fn changed_at(&self, object: &Value) -> Time {
+        self.changes.get(&ObjectKey::of(object)).copied().unwrap_or_default()
+    }
+
+    /// Goes before the object is stored.
+    pub(crate) fn note_change(&mut self, object: &Value, now: Time) {
+        let key = ObjectKey::of(object);
+        let is_same = |known: &Value| ["metadata.generation", "status"].iter().all(|it| known.at(it) == object.at(it));
+        if !self.store.get(&key).is_some_and(is_same) {
+            self.changes.insert(key, now);
+        }
+    }
+
     pub(crate) fn refusal(&self, query: &Query) -> Option<&ApiError> {
         self.watches.get(query)?.answer.as_ref()?.1.as_ref().err()
     }
@@ -133,6 +153,7 @@ impl View {
             }
             watch.take_answer(Ok(()), now);
         }
+        objects.iter().for_each(|object| self.note_change(object, now));
         self.store.record(query, objects);
     }
 

@@ -8,7 +8,7 @@
 #   secret   the path of the name of a Secret that it makes. The object's own name is the default.
 #   spreads  it makes a ConfigMap or a Secret of its own name in any namespace that needs one
 #   defines  a kind that it registers, named at the path `kind`
-#   operand  a DaemonSet that it makes, and waits for
+#   operand  a DaemonSet that it makes and waits for, and what it `assumes` of the nodes. `$name` is the object's.
 #   done     the status at the end
 #
 # `$missing` is the name of what is needed, and `$replicas` is `spec.replicas`.
@@ -111,15 +111,29 @@
   kinds:
     # Its part is in simulators/gpu.rs.
     - resource: clusterpolicies.nvidia.com
-    - resource: nvidiadrivers.nvidia.com
+    - &driver
+      resource: nvidiadrivers.nvidia.com
+      operand:
+        name: nvidia-gpu-driver-$name
+        pod: &on-gpu-nodes
+          nodeSelector: {feature.node.kubernetes.io/pci-10de.present: "true"}
+          tolerations: [{operator: Exists, effect: NoSchedule}]
+          containers: [{name: operand, image: operand, securityContext: {privileged: true}}]
       working: {state: notReady}
       done:
         state: ready
         conditions: [{type: Ready, status: "True", reason: Reconciled}, {type: Error, status: "False", reason: Ready}]
+    - {<<: *driver, resource: gpuclusters.nvidia.com, operand: {name: nvidia-dra-driver-kubelet-plugin, pod: *on-gpu-nodes}}
 
 - images: [network-operator]
   kinds:
-    - {resource: nicclusterpolicies.mellanox.com, working: {state: notReady}, done: {state: ready}}
+    - resource: nicclusterpolicies.mellanox.com
+      operand:
+        name: rdma-shared-dp-ds
+        pod: *on-gpu-nodes
+        assumes: finds an NVIDIA (Mellanox) adapter on the GPU nodes, without which it would never be ready
+      working: {state: notReady}
+      done: {state: ready}
     - {resource: hostdevicenetworks.mellanox.com, done: {state: ready}}
     - {resource: ipoibnetworks.mellanox.com, done: {state: ready}}
     - {resource: macvlannetworks.mellanox.com, done: {state: ready}}

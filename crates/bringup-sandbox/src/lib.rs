@@ -36,6 +36,7 @@ pub use catalog::{Channel, CustomKind, Package};
 pub use error::Error;
 pub use options::{Behaviour, NodeExtras, Options};
 pub use platform::Target;
+pub use simulators::simulates_group;
 
 use cluster::World;
 use control_plane::{AUDIT_LOG, ControlPlane, EGRESS_SOCKET, Programs};

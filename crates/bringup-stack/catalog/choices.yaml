@@ -34,6 +34,8 @@ layers:
   - unless: {target: openshift}
     use: [monitoring]
   - when: {intent: [training, slurm], target: [generic, k3s, aks, openshift], gpu: [a100, h100, h200, b200, gb200]}
+    # NFD labels network adapters only if it is set up as the GPU operator wants it, with vendors alone in its labels.
+    device: {label: feature.node.kubernetes.io/pci-15b3.present, beside: feature.node.kubernetes.io/pci-10de.present}
     use: [network-operator]
   - when: {gpu: gb200}
     use: [dra-driver]

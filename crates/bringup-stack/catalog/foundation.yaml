@@ -86,7 +86,8 @@ layers:
               resources: {gpus: {enabled: false}}
     files:
       manifests/rdma.yaml: |
-        # This uses the kernel's own drivers. Add `ofedDriver` for NVIDIA's, which interrupt the network as they load.
+        # This never becomes ready unless some node has an NVIDIA (Mellanox) adapter. If none has, leave it out.
+        # It uses the kernel's own drivers. Add `ofedDriver` for NVIDIA's, which interrupt the network as they load.
         apiVersion: mellanox.com/v1alpha1
         kind: NicClusterPolicy
         metadata:

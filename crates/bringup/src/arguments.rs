@@ -168,9 +168,13 @@ pub(crate) struct OfflineFlags {
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Installing")]
 pub(crate) struct InstallFlags {
-    /// How long each object may take to become ready, and each playbook to run, once its prerequisites hold
+    /// How long each object may take to become ready, and each playbook to run, once its prerequisites hold and
+    /// since its last progress
     #[arg(long, value_name = "DURATION", default_value = "30m", value_parser = duration)]
     timeout: Duration,
+    /// How long a container without a probe must stay up before the run ends [default: 5s; in a rehearsal, 0s]
+    #[arg(long, value_name = "DURATION", env = "BRINGUP_SETTLE", value_parser = duration)]
+    pub(crate) settle: Option<Duration>,
     /// How long to wait for another run to end
     #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = duration)]
     lock_timeout: Duration,
@@ -187,7 +191,7 @@ pub(crate) struct InstallFlags {
 
 impl InstallFlags {
     pub(crate) fn timeouts(&self) -> Timeouts {
-        Timeouts { step: self.timeout, lock: self.lock_timeout }
+        Timeouts { step: self.timeout, settle: self.settle.unwrap_or(Duration::from_secs(5)), lock: self.lock_timeout }
     }
 
     pub(crate) fn consent(&self) -> Consent {

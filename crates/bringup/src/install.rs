@@ -8,6 +8,7 @@ use bringup_external::{External, Outputs};
 use bringup_model::{Finding, ObjectKey};
 use bringup_plan::Plan;
 use bringup_run::Replan;
+use bringup_sandbox::Sandbox;
 use bringup_stack::LoadError;
 
 use crate::arguments::{InstallFlags, PlanFlags};
@@ -24,16 +25,16 @@ pub(crate) struct Install<'a> {
     pub(crate) planning: &'a PlanFlags,
     pub(crate) installing: &'a InstallFlags,
     pub(crate) printer: &'a Printer,
-    pub(crate) reach: Reach,
+    pub(crate) reach: Reach<'a>,
 }
 
 /// How far an install reaches beyond its cluster.
 #[derive(Clone, Copy)]
-pub(crate) enum Reach {
+pub(crate) enum Reach<'a> {
     /// To hosts and services, by way of this function.
     Beyond(ExternalOf),
     /// It has nothing with which to run a playbook. This function takes out of each draft what can't be done for that.
-    ClusterOnly(fn(&mut Draft)),
+    Sandbox(&'a Sandbox, fn(&mut Draft)),
 }
 
 struct Installing<'a> {
@@ -43,13 +44,14 @@ struct Installing<'a> {
     /// What earlier stages have told, and a later one doesn't repeat.
     told: Vec<Finding>,
     consent: Consent,
-    page: ReportFile,
+    page: ReportFile<'a>,
 }
 
 impl Install<'_> {
     pub(crate) async fn run(self, cluster: &Cluster) -> Result<(), Failure> {
         let Self { planning, installing, printer, .. } = self;
-        let (consent, page) = (installing.consent(), ReportFile::new(installing.report.clone(), printer));
+        let sandbox = if let Reach::Sandbox(sandbox, _) = self.reach { Some(sandbox) } else { None };
+        let (consent, page) = (installing.consent(), ReportFile::new(installing.report.clone(), printer, sandbox));
         let mut stages = Installing { install: self, draft: None, told: Vec::new(), consent, page };
         let plan = stages.plan_afresh().await?;
         let (timeouts, progress) = (installing.timeouts(), Progress::start(printer, &plan, cluster));
@@ -67,7 +69,7 @@ impl Install<'_> {
 impl Installing<'_> {
     async fn plan_afresh(&mut self) -> Result<Arc<Plan>, Failure> {
         let mut draft = self.install.sources.draft(self.install.site).await?;
-        if let Reach::ClusterOnly(leave_out) = self.install.reach {
+        if let Reach::Sandbox(_, leave_out) = self.install.reach {
             leave_out(&mut draft);
         }
         self.check(draft, &BTreeSet::new()).await

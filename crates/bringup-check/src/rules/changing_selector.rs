@@ -20,7 +20,8 @@ pub(super) static CHECK: Check = Check::new(check);
 fn check(forecast: &Forecast, findings: &mut Findings) {
     for workload in forecast.written_workloads().filter(|it| it.live.is_none() && it.item.hook().is_none()) {
         let labels = workload.item.entries("spec.selector.matchLabels");
-        for (label, _) in labels.filter(|(label, _)| forecast.plan.knowledge.version_labels.contains(label)) {
+        let versioned = labels.filter(|(_, value)| value.text_or_empty("").contains(|c: char| c.is_ascii_digit()));
+        for (label, _) in versioned.filter(|(label, _)| forecast.plan.knowledge.version_labels.contains(label)) {
             let finding = CHANGING_SELECTOR
                 .warning(format!(
                     "the immutable selector of {} has `{label}`, which an upgrade changes",

@@ -46,4 +46,18 @@ fn check(forecast: &Forecast, findings: &mut Findings) {
             findings.add_by_cause(format!("{} {}", ObjectKey::of(range), first.message), id, &first.path, finding);
         }
     }
+    for workload in &forecast.embedded {
+        for range in forecast.objects(&kinds::LIMIT_RANGE, workload.item.namespace()) {
+            let Some(first) = judge_pod(range, workload.spec()).into_iter().next() else { continue };
+            let (range, key) = (ObjectKey::of(range), &workload.item.key);
+            let finding = LIMIT_RANGE_VIOLATION.error(format!("{range} forbids the pods of {key}: {}", first.message));
+            let finding = workload.downgrade_if_uncertain(finding.help("set requests and limits within the range"));
+            findings.add_by_cause(
+                format!("{range} {}", first.message),
+                workload.id,
+                workload.path(&first.path),
+                finding,
+            );
+        }
+    }
 }

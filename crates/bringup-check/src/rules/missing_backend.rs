@@ -23,7 +23,7 @@ bringup_model::rule! {
 pub(super) static CHECK: Check = Check::new(check).reading(wanted);
 
 /// Each Service that the item registers, with whether the install fails without it.
-fn services(forecast: &Forecast, item: &Item) -> Vec<(FieldPath, ObjectKey, bool)> {
+pub(super) fn services(forecast: &Forecast, item: &Item) -> Vec<(FieldPath, ObjectKey, bool)> {
     let pattern = if item.is(&kinds::MUTATING_WEBHOOKS) || item.is(&kinds::VALIDATING_WEBHOOKS) {
         "webhooks[*]"
     } else if item.is(&kinds::API_SERVICE) {

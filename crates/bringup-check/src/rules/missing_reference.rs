@@ -1,6 +1,11 @@
+use std::collections::BTreeSet;
+
 use bringup_knowledge::Link;
-use bringup_model::{FieldPath, Finding, Json, ObjectKey, ObjectPattern, Segment, did_you_mean, kinds, quoted_list};
+use bringup_model::{
+    Apis, FieldPath, Finding, Json, ObjectKey, ObjectPattern, Segment, did_you_mean, kinds, quoted_list,
+};
 use bringup_plan::resources::containers;
+use bringup_plan::supply::Suppliers;
 use bringup_plan::{FactSource, Item, ItemId, Presence, Query, Reference, is_always_there};
 use serde_json::Value;
 
@@ -16,8 +21,9 @@ bringup_model::rule! {
     /// Without its ServiceAccount, PriorityClass or RuntimeClass a pod is never created, so there is none to inspect.
     /// Without a Secret or a ConfigMap it never starts. The workload itself is accepted either way.
     ///
-    /// What an operator makes counts as provided: a Certificate's Secret, the GPU operator's RuntimeClass. Where a hook
-    /// or an operator could yet make it, or there is no cluster to ask, this is a warning.
+    /// What an operator makes counts as provided: a Certificate's Secret, the GPU operator's RuntimeClass, or what a
+    /// workload has the right to create and is told the name of. Where a hook or an operator could yet make it, or there is
+    /// no cluster to ask, this is a warning.
     ///
     /// ## What to do
     /// Add the object, or correct the name. If a component creates it at run time, say so, and bringup orders the two:
@@ -56,7 +62,7 @@ fn check(forecast: &Forecast, findings: &mut Findings) {
         if findings.has(id, &[&MISSING_NAMESPACE]) {
             continue;
         }
-        for reference in item.references.iter().filter(|it| matters(item, it)) {
+        for reference in item.references.iter().filter(|it| matters(forecast, id, it)) {
             if forecast.plan.provider(reference, id).is_some()
                 || forecast.plan.facts.store.get(&reference.target).is_some()
             {
@@ -68,15 +74,21 @@ fn check(forecast: &Forecast, findings: &mut Findings) {
     }
 }
 
-fn matters(item: &Item, reference: &Reference) -> bool {
-    let Reference { target, path, is_optional } = reference;
+/// Whether a pod in a custom resource can't do without it.
+fn is_for_embedded_pod(forecast: &Forecast, id: ItemId, Reference { path, .. }: &Reference) -> bool {
+    let mut pods = forecast.embedded.iter().filter(|it| it.id == id);
+    pods.any(|pod| path.0.starts_with(&pod.path("spec").0) && !path.parent().find(&pod.item.body).is_true("optional"))
+}
+
+fn matters(forecast: &Forecast, id: ItemId, reference: &Reference) -> bool {
+    let (item, Reference { target, path, is_optional }) = (&forecast.plan.items[id], reference);
     let holder = path.parent().find(&item.body);
     let is_switched_off =
         (1..path.0.len()).any(|depth| FieldPath(path.0[..depth].to_vec()).find(&item.body)["enabled"] == false);
     let is_of_other_group = holder.text("group").is_some_and(|group| group != target.kind.group);
     let is_worth_a_warning =
         path.to_string().contains("imagePullSecrets") || path.0.first() == Some(&Segment::Key("roleRef".to_owned()));
-    (!is_optional || is_worth_a_warning)
+    (!is_optional || is_worth_a_warning || is_for_embedded_pod(forecast, id, reference))
         && !(is_always_there(target) || is_switched_off || is_of_other_group || target.kind == kinds::STORAGE_CLASS)
 }
 
@@ -90,12 +102,17 @@ fn judge(forecast: &Forecast, id: ItemId, reference: &Reference) -> Option<(Obje
         return None;
     }
     let target = candidates.into_iter().next()?;
+    if Suppliers(plan).is_told_to_make(&target) {
+        return None;
+    }
     let provided = plan.facts.platform(&plan.knowledge).into_iter().flat_map(|(_, platform)| &platform.provides);
     if provided.filter_map(|pattern| ObjectPattern::parse(pattern)).any(|pattern| pattern.matches(&target)) {
         return None;
     }
     let doubt = if !is_absent {
         Some("the cluster may have it already".to_owned())
+    } else if is_for_embedded_pod(forecast, id, reference) {
+        Some("its operator may make it, or leave it out of the pod".to_owned())
     } else if reference.is_optional {
         Some("the install can go on without it".to_owned())
     } else if is_unmounted(item, &reference.path) {
@@ -114,7 +131,7 @@ fn consequence(item: &Item, reference: &Reference) -> Option<&'static str> {
     let path = reference.path.to_string();
     Some(match &*reference.target.kind.kind {
         "Role" | "ClusterRole" => "the binding grants nothing until the role exists",
-        _ if item.template().is_none() => return None,
+        _ if item.template().is_none() || !Apis::is_builtin(&reference.target.kind) => return None,
         "ServiceAccount" | "PriorityClass" | "RuntimeClass" => {
             "admission forbids its pods (FailedCreate), so none will exist"
         }
@@ -167,7 +184,7 @@ fn check_key(forecast: &Forecast, findings: &mut Findings, id: ItemId, reference
         return;
     };
     let copies = [source].into_iter().chain(forecast.plan.facts.store.get(&reference.target));
-    let keys: Vec<&String> = copies
+    let keys: BTreeSet<&String> = copies
         .flat_map(|it| ["data", "stringData", "binaryData"].map(|map| it.entries(map)))
         .flatten()
         .map(|(key, _)| key)

@@ -19,17 +19,21 @@ pub mod invalid_value;
 pub mod kind_of_unread_package;
 pub mod late_admission_crd;
 pub mod limit_range_violation;
+pub mod limit_too_low;
 pub mod misses_gpu_nodes;
 pub mod missing_backend;
+pub mod missing_ca_source;
 pub mod missing_namespace;
 pub mod missing_reference;
 pub mod missing_rights;
+pub mod nodes_left_half_done;
 pub mod not_checked;
 pub mod object_in_two_releases;
 pub mod object_too_large;
 pub mod operator_installed_already;
 pub mod pod_security_violation;
 pub mod pod_without_scc;
+pub mod policy_not_evaluated;
 pub mod quota_exceeded;
 pub mod quota_needs_requests;
 pub mod refused_by_server;
@@ -81,6 +85,7 @@ static CHECKS: &[&Check] = &[
     &denied_by_policy::CHECK,
     &missing_reference::CHECK,
     &missing_backend::CHECK,
+    &missing_ca_source::CHECK,
     &wrong_namespace::CHECK,
     &pod_security_violation::CHECK,
     &limit_range_violation::CHECK,
@@ -90,6 +95,7 @@ static CHECKS: &[&Check] = &[
     &unbound_claim::CHECK,
     &unschedulable_pod::CHECK,
     &misses_gpu_nodes::CHECK,
+    &limit_too_low::CHECK,
     &installed_twice::CHECK,
     &risky_setting::CHECK,
     &crd_loses_data::CHECK,
@@ -100,6 +106,7 @@ static CHECKS: &[&Check] = &[
     &release_has_removed_api::CHECK,
     &failed_hook_left_behind::CHECK,
     &release_too_large::CHECK,
+    &policy_not_evaluated::CHECK,
     &not_checked::CHECK,
 ];
 

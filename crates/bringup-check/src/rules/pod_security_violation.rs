@@ -23,7 +23,7 @@ pub(super) static CHECK: Check = Check::new(check);
 
 fn check(forecast: &Forecast, findings: &mut Findings) {
     let version = forecast.plan.facts.version();
-    for workload in forecast.written_workloads().filter(|it| !it.is_admitted) {
+    for workload in forecast.written_pods().filter(|it| !it.is_admitted) {
         let namespace = workload.item.namespace().unwrap_or_default();
         let Some(standard) = Standard::enforced_by(forecast.labels_of(Some(namespace)), version) else { continue };
         let violations = standard.judge(&workload.pod);

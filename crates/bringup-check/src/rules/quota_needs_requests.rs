@@ -20,7 +20,7 @@ bringup_model::rule! {
 pub(super) static CHECK: Check = Check::new(check);
 
 fn check(forecast: &Forecast, findings: &mut Findings) {
-    for workload in forecast.written_workloads().filter(|it| !it.is_admitted) {
+    for workload in forecast.written_pods().filter(|it| !it.is_admitted) {
         let (namespace, spec) = (workload.item.namespace(), workload.spec());
         for quota in forecast
             .objects(&kinds::RESOURCE_QUOTA, namespace)

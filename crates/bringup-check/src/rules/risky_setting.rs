@@ -1,5 +1,6 @@
 use bringup_knowledge::Pitfall;
 use bringup_model::{GroupKind, Json};
+use bringup_plan::supply::Suppliers;
 use bringup_plan::{Item, Query};
 use serde_json::Value;
 
@@ -75,7 +76,29 @@ fn check(forecast: &Forecast, findings: &mut Findings) {
                     ))
                     .help("add Node Feature Discovery (NFD) to the stack");
                 findings.add_by_cause(domain.to_owned(), id, "", finding);
+            } else if needs_nodes(forecast, item) && stays_absent(forecast, label) {
+                let message = format!("{} is never ready without a node that has `{label}`, and none has", item.key);
+                findings.add_at(
+                    id,
+                    "",
+                    RISKY_SETTING.warning(message).help("leave it out if the nodes have no such device"),
+                );
             }
         }
     }
+}
+
+fn needs_nodes(forecast: &Forecast, item: &Item) -> bool {
+    let rule = forecast.plan.knowledge.kind(&item.key.kind).and_then(|facts| facts.ready.as_ref()?.daemon_sets());
+    rule.is_some_and(|rule| rule.need_nodes)
+}
+
+/// Whether no node has the label, and this run changes neither its labeller nor the labeller's rules.
+fn stays_absent(forecast: &Forecast, label: &str) -> bool {
+    let plan = forecast.plan;
+    let labellers = forecast.supplies.iter().filter(|it| it.gives_label(label)).map(|it| it.item);
+    let changers = Suppliers(plan).of_node_change(label).into_iter().filter_map(|it| it.item);
+    !forecast.nodes.is_empty()
+        && forecast.nodes.iter().all(|node| node.label(label).is_none())
+        && !labellers.chain(changers).any(|id| plan.items[id].is_written())
 }

@@ -1,6 +1,6 @@
 use std::collections::BTreeSet;
 
-use bringup_model::{Finding, Json, quoted_list};
+use bringup_model::{Finding, GroupKind, Json, kinds, quoted_list};
 
 use bringup_plan::olm::Group;
 use bringup_plan::olm::{OPERATOR_GROUP, SUBSCRIPTION};
@@ -31,7 +31,9 @@ fn in_namespace_of(plan: &Plan, item: &Item) -> Option<Finding> {
     let namespace = item.namespace()?;
     let groups = plan.operator_groups(namespace);
     if groups.len() < 2 {
-        let comes_with_one = plan.knowledge.namespaces_with_operator_group.iter().any(|known| known == namespace);
+        // It is OLM's own installation that brings those groups.
+        let comes_with_one = plan.knowledge.namespaces_with_operator_group.iter().any(|known| known == namespace)
+            && plan.items.of_kind(&kinds::CRD).all(|(_, crd)| GroupKind::defined_by(&crd.body) != OPERATOR_GROUP);
         let is_unread =
             !plan.facts.store.covers(&OPERATOR_GROUP, Some(namespace)) && plan.facts.nodes().next().is_none();
         return (item.is(&OPERATOR_GROUP) && comes_with_one && is_unread).then(|| {

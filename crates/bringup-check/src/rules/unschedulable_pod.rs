@@ -40,7 +40,7 @@ const MAX_NODES_READ: usize = 16;
 
 fn judged<'o, 'a>(forecast: &'o Forecast<'a>, neighbourhood: &Neighbourhood<'a>) -> Vec<&'o Workload<'a>> {
     let is_new = |it: &&Workload| it.is_due || it.item.change == Change::Create && !it.is_daemon_set();
-    let mut all: Vec<_> = forecast.written_workloads().filter(is_new).filter(|_| !forecast.nodes.is_empty()).collect();
+    let mut all: Vec<_> = forecast.written_pods().filter(is_new).filter(|_| !forecast.nodes.is_empty()).collect();
     let mut total = Amounts::new();
     for workload in all.iter().filter(|it| !it.is_daemon_set()) {
         add(&mut total, &Demand::of(&workload.pod).requests, workload.replicas);
@@ -100,9 +100,10 @@ fn check(forecast: &Forecast, findings: &mut Findings) {
             let (key, nodes) = (&workload.item.key, prospects.len());
             let message = format!("the pods of {key} can't be scheduled: 0/{nodes} nodes are available");
             let doubt = best.doubt().or_else(|| forecast.other_place(workload));
-            report_obstacle(findings, workload, message, &Vec::from_iter(&prospects), doubt);
+            report_obstacle(forecast, findings, workload, message, &Vec::from_iter(&prospects), doubt);
         } else if prospects.iter().all(|it| matches!(it.relief, Relief::Open | Relief::Closed))
             && !workload.template.runs_to_completion()
+            && !workload.template.is_embedded()
         {
             let (nodes, closed): (Vec<_>, Vec<_>) = prospects.into_iter().partition(|it| it.relief == Relief::Open);
             let candidate = Placed { workload, demand, nodes };
@@ -119,10 +120,18 @@ fn check_daemon_set(forecast: &Forecast, findings: &mut Findings, workload: &Wor
     let stuck: Vec<_> = prospects.iter().filter(is_stuck).collect();
     let Some(worst) = stuck.iter().map(|it| &it.relief).max() else { return };
     let message = format!("the pods of {} can't be scheduled on {}", workload.item.key, count(stuck.len(), "node"));
-    report_obstacle(findings, workload, message, &stuck, worst.doubt().or_else(|| forecast.other_scheduler(workload)));
+    report_obstacle(
+        forecast,
+        findings,
+        workload,
+        message,
+        &stuck,
+        worst.doubt().or_else(|| forecast.other_scheduler(workload)),
+    );
 }
 
 fn report_obstacle(
+    forecast: &Forecast,
     findings: &mut Findings,
     workload: &Workload,
     message: String,
@@ -133,10 +142,15 @@ fn report_obstacle(
     let Some(obstacle) = nearest.obstacles.first() else { return };
     let mut finding = UNSCHEDULABLE_POD.error(message);
     let mut cause = format!("{} {obstacle}", workload.item.owner());
+    let lasting_taints = || {
+        nearest.obstacles.iter().filter_map(Obstacle::taint).filter(|it| !forecast.plan.knowledge.is_passing_taint(it))
+    };
     let (path, help) = match obstacle {
+        Obstacle::Taint(_) if lasting_taints().next().is_none() => {
+            (FieldPath::default(), "wait until the node has lost the taint, or find out why it doesn't")
+        }
         Obstacle::Taint(_) => {
-            let tolerations: Vec<_> =
-                nearest.obstacles.iter().filter_map(Obstacle::taint).map(toleration_for).collect();
+            let tolerations: Vec<_> = lasting_taints().map(toleration_for).collect();
             finding = finding.manifest(&json!({"tolerations": tolerations}));
             (workload.path("spec.tolerations"), "add this toleration to the pod's spec")
         }

@@ -29,8 +29,10 @@ pub type Events = Arc<dyn Fn(Event) + Send + Sync>;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Timeouts {
-    /// For each step, from when its prerequisites hold. A component's own `timeout` goes first.
+    /// For each step, from when its prerequisites hold or it last made progress. A component's own `timeout` goes first.
     pub step: Duration,
+    /// How long a container without a probe must stay up.
+    pub settle: Duration,
     /// For another run to end.
     pub lock: Duration,
 }
@@ -63,8 +65,8 @@ pub struct Driver {
 
 impl Driver {
     pub fn new(cluster: &Cluster, plan: &Arc<Plan>, timeouts: Timeouts, events: Events) -> Self {
-        let settings =
-            Settings { timeout: timeouts.step, started: Timestamp::now(), seed: RandomState::new().hash_one(()) };
+        let (Timeouts { step: timeout, settle, .. }, seed) = (timeouts, RandomState::new().hash_one(()));
+        let settings = Settings { timeout, settle, started: Timestamp::now(), seed };
         Self {
             cluster: cluster.clone(),
             started: Instant::now(),

@@ -3,6 +3,8 @@
 use bringup_model::{GroupKind, ObjectKey};
 use serde_json::Value;
 
+use crate::pods::Container;
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct CauseKey {
     pub(super) rule: &'static str,
@@ -41,5 +43,12 @@ impl From<&ObjectKey> for Subject {
 impl From<&Value> for Subject {
     fn from(object: &Value) -> Self {
         Self::Object(ObjectKey::of(object))
+    }
+}
+
+impl Container<'_> {
+    /// The same for all pods of the workload.
+    pub(super) fn subject(&self, workload: &Value) -> Subject {
+        Subject::Container(ObjectKey::of(workload), self.name.to_owned())
     }
 }

@@ -6,7 +6,6 @@
 mod cause;
 mod causes;
 mod key;
-mod pods;
 mod prospects;
 mod survey;
 #[cfg(test)]
@@ -17,7 +16,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use bringup_knowledge::Knowledge;
-use bringup_model::Apis;
+use bringup_model::{Apis, kinds};
 use bringup_plan::{Query, Store};
 use jiff::Timestamp;
 use serde_json::Value;
@@ -53,8 +52,11 @@ impl Scene<'_> {
             waited: Duration::MAX,
             earlier_status: None,
             has_controller: false,
+            now: self.now,
+            settle: Duration::ZERO,
+            unchanged_for: &|_| Duration::ZERO,
         };
-        readiness::judge(object, &context)
+        readiness::judge(object, &context).in_full()
     }
 }
 
@@ -69,6 +71,12 @@ pub struct Diagnosis {
 impl Diagnosis {
     pub fn outlook(&self) -> Option<Outlook> {
         self.causes.first().map(|cause| cause.outlook)
+    }
+
+    /// Whether it ends at a workload or its pods, and not at a registration that nothing answers.
+    pub fn leads_to_a_pod(&self) -> bool {
+        let workloads = [&kinds::POD, &kinds::DEPLOYMENT, &kinds::DAEMON_SET, &kinds::STATEFUL_SET];
+        self.causes.iter().flat_map(|cause| cause.chain.iter().skip(1)).any(|key| workloads.contains(&&key.kind))
     }
 
     pub fn add(&mut self, cause: Cause) {
@@ -88,7 +96,7 @@ impl Diagnosis {
 /// `verdict` is the caller's own, since only the caller knows the object's status from before a write.
 pub fn diagnose<'a>(object: &'a Value, verdict: &Verdict, scene: Scene<'a>) -> Diagnosis {
     let mut walk = Walk::new(scene);
-    walk.follow_judged(object, verdict);
+    walk.follow_judged(object, &verdict.clone().in_full());
     walk.diagnosis
 }
 

@@ -83,8 +83,10 @@ fn is_root(object: &Value, scene: Scene) -> bool {
     } else if kind == kinds::JOB {
         !is_superseded(object, scene)
     } else {
-        // Of a CRD, only the metadata is read.
-        kind != kinds::CRD && (Apis::is_builtin(&kind) || !is_ready_when_stored(object, scene.knowledge, None))
+        // Of a CRD, only the metadata is read. A queue's entry is told of with the workload that it stands for.
+        kind != kinds::CRD
+            && !scene.knowledge.queue_entries.contains(&kind.to_string())
+            && (Apis::is_builtin(&kind) || !is_ready_when_stored(object, scene.knowledge, None))
     }
 }
 

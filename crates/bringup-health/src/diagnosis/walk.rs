@@ -14,6 +14,7 @@ use super::causes::{ALL, node_setup};
 use super::{Cause, Diagnosis, Need, Outlook, Scene, Supply};
 use crate::readiness::{self, Verdict};
 
+pub(super) use crate::pods::time;
 pub(super) use crate::readiness::owns;
 
 pub(super) struct Walk<'a> {
@@ -140,9 +141,8 @@ impl<'a> Walk<'a> {
     }
 
     pub(super) fn judge(&mut self, object: &Value) -> Verdict {
-        for query in
-            readiness::related(object, self.scene.knowledge).into_iter().chain(bringup_plan::olm::related(object))
-        {
+        let related = readiness::related(object, self.scene.knowledge, self.scene.store);
+        for query in related.into_iter().chain(bringup_plan::olm::related(object)) {
             self.want(query);
         }
         self.scene.judge(object)
@@ -232,10 +232,6 @@ pub(super) fn warnings_query(namespace: Option<&str>) -> Query {
 pub(super) fn selector_of(workload: &Value) -> Selector {
     let selector = workload.at("spec.selector");
     if workload["kind"] == "ReplicationController" { Selector::of_labels(selector) } else { Selector::of(selector) }
-}
-
-pub(super) fn time(object: &Value, path: &str) -> Option<Timestamp> {
-    object.text(path)?.parse().ok()
 }
 
 /// The kubelet and the controllers write the old fields, and the scheduler the new ones.

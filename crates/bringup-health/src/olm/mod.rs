@@ -22,6 +22,8 @@ pub(super) const BRIEFLY: Duration = Duration::from_secs(5);
 pub(super) const A_WHILE: Duration = Duration::from_secs(90);
 /// How long OLM gets to react to a changed Subscription, whose status doesn't tell which generation it describes.
 const REACTION: Duration = Duration::from_secs(3);
+/// How long a bundle may take to be pulled and unpacked, where the Subscription can't show whether one is.
+const UNPACKING: Duration = Duration::from_mins(1);
 
 /// The reasons of a failed CSV that last until its group or its bundle changes. From the others OLM starts over.
 const LASTING_FAILURES: [&str; 10] = [
@@ -67,12 +69,22 @@ impl Trouble {
     }
 }
 
+pub(crate) fn is_olms(kind: &GroupKind) -> bool {
+    [&SUBSCRIPTION, &CSV, &CATALOG_SOURCE, &OPERATOR_GROUP, &CLUSTER_EXTENSION, &CLUSTER_CATALOG].contains(&kind)
+}
+
 /// `None` if the kind isn't OLM's. A trouble is pending here, since only its duration shows whether it is final.
 pub(crate) fn verdict(object: &Value, context: &Context) -> Option<Verdict> {
-    if context.earlier_status.is_some() && GroupKind::of(object) == SUBSCRIPTION {
-        if context.earlier_status == Some(&object["status"]) && context.waited < REACTION {
+    let is_pinned = object.has("spec.startingCSV") && object.at("spec.startingCSV") == object.at("status.installedCSV");
+    if let Some(earlier) = context.earlier_status.filter(|_| GroupKind::of(object) == SUBSCRIPTION) {
+        // OLM may leave this condition behind for good, and with it a failure to resolve.
+        let was_unpacking = earlier.items("conditions").iter().any(|it| it["type"] == "BundleUnpacking");
+        let is_left_over =
+            was_unpacking && context.waited >= UNPACKING && true_condition(object, "BundleUnpacking").is_some();
+        let has_arrived = is_pinned && earlier["installedCSV"] != *object.at("status.installedCSV");
+        if *earlier == object["status"] && context.waited < REACTION {
             return Some(Verdict::Pending("OLM hasn't reacted to the change yet".to_owned()));
-        } else if let Some(unresolved) = resolution(object, context.related) {
+        } else if let Some(unresolved) = resolution(object, context.related).filter(|_| !has_arrived && !is_left_over) {
             return Some(verdict_on(unresolved, context.related));
         }
     }

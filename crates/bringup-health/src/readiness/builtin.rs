@@ -15,14 +15,14 @@ pub(super) fn judge(object: &Value, context: &Context) -> Verdict {
     match object.text_or_empty("kind") {
         "APIService" => condition(object, "Available"),
         "CustomResourceDefinition" => crd(object),
-        "DaemonSet" => workloads::daemon_set(object, context),
-        "Deployment" | "ReplicaSet" | "ReplicationController" => workloads::replicated(object),
-        "Job" => workloads::job(object),
+        "DaemonSet" | "Deployment" | "ReplicaSet" | "ReplicationController" | "StatefulSet" => {
+            workloads::judge(object, context)
+        }
+        "Job" => workloads::job(object, context),
         "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration" => webhooks(object, context),
         "PersistentVolumeClaim" => claim(object, context),
         "Pod" => workloads::pod(object),
         "ResourceQuota" => quota(object),
-        "StatefulSet" => workloads::stateful_set(object),
         _ => Verdict::Ready,
     }
 }

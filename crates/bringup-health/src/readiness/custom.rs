@@ -2,18 +2,21 @@
 
 use std::time::Duration;
 
-use bringup_knowledge::{Expression, ReadyRule};
-use bringup_model::{Json, kinds};
+use bringup_knowledge::{Expression, KindFacts, ReadyRule};
+use bringup_model::{GroupKind, Json};
 use bringup_plan::status::{explain, has_status, is_behind, true_condition};
 use serde_json::Value;
 
-use super::{Context, Verdict, owns, workloads};
+use super::{Context, Verdict, operands, queue};
+use crate::pods::time;
 
 /// How long a running operator gets to react to an object, where the object can't show that it has.
-const REACTION: Duration = Duration::from_secs(5);
+pub(super) const REACTION: Duration = Duration::from_secs(5);
+/// The conditions by which kinds say that they work, or that their work is done. The first that an object has counts.
+const SUCCESS: [&str; 5] = ["Ready", "Available", "Succeeded", "Complete", "Completed"];
 
 pub(super) fn by_rule(object: &Value, rule: &ReadyRule, context: &Context) -> Verdict {
-    if let Some(pending) = stale(object, context) {
+    if let Some(pending) = stale(object, !rule.undated, context) {
         return pending;
     }
     let holds = |expression: &Option<Expression>| expression.as_ref().is_some_and(|it| it.holds(object));
@@ -23,61 +26,60 @@ pub(super) fn by_rule(object: &Value, rule: &ReadyRule, context: &Context) -> Ve
         Verdict::Pending(summary(object))
     } else if holds(&rule.failed) {
         Verdict::Failed(summary(object))
+    } else if let Some(failure) = failure(object, &["Failed"]).filter(|_| !is_current && rule.failed.is_none()) {
+        Verdict::Failed(explain(failure))
+    } else if !is_current && holds(&rule.suspended) {
+        queue::verdict(object, context)
     } else if !is_current {
         let broken = rule.current.as_ref().filter(|_| object.has("status")).and_then(|it| it.evaluate(object).err());
         let hint = broken.map(|error| format!("; its readiness rule can't be evaluated: {error}"));
         Verdict::Pending(summary(object) + &hint.unwrap_or_default())
-    } else if let Some(idle) = &rule.idle {
-        by_daemon_sets(object, idle, context)
     } else {
         Verdict::Ready
     }
 }
 
-/// For a kind that runs on GPU nodes. Its operator counts a DaemonSet at 0 of 0 as ready, and may be behind the others.
-fn by_daemon_sets(object: &Value, idle: &Expression, context: &Context) -> Verdict {
-    let sets: Vec<_> = context.related.list(&kinds::DAEMON_SET, None).filter(|set| owns(object, set)).collect();
-    for set in &sets {
-        if let Verdict::Pending(words) = workloads::daemon_set(set, context) {
-            return Verdict::Pending(format!("its DaemonSet `{}` isn't ready: {words}", set.name()));
-        }
-    }
-    let words = if idle.holds(object) {
-        object.condition("Ready").map_or_else(|| summary(object), explain)
-    } else if !sets.is_empty() && sets.iter().all(|set| set.at("status.desiredNumberScheduled") == 0) {
-        "each of its DaemonSets has 0 of 0 pods".to_owned()
-    } else {
-        return Verdict::Ready;
-    };
-    // The nodes' labels may be a moment behind the pods that set them.
-    if context.waited < REACTION { Verdict::Pending(words) } else { Verdict::Idle(words) }
+/// A condition of one of these types that holds for this generation, unless a later success has outdated it.
+fn failure<'a>(object: &'a Value, kinds: &[&str]) -> Option<&'a Value> {
+    let changed_at = |condition: &Value| time(condition, "lastTransitionTime");
+    let success = SUCCESS.iter().filter_map(|kind| changed_at(true_condition(object, kind)?)).max();
+    // Tekton's and Knative's tasks have no condition for a failure.
+    let ended = object
+        .condition("Succeeded")
+        .filter(|it| it["status"] == "False" && it.text_or_empty("reason").contains("Fail"));
+    let mut failures = kinds.iter().filter_map(|kind| true_condition(object, kind)).chain(ended);
+    failures.find(|it| !is_behind(object, it) && changed_at(it).is_none_or(|at| Some(at) >= success))
 }
 
 pub(super) fn by_convention(object: &Value, context: &Context) -> Verdict {
-    if let Some(pending) = stale(object, context) {
+    if let Some(pending) = stale(object, true, context) {
         return pending;
     }
-    if let Some(stalled) = true_condition(object, "Stalled").filter(|condition| !is_behind(object, condition)) {
-        return Verdict::Failed(explain(stalled));
+    if let Some(failure) = failure(object, &["Failed", "Stalled"]) {
+        return Verdict::Failed(explain(failure));
     }
     if let Some(reconciling) = true_condition(object, "Reconciling") {
         return Verdict::Pending(explain(reconciling));
     }
-    match object.condition("Ready").or_else(|| object.condition("Available")) {
+    let has_workloads = context.knowledge.kind(&GroupKind::of(object)).is_some_and(KindFacts::has_workloads);
+    let is_inert = !has_workloads && !object.has("status") && context.crd.is_none_or(|crd| !has_status(crd, object));
+    match SUCCESS.iter().find_map(|kind| object.condition(kind)) {
         Some(ready) if ready["status"] == "True" && !is_behind(object, ready) => Verdict::Ready,
         Some(unready) => Verdict::Pending(explain(unready)),
-        None if !object.has("status") && context.crd.is_none_or(|crd| !has_status(crd, object)) => Verdict::Ready,
+        None if is_inert => Verdict::Ready,
+        // They are judged next.
+        None if has_workloads && !operands::of(object, context.knowledge, context.related).is_empty() => Verdict::Ready,
         None if context.has_controller && context.waited < REACTION => Verdict::Pending(summary(object)),
         None => Verdict::Unverified(summary(object)),
     }
 }
 
 /// A status from before the change doesn't count.
-fn stale(object: &Value, context: &Context) -> Option<Verdict> {
+fn stale(object: &Value, may_be_dated: bool, context: &Context) -> Option<Verdict> {
     let conditions = object.items("status.conditions");
-    let dated: Vec<_> = conditions.iter().filter(|condition| condition.has("observedGeneration")).collect();
+    let dated: Vec<_> = conditions.iter().filter(|it| may_be_dated && it.has("observedGeneration")).collect();
     let is_stale = if dated.is_empty() {
-        !object.has("status.observedGeneration")
+        !(may_be_dated && object.has("status.observedGeneration"))
             && context.earlier_status == Some(&object["status"])
             && context.waited < REACTION
     } else {
@@ -86,7 +88,7 @@ fn stale(object: &Value, context: &Context) -> Option<Verdict> {
     is_stale.then(|| Verdict::Pending("its status is from before the change".to_owned()))
 }
 
-fn summary(object: &Value) -> String {
+pub(crate) fn summary(object: &Value) -> String {
     const CONDITIONS_SHOWN: usize = 3;
     let status = &object["status"];
     let state =

@@ -15,6 +15,9 @@ fn verdict_among(object: &Value, related: &[Value], adjust: impl FnOnce(&mut Con
         waited: Duration::MAX,
         earlier_status: None,
         has_controller: true,
+        now: "2026-01-01T12:00:00Z".parse().unwrap(),
+        settle: Duration::ZERO,
+        unchanged_for: &|_| Duration::MAX,
     };
     adjust(&mut context);
     judge(object, &context)
@@ -25,6 +28,7 @@ fn word(verdict: &Verdict) -> &'static str {
         Verdict::Ready => "ready",
         Verdict::Unverified(_) => "unverified",
         Verdict::Idle(_) => "idle",
+        Verdict::Settling(_) => "settling",
         Verdict::Pending(_) => "pending",
         Verdict::Failed(_) => "failed",
     }
@@ -200,6 +204,14 @@ fn an_unknown_kind_goes_by_the_usual_conditions_or_is_unverified() {
             ("pending", "status: {conditions: [{type: Ready, status: 'False'}]}"),
             ("ready", "status: {conditions: [{type: Available, status: 'True'}]}"),
             ("failed", "status: {conditions: [{type: Stalled, status: 'True'}]}"),
+            ("failed", "status: {conditions: [{type: Failed, status: 'True'}]}"),
+            ("failed", "status: {conditions: [{type: Succeeded, status: 'False', reason: TaskRunFailed}]}"),
+            ("pending", "status: {conditions: [{type: Failed, status: 'True', observedGeneration: 1}]}"),
+            ("ready", "status: {conditions: [{type: Failed, status: 'False'}, {type: Complete, status: 'True'}]}"),
+            (
+                "ready",
+                "status: {conditions: [{type: Failed, status: 'True', lastTransitionTime: '2026-01-01T10:00:00Z'}, {type: Ready, status: 'True', lastTransitionTime: '2026-01-01T11:00:00Z'}]}",
+            ),
             ("unverified", "status: {phase: Running}"),
         ],
     );
@@ -214,4 +226,71 @@ fn a_claim_that_waits_for_its_first_pod_is_ready() {
         word(&verdict_among(&claim, &[class], |_| {}))
     };
     assert_eq!([with_mode("WaitForFirstConsumer"), with_mode("Immediate")], ["ready", "pending"]);
+}
+
+#[test]
+fn an_unknown_kind_is_not_ready_while_its_workload_is_not() {
+    let shop = object("example.test/v1", "Shop", "shop", "status: {conditions: [{type: Ready, status: 'True'}]}");
+    let with_pods = |available| {
+        let status = format!("status: {{replicas: 1, updatedReplicas: 1, availableReplicas: {available}}}");
+        word(&verdict_among(&shop, &[owned(object("apps/v1", "Deployment", "web", &status), "shop")], |_| {}))
+    };
+    assert_eq!([with_pods(0), with_pods(1)], ["pending", "ready"]);
+}
+
+#[test]
+fn a_container_without_a_probe_must_outlast_the_settling_time_and_its_last_run() {
+    let verdict = |probe: &str, started: &str, last: &str, seen_for: &'static dyn Fn(&Value) -> Duration| {
+        let running = format!("ready: true, state: {{running: {{startedAt: '2026-01-01T{started}Z'}}}}, {last}");
+        let status = format!(
+            "phase: Running, conditions: [{{type: Ready, status: 'True'}}], containerStatuses: [{{name: a, {running}}}]"
+        );
+        let pod = object(
+            "v1",
+            "Pod",
+            "it",
+            &format!("{{spec: {{containers: [{{name: a, {probe}}}]}}, status: {{{status}}}}}"),
+        );
+        word(&verdict_among(&pod, &[], |it| (it.settle, it.unchanged_for) = (Duration::from_secs(5), seen_for)))
+    };
+    let just_seen = &|_: &Value| Duration::ZERO;
+    assert_eq!(verdict("", "11:59:55", "", just_seen), "settling");
+    assert_eq!(verdict("", "11:59:54", "", just_seen), "ready");
+    assert_eq!(verdict("livenessProbe: {}", "11:59:59", "", just_seen), "settling");
+    assert_eq!(verdict("readinessProbe: {}", "11:59:59", "", just_seen), "ready");
+    let last = |start| {
+        format!("lastState: {{terminated: {{startedAt: '2026-01-01T{start}Z', finishedAt: '2026-01-01T11:59:00Z'}}}}")
+    };
+    assert_eq!(verdict("", "11:59:30", &last("11:58:30"), just_seen), "settling");
+    assert_eq!(verdict("", "11:59:20", &last("11:58:30"), just_seen), "ready");
+    assert_eq!(verdict("", "11:59:30", &last("08:00:00"), just_seen), "ready");
+    assert_eq!(verdict("", "13:00:00", "", &|_| Duration::from_secs(5)), "ready", "the node's clock is ahead");
+}
+
+#[test]
+fn an_idle_daemon_set_is_told_the_label_that_no_node_has() {
+    let selector = "nodeSelector: {nvidia.com/gpu.present: 'true', health.example/driver: up}";
+    let set = object(
+        "apps/v1",
+        "DaemonSet",
+        "it",
+        &format!("{{spec: {{template: {{spec: {{{selector}}}}}}}, status: {{}}}}"),
+    );
+    let node = object("v1", "Node", "n1", "metadata: {labels: {nvidia.com/gpu.present: 'true'}}");
+    let words = "it has 0 of 0 pods, since no node has the label `health.example/driver=up`";
+    assert_eq!(verdict_among(&set, &[node], |_| {}), Verdict::Idle(words.to_owned()));
+}
+
+#[test]
+fn the_kinds_of_ml_operators_are_read_as_their_controllers_write_them() {
+    let source = bringup_model::Source::new("cases", include_str!("ml-statuses.yaml"));
+    let cases = bringup_model::yaml::parse_one(&source, bringup_model::yaml::Dialect::Kubernetes).unwrap().unwrap();
+    let mut wrong = Vec::new();
+    for case in cases.root.into_value().items("") {
+        let mut object = case.clone();
+        object["metadata"] = json!({"name": "x", "namespace": "ns", "uid": "x", "generation": 2, "annotations": case.at("metadata.annotations")});
+        let verdict = verdict_among(&object, &[], |_| {});
+        wrong.extend((case["verdict"] != word(&verdict)).then(|| format!("{case}: {verdict:?}")));
+    }
+    assert!(wrong.is_empty(), "{wrong:#?}");
 }

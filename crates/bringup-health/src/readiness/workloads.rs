@@ -1,11 +1,24 @@
 //! The readiness of pods and of what makes them.
 
-use bringup_model::{Hook, Json, count, glob};
-use bringup_plan::PodTemplate;
+use std::collections::BTreeSet;
+
+use bringup_knowledge::Knowledge;
+use bringup_model::{Hook, Json, Selector, count, glob, kinds};
+use bringup_plan::placement::{Demand, Obstacle, daemon_tolerations, taint_text};
 use bringup_plan::status::{explain, true_condition};
+use bringup_plan::{PodTemplate, Store};
 use serde_json::Value;
 
-use super::{Context, Verdict};
+use super::{Context, Verdict, queue};
+
+/// For a workload that keeps its pods running.
+pub(super) fn judge(workload: &Value, context: &Context) -> Verdict {
+    match workload.text_or_empty("kind") {
+        "DaemonSet" => daemon_set(workload, context),
+        "StatefulSet" => stateful_set(workload),
+        _ => replicated(workload),
+    }
+}
 
 fn counted(workload: &Value, field: &str) -> i64 {
     workload["status"].number(field).unwrap_or_default()
@@ -38,7 +51,7 @@ fn rollout(workload: &Value, updated: i64, available: i64, old: i64) -> Verdict 
 }
 
 /// `ProgressDeadlineExceeded` is no verdict: a slow start passes that deadline too, and the rollout goes on.
-pub(super) fn replicated(workload: &Value) -> Verdict {
+fn replicated(workload: &Value) -> Verdict {
     if workload.is_true("spec.paused") {
         return Verdict::Unverified("its rollout is paused".to_owned());
     }
@@ -47,7 +60,7 @@ pub(super) fn replicated(workload: &Value) -> Verdict {
     rollout(workload, updated, counted(workload, "availableReplicas"), all - updated)
 }
 
-pub(super) fn stateful_set(set: &Value) -> Verdict {
+fn stateful_set(set: &Value) -> Verdict {
     let held_back = set.number("spec.updateStrategy.rollingUpdate.partition").unwrap_or_default();
     let surplus = counted(set, "replicas") - wanted(set);
     in_place(set, counted(set, "updatedReplicas").saturating_add(held_back), counted(set, "availableReplicas"), surplus)
@@ -65,34 +78,58 @@ fn in_place(set: &Value, updated: i64, available: i64, surplus: i64) -> Verdict 
     }
 }
 
-pub(super) fn daemon_set(set: &Value, context: &Context) -> Verdict {
+fn daemon_set(set: &Value, context: &Context) -> Verdict {
     match in_place(set, counted(set, "updatedNumberScheduled"), counted(set, "numberAvailable"), 0) {
-        Verdict::Ready if wanted(set) == 0 && is_for_gpu_nodes(set, context) => {
-            Verdict::Idle("it has 0 of 0 pods".to_owned())
+        Verdict::Ready if is_idle(set, context.knowledge) => {
+            let why = why_no_node(set, context.related).map(|why| format!(", since {why}"));
+            Verdict::Idle(format!("it has 0 of 0 pods{}", why.unwrap_or_default()))
         }
         verdict => verdict,
     }
 }
 
-/// One that also asks for a feature, such as MIG or MPS, is rightly idle on most GPU clusters.
-fn is_for_gpu_nodes(set: &Value, context: &Context) -> bool {
-    let Some(template) = PodTemplate::of(set) else { return false };
-    let is_feature = |label: &str| context.knowledge.gpu_feature_labels.iter().any(|pattern| glob(pattern, label));
+/// What keeps a DaemonSet off the node that comes nearest to taking it.
+pub(crate) fn why_no_node(set: &Value, store: &Store) -> Option<String> {
+    let template = PodTemplate::of(set).filter(|it| it.spec.is_object())?;
+    let mut pod = template.pod();
+    pod["spec"]["tolerations"] =
+        [template.spec.items("tolerations"), &daemon_tolerations(template.spec)].concat().into();
+    let (demand, nodes) = (Demand::of(&pod), || store.list(&kinds::NODE, None));
+    let unmet_labels = |obstacles: &[Obstacle]| match obstacles.iter().find(|it| matches!(it, Obstacle::Labels(_))) {
+        Some(Obstacle::Labels(ways)) => ways.iter().min_by_key(|unmet| unmet.len()).cloned().unwrap_or_default(),
+        _ => Vec::new(),
+    };
+    let nearest = nodes().map(|node| demand.exclusions(node)).min_by_key(|it| (unmet_labels(it).len(), it.len()))?;
+    let mut unmet = unmet_labels(&nearest);
+    unmet.retain(|label| !nodes().any(|node| label.accepts(node.label(&label.key))));
+    Some(match nearest.first()? {
+        _ if !unmet.is_empty() => format!("no node has the label `{}`", Selector(unmet)),
+        Obstacle::Taint(taint) => format!("it doesn't tolerate its nodes' taint `{}`", taint_text(taint)),
+        obstacle => format!("the nearest node {obstacle}"),
+    })
+}
+
+/// Whether it is a DaemonSet for the GPU nodes, and has no pod. One that also asks for a feature, such as MIG or MPS, is
+/// rightly so on most clusters.
+pub(super) fn is_idle(set: &Value, knowledge: &Knowledge) -> bool {
+    let is_empty = set["kind"] == "DaemonSet" && is_observed(set) && wanted(set) == 0;
+    let Some(template) = PodTemplate::of(set).filter(|_| is_empty) else { return false };
+    let is_feature = |label: &str| knowledge.gpu_feature_labels.iter().any(|pattern| glob(pattern, label));
     let labels = template.wanted_node_labels();
     // The GPUs' resource and their nodes' taint have the name of such a label.
     let tolerated = template.spec.items("tolerations").iter().filter_map(|toleration| toleration.text("key"));
     let mut keys = labels.iter().chain(template.resource_names()).map(String::as_str).chain(tolerated);
-    keys.any(|key| context.knowledge.is_gpu_mark(key)) && !labels.iter().any(|label| is_feature(label))
+    keys.any(|key| knowledge.is_gpu_mark(key)) && !labels.iter().any(|label| is_feature(label))
 }
 
-pub(super) fn job(job: &Value) -> Verdict {
+pub(super) fn job(job: &Value, context: &Context) -> Verdict {
     let failure = ["Failed", "FailureTarget"].into_iter().find_map(|kind| true_condition(job, kind));
     if job.holds("Complete") {
         Verdict::Ready
     } else if let Some(failure) = failure {
         Verdict::Failed(explain(failure))
     } else if job.is_true("spec.suspend") {
-        Verdict::Unverified("it is suspended".to_owned())
+        queue::verdict(job, context)
     } else {
         Verdict::Pending(if counted(job, "active") > 0 { "it is running" } else { "it has no running pod" }.to_owned())
     }
@@ -125,4 +162,48 @@ pub fn has_created_pods(workload: &Value) -> bool {
 pub fn has_run(pod: &Value) -> bool {
     let mut statuses = pod.items("status.initContainerStatuses").iter().chain(pod.items("status.containerStatuses"));
     statuses.any(|status| ["state.running", "lastState.terminated"].iter().any(|field| status.has(field)))
+}
+
+/// Workloads, in a form that tells their pods without a search.
+pub struct PodOwners<'a> {
+    uids: BTreeSet<&'a str>,
+    /// By namespace and name. Their pods name only a ReplicaSet, whose name is the Deployment's with a hash.
+    deployments: BTreeSet<(Option<&'a str>, &'a str)>,
+}
+
+impl<'a> PodOwners<'a> {
+    pub fn of(workloads: impl Iterator<Item = &'a Value> + Clone) -> Self {
+        let deployments = workloads.clone().filter(|it| it["kind"] == "Deployment");
+        Self {
+            uids: workloads.map(|it| it.text_or_empty("metadata.uid")).collect(),
+            deployments: deployments.map(|it| (it.namespace(), it.name())).collect(),
+        }
+    }
+
+    pub fn own(&self, pod: &Value) -> bool {
+        let suffix = format!("-{}", pod.label("pod-template-hash").unwrap_or_default());
+        pod.items("metadata.ownerReferences").iter().any(|owner| {
+            let deployment = owner.text_or_empty("name").strip_suffix(&suffix);
+            self.uids.contains(owner.text_or_empty("uid"))
+                || deployment.is_some_and(|name| self.deployments.contains(&(pod.namespace(), name)))
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_pod_is_told_by_its_owners_uid_or_its_replica_sets_name() {
+        let owners = PodOwners { uids: ["agent"].into(), deployments: [(Some("demo"), "web")].into() };
+        let owns = |namespace: &str, name: &str, uid: &str| {
+            let (labels, owner) = (json!({"pod-template-hash": "5d"}), json!({"name": name, "uid": uid}));
+            owners.own(&json!({"metadata": {"namespace": namespace, "labels": labels, "ownerReferences": [owner]}}))
+        };
+        assert!(owns("demo", "web-5d", "set") && owns("demo", "any", "agent"));
+        assert!(!owns("other", "web-5d", "set") && !owns("demo", "web-api-5d", "set"));
+    }
 }

@@ -13,3 +13,6 @@ ownerMarks:
 
 # Labels whose value changes with each release.
 versionLabels: [helm.sh/chart, chart, app.kubernetes.io/version]
+
+# What looks like a pod in these is a chart's values, or a patch.
+podlessKinds: ["*.toolkit.fluxcd.io", Application.argoproj.io, ApplicationSet.argoproj.io]

@@ -7,13 +7,25 @@ operators:
 kinds:
   ClusterPolicy.nvidia.com:
     ready:
-      failed: status.state == 'ignored'
       # The state is written before the conditions, which old releases don't have.
       current: >-
         status.state == 'ready'
         && (!has(status.conditions) || status.conditions.exists(c, c.type == 'Ready' && c.status == 'True'))
       # The operator calls itself ready when it finds no GPU node.
       idle: status.conditions.exists(c, c.reason in ['NoGPUNodes', 'NFDLabelsMissing'] && c.status == 'True')
+      failed: status.state == 'ignored'
+      troubled: &reconcile-failed >-
+        status.conditions.exists(c, c.type == 'Error' && c.status == 'True' && c.reason in ['ReconcileFailed', 'ConflictingNodeSelector'])
+      daemonSets:
+        busyNodes: &busy-nodes
+          - matchExpressions:
+              - {key: &upgrade-state nvidia.com/gpu-driver-upgrade-state, operator: Exists}
+              - {key: *upgrade-state, operator: NotIn, values: [upgrade-done, ""]}
+              - {key: nvidia.com/gpu-driver-upgrade.skip, operator: NotIn, values: ["true"]}
+          # The driver's pod takes the other operands off its node while it starts.
+          - matchLabels: {nvidia.com/gpu.deploy.operator-validator: paused-for-driver-upgrade}
+          - matchLabels: {nvidia.com/gpu.deploy.device-plugin: paused-for-driver-upgrade}
+        manual: "!has(spec.driver.upgradePolicy) || !has(spec.driver.upgradePolicy.autoUpgrade) || !spec.driver.upgradePolicy.autoUpgrade"
     singleton: true
     operandPriorityClass: {path: spec.daemonsets.priorityClassName, name: system-node-critical}
     nodeLabels: [nvidia.com/*]
@@ -96,10 +108,10 @@ kinds:
         path: spec.driver.rdma.enabled
         message: enables RDMA, whose driver waits for the OFED driver, and no NicClusterPolicy installs that
         help: add the network operator and a NicClusterPolicy, or set `driver.rdma.useHostMofed=true`
-      # From v26.7 it is on by default, and the operator leaves it out if the CRD is absent.
+      # From v26.7 it is on by default, and the operator leaves it out if the CRD is absent. Under OLM no version shows.
       - when: >-
           spec.dcgmExporter.serviceMonitor.enabled
-          && !(has(spec.validator) && has(spec.validator.version) && spec.validator.version.matches('^v(26[.]([7-9]|1[0-9])|2[7-9]|[3-9][0-9])'))
+          && has(spec.validator) && has(spec.validator.version) && !(spec.validator.version.matches('^v(26[.]([7-9]|1[0-9])|2[7-9]|[3-9][0-9])'))
         unlessServed: ServiceMonitor.monitoring.coreos.com
         path: spec.dcgmExporter.serviceMonitor.enabled
         message: asks for a ServiceMonitor, and nothing provides that CRD
@@ -175,7 +187,12 @@ kinds:
           fields: [spec.mig.strategy, spec.migManager.config]
 
   NVIDIADriver.nvidia.com:
-    ready: {current: status.state == 'ready'}
+    ready:
+      current: &reconciled >-
+        status.state == 'ready'
+        && (!has(status.conditions) || status.conditions.exists(c, c.type == 'Ready' && c.status == 'True'))
+      troubled: *reconcile-failed
+      daemonSets: {busyNodes: *busy-nodes, nodeSelector: spec.nodeSelector, manual: spec.upgradePolicy.autoUpgrade == false}
     operandPriorityClass: {path: spec.priorityClassName, name: system-node-critical}
     scheduling: {nodes: gpu, tolerations: spec.tolerations}
     images:
@@ -208,6 +225,17 @@ kinds:
         - {<<: *pod, when: *own-upgrades, unless: *no-gds, fields: *gds-pod}
         - {<<: *pod, when: *own-upgrades, unless: *no-gdrcopy, fields: *gdrcopy-pod}
         - {<<: *placement, when: *own-upgrades, fields: [spec.tolerations]}
+
+  GPUCluster.nvidia.com:
+    ready:
+      current: *reconciled
+      troubled: *reconcile-failed
+      daemonSets: {busyNodes: *busy-nodes}
+    operandPriorityClass: {path: spec.daemonsets.priorityClassName, name: system-node-critical}
+    nodeLabels: [nvidia.com/*]
+    needsNodeLabels: [feature.node.kubernetes.io/pci-10de.present]
+    scheduling: {nodes: gpu, tolerations: *tolerations, implied: *own-tolerations}
+    images: [{path: spec.*, parts: *parts}]
 
 singletons:
   the GPU operator's ClusterPolicy:

@@ -7,7 +7,17 @@ operators:
 kinds:
   NicClusterPolicy.mellanox.com:
     # The operator ignores one that isn't named `nic-cluster-policy`.
-    ready: {failed: status.state == 'ignore', current: status.state == 'ready'}
+    ready: &policy
+      failed: status.state == 'ignore'
+      current: status.state == 'ready'
+      troubled: status.state == 'error' || status.appliedStates.exists(s, s.state == 'error')
+      daemonSets:
+        needNodes: true
+        busyNodes:
+          - matchExpressions:
+              - {key: &upgrade-state nvidia.com/ofed-driver-upgrade-state, operator: Exists}
+              - {key: *upgrade-state, operator: NotIn, values: [upgrade-done, ""]}
+              - {key: nvidia.com/ofed-driver-upgrade.skip, operator: NotIn, values: ["true"]}
     operandPriorityClass: {name: system-node-critical}
     nodeResources: [rdma/*, nvidia.com/hostdev*]
     needsNodeLabels: [feature.node.kubernetes.io/pci-15b3.present]
@@ -24,6 +34,8 @@ kinds:
         note: the operator adds the nodes' operating system and architecture to this tag
       - {path: spec.*, parts: *parts}
       - {path: spec.*.*, parts: *parts}
+  NicNodePolicy.mellanox.com:
+    ready: *policy
   MacvlanNetwork.mellanox.com: &network
     ready: {current: status.state == 'ready'}
   HostDeviceNetwork.mellanox.com: *network

@@ -5,5 +5,7 @@ kinds:
     images: [{path: spec.image}]
 
 # As OpenShift and upstream OLM set them up.
-globalCatalogNamespaces: [openshift-marketplace, olm]
+globalCatalogNamespaces: [openshift-marketplace, olm, operator-lifecycle-manager]
 namespacesWithOperatorGroup: [openshift-operators, openshift-monitoring, openshift-operator-lifecycle-manager, operators, olm]
+
+podlessKinds: [ClusterServiceVersion.operators.coreos.com]

@@ -11,6 +11,8 @@ kinds:
         status.conditions.exists(c, c.type == 'Reconciled' && c.status == 'False')
         || status.updatedReplicas < status.replicas
       condition: Available
+      troubled: status.conditions.exists(c, c.type == 'Reconciled' && c.status == 'False')
+    operands: [StatefulSet.apps]
     operandPriorityClass: {path: spec.priorityClassName}
     refers:
       - {kind: ServiceAccount, path: spec.serviceAccountName}
@@ -34,3 +36,6 @@ kinds:
   PrometheusRule.monitoring.coreos.com: *configuration
   ScrapeConfig.monitoring.coreos.com: *configuration
   ServiceMonitor.monitoring.coreos.com: *configuration
+
+# Their `containers` are patches to the operator's own.
+podlessKinds: ["*.monitoring.coreos.com"]

@@ -1,4 +1,4 @@
-use bringup_model::{Finding, Severity};
+use bringup_model::{Finding, Severity, quoted_list};
 use serde_json::Value;
 
 use crate::fields::Owned;
@@ -30,19 +30,25 @@ fn is_empty(value: &Value) -> bool {
     }
 }
 
-/// Also says whether the field is to be left out.
-pub(crate) fn report(plan: &PlanData, item: &Item, field: &Owned, manager: &str) -> (bool, Finding) {
+fn is_expected(field: &Owned) -> bool {
     let path = field.path.to_string();
-    let is_expected = is_empty(field.wanted) || path.ends_with("caBundle") || path == "spec.replicas";
-    let finding = FIELD_OWNED_BY_CONTROLLER
-        .finding(
-            if is_expected { Severity::Remedy } else { Severity::Warning },
-            format!("`{manager}` owns `{path}` of {}", item.key),
-        )
-        .mended_at(item, &field.path, "left as it is in the cluster");
-    match plan.uses_remedy(&FIELD_OWNED_BY_CONTROLLER) {
-        true if is_expected => (true, finding),
-        true => (true, finding.help("to set it all the same, list the object under the component's `owns`")),
-        false => (false, switched_off(finding, Severity::Error)),
-    }
+    is_empty(field.wanted) || path.ends_with("caBundle") || path == "spec.replicas"
+}
+
+/// One finding for all the fields that are meant for a controller, and one for each other.
+pub(crate) fn report(plan: &PlanData, item: &Item, fields: &[Owned], manager: &str) -> Vec<Finding> {
+    let (expected, others): (Vec<_>, Vec<_>) = fields.iter().partition(|field| is_expected(field));
+    let of = |fields: &[&Owned], severity| {
+        let paths = quoted_list(fields.iter().map(|field| &field.path));
+        let finding = FIELD_OWNED_BY_CONTROLLER
+            .finding(severity, format!("`{manager}` owns {paths} of {}", item.key))
+            .mended_at(item, &fields.first()?.path, "left as it is in the cluster");
+        Some(match plan.uses_remedy(&FIELD_OWNED_BY_CONTROLLER) {
+            true if severity == Severity::Remedy => finding,
+            true => finding.help("to set it all the same, list the object under the component's `owns`"),
+            false => switched_off(finding, Severity::Error),
+        })
+    };
+    let warnings = others.into_iter().filter_map(|field| of(&[field], Severity::Warning));
+    warnings.chain(of(&expected, Severity::Remedy)).collect()
 }

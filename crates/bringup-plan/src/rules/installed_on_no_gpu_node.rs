@@ -3,7 +3,8 @@ bringup_model::rule! {
     ///
     /// ## Why it matters
     /// The GPU operator calls its ClusterPolicy ready when it finds no GPU node, and a DaemonSet is ready at 0 of 0 pods.
-    /// No workload gets a GPU, and nothing else says so.
+    /// No workload gets a GPU, and nothing else says so. The network operator is never ready in that case, so there it
+    /// is an error.
     ///
     /// ## What to do
     /// Check that the GPU nodes have joined, that NFD labels them, and that the pods tolerate their taints. For a pool

@@ -1,6 +1,7 @@
 //! Who may create an object.
 
 use bringup_model::{Apis, Json, ObjectKey, glob, kinds};
+use serde_json::Value;
 
 use super::{Supplier, Suppliers, holds_text, nodes};
 use crate::{Item, ItemId, PlanData, products};
@@ -11,6 +12,19 @@ impl Suppliers<'_> {
         let plan = self.0;
         let all = by_rights(self, target, user).chain(by_name(plan, target, user)).chain(by_copy(plan, target));
         all.chain(in_cluster(plan, target)).chain(self.of_anything()).collect()
+    }
+
+    /// Whether a workload may create the object, is told its name by a flag or a role, and can start without it.
+    pub fn is_told_to_make(self, target: &ObjectKey) -> bool {
+        let plan = self.0;
+        self.empowered(&["create"], &target.kind, Some(&target.name)).into_iter().any(|(id, maker)| {
+            let is_named = |rule: &&Value| rule.texts("resourceNames").any(|name| name == target.name);
+            let is_told = maker.template().is_some_and(|template| template.mentions(&target.name))
+                || plan.grants.rules(&plan.items, id).iter().any(is_named);
+            is_told
+                && maker.namespace() == target.namespace()
+                && maker.references.iter().all(|it| it.is_optional || !it.is_met_by(target))
+        })
     }
 }
 

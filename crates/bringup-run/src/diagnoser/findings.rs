@@ -64,6 +64,11 @@ impl Failures {
     }
 }
 
+pub(super) fn tell_of_crash(run: &mut Run, step: StepId, cause: &Cause, log: &[String]) {
+    let finding = cause.finding(Severity::Note, run.schedule.component_name(step), log);
+    run.tell(run.locate(step, finding.help("it is waited for, since a later try may succeed"), "metadata.name"));
+}
+
 fn failure_of(run: &Run, step: StepId) -> &Failure {
     match &run.steps[step].state {
         State::Explaining { failure, .. } => failure,

@@ -3,7 +3,7 @@
 mod findings;
 mod together;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use bringup_health::diagnosis::{Cause, CauseKey, Diagnosis, Outlook};
@@ -28,8 +28,15 @@ const NARROW_WATCHES: usize = 3;
 pub(crate) struct Diagnoser {
     next_look: Time,
     inquiries: BTreeMap<StepId, Inquiry>,
-    /// Failures that wait for their containers' logs.
-    reading_logs: Option<(Ticket, Failures)>,
+    reading_logs: Option<(Ticket, AwaitingLogs)>,
+    /// The crashes whose logs have been shown.
+    shown: BTreeSet<CauseKey>,
+}
+
+enum AwaitingLogs {
+    Failures(Failures),
+    /// They may yet pass, and the user needn't wait for that to read of them.
+    FirstCrashes(Vec<(StepId, Cause)>),
 }
 
 /// What is known of why a step isn't ready.
@@ -43,6 +50,11 @@ struct Inquiry {
 }
 
 impl Diagnoser {
+    /// A new plan has other steps.
+    pub(crate) fn forget_steps(&mut self) {
+        self.inquiries.clear();
+    }
+
     pub(crate) fn is_reading_logs(&self) -> bool {
         self.reading_logs.is_some()
     }
@@ -69,7 +81,7 @@ impl Diagnoser {
             failing.extend(inquiry.is_conclusive(run, *step, diagnosis).then_some(*step));
         }
         if failing.is_empty() {
-            return;
+            return self.ask_for_first_logs(run, diagnoses);
         }
         let failures = Failures::of(failing, diagnoses);
         for step in failures.steps() {
@@ -79,13 +91,29 @@ impl Diagnoser {
         }
         match failures.logs() {
             logs if logs.iter().all(Option::is_none) => failures.report(run, &[]),
-            logs => self.reading_logs = Some((run.request(Request::ReadLogs(logs)), failures)),
+            logs => self.reading_logs = Some((run.request(Request::ReadLogs(logs)), AwaitingLogs::Failures(failures))),
+        }
+    }
+
+    fn ask_for_first_logs(&mut self, run: &mut Run, diagnoses: BTreeMap<StepId, Diagnosis>) {
+        let answered = diagnoses.into_iter().filter(|(_, diagnosis)| together::is_answered(run, diagnosis));
+        let causes = answered.flat_map(|(step, diagnosis)| diagnosis.causes.into_iter().map(move |it| (step, it)));
+        let is_crash = |cause: &Cause| cause.outlook == Outlook::MayHeal && cause.log.is_some();
+        let crashes: Vec<_> = causes.filter(|(_, cause)| is_crash(cause) && self.shown.insert(cause.key())).collect();
+        if !crashes.is_empty() {
+            let ticket = run.request(Request::ReadLogs(crashes.iter().map(|(_, cause)| cause.log.clone()).collect()));
+            self.reading_logs = Some((ticket, AwaitingLogs::FirstCrashes(crashes)));
         }
     }
 
     pub(crate) fn report(&mut self, run: &mut Run, ticket: Ticket, logs: &[Vec<String>]) {
-        if let Some((_, failures)) = self.reading_logs.take_if(|(own, _)| *own == ticket) {
-            failures.report(run, logs);
+        match self.reading_logs.take_if(|(own, _)| *own == ticket) {
+            Some((_, AwaitingLogs::Failures(failures))) => failures.report(run, logs),
+            Some((_, AwaitingLogs::FirstCrashes(crashes))) => {
+                let with_log = crashes.iter().zip(logs).filter(|(_, log)| !log.is_empty());
+                with_log.for_each(|((step, cause), log)| findings::tell_of_crash(run, *step, cause, log));
+            }
+            None => {}
         }
     }
 }
@@ -102,6 +130,9 @@ impl Inquiry {
             let is_telling = |cause: &&Cause| cause.outlook > Outlook::Progress || cause.chain.len() > 1;
             self.outlook = diagnosis.outlook();
             self.summary = diagnosis.causes.first().filter(is_telling).map(Cause::summary);
+        }
+        if let Some(retry) = run.steps[step].state.retry_mut().filter(|_| diagnosis.leads_to_a_pod()) {
+            retry.excused_at = run.now;
         }
         match (&run.steps[step].state, certain_at) {
             (State::Explaining { since, .. }, _) => is_answered || run.now.saturating_sub(*since) >= EVIDENCE_WAIT,

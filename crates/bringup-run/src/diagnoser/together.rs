@@ -42,7 +42,7 @@ fn standings(run: &Run, stuck: &BTreeSet<StepId>) -> Vec<Standing> {
         let progress = &run.steps[step];
         match progress.state {
             State::Ready if progress.changed_at().is_some() || progress.was_waited_for => {
-                Standing::Done(progress.ended_at.map(|at| wall_time(run, at)))
+                Standing::Done(progress.works_since.or(progress.ended_at).map(|at| wall_time(run, at)))
             }
             State::Ready => Standing::Done(None),
             State::Failed | State::HeldBack => Standing::Stuck,

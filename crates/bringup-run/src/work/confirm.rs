@@ -5,7 +5,7 @@ use bringup_model::{ApiError, Finding, Json, Role};
 use bringup_plan::rules::installed_on_no_gpu_node::INSTALLED_ON_NO_GPU_NODE;
 use bringup_plan::{Item, Query, StepId};
 
-use super::{wait, write};
+use super::{unverified, verdict, write};
 use crate::protocol::{LastSeen, Reply, Request, Time};
 use crate::retry::CACHE_PATIENCE;
 use crate::rules::request_failed::REQUEST_FAILED;
@@ -20,7 +20,7 @@ fn lasting<'a>(run: &Run, schedule: &'a Schedule) -> Vec<(&'a Planned, &'a Item)
         let progress = &run.steps[planned.id()];
         progress.state.is_ready()
             && item.role != Role::Tombstone
-            && !wait::runs_once(item)
+            && !verdict::runs_once(item)
             && progress.object.as_ref().is_some_and(|it| !run.steps.tracking(&it.key).iter().any(is_hook))
     };
     schedule.installs().filter_map(|planned| Some((planned, planned.item()?))).filter(lasts).collect()
@@ -34,7 +34,7 @@ pub(super) fn start(run: &mut Run, step: StepId) {
     }
     let is_all_ready = schedule.installs().all(|planned| run.steps[planned.id()].state.is_ready());
     if !is_all_ready || run.summary.findings.iter().any(Finding::is_error) {
-        warn_of_idle_objects(run);
+        tell_of_doubts(run);
         return run.steps.stop(step, State::HeldBack, run.now);
     }
     if !has_taken_time(run) {
@@ -85,7 +85,8 @@ pub(super) fn on_reread(run: &mut Run, step: StepId, reply: Result<Reply, ApiErr
 fn are_related_read(run: &mut Run, step: StepId) -> bool {
     let (schedule, since) = (run.schedule.clone(), run.steps[step].started_at.unwrap_or_default());
     let objects = lasting(run, &schedule);
-    let queries: Vec<_> = objects.into_iter().flat_map(|(planned, item)| wait::related(run, planned, item)).collect();
+    let queries: Vec<_> =
+        objects.into_iter().flat_map(|(planned, item)| verdict::related(run, planned, item)).collect();
     run.are_read_since(&queries, since)
 }
 
@@ -95,19 +96,21 @@ pub(super) fn examine(run: &mut Run, step: StepId) {
     }
     let (schedule, mut holds) = (run.schedule.clone(), true);
     for (planned, item) in lasting(run, &schedule) {
-        let verdict = wait::verdict(run, planned, item);
-        let (Verdict::Pending(reason) | Verdict::Failed(reason)) = &verdict else { continue };
+        let verdict = verdict::verdict(run, planned, item);
+        let (Verdict::Pending(reason) | Verdict::Settling(reason) | Verdict::Failed(reason)) = &verdict else {
+            continue;
+        };
         holds = false;
         run.steps.reopen(planned.id(), run.now);
         run.keep_waiting(planned.id(), reason.clone());
-        if let Verdict::Failed(reason) = verdict {
-            run.give_up(planned.id(), Failure::Evident(reason));
-        } else if run.overdue_since(planned.id()).is_some() {
-            run.time_out(planned.id());
+        match verdict {
+            Verdict::Failed(reason) => run.give_up(planned.id(), Failure::Evident(reason)),
+            Verdict::Pending(_) if run.overdue_since(planned.id()).is_some() => run.time_out(planned.id()),
+            _ => {}
         }
     }
     if holds {
-        warn_of_idle_objects(run);
+        tell_of_doubts(run);
         run.become_ready(step);
     } else {
         run.steps.enter(step, State::Blocked);
@@ -115,10 +118,11 @@ pub(super) fn examine(run: &mut Run, step: StepId) {
 }
 
 /// Only now is it certain that nothing of the stack will give the nodes the labels that are missing.
-fn warn_of_idle_objects(run: &mut Run) {
+fn tell_of_doubts(run: &mut Run) {
+    unverified::tell(run);
     let schedule = run.schedule.clone();
     for (planned, item) in lasting(run, &schedule) {
-        if let Verdict::Idle(reason) = wait::verdict(run, planned, item) {
+        if let Verdict::Idle(reason) = verdict::verdict(run, planned, item) {
             let finding =
                 INSTALLED_ON_NO_GPU_NODE.warning(format!("{} is installed, but on no GPU node: {reason}", item.key));
             run.tell(finding.at(item, "", "").help("check the GPU nodes' labels and taints"));

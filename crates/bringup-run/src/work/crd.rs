@@ -70,7 +70,7 @@ pub(super) fn examine_kind(run: &mut Run, planned: &Planned) {
 pub(crate) fn look_for_kinds_soon(run: &mut Run) {
     let awaits_kind = |step: &StepId| run.schedule.planned(*step).is_some_and(|it| it.item().is_none());
     for step in run.steps.active().filter(awaits_kind).collect::<Vec<_>>() {
-        if let Some(retry) = run.steps[step].state.wait_mut().and_then(|wait| wait.retry.as_mut()) {
+        if let Some(retry) = run.steps[step].state.retry_mut() {
             (retry.since, retry.at) = (run.now, run.now + DISCOVERY_LAG);
         }
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bringup_health::diagnosis::DELETION_STUCK;
+use bringup_health::readiness::PodOwners;
 use bringup_model::{ApiError, Finding, Json, Refusal, count, kinds, quoted_list};
 use bringup_plan::gate::{Deleted, Deletion};
 use bringup_plan::rules::not_deleted::NOT_DELETED;
@@ -164,49 +165,5 @@ pub(super) fn await_pods(run: &mut Run, step: StepId, deletions: &[StepId]) {
     let since = run.steps[step].state.wait().and_then(|wait| wait.free_since).unwrap_or(run.now);
     if !queries.iter().any(has_pods) || since + POD_PATIENCE.min(run.settings.timeout) <= run.now {
         run.become_ready(step);
-    }
-}
-
-/// Workloads, in a form that tells their pods without a search.
-struct PodOwners<'a> {
-    uids: BTreeSet<&'a str>,
-    /// By namespace and name. Their pods name only a ReplicaSet, whose name is the Deployment's with a hash.
-    deployments: BTreeSet<(Option<&'a str>, &'a str)>,
-}
-
-impl<'a> PodOwners<'a> {
-    fn of(workloads: impl Iterator<Item = &'a Value> + Clone) -> Self {
-        let deployments = workloads.clone().filter(|it| it["kind"] == "Deployment");
-        Self {
-            uids: workloads.map(|it| it.text_or_empty("metadata.uid")).collect(),
-            deployments: deployments.map(|it| (it.namespace(), it.name())).collect(),
-        }
-    }
-
-    fn own(&self, pod: &Value) -> bool {
-        let suffix = format!("-{}", pod.label("pod-template-hash").unwrap_or_default());
-        pod.items("metadata.ownerReferences").iter().any(|owner| {
-            let deployment = owner.text_or_empty("name").strip_suffix(&suffix);
-            self.uids.contains(owner.text_or_empty("uid"))
-                || deployment.is_some_and(|name| self.deployments.contains(&(pod.namespace(), name)))
-        })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    #[test]
-    fn a_pod_is_told_by_its_owners_uid_or_its_replica_sets_name() {
-        let owners = PodOwners { uids: ["agent"].into(), deployments: [(Some("demo"), "web")].into() };
-        let owns = |namespace: &str, name: &str, uid: &str| {
-            let (labels, owner) = (json!({"pod-template-hash": "5d"}), json!({"name": name, "uid": uid}));
-            owners.own(&json!({"metadata": {"namespace": namespace, "labels": labels, "ownerReferences": [owner]}}))
-        };
-        assert!(owns("demo", "web-5d", "set") && owns("demo", "any", "agent"));
-        assert!(!owns("other", "web-5d", "set") && !owns("demo", "web-api-5d", "set"));
     }
 }

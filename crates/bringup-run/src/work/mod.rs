@@ -7,6 +7,8 @@ mod drift;
 mod hooks;
 mod inventory;
 mod olm;
+mod unverified;
+mod verdict;
 mod wait;
 mod webhook;
 mod write;
@@ -16,7 +18,8 @@ use bringup_plan::{Action, StepId, release};
 
 pub(crate) use self::crd::look_for_kinds_soon;
 pub(crate) use self::drift::undoing;
-pub(crate) use self::wait::{is_read_since, verdict};
+pub(crate) use self::verdict::verdict;
+pub(crate) use self::wait::is_read_since;
 use crate::event::Event;
 use crate::protocol::{Goal, Reply, Request};
 use crate::retry::{CACHE_PATIENCE, patience_with};

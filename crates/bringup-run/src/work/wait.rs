@@ -1,15 +1,14 @@
 //! Follows a written object until it is ready.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use bringup_health::readiness::{self, Context, Verdict, cluster_operator};
-use bringup_model::{ApiResource, FieldPath, Json, Role, Selector, kinds};
-use bringup_plan::rules::readiness_unverified::READINESS_UNVERIFIED;
+use bringup_health::readiness::{self, Verdict};
+use bringup_model::{ApiResource, Json, Role, Selector, kinds};
 use bringup_plan::status::is_ready_when_stored;
-use bringup_plan::{Because, Gate, Item, Milestone, Query, SUBSCRIPTION, StepId, payload};
+use bringup_plan::{Item, Milestone, Query, StepId};
 
-use super::{crd, drift, olm, webhook, write};
+use super::verdict::{note_leader, related, verdict};
+use super::{crd, olm, webhook, write};
 use crate::event::Event;
 use crate::protocol::Time;
 use crate::run::Run;
@@ -22,13 +21,16 @@ const RUNNING_UNREADY: Duration = Duration::from_secs(2);
 const RIGHTS_LAG: Duration = Duration::from_secs(5);
 
 pub(super) fn examine(run: &mut Run, planned: &Planned, item: &Item) {
+    let related = related(run, planned, item);
+    related.iter().for_each(|query| run.wait_on(query));
+    note_leader(run, planned);
     let (step, verdict) = (planned.id(), verdict(run, planned, item));
     note_milestones(run, planned, item, &verdict);
     match verdict {
         Verdict::Failed(reason) => run.give_up(step, Failure::Evident(reason)),
         Verdict::Pending(reason) => {
             run.keep_waiting(step, reason);
-            related(run, planned, item).iter().for_each(|query| run.wait_on(query));
+            note_progress(run, planned);
             watch(run, planned, item);
             if run.overdue_since(step).is_some_and(|since| is_read_since(run, step, since)) {
                 return run.time_out(step);
@@ -39,6 +41,13 @@ pub(super) fn examine(run: &mut Run, planned: &Planned, item: &Item) {
             }
         }
         _ if !run.steps.may_become_ready(step) => watch(run, planned, item),
+        _ if !run.are_answered(&related) => {}
+        Verdict::Settling(reason) => {
+            run.steps[step].works_since.get_or_insert(run.now);
+            run.steps.reach(step, Milestone::Ready, run.now);
+            run.keep_waiting(step, reason);
+            watch(run, planned, item);
+        }
         verdict => match crd::proof(run, planned).or_else(|| webhook::proof(run, planned)) {
             None => accept(run, planned, item, verdict),
             Some(proof) => match run.steps[step].state.retry() {
@@ -54,63 +63,9 @@ pub(super) fn examine(run: &mut Run, planned: &Planned, item: &Item) {
 pub(super) fn on_proven(run: &mut Run, planned: &Planned) {
     let Some(item) = planned.item() else { return run.become_ready(planned.id()) };
     match verdict(run, planned, item) {
-        Verdict::Pending(_) | Verdict::Failed(_) => {}
+        Verdict::Pending(_) | Verdict::Settling(_) | Verdict::Failed(_) => {}
         verdict => accept(run, planned, item, verdict),
     }
-}
-
-/// The verdict on a step's object as it was last seen.
-pub(crate) fn verdict(run: &Run, planned: &Planned, item: &Item) -> Verdict {
-    let (plan, progress) = (&planned.plan, &run.steps[planned.id()]);
-    // To Helm, any hook but a Job or a Pod is ready once it is created.
-    if item.hook().is_some() && !item.is(&kinds::JOB) && !item.is(&kinds::POD) && !item.is(&kinds::CRD) {
-        return Verdict::Ready;
-    }
-    let (Some(tracked), Some(mut object)) = (&progress.object, progress.latest().cloned()) else {
-        return Verdict::Pending("it doesn't exist yet".to_owned());
-    };
-    // A Job whose time to live is zero is deleted as soon as it has finished.
-    if item.is(&kinds::JOB) && object.is_terminating() {
-        FieldPath::from("metadata.deletionTimestamp").remove(Arc::make_mut(&mut object));
-    }
-    let free_since = progress.state.wait().map_or(progress.changed_at(), |wait| wait.free_since.or(Some(run.now)));
-    let generation = |object: &Option<Arc<serde_json::Value>>| object.as_ref()?.number("metadata.generation");
-    let is_respecified = tracked.before.is_some() && generation(&tracked.before) != generation(&tracked.written);
-    let has_operator = |edge: &bringup_plan::Edge| edge.because == Because::Operator && edge.gate == Gate::Ready;
-    let context = Context {
-        knowledge: &plan.knowledge,
-        related: &run.view.store,
-        crd: plan.crd(&item.key.kind),
-        waited: progress.changed_at().and(free_since).map_or(Duration::MAX, |since| run.now.saturating_sub(since)),
-        earlier_status: tracked.written.as_ref().filter(|_| is_respecified).map(|written| &written["status"]),
-        has_controller: plan.graph.edges_into(planned.local).any(has_operator)
-            || plan.facts.apis.preferred(&item.key.kind).is_some(),
-    };
-    match readiness::judge(&object, &context) {
-        _ if tracked.is_gone && item.role == Role::Awaited => Verdict::Pending("it doesn't exist yet".to_owned()),
-        Verdict::Ready if runs_once(item) => Verdict::Ready,
-        failed @ Verdict::Failed(_) => failed,
-        _ if tracked.is_gone => Verdict::Failed("something deleted it".to_owned()),
-        _ if let Some(reason) = drift::undoing(plan, item, tracked) => Verdict::Failed(reason),
-        Verdict::Ready if item.is(&SUBSCRIPTION) => olm::await_operator_crds(run, planned, &object),
-        Verdict::Ready if item.role == Role::Awaited && payload::is_upgrade(plan, item.owner()) => {
-            cluster_operator::verdict(&object, Some(&item.body))
-        }
-        verdict => verdict,
-    }
-}
-
-/// Whether its work is done once it has been ready, whatever becomes of it afterwards.
-pub(super) fn runs_once(item: &Item) -> bool {
-    (item.is(&kinds::JOB) || item.is(&kinds::POD)) && item.template().is_some_and(|it| it.runs_to_completion())
-}
-
-/// The other objects that the verdict reads.
-pub(super) fn related(run: &Run, planned: &Planned, item: &Item) -> Vec<Query> {
-    let live = run.steps[planned.id()].latest();
-    let mut queries = Vec::from_iter(live.and_then(|live| readiness::related(live, &planned.plan.knowledge)));
-    queries.extend(olm::related(run, planned, item));
-    queries
 }
 
 /// What to watch for the item's status, if it has one to wait for.
@@ -153,6 +108,18 @@ fn watch(run: &mut Run, planned: &Planned, item: &Item) {
     run.view.wait_on(&resource, &query, run.now);
 }
 
+/// A count that the step hasn't had before is progress, so one that goes up and down is none.
+fn note_progress(run: &mut Run, planned: &Planned) {
+    let progress = &mut run.steps[planned.id()];
+    progress.works_since = None;
+    let counts = progress.latest().map(|it| readiness::counts(it, &planned.plan.knowledge, &run.view.store));
+    let known = progress.counts.len();
+    progress.counts.extend(counts.into_iter().flatten());
+    if progress.counts.len() > known {
+        progress.advanced_at = run.now;
+    }
+}
+
 fn note_milestones(run: &mut Run, planned: &Planned, item: &Item, verdict: &Verdict) {
     let (step, now) = (planned.id(), run.now);
     let Some(object) = run.steps[step].latest() else { return };
@@ -183,11 +150,10 @@ fn note_milestones(run: &mut Run, planned: &Planned, item: &Item, verdict: &Verd
 fn accept(run: &mut Run, planned: &Planned, item: &Item, verdict: Verdict) {
     let step = planned.id();
     match verdict {
-        Verdict::Unverified(reason) if !run.steps[step].has_answered => {
-            run.tell(READINESS_UNVERIFIED.note(format!("{} is unverified: {reason}", item.key)).at(item, "", ""));
-        }
+        Verdict::Unverified(reason) if !run.steps[step].has_answered => run.steps[step].unverified = Some(reason),
         _ => olm::note_held_upgrade(run, step, item),
     }
+    run.steps[step].works_since.get_or_insert(run.now);
     let progress = &run.steps[step];
     if let Some(key) = progress.object.as_ref().filter(|_| progress.was_waited_for).map(|it| it.key.clone()) {
         if key.kind == kinds::CRD {

@@ -7,4 +7,5 @@ mod stacks;
 mod world;
 
 mod properties;
+mod recorded;
 mod scenarios;

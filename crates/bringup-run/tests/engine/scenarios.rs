@@ -11,21 +11,21 @@ use crate::simulation::{Faults, Intrusion, Simulation, TIMEOUT, Trace};
 use crate::stacks::{Kind, Part, config_map, deployment, hook, part};
 use crate::world::{OPERATOR, World};
 
-fn apply(world: &mut World, parts: &[Part], faults: Faults) -> Trace {
+pub(crate) fn apply(world: &mut World, parts: &[Part], faults: Faults) -> Trace {
     Simulation { world, parts, name: Some("stack"), deletes: false, faults, dice: Dice(1) }.run()
 }
 
-fn manifests(objects: &[Value]) -> [Part; 1] {
+pub(crate) fn manifests(objects: &[Value]) -> [Part; 1] {
     [part("app", Kind::Manifests, &[], objects)]
 }
 
-fn errors(trace: &Trace) -> Vec<String> {
+pub(crate) fn errors(trace: &Trace) -> Vec<String> {
     let errors = trace.summary.findings.iter().filter(|it| it.is_error());
     errors.map(|it| format!("{}: {} {}", it.rule.name, it.message, it.notes.join(" "))).collect()
 }
 
 #[track_caller]
-fn assert_fails_saying(trace: &Trace, words: &str) {
+pub(crate) fn assert_fails_saying(trace: &Trace, words: &str) {
     assert!(matches!(&errors(trace)[..], [error] if error.contains(words)), "{:#?}", errors(trace));
     assert!(!trace.summary.is_complete && trace.deleted.is_empty());
 }

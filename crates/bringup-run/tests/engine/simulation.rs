@@ -20,6 +20,7 @@ use crate::stacks::{Kind, Part, stack};
 use crate::world::{KNOWLEDGE, World, selects, status_of};
 
 pub(crate) const TIMEOUT: Duration = Duration::from_secs(20);
+pub(crate) const SETTLE: Duration = Duration::from_secs(5);
 const TICK: Duration = Duration::from_millis(250);
 
 /// The sets hold names of objects or of components.
@@ -33,6 +34,7 @@ pub(crate) struct Faults {
     pub(crate) stuck: BTreeSet<String>,
     /// One request in this many meets a refusal that passes.
     pub(crate) glitches: Option<usize>,
+    pub(crate) webhook_down_until: Option<Time>,
     pub(crate) are_watches_silent: bool,
     pub(crate) are_facts_stale: bool,
     pub(crate) intrusions: Vec<(Time, Intrusion)>,
@@ -45,6 +47,8 @@ pub(crate) enum Intrusion {
     Apply(Value, &'static str),
     FallOver(ObjectKey),
     Recover(ObjectKey),
+    /// What a controller writes: a new object, or these top-level fields and labels of one that is there.
+    Put(Value),
 }
 
 enum Happening {
@@ -120,7 +124,8 @@ impl Simulation<'_> {
         // The controllers take up what an earlier run has left unready.
         run.setup.world.objects.values().cloned().collect::<Vec<_>>().iter().for_each(|it| run.reconcile(it));
         run.later(Time::ZERO, Happening::Input(Input::Tick));
-        let settings = Settings { timeout: TIMEOUT, started: jiff::Timestamp::UNIX_EPOCH, seed: run.setup.dice.0 };
+        let settings =
+            Settings { timeout: TIMEOUT, settle: SETTLE, started: jiff::Timestamp::UNIX_EPOCH, seed: run.setup.dice.0 };
         let mut engine = Engine::new(&run.plan(), settings);
         loop {
             let ((at, _), happening) = run.queue.pop_first().unwrap();
@@ -311,6 +316,10 @@ impl Running<'_> {
             Happening::Intrusion(Intrusion::Apply(body, manager)) => _ = self.apply(body, manager),
             Happening::Intrusion(Intrusion::FallOver(key)) => self.set_status(&key, false),
             Happening::Intrusion(Intrusion::Recover(key)) => self.set_status(&key, true),
+            Happening::Intrusion(Intrusion::Put(object)) => {
+                let object = self.setup.world.merge(&object);
+                self.announce(&object, Observation::Changed);
+            }
             Happening::Replan(why) => return Some(Input::Replanned(self.replan(why))),
         }
         None
@@ -370,12 +379,19 @@ impl Running<'_> {
                 self.trace.played.extend((goal == Goal::Present).then_some(component));
                 Reply::External(if is_broken { Err(vec![REQUEST_FAILED.error("it is broken")]) } else { Ok(()) })
             }
+            Request::ReadLogs(logs) => Reply::Logs(vec![vec!["no database".to_owned()]; logs.len()]),
             _ => Reply::Done,
         })
     }
 
     fn write(&mut self, ObjectWrite { plan, item, name, .. }: &ObjectWrite) -> Result<Reply, ApiError> {
         let (item, mut body) = (&plan.items[*item], plan.items[*item].payload());
+        if self.setup.faults.webhook_down_until.is_some_and(|end| self.now < end) {
+            return Err(ApiError::new(
+                500,
+                "Internal error occurred: failed calling webhook \"guard.example\": no endpoints",
+            ));
+        }
         if self.setup.faults.refused.contains(&item.key.name) {
             return Err(ApiError::new(403, "no"));
         }

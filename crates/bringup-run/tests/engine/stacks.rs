@@ -36,12 +36,17 @@ pub(crate) fn hook(name: &str, events: &str) -> Value {
 
 /// Its kind has the name of a built-in one.
 fn crd(group: &str) -> Value {
+    crd_of(group, "ConfigMap", "Namespaced")
+}
+
+pub(crate) fn crd_of(group: &str, kind: &str, scope: &str) -> Value {
+    let plural = format!("{}s", kind.to_lowercase());
     let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
     json!({
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
-        "metadata": {"name": format!("configmaps.{group}")},
-        "spec": {"group": group, "scope": "Namespaced", "names": {"kind": "ConfigMap", "plural": "configmaps"},
+        "metadata": {"name": format!("{plural}.{group}")},
+        "spec": {"group": group, "scope": scope, "names": {"kind": kind, "plural": plural},
             "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}]},
     })
 }
@@ -62,6 +67,7 @@ pub(crate) struct Part {
     pub(crate) needs: Vec<String>,
     pub(crate) objects: Vec<Value>,
     pub(crate) deadline: Option<Duration>,
+    pub(crate) timeout: Option<Duration>,
 }
 
 pub(crate) fn part(name: &str, kind: Kind, needs: &[&str], objects: &[Value]) -> Part {
@@ -70,7 +76,7 @@ pub(crate) fn part(name: &str, kind: Kind, needs: &[&str], objects: &[Value]) ->
         kind,
         needs: needs.iter().map(|it| (*it).to_owned()).collect(),
         objects: objects.to_vec(),
-        deadline: None,
+        ..Part::default()
     }
 }
 
@@ -98,6 +104,7 @@ pub(crate) fn stack(name: Option<&str>, parts: &[Part], resolved: &[String]) -> 
             objects: bodies.iter().map(object).collect(),
             needs: part.needs.iter().map(|name| Spanned { value: name.clone(), span: span.clone() }).collect(),
             deferral,
+            timeout: part.timeout,
             deadlines: part
                 .deadline
                 .iter()
@@ -132,7 +139,13 @@ pub(crate) fn random_parts(dice: &mut Dice) -> Vec<Part> {
             objects.extend(optional.into_iter().take(if dice.one_in(2) { 2 } else { 0 }));
         }
         objects.retain(|_| kind != Kind::Playbook);
-        parts.extend((!dice.one_in(5)).then(|| Part { name: name.to_owned(), kind, needs, objects, deadline: None }));
+        parts.extend((!dice.one_in(5)).then(|| Part {
+            name: name.to_owned(),
+            kind,
+            needs,
+            objects,
+            ..Part::default()
+        }));
     }
     parts
 }

@@ -85,6 +85,18 @@ impl World {
         self.put(body)
     }
 
+    /// The update may give its owner by name alone, as `ownerReferences: {name: …}`.
+    pub(crate) fn merge(&mut self, update: &Value) -> Value {
+        let mut object = self.objects.get(&ObjectKey::of(update)).unwrap_or(update).clone();
+        update.entries("").filter(|(key, _)| *key != "metadata").for_each(|(key, value)| object[key] = value.clone());
+        object["metadata"]["labels"] = update.at("metadata.labels").clone();
+        let owner = update.text("metadata.ownerReferences.name");
+        if let Some((_, owner)) = self.objects.iter().find(|(key, _)| Some(key.name.as_str()) == owner) {
+            object["metadata"]["ownerReferences"] = json!([{"uid": owner.at("metadata.uid")}]);
+        }
+        self.put(object)
+    }
+
     pub(crate) fn annotate_lock(&mut self, annotations: &Value) {
         let metadata = json!({"name": "bringup", "namespace": "bringup-system", "annotations": annotations});
         self.put(json!({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": metadata}));
@@ -137,7 +149,7 @@ pub(crate) fn status_of(object: &Value, is_well: bool) -> Option<Value> {
         Some(
             json!({"observedGeneration": generation, "replicas": 1, "updatedReplicas": 1, "readyReplicas": pods, "availableReplicas": pods}),
         )
-    } else if kind == kinds::JOB {
+    } else if kind == kinds::JOB && !object.is_true("spec.suspend") {
         Some(condition(if is_well { "Complete" } else { "Failed" }))
     } else {
         (kind == kinds::CRD).then(|| condition(if is_well { "Established" } else { "Other" }))

@@ -66,12 +66,22 @@ async fn answer_review(shared: &Shared, callee: &str, review: &Value) -> Value {
         json!({"convertedObjects": objects, "result": {"status": "Success"}})
     } else if callee == BOOTSTRAP_HOST {
         stall(shared).await
+    } else if let Some(owner) = missed_owner(callee, review) {
+        let message = format!("{}.apps \"{}\" not found", owner.text_or_empty("kind"), owner.text_or_empty("name"));
+        json!({"allowed": false, "status": {"code": 403, "message": message}})
     } else {
         shared.assume(Assumed::WebhookAllows, callee, "admits every request unchanged");
         json!({"allowed": true})
     };
     response["uid"] = review.at("request.uid").clone();
     json!({"apiVersion": review["apiVersion"], "kind": review["kind"], "response": response})
+}
+
+/// Kueue looks up the owner of each pod. The owner of a pod that is only tried out is one that doesn't exist.
+fn missed_owner<'a>(callee: &str, review: &'a Value) -> Option<&'a Value> {
+    let is_tried_pod = review.is_true("request.dryRun") && review.at("request.kind.kind") == "Pod";
+    let owner = review.items("request.object.metadata.ownerReferences").first();
+    owner.filter(|owner| is_tried_pod && callee.contains("kueue") && owner["apiVersion"] == "apps/v1")
 }
 
 async fn stall(shared: &Shared) -> Value {

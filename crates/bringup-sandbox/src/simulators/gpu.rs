@@ -5,11 +5,15 @@ use serde_json::{Map, Value, json};
 
 use super::tick::{Tick, condition, identity, is_rolled_out, workload};
 use super::{image_names, operators};
-use crate::cluster::{DAEMON_SETS, NODES, RUNTIME_CLASSES, Verb};
+use crate::cluster::{DAEMON_SETS, NODES, PODS, RUNTIME_CLASSES, Verb};
 
 pub(crate) const GPU: &str = "nvidia.com/gpu";
 const POLICIES: &str = "clusterpolicies.nvidia.com";
 const MANAGER: &str = "gpu-operator";
+const UPGRADER: &str = "gpu-operator-upgrade";
+const UPGRADE: &str = "nvidia.com/gpu-driver-upgrade-state";
+const UPGRADED: &str = "upgrade-done";
+const NO_GPU_NODES: &str = "No GPU node found, watching for new nodes to join the cluster.";
 const NFD: &str = "feature.node.kubernetes.io/";
 const PRESENT: &str = "nvidia.com/gpu.present";
 const DRIVER: &str = "nvidia-driver-daemonset";
@@ -58,17 +62,64 @@ pub(super) fn run(tick: &mut Tick) {
 
     let mut policies: Vec<_> = world.all(POLICIES).filter(|policy| !policy.is_terminating()).collect();
     policies.sort_by_key(|policy| tick.reached(policy, "created"));
-    if let Some((policy, extra)) = policies.split_first()
+    // A second policy gets no status at all.
+    if let Some(policy) = policies.first()
         && let Some(namespace) = operators::namespace_of_operator(tick, POLICIES)
+        && has_seen_the_nodes(tick, policy, namespace)
     {
         reconcile(tick, policy, namespace);
-        for policy in extra {
-            tick.set_status(MANAGER, POLICIES, policy, json!({"state": "ignored"}));
+    }
+}
+
+/// The operator's first pass finds no GPU node, and says that all is ready. The conditions follow the state.
+fn has_seen_the_nodes(tick: &mut Tick, policy: &Value, namespace: &str) -> bool {
+    let pass = tick.options.pod_start / 2;
+    if tick.has_lasted(policy, "second pass", pass * 2) {
+        return true;
+    }
+    let mut status = json!({"state": "ready", "namespace": namespace});
+    if tick.has_lasted(policy, "first conditions", pass) {
+        status["conditions"] = json!([condition("Ready", true, "NoGPUNodes", NO_GPU_NODES)]);
+    }
+    tick.set_status(MANAGER, POLICIES, policy, status);
+    false
+}
+
+/// Takes one node at a time through a cordon and a new driver pod. The policy is ready before the last is uncordoned.
+fn upgrade_drivers(tick: &mut Tick, set: &Value) {
+    let (world, generation) = (tick.world, set.annotation("deprecated.daemonset.template.generation"));
+    let driver_on = |node: &Value| {
+        let mut pods = world.within(PODS, set.namespace());
+        pods.find(|pod| pod.label("app") == Some(DRIVER) && pod.at("spec.nodeName") == node.name())
+    };
+    let is_outdated = |pod: &Value| pod.label("pod-template-generation") != generation;
+    let enter = |tick: &Tick, node: &Value, state: &str| {
+        let mut patch = identity(node);
+        (patch["metadata"]["labels"], patch["spec"]) =
+            (json!({UPGRADE: state}), json!({"unschedulable": state != UPGRADED}));
+        tick.write(UPGRADER, Verb::Merge, NODES, patch);
+    };
+    match world.all(NODES).find(|node| node.label(UPGRADE).is_some_and(|state| state != UPGRADED)) {
+        Some(node) => match driver_on(node) {
+            Some(pod) if is_outdated(pod) && !pod.is_terminating() => tick.delete(UPGRADER, PODS, pod),
+            Some(pod)
+                if !is_outdated(pod)
+                    && pod.holds("Ready")
+                    && tick.has_lasted(pod, "validation", tick.options.pod_start) =>
+            {
+                enter(tick, node, UPGRADED);
+            }
+            _ => {}
+        },
+        None => {
+            if let Some(node) = world.all(NODES).find(|node| driver_on(node).is_some_and(is_outdated)) {
+                enter(tick, node, "pod-restart-required");
+            }
         }
     }
 }
 
-fn reconcile(tick: &Tick, policy: &Value, namespace: &str) {
+fn reconcile(tick: &mut Tick, policy: &Value, namespace: &str) {
     let world = tick.world;
     let nodes: Vec<_> =
         world.all(NODES).filter(|node| PCI_LABELS.iter().any(|label| node.label(label).is_some())).collect();
@@ -83,11 +134,15 @@ fn reconcile(tick: &Tick, policy: &Value, namespace: &str) {
         let has_pods = |set: &&Value| set.number("status.desiredNumberScheduled") > Some(0);
         rolled_out = world.find(DAEMON_SETS, Some(namespace), operand).filter(has_pods).is_some_and(is_rolled_out);
     }
+    if let Some(set) = world.find(DAEMON_SETS, Some(namespace), DRIVER)
+        && policy.is_true("spec.driver.upgradePolicy.autoUpgrade")
+    {
+        upgrade_drivers(tick, set);
+    }
+    // They are there long before the nodes have their handlers.
     let classes = [policy.text("spec.operator.runtimeClass").unwrap_or("nvidia"), "nvidia-cdi", "nvidia-legacy"];
-    if rolled_out {
-        for class in classes {
-            tick.write(MANAGER, Verb::Create, RUNTIME_CLASSES, runtime_class(class));
-        }
+    for class in classes {
+        tick.write(MANAGER, Verb::Create, RUNTIME_CLASSES, runtime_class(class));
     }
     let mut served = world
         .ready_pods()
@@ -102,7 +157,7 @@ fn reconcile(tick: &Tick, policy: &Value, namespace: &str) {
     let conditions = if ready {
         let (reason, message) = match (nodes.is_empty(), has_nfd) {
             (false, _) => ("Reconciled", "ClusterPolicy is ready as all resources have been successfully reconciled"),
-            (true, true) => ("NoGPUNodes", "No GPU node found, watching for new nodes to join the cluster."),
+            (true, true) => ("NoGPUNodes", NO_GPU_NODES),
             (true, false) => ("NFDLabelsMissing", "No NFD labels found"),
         };
         [condition("Ready", true, reason, message), condition("Error", false, "Ready", "")]
@@ -139,7 +194,9 @@ fn daemon_set(tick: &Tick, policy: &Value, namespace: &str, name: &str) -> Value
         "tolerations": tolerations,
         "containers": [{"name": "operand", "image": image, "securityContext": {"privileged": true}}],
     });
-    workload(&tick.owned_by(POLICIES, policy, Some(namespace), name), &pod)
+    let mut set = workload(&tick.owned_by(POLICIES, policy, Some(namespace), name), &pod);
+    set["spec"]["updateStrategy"] = json!({"type": if name == DRIVER { "OnDelete" } else { "RollingUpdate" }});
+    set
 }
 
 fn label(tick: &Tick, manager: &'static str, node: &Value, labels: Value) {

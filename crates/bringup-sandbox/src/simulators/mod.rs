@@ -24,6 +24,7 @@ use tokio::time::{Instant, sleep, timeout};
 use crate::cluster::{Watches, Writer};
 use crate::{Admin, Shared, Target, lock};
 pub(crate) use gpu::{GPU, gpu_features, is_nfd_worker, runtime_class};
+pub use operators::simulates_group;
 pub(crate) use operators::unknown_kinds;
 use tick::{Memory, Tick};
 

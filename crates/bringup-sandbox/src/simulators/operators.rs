@@ -65,6 +65,7 @@ struct MadeSecret {
 struct Operand {
     name: String,
     pod: Value,
+    assumes: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -85,11 +86,18 @@ pub(super) fn collections() -> impl Iterator<Item = &'static str> {
     named.map(String::as_str).filter(|collection| collection.contains('.'))
 }
 
+/// Whether anything here acts on the kinds of this API group.
+pub fn simulates_group(group: &str) -> bool {
+    collections().chain(olm::COLLECTIONS).any(|name| name.split_once('.').is_some_and(|(_, own)| own == group))
+}
+
 pub(super) fn run(tick: &mut Tick) {
     for kind in kinds().filter(|kind| kind.done.is_some()) {
         let mut objects = tick.world.all(&kind.resource).filter(|object| !object.is_terminating()).peekable();
-        if objects.peek().is_some() && namespace_of_operator(tick, &kind.resource).is_some() {
-            objects.for_each(|object| reconcile(tick, kind, object));
+        if objects.peek().is_some()
+            && let Some(home) = namespace_of_operator(tick, &kind.resource)
+        {
+            objects.for_each(|object| reconcile(tick, kind, object, home));
         }
     }
 }
@@ -190,14 +198,15 @@ impl Prerequisite {
     }
 }
 
-fn reconcile(tick: &mut Tick, kind: &'static Kind, object: &Value) {
+/// `home` is the operator's namespace.
+fn reconcile(tick: &mut Tick, kind: &'static Kind, object: &Value, home: &str) {
     let Some(resource) = tick.world.resource(&kind.resource) else { return };
     // Without the subresource, each status that is written raises the generation.
     let generation = object.number("metadata.generation").filter(|_| resource.has_status);
     let blocker = kind.needs.iter().find_map(|need| Some((need, need.missing(tick.world, object)?)));
     let template = if let Some((need, _)) = blocker {
         Some(&need.blocked)
-    } else if is_done(tick, kind, object, generation) {
+    } else if is_done(tick, kind, object, generation, home) {
         kind.done.as_ref()
     } else {
         kind.working.as_ref()
@@ -215,11 +224,15 @@ fn reconcile(tick: &mut Tick, kind: &'static Kind, object: &Value) {
     }
 }
 
-fn is_done(tick: &mut Tick, kind: &'static Kind, object: &Value, generation: Option<i64>) -> bool {
+fn is_done(tick: &mut Tick, kind: &'static Kind, object: &Value, generation: Option<i64>, home: &str) -> bool {
     if let Some(operand) = &kind.operand {
-        let metadata = tick.owned_by(&kind.resource, object, object.namespace(), &operand.name);
+        let (namespace, name) = (object.namespace().or(Some(home)), operand.name.replace("$name", object.name()));
+        let metadata = tick.owned_by(&kind.resource, object, namespace, &name);
         tick.write(MANAGER, Verb::Apply, DAEMON_SETS, workload(&metadata, &operand.pod));
-        return tick.world.find(DAEMON_SETS, object.namespace(), &operand.name).is_some_and(is_rolled_out);
+        if let Some(text) = &operand.assumes {
+            tick.shared.assume(Assumed::PlatformProvides, describe(object.text_or_empty("kind"), object), text);
+        }
+        return tick.world.find(DAEMON_SETS, namespace, &name).is_some_and(is_rolled_out);
     }
     if let Some(Definition { group, version, kind: path }) = &kind.defines {
         let defined = object.text_or_empty(path);

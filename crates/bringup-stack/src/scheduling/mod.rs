@@ -4,7 +4,7 @@ mod mirror;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use bringup_knowledge::{ImageField, Knowledge, Nodes, SchedulingFields};
+use bringup_knowledge::{ImageField, KindFacts, Knowledge, Nodes, SchedulingFields, pod_specs};
 use bringup_model::{FieldPath, GroupKind, Json, Object, Role, Segment, Stack};
 use serde_json::{Map, Value, json};
 
@@ -55,12 +55,26 @@ impl Scheduling {
     }
 
     pub(crate) fn apply(&self, object: &mut Object, component: &str) {
-        let Some(facts) = self.knowledge.kind(&object.key.kind).filter(|_| object.role != Role::Tombstone) else {
+        if object.role == Role::Tombstone {
             return;
-        };
+        }
+        let unknown = KindFacts::default();
+        let facts = self.knowledge.kind(&object.key.kind).unwrap_or(&unknown);
         let layout = &facts.scheduling;
         let chosen = self.components.get(component).copied();
-        for path in present(&layout.pods, &object.body) {
+        let mut pods = present(&layout.pods, &object.body);
+        if self.knowledge.may_embed_pods(&object.key.kind) {
+            let shaped: Vec<_> = pod_specs(&object.body).into_iter().map(|(path, _)| path).collect();
+            for path in shaped {
+                // Only a pod template is sure to have the fields for a selector and tolerations.
+                if layout.pods.is_empty() && matches!(&path.0[..], [_, .., Segment::Key(key)] if key == "spec") {
+                    pods.push(path);
+                } else if let Some(pod) = path.find_mut(&mut object.body) {
+                    self.mirror.apply_to_pod(pod);
+                }
+            }
+        }
+        for path in pods {
             if let Some(pod) = path.find_mut(&mut object.body).filter(|pod| pod.is_object()) {
                 let nodes = chosen.unwrap_or(if is_for_gpus(pod, &self.knowledge) { Nodes::Gpu } else { layout.nodes });
                 if chosen.is_some() || nodes == Nodes::Gpu || !picks_nodes(pod) {

@@ -45,12 +45,19 @@ pub(super) type Condition = BTreeMap<String, Vec<Spanned<String>>>;
 pub(super) struct Layer {
     pub(super) when: Condition,
     pub(super) unless: Condition,
+    pub(super) device: Option<Device>,
     pub(super) used: Vec<Spanned<String>>,
     pub(super) dropped: Vec<Spanned<String>>,
     pub(super) note: Option<String>,
     pub(super) stack: Option<Value>,
     pub(super) components: Vec<(String, Value)>,
     pub(super) files: Vec<(String, String)>,
+}
+
+/// What a layer is for. A node's lack of its label means something only where another label shows that devices are labelled.
+pub(super) struct Device {
+    pub(super) label: String,
+    pub(super) beside: String,
 }
 
 impl Catalog {
@@ -134,7 +141,7 @@ impl Choice {
 impl Layer {
     fn read(field: Field<'_>) -> Self {
         const CONDITIONS: &[&str] = &["target", "gpu", "intent", "os", WITH];
-        let record = field.record(&["when", "unless", "use", "drop", "note", "stack", "components", "files"]);
+        let record = field.record(&["when", "unless", "device", "use", "drop", "note", "stack", "components", "files"]);
         let names = |list: Field<'_>| list.items().filter_map(|it| Some(it.spanned(it.text()?))).collect::<Vec<_>>();
         let condition = |field: Field<'_>| {
             let record = field.record(CONDITIONS);
@@ -146,7 +153,13 @@ impl Layer {
             }
             Some((field.key.to_owned(), field.text()?))
         };
+        let device = |field: Field<'_>| {
+            let record = field.record(&["label", "beside"]);
+            let device = record.text("label").zip(record.text("beside")).map(|(label, beside)| Device { label, beside });
+            device.or_else(|| field.refuse("`device` needs the keys `label` and `beside`".to_owned()))
+        };
         Self {
+            device: record.get("device").and_then(device),
             when: record.get("when").map(condition).unwrap_or_default(),
             unless: record.get("unless").map(condition).unwrap_or_default(),
             used: record.get("use").map(names).unwrap_or_default(),

@@ -32,11 +32,13 @@ struct Selection<'a> {
     /// By criterion.
     chosen: BTreeMap<&'static str, &'a str>,
     components: BTreeSet<&'a str>,
+    survey: &'a Survey,
 }
 
 impl Selection<'_> {
     fn includes(&self, layer: &Layer) -> bool {
         self.meets(&layer.when) && (layer.unless.is_empty() || !self.meets(&layer.unless))
+            && !layer.device.as_ref().is_some_and(|device| self.survey.rules_out(device))
     }
 
     fn meets(&self, condition: &Condition) -> bool {
@@ -90,7 +92,7 @@ impl Catalog {
         Ok(Starter { text: layout::document(&stack), companions: files.into_iter().collect(), findings: Vec::new() })
     }
 
-    fn select<'a>(&'a self, wishes: &'a Wishes, survey: &Survey) -> Result<Selection<'a>, LoadError> {
+    fn select<'a>(&'a self, wishes: &'a Wishes, survey: &'a Survey) -> Result<Selection<'a>, LoadError> {
         let target = self.choice("target", &wishes.target)?;
         let usual_os = target.os.as_ref().filter(|_| survey.gpu_nodes == 0 && survey.os.is_none());
         let asked = [
@@ -99,7 +101,7 @@ impl Catalog {
             ("gpu", wishes.gpu.as_ref().or(survey.models.first())),
             ("os", wishes.os.as_ref().or(survey.os.as_ref()).or(usual_os)),
         ];
-        let mut selection = Selection { chosen: BTreeMap::new(), components: BTreeSet::new() };
+        let mut selection = Selection { chosen: BTreeMap::new(), components: BTreeSet::new(), survey };
         for (criterion, name) in asked.into_iter().filter_map(|(criterion, name)| Some((criterion, name?))) {
             selection.chosen.insert(criterion, &self.choice(criterion, name)?.name);
         }

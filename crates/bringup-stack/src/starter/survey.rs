@@ -1,14 +1,14 @@
 //! What a cluster's nodes say about the stack that it needs.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bringup_knowledge::Knowledge;
 use bringup_model::{Json, glob};
 use serde_json::{Value, json};
 
 use super::Catalog;
-use super::catalog::Choice;
+use super::catalog::{Choice, Device};
 use super::compose::merge;
 
 const INSTANCE_TYPE: &str = "node.kubernetes.io/instance-type";
@@ -21,6 +21,7 @@ pub struct Survey {
     pub models: Vec<String>,
     pub os: Option<String>,
     has_other_models: bool,
+    labels: BTreeSet<String>,
     gpus_per_node: Option<u64>,
     gpu_tolerations: Vec<Value>,
     system_tolerations: Vec<Value>,
@@ -56,6 +57,7 @@ impl Catalog {
             models: names(gpu.iter().filter_map(|node| model(node)).collect()),
             os: names(judged.iter().filter_map(|node| os(node)).collect()).into_iter().next(),
             has_other_models: gpu.iter().any(|node| model(node).is_none()),
+            labels: nodes.iter().flat_map(|node| node.entries("metadata.labels")).map(|(key, _)| key.clone()).collect(),
             gpus_per_node: ranked(gpu.iter().filter_map(|node| gpu_count(knowledge, node))).into_iter().next(),
             gpu_tolerations: tolerations(knowledge, &gpu),
             system_tolerations: if has_room { Vec::new() } else { tolerations(knowledge, hosts) },
@@ -94,6 +96,10 @@ fn tolerations(knowledge: &Knowledge, nodes: &[&Value]) -> Vec<Value> {
 }
 
 impl Survey {
+    pub(super) fn rules_out(&self, device: &Device) -> bool {
+        self.labels.contains(&device.beside) && !self.labels.contains(&device.label)
+    }
+
     /// None, if a requirement would shut some of the nodes out.
     pub(super) fn required_models(&self) -> Vec<String> {
         if self.has_other_models { Vec::new() } else { self.models.clone() }

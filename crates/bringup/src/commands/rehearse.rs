@@ -2,9 +2,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use bringup_cluster::{Access, Cluster};
-use bringup_model::{Deferral, Provided, Stack};
+use bringup_model::{Deferral, GroupKind, Provided, Stack};
 use bringup_plan::Facts;
-use bringup_sandbox::{CustomKind, Options, Sandbox, Target};
+use bringup_sandbox::{CustomKind, Options, Sandbox, Target, simulates_group};
 use clap::Args;
 use serde::Deserialize;
 use serde_json::json;
@@ -54,6 +54,8 @@ pub(crate) struct Rehearse {
 
 impl Rehearse {
     pub(super) async fn run(mut self, printer: &Printer) -> Result<(), Failure> {
+        // No container runs, so none can crash.
+        self.installing.settle.get_or_insert_default();
         let mut sources = Sources::open(&self.input, printer)?;
         let saved = self.snapshot.as_deref().map(super::snapshot::read).transpose()?;
         let facts = saved.unwrap_or_else(|| Facts::assumed(Some(self.target.clone()), None));
@@ -103,7 +105,7 @@ impl Rehearse {
         let objects = || stack.components.iter().flat_map(|component| &component.objects);
         for provided in stack.components.iter().flat_map(|component| &component.provides) {
             let Provided::Kind(kind) = &provided.value else { continue };
-            let is_defined = objects().any(|crd| bringup_model::GroupKind::defined_by(&crd.body) == *kind);
+            let is_defined = objects().any(|crd| GroupKind::defined_by(&crd.body) == *kind);
             if !is_defined && let Some(user) = objects().find(|object| object.is(kind)) {
                 options.assumed_kinds.push(CustomKind {
                     name: format!("{}s.{}", kind.kind.to_lowercase(), kind.group),
@@ -124,13 +126,16 @@ impl Rehearse {
         let access = Access { kubeconfig: Some(sandbox.kubeconfig().to_owned()), ..Access::default() };
         let cluster = Cluster::connect(&access).await?;
         let site = Site::Live { cluster: cluster.clone(), access };
-        let reach = Reach::ClusterOnly(match self.snapshot {
-            Some(_) => |draft| leave_out_playbooks(&mut draft.stack),
-            None => |draft| {
-                leave_out_playbooks(&mut draft.stack);
-                leave_out_requirements(&mut draft.stack);
+        let reach = Reach::Sandbox(
+            sandbox,
+            match self.snapshot {
+                Some(_) => leave_out_what_cannot_run,
+                None => |draft| {
+                    leave_out_what_cannot_run(draft);
+                    leave_out_requirements(&mut draft.stack);
+                },
             },
-        });
+        );
         let (planning, installing) = (&self.planning, &self.installing);
         Install { sources, site: &site, planning, installing, printer, reach }.run(&cluster).await
     }
@@ -143,7 +148,7 @@ fn described_kinds(preview: &Draft, assumed: &[CustomKind]) -> Vec<CustomKind> {
     let described = preview.facts.apis.iter().filter(|api| {
         stock.preferred(&api.kind).is_none()
             && objects().find(|it| it.is(&api.kind)).is_some_and(|user| user.version() == api.version)
-            && !objects().any(|crd| bringup_model::GroupKind::defined_by(&crd.body) == api.kind)
+            && !objects().any(|crd| GroupKind::defined_by(&crd.body) == api.kind)
     });
     let kinds = described.map(|api| CustomKind {
         name: format!("{}.{}", api.plural, api.kind.group),
@@ -153,6 +158,15 @@ fn described_kinds(preview: &Draft, assumed: &[CustomKind]) -> Vec<CustomKind> {
         no_status: true,
     });
     kinds.filter(|kind| assumed.iter().all(|other| other.name != kind.name)).collect()
+}
+
+fn leave_out_what_cannot_run(Draft { stack, knowledge, .. }: &mut Draft) {
+    leave_out_playbooks(stack);
+    // Nothing would ever write the status that these wait for.
+    knowledge.queue_entries.clear();
+    for (kind, facts) in &mut knowledge.kinds {
+        facts.ready.take_if(|rule| !rule.stored && !simulates_group(&GroupKind::parse(kind).group));
+    }
 }
 
 /// They speak of the real cluster, and these nodes are invented.

@@ -93,6 +93,7 @@ impl Project {
             command.env_remove(inherited);
         }
         command.env("HOME", self.folder.path()).env("BRINGUP_CACHE_DIR", bringup_tools::cache_dir());
+        command.env("BRINGUP_SETTLE", "0s");
         command.envs(self.kubeconfig.iter().map(|path| ("KUBECONFIG", path)));
         command
     }

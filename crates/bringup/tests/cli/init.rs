@@ -125,6 +125,22 @@ async fn a_cluster_gives_the_target_the_gpus_their_taints_and_the_os_and_the_smo
 }
 
 #[test]
+fn the_network_operator_is_left_out_where_the_nodes_show_that_they_have_no_adapter_for_it() {
+    let project = Project::offline();
+    let has_it = |vendors: &[&str], flags: &str| {
+        let label = |vendor| (format!("feature.node.kubernetes.io/pci-{vendor}.present"), json!("true"));
+        let labels: serde_json::Map<_, _> = vendors.iter().map(label).collect();
+        let node = json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "a", "labels": labels}});
+        let snapshot = json!({"format": "bringup-snapshot", "version": 1, "kubeVersion": "v1.34.3",
+            "apis": [], "unavailableApis": [], "completeKinds": ["Node"], "objects": [node]});
+        project.file("cluster.json", snapshot.to_string());
+        names(&stack(&project, &format!("--snapshot cluster.json --gpu h100 {flags}"))).contains(&"network-operator")
+    };
+    assert!(has_it(&[], "") && has_it(&["10de", "15b3"], "") && has_it(&["10de"], "--with network-operator"));
+    assert!(!has_it(&["10de", "8086"], ""));
+}
+
+#[test]
 fn a_stack_for_other_nodes_than_the_invented_ones_can_be_rehearsed() {
     let project = Project::offline();
     project

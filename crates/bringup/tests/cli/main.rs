@@ -48,3 +48,4 @@ mod upgrade;
 mod validation;
 mod vars;
 mod why;
+mod workloads;

@@ -16,7 +16,7 @@ fn the_example_installs_and_nothing_is_left_after_ctrl_c() {
     project.file(".kube/config", "this is no kubeconfig: [");
     std::fs::create_dir(project.path("tmp")).unwrap();
     let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples/gpu-stack/bringup.yaml");
-    let mut command = project.command("rehearse --target gke --strict --keep -o json -f");
+    let mut command = project.command("rehearse --target gke --strict --keep --report run.html -o json -f");
     let mut child = command.arg(example).env("TMPDIR", project.path("tmp")).stdout(Stdio::piped()).spawn().unwrap();
     let mut events: Vec<Value> = Vec::new();
     for line in BufReader::new(child.stdout.take().unwrap()).lines() {
@@ -36,5 +36,8 @@ fn the_example_installs_and_nothing_is_left_after_ctrl_c() {
     job.unwrap().says("Complete");
     assert!(named("applied").any(|event| event.at("object.name") == "bringup-critical-pods"));
     assert!(named("assumption").any(|event| event["kind"] == "job-succeeds"));
+    let page = std::fs::read_to_string(project.path("run.html")).unwrap();
+    assert!(["Rehearsal of", "No container ran", "Assumptions"].iter().all(|words| page.contains(words)));
+    assert!(page.split("Assumptions").nth(1).unwrap().contains("smoke-test"));
     assert_eq!(std::fs::read_dir(project.path("tmp")).unwrap().count(), 0);
 }

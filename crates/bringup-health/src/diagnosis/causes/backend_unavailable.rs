@@ -81,9 +81,25 @@ fn inspect<'a>(walk: &mut Walk<'a>, object: &'a Value) {
 /// Follows the webhook that the server says it couldn't call, and says whether that found a cause.
 pub(in crate::diagnosis) fn follow_webhook(walk: &mut Walk, words: &str) -> bool {
     let Refusal::WebhookDown(name) = Refusal::of_quote(words) else { return false };
+    configuration_of(walk, name).and_then(|configuration| walk.follow(configuration)).is_some()
+}
+
+fn configuration_of<'a>(walk: &mut Walk<'a>, webhook: &str) -> Option<&'a Value> {
     let all = [&kinds::MUTATING_WEBHOOKS, &kinds::VALIDATING_WEBHOOKS].map(|kind| walk.list(kind, None)).concat();
-    let configuration = all.into_iter().find(|it| it.items("webhooks").iter().any(|webhook| webhook["name"] == name));
-    configuration.and_then(|configuration| walk.follow(configuration)).is_some()
+    all.into_iter().find(|it| it.items("webhooks").iter().any(|entry| entry["name"] == webhook))
+}
+
+/// The webhook's configuration, if this workload's pods would serve it and there is no pod that could.
+pub(super) fn served_only_by(walk: &mut Walk, webhook: &str, workload: &Value) -> Option<ObjectKey> {
+    let configuration = configuration_of(walk, webhook)?;
+    let key = Webhook::all_of(configuration).iter().find(|it| it.name() == webhook)?.service()?;
+    let Presence::Present(service) = walk.get(&key) else { return None };
+    let selector = Selector::of_labels(service.at("spec.selector"));
+    let serves = selector.needs_a_label()
+        && service.namespace() == workload.namespace()
+        && selector.matches(PodTemplate::of(workload)?.labels());
+    (serves && !walk.select(&kinds::POD, service.namespace(), &selector).into_iter().any(is_live))
+        .then(|| ObjectKey::of(configuration))
 }
 
 fn follow_service(walk: &mut Walk, registration: &ObjectKey, key: &ObjectKey, if_absent: Outlook) {

@@ -4,9 +4,9 @@ use serde_json::Value;
 
 use super::{Inspector, Subjects, missing_object};
 use crate::diagnosis::cause::Spot;
-use crate::diagnosis::pods::{Container, is_being_set_up};
 use crate::diagnosis::walk::{Walk, between, words};
 use crate::diagnosis::{Cause, Outlook, Subject};
+use crate::pods::{Container, is_being_set_up};
 
 bringup_model::rule! {
     /// The kubelet can't create a container from what the pod says.
@@ -26,6 +26,9 @@ pub(super) static INSPECTOR: Inspector = Inspector { subjects: Subjects::Unready
 const FINAL: &[(&str, &str, &str)] = &[
     ("container has runAsNonRoot", "securityContext", "set `runAsUser` to a number other than 0"),
     ("runAsUser breaks non-root policy", "securityContext", "set `runAsUser` to a number other than 0"),
+    ("no users found", "image", "set `runAsUser` to a number, since the image doesn't know its own user"),
+    ("unable to find user", "image", "set `runAsUser` to a number, since the image doesn't know its own user"),
+    ("no groups found", "image", "set `runAsGroup` to a number, since the image doesn't know its own group"),
     ("no command specified", "image", "give it a `command`, since the image has none"),
 ];
 

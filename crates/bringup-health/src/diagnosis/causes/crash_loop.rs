@@ -1,19 +1,23 @@
+use std::time::Duration;
+
 use bringup_model::{Json, ObjectKey, count, kinds};
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
 use super::{Inspector, Subjects, node_setup};
 use crate::diagnosis::cause::Spot;
-use crate::diagnosis::pods::{Container, exit_words};
 use crate::diagnosis::walk::{Walk, owns, selector_of, time, words};
 use crate::diagnosis::{Cause, Need, Outlook, Supply};
+use crate::pods::{Container, STEADY_RUN, exit_words, start_of};
+use crate::readiness::settling::shortfall;
 
 bringup_model::rule! {
     /// A container keeps exiting.
     ///
     /// ## Why it matters
     /// Many containers exit until what they need is there: a CRD, a database, the GPU driver. So a crash loop is final
-    /// only from the fourth restart, and only if the container has failed again since all that it may need became ready.
+    /// only from the third restart, and only if the container has failed again since all that it may need became ready.
+    /// A command that the image lacks is final at once.
     ///
     /// ## What to do
     /// Read the log of its last run. If it fails because a component in another namespace is slow, put that component
@@ -23,21 +27,22 @@ bringup_model::rule! {
 
 pub(super) static INSPECTOR: Inspector = Inspector { subjects: Subjects::Unready(&["Pod"]), inspect };
 
-/// With the kubelet's pauses of 0, 10, 20 and 40 s, this many restarts take a little over a minute.
-pub(super) const RESTARTS: i64 = 4;
-/// After a run this long the kubelet forgets the earlier failures, though it goes on counting them.
-const STEADY_RUN: SignedDuration = SignedDuration::from_mins(10);
+/// With the kubelet's pauses of 0, 10 and 20 s, the run after this many restarts begins after half a minute.
+const RESTARTS: i64 = 3;
 
 fn inspect<'a>(walk: &mut Walk<'a>, pod: &'a Value) {
-    for container in Container::unready(pod) {
+    let now = walk.scene.now;
+    let is_on_probation = |it: &Container| it.status.is_true("ready") && shortfall(*it, Duration::ZERO, now).is_some();
+    for container in Container::unready(pod).chain(Container::all(pod).filter(is_on_probation)) {
         let Some(exit) = container.last_exit() else { continue };
-        let ran_long = time(exit, "finishedAt")
-            .zip(time(exit, "startedAt").filter(|start| start.as_second() > 0))
-            .is_some_and(|(end, start)| end.duration_since(start) > STEADY_RUN);
-        let cannot_start = exit.text_or_empty("message").contains("executable file not found");
-        let is_final = (container.restarts() >= RESTARTS || cannot_start) && !ran_long;
-        let message =
-            format!("{} of {} keeps exiting {}", container.title(), ObjectKey::of(walk.workload()), exit_words(exit));
+        let ran_long = container.last_run() > Some(STEADY_RUN);
+        let is_final = (container.restarts() >= RESTARTS || container.cannot_start()) && !ran_long;
+        let fault = match container.restarts() {
+            _ if container.cannot_start() => "can't be started".to_owned(),
+            0 => format!("has exited {}", exit_words(exit)),
+            _ => format!("keeps exiting {}", exit_words(exit)),
+        };
+        let message = format!("{} of {} {fault}", container.title(), ObjectKey::of(walk.workload()));
         let restarts = count(container.restarts().try_into().unwrap_or_default(), "restart");
         let state =
             [container.reason(), container.message()].into_iter().filter(|it| !it.is_empty()).collect::<Vec<_>>();
@@ -50,7 +55,7 @@ fn inspect<'a>(walk: &mut Walk<'a>, pod: &'a Value) {
         .says(&format!("after {restarts}, the kubelet"), &state.join(": "))
         .says("its termination message", exit.text_or_empty("message"))
         .with_log(pod, container.name, !container.status.has("state.terminated"))
-        .at(Spot::Container(if exit["reason"] == "OOMKilled" { "resources.limits.memory" } else { "name" }))
+        .at(spot(container, exit))
         .help(advice(pod, container, exit));
         if container.is_running() {
             cause = cause.reprieved("it is running again");
@@ -63,6 +68,15 @@ fn inspect<'a>(walk: &mut Walk<'a>, pod: &'a Value) {
         let cause = unless_too_early(walk, cause, pod, exit);
         walk.report(cause);
     }
+}
+
+pub(super) fn spot(container: Container, exit: &Value) -> Spot {
+    Spot::Container(match exit.text_or_empty("reason") {
+        "OOMKilled" => "resources.limits.memory",
+        _ if container.cannot_start() && exit.text_or_empty("message").contains("error mounting") => "volumeMounts",
+        _ if container.cannot_start() && container.spec.has("command") => "command",
+        _ => "name",
+    })
 }
 
 pub(super) fn advice(pod: &Value, container: Container, exit: &Value) -> String {
@@ -84,14 +98,27 @@ pub(super) fn advice(pod: &Value, container: Container, exit: &Value) -> String 
 
 /// A failure counts only if its run began after all that the pod may need was ready.
 pub(super) fn unless_too_early<'a>(walk: &mut Walk<'a>, cause: Cause, pod: &'a Value, exit: &Value) -> Cause {
+    // Nothing can add to what a container finds in its image, but on its node or in a shared volume.
+    let has_claim = pod.items("spec.volumes").iter().any(|it| it.has("persistentVolumeClaim") || it.has("nfs"));
+    if Container::unready(pod).any(|it| it.cannot_start()) && !node_setup::uses_its_node(pod) && !has_claim {
+        return cause;
+    }
+    // A run that began in the very second may be too early.
+    let began = start_of(exit).or(time(exit, "finishedAt"));
+    unless_needs_came_later(walk, cause, pod, began.and_then(|it| it.checked_sub(SignedDuration::from_secs(1)).ok()))
+}
+
+pub(super) fn unless_needs_came_later<'a>(
+    walk: &mut Walk<'a>,
+    cause: Cause,
+    pod: &'a Value,
+    attempted: Option<Timestamp>,
+) -> Cause {
     if cause.outlook != Outlook::Final {
         return cause;
     }
     let supply = walk.supply(Need::Surroundings(pod)).and(node_setup::supply(walk, pod)).and(other_operands(walk));
-    // A container that couldn't start has the epoch for its start. One that began in the very second may be too early.
-    let began = time(exit, "startedAt").filter(|start| start.as_second() > 0).or(time(exit, "finishedAt"));
-    let began = began.and_then(|time| time.checked_sub(SignedDuration::from_secs(1)).ok());
-    cause.unless(Supply { is_possible: false, ..supply }, began)
+    cause.unless(Supply { is_possible: false, ..supply }, attempted)
 }
 
 /// An operator starts all its operands at once, and lets them fail until those that they need are up.

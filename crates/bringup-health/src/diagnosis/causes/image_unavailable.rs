@@ -4,9 +4,9 @@ use serde_json::Value;
 
 use super::{Inspector, Subjects, missing_object};
 use crate::diagnosis::cause::{BENEFIT_OF_DOUBT, Spot};
-use crate::diagnosis::pods::Container;
 use crate::diagnosis::walk::{Walk, last_seen, time, words};
 use crate::diagnosis::{Cause, Need, Outlook, Subject};
+use crate::pods::Container;
 
 bringup_model::rule! {
     /// A node can't pull an image.

@@ -4,12 +4,10 @@ use bringup_model::{Json, ObjectKey, count, kinds};
 use bringup_plan::workload::is_live;
 use serde_json::Value;
 
-use super::crash_loop::{self, RESTARTS};
-use super::{Inspector, Subjects};
-use crate::diagnosis::cause::Spot;
-use crate::diagnosis::pods::{Container, exit_words};
+use super::{Inspector, Subjects, crash_loop, pods_rejected};
 use crate::diagnosis::walk::{Walk, last_seen, time, words};
 use crate::diagnosis::{Cause, Outlook};
+use crate::pods::{Container, exit_words};
 use crate::readiness::Verdict;
 
 bringup_model::rule! {
@@ -24,6 +22,9 @@ bringup_model::rule! {
 }
 
 pub(super) static INSPECTOR: Inspector = Inspector { subjects: Subjects::Unready(&["Job.batch", "Pod"]), inspect };
+
+/// A Job is meant to be retried, so it gets more tries than a container that should keep running.
+const ROUNDS: i64 = 5;
 
 fn inspect<'a>(walk: &mut Walk<'a>, object: &'a Value) {
     let key = ObjectKey::of(object);
@@ -44,6 +45,9 @@ fn inspect<'a>(walk: &mut Walk<'a>, object: &'a Value) {
         return;
     }
     let pods = walk.children(object, &kinds::POD);
+    if failure.is_none() {
+        pods_rejected::of_workload(walk, object, &pods);
+    }
     let has_exited = |pod: &&&Value| {
         pod.at("status.phase") == "Failed" || Container::unready(pod).any(|it| it.last_exit().is_some())
     };
@@ -57,7 +61,7 @@ fn inspect<'a>(walk: &mut Walk<'a>, object: &'a Value) {
             let rounds = attempts / object.number("spec.parallelism").unwrap_or(1).max(1);
             // A Job whose pods are evicted, or of which some succeed, is using its retries as they are meant.
             let exit = Container::unready(last).find_map(|container| container.last_exit());
-            let is_hopeless = rounds > RESTARTS
+            let is_hopeless = (rounds >= ROUNDS || Container::unready(last).any(|it| it.cannot_start()))
                 && exit.is_some()
                 && !object.has("status.succeeded")
                 && last.condition("DisruptionTarget").is_none();
@@ -92,7 +96,7 @@ fn with_exit(cause: Cause, pod: &Value) -> Cause {
         .note(format!("{} exited {}", container.title(), exit_words(exit)))
         .says("its termination message", exit.text_or_empty("message"))
         .with_log(pod, container.name, !container.status.has("state.terminated"))
-        .at(Spot::Container("name"))
+        .at(crash_loop::spot(container, exit))
         .help(crash_loop::advice(pod, container, exit))
 }
 

@@ -4,9 +4,9 @@ use serde_json::Value;
 
 use super::{Inspector, Subjects};
 use crate::diagnosis::cause::{BENEFIT_OF_DOUBT, Spot};
-use crate::diagnosis::pods::{Container, is_being_set_up};
 use crate::diagnosis::walk::{Walk, between, words};
 use crate::diagnosis::{Cause, Need, Outlook};
+use crate::pods::{Container, is_being_set_up};
 use crate::readiness::Verdict;
 
 bringup_model::rule! {
@@ -28,7 +28,7 @@ pub(super) static INSPECTOR: Inspector =
 fn inspect<'a>(walk: &mut Walk<'a>, object: &'a Value) {
     match (object.text_or_empty("kind"), walk.verdict()) {
         ("Pod", Verdict::Pending(_)) => of_pod(walk, object),
-        ("Job", Verdict::Unverified(_)) => of_references(walk, object, |kind, _| !Apis::is_builtin(kind)),
+        ("Job", _) if object.is_true("spec.suspend") => of_references(walk, object, |kind, _| !Apis::is_builtin(kind)),
         ("Pod" | "Job", _) => {}
         (_, Verdict::Pending(_) | Verdict::Failed(_)) => of_references(walk, object, |_, is_optional| !is_optional),
         _ => {}

@@ -5,9 +5,11 @@ mod claim_unbound;
 mod container_misconfigured;
 mod crash_loop;
 pub(super) mod deletion_stuck;
+mod held_by_queue;
 pub(super) mod helm_release;
 mod image_unavailable;
 mod job_failed;
+mod killed_by_probe;
 mod missing_object;
 mod node_not_ready;
 pub(super) mod node_setup;
@@ -17,6 +19,7 @@ mod operands;
 mod pod_setup_failed;
 mod pod_unschedulable;
 mod pods_refused;
+mod pods_rejected;
 mod reports_failure;
 mod rollout;
 mod second_singleton;
@@ -35,11 +38,13 @@ pub(super) static ALL: &[&Inspector] = &[
     &rollout::INSPECTOR,
     &pods_refused::INSPECTOR,
     &node_not_ready::INSPECTOR,
-    &pod_unschedulable::INSPECTOR,
     &missing_object::INSPECTOR,
+    &held_by_queue::INSPECTOR,
+    &pod_unschedulable::INSPECTOR,
     &image_unavailable::INSPECTOR,
     &container_misconfigured::INSPECTOR,
     &node_setup::INSPECTOR,
+    &killed_by_probe::INSPECTOR,
     &crash_loop::INSPECTOR,
     &pod_setup_failed::INSPECTOR,
     &claim_unbound::INSPECTOR,

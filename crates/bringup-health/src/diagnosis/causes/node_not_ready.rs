@@ -6,9 +6,9 @@ use bringup_plan::status::explain;
 use serde_json::Value;
 
 use super::{Inspector, Subjects};
-use crate::diagnosis::pods::Container;
 use crate::diagnosis::walk::Walk;
 use crate::diagnosis::{Cause, Outlook};
+use crate::pods::Container;
 
 bringup_model::rule! {
     /// A node isn't ready, so its pods neither start nor stop.

@@ -8,10 +8,12 @@ use bringup_plan::workload::is_live;
 use bringup_plan::{PodTemplate, Query};
 use serde_json::Value;
 
-use super::{Inspector, Subjects};
+use super::{Inspector, Subjects, rollout};
 use crate::diagnosis::Supply;
-use crate::diagnosis::pods::{Container, is_being_set_up};
+use crate::diagnosis::cause::BENEFIT_OF_DOUBT;
 use crate::diagnosis::walk::{Walk, owns, time};
+use crate::pods::{Container, is_being_set_up};
+use crate::readiness::is_observed;
 
 pub(super) static INSPECTOR: Inspector = Inspector { subjects: Subjects::Unready(&["Pod"]), inspect };
 
@@ -30,7 +32,15 @@ fn inspect<'a>(walk: &mut Walk<'a>, pod: &'a Value) {
             earlier(walk, pod).into_iter().find(|(_, own)| own.is_none_or(|it| !it.holds("Ready")))
     {
         match own {
-            Some(own) => walk.through(set, |walk| _ = walk.follow(own)),
+            Some(own) if is_observed(set) && rollout::is_current(set, own) => {
+                walk.through(set, |walk| _ = walk.follow(own));
+            }
+            // Whoever has changed the DaemonSet may be about to replace this pod.
+            Some(_) => {
+                for cause in walk.aside(set) {
+                    walk.through(set, |walk| walk.report(cause.after(BENEFIT_OF_DOUBT)));
+                }
+            }
             None => _ = walk.follow(set),
         }
     }

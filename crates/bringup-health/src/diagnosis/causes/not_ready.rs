@@ -6,9 +6,9 @@ use serde_json::Value;
 
 use super::{Inspector, Subjects};
 use crate::diagnosis::cause::Spot;
-use crate::diagnosis::pods::Container;
 use crate::diagnosis::walk::{Walk, words};
 use crate::diagnosis::{Cause, Outlook};
+use crate::pods::Container;
 use crate::readiness::Verdict;
 
 bringup_model::rule! {

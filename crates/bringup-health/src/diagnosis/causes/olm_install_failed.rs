@@ -1,6 +1,8 @@
+use std::time::Duration;
+
 use bringup_model::{GroupKind, Json, ObjectKey, Selector, kinds};
 use bringup_plan::Presence;
-use bringup_plan::olm::{CATALOG_SOURCE, CSV};
+use bringup_plan::olm::{CATALOG_SOURCE, CSV, catalog_of, plan_of};
 use serde_json::{Value, json};
 
 use super::{Inspector, Subjects};
@@ -22,6 +24,8 @@ bringup_model::rule! {
 
 pub(super) static INSPECTOR: Inspector = Inspector { subjects: Subjects::Unready(&["custom"]), inspect };
 
+const UNPACK_LABEL: &str = "operatorframework.io/bundle-unpack-ref";
+
 fn inspect<'a>(walk: &mut Walk<'a>, object: &'a Value) {
     let Some(found) = olm_state(object, walk.scene.store, true) else { return };
     // OLM only ever says that its pods aren't ready. They say why.
@@ -29,6 +33,12 @@ fn inspect<'a>(walk: &mut Walk<'a>, object: &'a Value) {
         if walk.is_unready(runner) {
             walk.follow(runner);
         }
+    }
+    if object.holds("BundleUnpacking")
+        && matches!(found, OlmState::Waiting(_))
+        && plan_of(object, walk.scene.store).is_none_or(|it| it.at("status.phase") == "Complete")
+    {
+        follow_unpacking(walk, object);
     }
     match found {
         OlmState::Behind(other) => drop(walk.follow(other)),
@@ -39,6 +49,22 @@ fn inspect<'a>(walk: &mut Walk<'a>, object: &'a Value) {
             walk.report(cause.says("OLM", &trouble.words).after(trouble.patience));
         }
         _ => {}
+    }
+}
+
+/// Nothing says which Job unpacks whose bundle, so a cause is final only if every unfinished one has it.
+fn follow_unpacking(walk: &mut Walk, subscription: &Value) {
+    const TO_PLAN: Duration = Duration::from_secs(8);
+    let marked = Selector::of(&json!({"matchExpressions": [{"key": UNPACK_LABEL, "operator": "Exists"}]}));
+    let mut jobs = walk.select(&kinds::JOB, catalog_of(subscription).namespace(), &marked);
+    jobs.retain(|job| !job.holds("Complete") && !job.holds("Failed"));
+    let found: Vec<_> = jobs.into_iter().filter_map(|job| Some((job, walk.aside(job).into_iter().next()?))).collect();
+    let are_all_stuck = found.iter().all(|(_, cause)| cause.outlook == Outlook::Final);
+    for (job, cause) in found.into_iter().filter(|(_, cause)| cause.outlook > Outlook::Progress) {
+        let patience = cause.patience.max(TO_PLAN);
+        let cause = cause.note("OLM needs this to unpack a bundle").after(patience);
+        let cause = if are_all_stuck { cause } else { cause.reprieved("it may be another operator's bundle") };
+        walk.through(job, |walk| walk.report(cause));
     }
 }
 

@@ -2,13 +2,18 @@
 
 use std::collections::BTreeSet;
 
-use bringup_model::{Apis, GroupKind, Json, ObjectKey, kinds};
-use bringup_plan::{PodTemplate, Presence};
+use bringup_knowledge::DaemonSetRule;
+use bringup_model::{Apis, GroupKind, Json, ObjectKey, count, kinds};
+use bringup_plan::rules::installed_on_no_gpu_node::INSTALLED_ON_NO_GPU_NODE;
+use bringup_plan::{PodTemplate, Presence, Query};
 use serde_json::Value;
 
-use super::{Inspector, Subjects};
+use super::rollout::OLD_POD_BLOCKS_ROLLOUT;
+use super::{Inspector, Subjects, reports_failure};
+use crate::diagnosis::cause::BENEFIT_OF_DOUBT;
 use crate::diagnosis::walk::{Walk, owns};
-use crate::diagnosis::{Cause, Outlook, Subject};
+use crate::diagnosis::{Cause, Need, Outlook, Subject, Supply};
+use crate::readiness::{is_observed, why_no_node};
 
 bringup_model::rule! {
     /// The operator that should act on a custom resource isn't running.
@@ -30,18 +35,24 @@ fn inspect<'a>(walk: &mut Walk<'a>, object: &'a Value) {
     let mut operand_kinds: Vec<GroupKind> =
         facts.iter().flat_map(|facts| &facts.operands).map(|it| GroupKind::parse(it)).collect();
     if facts.is_none_or(|facts| {
-        facts.operand_priority_class.is_some() || (facts.operands.is_empty() && facts.refers.is_empty())
+        facts.ready.as_ref().is_some_and(|rule| rule.daemon_sets().is_some())
+            || facts.operand_priority_class.is_some()
+            || (facts.operands.is_empty() && facts.refers.is_empty())
     }) {
         operand_kinds
             .extend([&kinds::DEPLOYMENT, &kinds::DAEMON_SET, &kinds::STATEFUL_SET, &kinds::JOB].map(Clone::clone));
     }
+    operand_kinds.sort();
+    operand_kinds.dedup();
     let mut operands = Vec::new();
     for namespace in operand_namespaces(walk, object) {
         operands.extend(operand_kinds.iter().flat_map(|kind| walk.list(kind, Some(&namespace))));
         // Pods are too many to list for this, so only those that are known anyway are looked at.
-        operands.extend(walk.scene.store.list(&kinds::POD, Some(&namespace)));
+        let known = walk.scene.store.list(&kinds::POD, Some(&namespace));
+        operands.extend(known.filter(|_| !operand_kinds.contains(&kinds::POD)));
     }
-    for operand in operands.into_iter().filter(|operand| owns(object, operand)) {
+    operands.retain(|operand| owns(object, operand));
+    for operand in operands.iter().copied() {
         let is_task = PodTemplate::of(operand).is_some_and(|template| template.runs_to_completion());
         if is_task {
             // An operator may run a failed task again, so only its own status can make that final.
@@ -52,9 +63,49 @@ fn inspect<'a>(walk: &mut Walk<'a>, object: &'a Value) {
             walk.follow(operand);
         }
     }
+    if let Some(rule) = facts.and_then(|facts| facts.ready.as_ref()) {
+        let sets = operands.into_iter().filter(|it| it["kind"] == "DaemonSet" && is_observed(it));
+        sets.for_each(|set| rule.daemon_sets().into_iter().for_each(|rule| of_daemon_set(walk, object, rule, set)));
+        if walk.found() <= Some(Outlook::Progress) && rule.troubled.as_ref().is_some_and(|it| it.holds(object)) {
+            reports_failure::report_trouble(walk, object);
+        }
+    }
     if walk.found().is_none() {
         follow_operator(walk, object);
     }
+}
+
+/// For a DaemonSet that is content in itself, and keeps its operator from being so.
+fn of_daemon_set<'a>(walk: &mut Walk<'a>, object: &Value, rule: &DaemonSetRule, set: &'a Value) {
+    let (key, wanted) = (ObjectKey::of(set), set.number("status.desiredNumberScheduled").unwrap_or_default());
+    let outdated = wanted - set.number("status.updatedNumberScheduled").unwrap_or_default();
+    let is_manual = set.at("spec.updateStrategy.type") == "OnDelete"
+        && rule.manual.as_ref().is_some_and(|it| it.holds(object))
+        && set.number("status.currentNumberScheduled") == Some(wanted);
+    let cause = if outdated > 0 && is_manual {
+        let message = format!(
+            "{} of {key} will stay until someone deletes them",
+            count(outdated.try_into().unwrap_or_default(), "old pod")
+        );
+        Cause::new(&OLD_POD_BLOCKS_ROLLOUT, set, Outlook::Final, message)
+            .note("its operator is told not to replace them")
+            .help("drain each node and delete its pod, or switch the operator's automatic upgrade on")
+            .after(BENEFIT_OF_DOUBT)
+    } else if wanted == 0 && rule.need_nodes {
+        walk.want(Query::all(&kinds::NODE, None));
+        let Some(why) = why_no_node(set, walk.scene.store) else { return };
+        let labels = PodTemplate::of(set).map(|it| it.wanted_node_labels()).unwrap_or_default();
+        let supply = labels.iter().map(|it| walk.supply(Need::NodeLabel(it))).fold(Supply::default(), Supply::and);
+        let message = format!("{} can't become ready while {key} has no node", ObjectKey::of(object));
+        Cause::new(&INSTALLED_ON_NO_GPU_NODE, set, Outlook::Final, message)
+            .note(why)
+            .help("leave it out if the nodes have no such device, or check that NFD labels them")
+            .after(BENEFIT_OF_DOUBT)
+            .unless(supply, None)
+    } else {
+        return;
+    };
+    walk.through(set, |walk| walk.report(cause));
 }
 
 /// A cluster-wide object's operands run beside its operator.

@@ -1,11 +1,12 @@
 use bringup_model::{Json, ObjectKey};
+use bringup_plan::resources::{containers, starving_limit};
 use serde_json::Value;
 
 use super::{Inspector, Subjects, node_setup};
 use crate::diagnosis::cause::{BENEFIT_OF_DOUBT, Spot};
-use crate::diagnosis::pods::is_being_set_up;
 use crate::diagnosis::walk::{Walk, between, last_seen, words};
-use crate::diagnosis::{Cause, Need, Outlook, Subject};
+use crate::diagnosis::{Cause, Need, Outlook, Subject, Supply};
+use crate::pods::is_being_set_up;
 
 bringup_model::rule! {
     /// The node can't set up a pod's sandbox, network, volumes or devices.
@@ -40,6 +41,15 @@ fn inspect<'a>(walk: &mut Walk<'a>, pod: &'a Value) {
     let part_of = |event: &'a Value| Some((event, REASONS.iter().find(|(reason, _)| event["reason"] == *reason)?.1));
     let Some((event, part)) = walk.warnings(pod).into_iter().find_map(part_of) else { return };
     let (said, subject) = (words(event), ObjectKey::of(walk.workload()));
+    let starving = containers(&pod["spec"]).find_map(|it| Some((it.text_or_empty("name"), starving_limit(it)?.0)));
+    if starving.is_some() || said.contains("container init was OOM-killed") {
+        let resource = starving.map_or("memory", |(_, resource)| resource);
+        let message = format!("the {resource} limit of {subject} is too low for its pods to start");
+        let mut cause = Cause::new(&POD_SETUP_FAILED, &subject, Outlook::Final, message).says("the kubelet", said);
+        cause.container = starving.map(|(name, _)| name.to_owned());
+        return walk
+            .report(cause.at(Spot::Container("resources.limits")).help("raise it, and mind that `m` is not `Mi`"));
+    }
     let runtime = between(said, "no runtime for \"", "\"").or(between(said, "failed to find runtime handler ", " "));
     let cause = if let Some(runtime) = runtime {
         Cause::new(
@@ -55,7 +65,10 @@ fn inspect<'a>(walk: &mut Walk<'a>, pod: &'a Value) {
             &POD_SETUP_FAILED,
             Subject::HostPath(subject.clone(), path.to_owned()),
             Outlook::Final,
-            format!("the node lacks `{path}`, which {subject} mounts"),
+            format!(
+                "`{path}`, which {subject} mounts, is not {} on the node",
+                said.rsplit(" is not ").next().unwrap_or(said)
+            ),
         )
         .at(Spot::Pod(&["volumes"]))
         .help("correct the path, or keep the pod off such nodes")
@@ -68,7 +81,10 @@ fn inspect<'a>(walk: &mut Walk<'a>, pod: &'a Value) {
         );
         return walk.report(cause.says("the kubelet", said));
     };
-    let supply = walk.supply(Need::Surroundings(pod)).and(walk.supply(Need::Nodes)).and(node_setup::supply(walk, pod));
+    let agents = walk.supply(Need::Nodes);
+    // An agent without a probe is ready long before its work is done.
+    let agents = Supply { is_possible: agents.changed.is_some(), ..agents };
+    let supply = walk.supply(Need::Surroundings(pod)).and(agents).and(node_setup::supply(walk, pod));
     // The event stays while the image is pulled, so only one that keeps coming shows that the cause does.
     let is_recent =
         last_seen(event).is_some_and(|seen| walk.scene.now.duration_since(seen).unsigned_abs() < BENEFIT_OF_DOUBT / 2);

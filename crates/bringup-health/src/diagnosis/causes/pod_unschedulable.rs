@@ -121,7 +121,8 @@ fn by_nodes<'a>(walk: &mut Walk<'a>, mut cause: Cause, demand: &Demand<'a>, node
     for (obstacle, nodes) in counts.into_iter().take(OBSTACLES_SHOWN) {
         cause = cause.note(format!("{} {obstacle}", count(nodes, "node")));
     }
-    match nearest.as_deref().and_then(<[Obstacle]>::first) {
+    let passes = |it: &&Obstacle| it.taint().is_some_and(|taint| walk.scene.knowledge.is_passing_taint(taint));
+    match nearest.iter().flatten().find(|it| !passes(it)) {
         Some(obstacle) => advise(cause, obstacle),
         None => cause.reprieved("no node is known yet"),
     }

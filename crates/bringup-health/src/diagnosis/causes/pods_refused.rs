@@ -1,6 +1,7 @@
 use bringup_model::{Json, ObjectKey, Quantity, Refusal, kinds, quoted_list};
 use bringup_plan::remedies::critical_pod_without_quota::covers_class;
 use bringup_plan::rules::CRITICAL_POD_WITHOUT_QUOTA;
+use bringup_plan::rules::webhook_blocks_own_backend::WEBHOOK_BLOCKS_OWN_BACKEND;
 use bringup_plan::workload::is_live;
 use bringup_plan::{CRITICAL_CLASSES, PodTemplate, Presence, critical_quota};
 use jiff::Timestamp;
@@ -27,11 +28,12 @@ bringup_model::rule! {
 /// A Deployment whose ReplicaSet is refused, or can't be read, says so itself.
 pub(super) static INSPECTOR: Inspector = Inspector { subjects: Subjects::Unready(&["Deployment.apps"]), inspect };
 
+const WEBHOOKS: &[&str] = &["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"];
+
 /// What refused, the kinds that configure that, the field of a container to blame, and what to do.
 type Plugin = (&'static str, &'static [&'static str], &'static str, &'static str);
 
 fn plugin(refusal: Refusal) -> Option<Plugin> {
-    const WEBHOOKS: &[&str] = &["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"];
     const POLICIES: &[&str] = &["ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"];
     const LIMITS: &[&str] = &["ResourceQuota", "LimitRange"];
     Some(match refusal {
@@ -108,10 +110,19 @@ fn refused<'a>(walk: &mut Walk<'a>, workload: &'a Value, words: &str, attempted:
     if let Some(key) = absent_object(words, namespace) {
         return missing_object::report(walk, &key, "the API server", words);
     }
+    let refusal = Refusal::of_quote(words);
+    if let Refusal::WebhookDown(name) = refusal
+        && let Some(configuration) = backend_unavailable::served_only_by(walk, name, workload)
+    {
+        let message = format!("{configuration} refuses the pods of {subject}, which should serve it");
+        let cause = Cause::new(&WEBHOOK_BLOCKS_OWN_BACKEND, &configuration, Outlook::Final, message)
+            .says("the API server", words)
+            .help("leave the backend's namespace out with a `namespaceSelector`, or delete the webhook until it runs");
+        return walk.report(cause.unless(walk.supply(Need::Kinds(WEBHOOKS, None)), attempted));
+    }
     if backend_unavailable::follow_webhook(walk, words) {
         return;
     }
-    let refusal = Refusal::of_quote(words);
     if refusal == Refusal::NoCoveringQuota && CRITICAL_CLASSES.iter().any(|it| words.contains(it)) {
         return lacks_critical_quota(walk, workload, words);
     }

@@ -4,7 +4,7 @@ use serde_json::Value;
 use super::{Inspector, Subjects};
 use crate::diagnosis::walk::Walk;
 use crate::diagnosis::{Cause, Outlook};
-use crate::readiness::Verdict;
+use crate::readiness::{Verdict, summary};
 
 bringup_model::rule! {
     /// An object's own status says that it has failed.
@@ -26,4 +26,11 @@ fn inspect<'a>(walk: &mut Walk<'a>, object: &'a Value) {
         let cause = Cause::new(&STATUS_FAILED, object, Outlook::Final, format!("{} has failed", ObjectKey::of(object)));
         walk.report(cause.says("its status", words).help("fix what its status names, since waiting changes nothing"));
     }
+}
+
+/// For an error that the operator keeps trying to get past.
+pub(super) fn report_trouble(walk: &mut Walk, object: &Value) {
+    let message = format!("the operator of {} reports an error: {}", ObjectKey::of(object), summary(object));
+    let cause = Cause::new(&STATUS_FAILED, object, Outlook::MayHeal, message);
+    walk.report(cause.help("fix what its status names; the operator tries again by itself"));
 }

@@ -4,22 +4,22 @@ use bringup_model::{Json, ObjectKey, kinds};
 use bringup_plan::workload::is_live;
 use serde_json::Value;
 
-use super::{Inspector, Subjects, pods_refused};
-use crate::diagnosis::pods::Container;
+use super::{Inspector, Subjects, pods_refused, pods_rejected};
 use crate::diagnosis::walk::Walk;
 use crate::diagnosis::{Cause, Outlook};
+use crate::pods::Container;
 use crate::readiness::is_observed;
 
 bringup_model::rule! {
-    /// A broken pod of an earlier revision keeps its place, so the mended one never starts.
+    /// A pod of an earlier revision keeps its place, so the new one never starts.
     ///
     /// ## Why it matters
     /// A StatefulSet replaces a pod only once that pod is ready, and `OnDelete` replaces none. Mending the template
-    /// is then not enough.
+    /// is then not enough. The GPU operator leaves its driver's pods alone while `autoUpgrade` is off.
     ///
     /// ## What to do
     /// Delete the pod.
-    OLD_POD_BLOCKS_ROLLOUT = "old-pod-blocks-rollout"
+    pub(super) OLD_POD_BLOCKS_ROLLOUT = "old-pod-blocks-rollout"
 }
 
 pub(super) static INSPECTOR: Inspector = Inspector {
@@ -47,6 +47,8 @@ fn inspect<'a>(walk: &mut Walk<'a>, workload: &'a Value) {
     }
     let pods = walk.children(workload, &kinds::POD);
     if workload["kind"] == "Job" || is_observed(workload) {
+        let current: Vec<_> = pods.iter().copied().filter(|pod| is_current(workload, pod)).collect();
+        pods_rejected::of_workload(walk, workload, &current);
         for pod in pods.iter().filter(|pod| is_live(pod)) {
             if is_current(workload, pod) {
                 walk.follow(pod);
@@ -63,7 +65,7 @@ fn inspect<'a>(walk: &mut Walk<'a>, workload: &'a Value) {
     pods_refused::of_workload(walk, workload, &pods);
 }
 
-fn is_current(workload: &Value, pod: &Value) -> bool {
+pub(super) fn is_current(workload: &Value, pod: &Value) -> bool {
     match workload.text_or_empty("kind") {
         "StatefulSet" => pod.label("controller-revision-hash") == workload.text("status.updateRevision"),
         "DaemonSet" => {

@@ -1,5 +1,7 @@
 //! Statuses and events here are worded as the kubelet, the controllers and the operators word them.
 
+mod kubelet;
+mod operators;
 mod placement;
 mod pods;
 mod workloads;

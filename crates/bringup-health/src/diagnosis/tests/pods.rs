@@ -23,8 +23,8 @@ fn ready_since(name: &str, time: &str) -> Value {
 
 #[test]
 fn a_crash_loop_is_final_only_after_several_restarts_and_after_what_it_needs() {
-    assert_is(&cause(&[crashing("p", 3, LATELY)]), "crash-loop", MayHeal);
-    assert_is(&cause(&[crashing("p", 4, LATELY)]), "crash-loop", Final);
+    assert_is(&cause(&[crashing("p", 2, LATELY)]), "crash-loop", MayHeal);
+    assert_is(&cause(&[crashing("p", 3, LATELY)]), "crash-loop", Final);
     assert_is(&cause_with(&[crashing("p", 9, LATELY)], &coming()), "crash-loop", MayHeal);
     assert_is(&cause_with(&[crashing("p", 9, EARLIER)], &changed(LATELY)), "crash-loop", MayHeal);
     assert_is(&cause_with(&[crashing("p", 9, LATELY)], &changed(LATELY)), "crash-loop", MayHeal);

@@ -10,6 +10,7 @@ mod wording;
 
 use bringup_model::Severity;
 use bringup_plan::Plan;
+use bringup_sandbox::Assumption;
 use clap::ValueEnum;
 
 pub(crate) use page::RunResult;
@@ -46,12 +47,12 @@ impl Printer {
             Drawing::Text => notation::text(&diagram()),
             Drawing::Mermaid => notation::mermaid(&diagram()),
             Drawing::Dot => notation::dot(&diagram()),
-            Drawing::Html => self.page(plan, None),
+            Drawing::Html => self.page(plan, None, None),
         });
     }
 
-    pub(crate) fn page(&self, plan: &Plan, run: Option<RunResult>) -> String {
-        page::of(plan, run, &self.mask)
+    pub(crate) fn page(&self, plan: &Plan, run: Option<RunResult>, rehearsed: Option<&[Assumption]>) -> String {
+        page::of(plan, run, rehearsed, &self.mask)
     }
 
     /// As text, one name on each line and nothing else, for a tool that mirrors them.

@@ -18,6 +18,14 @@ pub(super) fn cluster(plan: &Plan) -> String {
     format!("{source} {platform}cluster (Kubernetes {})", plan.facts.kube_version)
 }
 
+pub(super) fn sandbox(plan: &Plan) -> String {
+    let platform = plan.facts.platform(&plan.knowledge).map(|(name, _)| format!("{name} ")).unwrap_or_default();
+    let version = &plan.facts.kube_version;
+    format!(
+        "a throwaway {platform}cluster (Kubernetes {version}) with simulated nodes and operators. No container ran."
+    )
+}
+
 /// What stands before the name of the step that is waited for.
 pub(super) fn verb(edge: &Edge) -> &'static str {
     match (edge.gate, edge.reaches) {

@@ -11,6 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use bringup_model::{Finding, Severity};
 use bringup_plan::{ItemId, Plan, StepId};
 use bringup_run::Summary;
+use bringup_sandbox::Assumption;
 
 use super::changes::{self, Entry};
 use super::diagram::{Diagram, Node};
@@ -49,7 +50,8 @@ struct Page<'a> {
     timeline: Option<Timeline<'a>>,
 }
 
-pub(super) fn of(plan: &Plan, run: Option<RunResult>, mask: &Mask) -> String {
+/// `rehearsed` has what a rehearsal has assumed so far.
+pub(super) fn of(plan: &Plan, run: Option<RunResult>, rehearsed: Option<&[Assumption]>, mask: &Mask) -> String {
     let timeline = run.map(|run| Timeline::new(plan, run.summary));
     let critical = timeline.as_ref().map_or_else(|| plan.graph.expected_critical_path(), Timeline::critical_path);
     let entries = changes::of(plan);
@@ -59,7 +61,12 @@ pub(super) fn of(plan: &Plan, run: Option<RunResult>, mask: &Mask) -> String {
     let steps = (components.nodes.len() == 1 && plan.graph.steps.len() <= MOST_STEPS_DRAWN)
         .then(|| Diagram::of_steps(plan, &page.critical, mask));
 
-    let title = format!("{} {}", if run.is_some() { "Run of" } else { "Plan for" }, wording::title(plan));
+    let (heading, place) = match (rehearsed, run) {
+        (Some(_), _) => ("Rehearsal of", wording::sandbox(plan)),
+        (None, Some(_)) => ("Run of", wording::cluster(plan)),
+        (None, None) => ("Plan for", wording::cluster(plan)),
+    };
+    let title = format!("{heading} {}", wording::title(plan));
     let outcome = run.map(|run| summary::outcome(run.summary, run.summary.elapsed, run.exit));
     let outcome = tag("p").class("outcome").text(outcome.unwrap_or_else(|| changes::tally(&page.entries)));
     let mut findings: Vec<&Finding> = plan.findings.iter().collect();
@@ -72,8 +79,9 @@ pub(super) fn of(plan: &Plan, run: Option<RunResult>, mask: &Mask) -> String {
     let body = tag("main")
         .child(tag("h1").text(&title))
         .child(outcome.class_if(!errors.is_empty() || run.is_some_and(|run| run.exit.is_some()), "failed"))
-        .child(tag("p").class("aside").text(format!("On {}", wording::cluster(plan))))
+        .child(tag("p").class("aside").text(format!("On {place}")))
         .children(section("Errors", errors.iter().map(|it| finding(it))))
+        .children(section("Assumptions", rehearsed.into_iter().flatten().map(|it| tag("p").text(it))))
         .children(section("Disruptive", plan.disruptions().iter().map(|it| tag("p").class("warning").text(it))))
         .children(section("Order", page.order(steps.as_ref().unwrap_or(&components))))
         .children(section(if run.is_some() { "Critical path" } else { "Expected critical path" }, page.critical_path()))
