@@ -182,9 +182,13 @@ impl Printer {
     pub(crate) fn aside(&self, finding: &Finding) {
         match self.format {
             Format::Events => self.event("finding", shapes::finding(finding)),
-            _ if finding.severity <= Severity::Warning => self.styled(&text::render(finding, &self.mask)),
+            _ if finding.severity <= Severity::Warning => self.in_full(finding),
             _ => self.styled(&text::render_title(finding, &self.mask)),
         }
+    }
+
+    fn in_full(&self, finding: &Finding) {
+        self.styled(&text::render(finding, &self.mask));
     }
 
     pub(crate) fn failure(&self, failure: &Failure) {

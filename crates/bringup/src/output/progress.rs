@@ -66,6 +66,8 @@ impl Progress {
         }
         match event {
             Event::Locked { holder } => self.printer.say(&format!("Waiting for the lock, which is held by {holder}")),
+            // A note of the run may carry a log, which no later command would show.
+            Event::Finding(finding) if !finding.notes.is_empty() => self.printer.in_full(finding),
             Event::Finding(finding) => self.printer.aside(finding),
             Event::Component { component, status, done, total } => {
                 match self.bars.get(component).filter(|bar| !bar.is_finished()) {
