@@ -95,8 +95,9 @@ fn a_pod_that_something_else_may_place_gets_a_warning() {
     let policy = object("mellanox.com/v1alpha1", "NicClusterPolicy", "nic-cluster-policy")
         .with("spec.sriovDevicePlugin.config", r#"{"resourceList": [{"resourceName": "fabric"}]}"#);
     let user = |resource: &str| app().with_pod("containers[0].resources.limits", json!({resource: 1}));
-    assert_eq!(against(&[], &[policy.clone(), user("nvidia.com/fabric")]), maybe);
-    assert_eq!(against(&[], &[policy, user("nvidia.com/other")]), ["error unschedulable-pod"]);
+    let cluster = [node().with("metadata.labels[feature.node.kubernetes.io/pci-15b3.present]", "true")];
+    assert_eq!(against(&cluster, &[policy.clone(), user("nvidia.com/fabric")]), maybe);
+    assert_eq!(against(&cluster, &[policy, user("nvidia.com/other")]), ["error unschedulable-pod"]);
 }
 
 #[test]

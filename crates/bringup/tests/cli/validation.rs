@@ -45,7 +45,7 @@ fn trials() -> Vec<(Value, Value)> {
         "env": [{}, [null], [{"name": "A", "value": true}], [{"name": "A.b", "value": "on"}], [{"name": "A", "value": "1", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}}]],
         "ports": [[{"containerPort": 70000}], [{"containerPort": "80"}], [{"containerPort": 80.0, "name": long(15)}], [{"containerPort": 80, "name": long(16)}], [{"containerPort": 80, "protocol": "tcp"}]],
         "resources": [
-            {"limits": {"memory": "1GB"}}, {"limits": {"cpu": 0.5, "memory": "1e3"}}, {"limits": {"cpu": 1}, "requests": {"cpu": 2}},
+            {"limits": {"memory": "1GB"}}, {"limits": {"cpu": 0.5, "memory": "1e9"}}, {"limits": {"cpu": 1}, "requests": {"cpu": 2}},
             {"requests": {"nvidia.com/gpu": 1}}, {"limits": {"nvidia.com/gpu": 0.5}}, {"limits": {"gpu": 1}}, {"limits": {"nvidia.com/gpu": "1"}},
         ],
         "volumeMounts": [[{"name": "absent", "mountPath": "/a"}]],
