@@ -7,6 +7,7 @@
 
 mod admitted;
 mod answers;
+mod constraint;
 mod findings;
 mod forecast;
 mod grading;

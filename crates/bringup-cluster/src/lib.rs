@@ -10,11 +10,14 @@ mod facts;
 mod lock;
 mod logs;
 mod pin;
+mod reader;
 mod record;
 pub mod rules;
+mod trials;
 mod why;
 mod write;
 
 pub use api::{Access, ApiReply, Cluster, Write};
 pub use driver::{Driver, Events, Handoff, Timeouts};
+pub use trials::Trials;
 pub use why::WhyScope;

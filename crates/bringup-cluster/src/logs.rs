@@ -4,12 +4,14 @@ use std::time::Duration;
 
 use anstream::adapter::strip_str;
 use bringup_health::diagnosis::Log;
+use bringup_model::ObjectKey;
 use tokio::time::timeout;
 
 use crate::Cluster;
 use crate::api::encode;
 
-const LINES: usize = 12;
+/// A known cause may stand well before the end.
+const LINES: usize = 200;
 const LINE_CHARS: usize = 400;
 const WORD_CHARS: usize = 2000;
 const MAX_BYTES: usize = 1 << 20;
@@ -23,12 +25,8 @@ impl Cluster {
         let read = async {
             // The container may have been restarted since its status was written.
             for previous in [log.previous, !log.previous] {
-                let path = format!(
-                    "/api/v1/namespaces/{}/pods/{}/log?container={}&previous={previous}&tailLines={LINES}&limitBytes={MAX_BYTES}",
-                    encode(log.pod.namespace().unwrap_or_default()),
-                    encode(&log.pod.name),
-                    encode(&log.container),
-                );
+                let path = log_path(&log.pod, &log.container);
+                let path = format!("{path}&previous={previous}&tailLines={LINES}&limitBytes={MAX_BYTES}");
                 match self.text(&path).await {
                     // The kubelet says this with a 200.
                     Ok(text) if text.trim().is_empty() || text.starts_with("unable to retrieve container logs") => {}
@@ -42,6 +40,11 @@ impl Cluster {
         let text = timeout(PATIENCE, read).await.unwrap_or_default();
         text.trim_end().lines().map(|line| shorten(&strip_str(line).to_string())).collect()
     }
+}
+
+pub(crate) fn log_path(pod: &ObjectKey, container: &str) -> String {
+    let (namespace, name) = (encode(pod.namespace().unwrap_or_default()), encode(&pod.name));
+    format!("/api/v1/namespaces/{namespace}/pods/{name}/log?container={}", encode(container))
 }
 
 /// It cuts between words or JSON fields, so that a secret in the line is either masked whole or left out whole.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use bringup_model::{ApiResource, Apis, Json, ObjectKey, glob, kinds};
+use bringup_model::{ApiResource, Apis, FieldPath, Json, ObjectKey, glob, kinds};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -48,7 +48,7 @@ pub struct Pitfall {
     pub node_label: Option<String>,
     /// What must hold for at least one node.
     pub any_node: Option<Expression>,
-    /// A kind of which any object mends it.
+    /// A kind of which any object mends it, or `Kind/pattern` for only those of such a name.
     pub unless_present: Option<String>,
     /// A kind that mends it by being served.
     pub unless_served: Option<String>,
@@ -57,6 +57,47 @@ pub struct Pitfall {
     /// Follows the name of the object.
     pub message: String,
     pub help: String,
+}
+
+/// What an operator's maker has validated. Keys name facts, and values are constraints as under a stack's `requires`.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Compatibility {
+    /// When the rules were taken from their source.
+    pub as_of: String,
+    /// Beside those of the cluster and its nodes, the facts that the object itself gives.
+    pub facts: BTreeMap<String, OwnFact>,
+    pub rules: Vec<CompatibilityRule>,
+    /// The object's field whose labels tell its nodes from others'.
+    node_selector: Option<String>,
+}
+
+impl Compatibility {
+    pub fn concerns(&self, object: &Value, node: &Value) -> bool {
+        let mut labels =
+            self.node_selector.iter().flat_map(|path| FieldPath::from(path.as_str()).find(object).entries(""));
+        labels.all(|(key, value)| node.label(key) == value.as_str())
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct OwnFact {
+    pub path: String,
+    pub unless: Option<Expression>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CompatibilityRule {
+    pub when: BTreeMap<String, String>,
+    #[serde(default)]
+    pub needs: BTreeMap<String, String>,
+    /// The facts that all GPU nodes must share.
+    #[serde(default)]
+    pub uniform: Vec<String>,
+    /// What goes wrong otherwise and what to do, where more is known than that it wasn't validated.
+    pub because: Option<String>,
 }
 
 /// Something that a node must have only once.

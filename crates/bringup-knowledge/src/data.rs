@@ -14,7 +14,9 @@ macro_rules! files {
 const FILES: &[(&str, &str)] = files![
     "general/apis",
     "general/deployers",
+    "general/gpu-logs",
     "general/kubernetes",
+    "general/verify",
     "operators/amd-device-plugin",
     "operators/aws-efa-device-plugin",
     "operators/cert-manager",

@@ -5,6 +5,8 @@ use bringup_model::{FieldPath, Json};
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::Expression;
+
 /// Where a kind names an image. Of two entries that reach one field, the first counts.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -14,6 +16,9 @@ pub struct ImageField {
     parts: Option<Parts>,
     /// What someone who mirrors the image must know.
     pub note: Option<String>,
+    /// What an operator may add to the tag for a node, from `field`, `os`, `osVersion` and `kernel`.
+    #[serde(default)]
+    pub suffixes: Vec<Expression>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -30,7 +35,7 @@ fn text<'a>(field: &'a Value, path: &str) -> Option<&'a str> {
 
 impl ImageField {
     pub fn whole(path: String) -> Self {
-        Self { path, parts: None, note: None }
+        Self { path, parts: None, note: None, suffixes: Vec::new() }
     }
 
     pub fn read(&self, field: &Value) -> Option<String> {

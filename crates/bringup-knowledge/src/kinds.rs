@@ -4,7 +4,7 @@ use bringup_model::{FieldPath, GroupKind, Json};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use super::{Disrupts, Operands, Pitfall, SchedulingFields};
+use super::{Compatibility, Disrupts, Operands, Pitfall, SchedulingFields};
 use crate::Expression;
 use crate::ImageField;
 
@@ -32,6 +32,7 @@ pub struct KindFacts {
     /// The fields that hold the spec of a claim.
     pub claims: Vec<String>,
     pub pitfalls: Vec<Pitfall>,
+    pub compatibility: Option<Compatibility>,
     pub images: Vec<ImageField>,
     pub scheduling: SchedulingFields,
     pub disrupts: Option<Disrupts>,
@@ -126,7 +127,15 @@ impl KindFacts {
         let of_pitfalls = self.pitfalls.iter().flat_map(|pitfall| pitfall.any_node.iter().chain([&pitfall.when]));
         let of_operands = self.operand_pods.iter().flat_map(|pods| &pods.privileged);
         let of_readiness = self.ready.iter().flat_map(ReadyRule::expressions);
-        of_readiness.chain(of_links).chain(of_changes).chain(of_pitfalls).chain(of_operands)
+        let of_facts = self.compatibility.iter().flat_map(|it| it.facts.values()).flat_map(|fact| &fact.unless);
+        let of_images = self.images.iter().flat_map(|image| &image.suffixes);
+        of_readiness
+            .chain(of_links)
+            .chain(of_changes)
+            .chain(of_pitfalls)
+            .chain(of_operands)
+            .chain(of_facts)
+            .chain(of_images)
     }
 }
 

@@ -13,6 +13,8 @@ mod kinds;
 mod nodes;
 mod operators;
 mod scheduling;
+mod signatures;
+mod verify;
 
 use std::collections::BTreeMap;
 
@@ -22,13 +24,15 @@ use serde_json::Value;
 
 pub use apis::apis_of;
 pub use cel::Expression;
-pub use checks::{ApiFacts, Autoscalers, Operands, Pitfall, Singleton};
+pub use checks::{ApiFacts, Autoscalers, Compatibility, CompatibilityRule, Operands, Pitfall, Singleton};
 pub use disruption::{DisruptiveChange, Disrupts};
 pub use images::ImageField;
 pub use invalid_knowledge::INVALID_KNOWLEDGE;
 pub use kinds::{DaemonSetRule, KindFacts, Link, Name, ReadyRule, Registration};
 pub use operators::OperatorFacts;
 pub use scheduling::{Nodes, SchedulingFields, pod_specs};
+pub use signatures::{Recognised, Signature};
+pub use verify::{Share, VerifyFacts};
 
 use data::{BUILTIN, overlay};
 
@@ -74,6 +78,8 @@ pub struct Knowledge {
     pub copy_marks: Vec<String>,
     pub csi_drivers: BTreeMap<String, String>,
     pub version_labels: Vec<String>,
+    log_signatures: BTreeMap<String, Signature>,
+    pub verify: VerifyFacts,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -152,6 +158,7 @@ impl Knowledge {
             .flat_map(KindFacts::expressions)
             .chain(self.enforced_policies.values())
             .find_map(syntax_fault)
+            .or_else(|| self.log_signatures.iter().find_map(|(name, signature)| signature.fault(name)))
     }
 
     pub fn kind(&self, kind: &GroupKind) -> Option<&KindFacts> {

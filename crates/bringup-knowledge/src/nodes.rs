@@ -11,6 +11,11 @@ impl Knowledge {
         self.gpu_marks.iter().chain(&self.gpu_node_labels).any(|mark| glob(mark, name))
     }
 
+    /// A resource that only a pattern matches is a slice of a GPU.
+    pub fn is_whole_gpu(&self, resource: &str) -> bool {
+        self.gpu_marks.iter().any(|mark| mark == resource)
+    }
+
     /// Whether a pod that asks for this resource or node label is meant for the GPU nodes.
     pub fn is_gpu_request(&self, name: &str) -> bool {
         self.is_gpu_mark(name) || self.gpu_requests.iter().any(|pattern| glob(pattern, name))
@@ -33,10 +38,10 @@ impl Knowledge {
         self.node_facts.get(key)?.iter().find_map(|label| node.label(label))
     }
 
-    /// By a label, or else by the node's capacity. A resource that only a pattern matches is a slice of a GPU.
+    /// By a label, or else by the node's capacity.
     pub fn gpu_count(&self, node: &Value) -> Option<String> {
         let offered = || {
-            let whole = node.entries("status.capacity").filter(|(name, _)| self.gpu_marks.contains(name));
+            let whole = node.entries("status.capacity").filter(|(name, _)| self.is_whole_gpu(name));
             whole
                 .filter_map(|(_, amount)| Quantity::of(amount))
                 .find(|it| *it > Quantity::ZERO)

@@ -21,7 +21,9 @@ mod schema;
 mod selector;
 mod source;
 mod stack;
+pub mod strategic;
 mod url;
+mod verification;
 mod version;
 mod words;
 pub mod yaml;
@@ -49,5 +51,6 @@ pub use stack::{
     ReadinessRule, Release, Spanned, Stack,
 };
 pub use url::login_in;
+pub use verification::Verification;
 pub use version::Version;
-pub use words::{closest, count, did_you_mean, quoted_list};
+pub use words::{closest, count, did_you_mean, figure, quoted_list};

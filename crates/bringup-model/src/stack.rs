@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::{FieldPath, Finding, GroupKind, Object, ObjectPattern, RandomField, Span};
+use crate::{FieldPath, Finding, GroupKind, Object, ObjectPattern, RandomField, Span, Verification};
 
 #[derive(Clone, Debug)]
 pub struct Spanned<T> {
@@ -33,6 +33,9 @@ pub struct Stack {
     pub remedies: BTreeMap<String, Spanned<bool>>,
     /// The user's additions to the built-in knowledge of operators and platforms.
     pub knowledge: Vec<Spanned<Value>>,
+    pub verify: Verification,
+    /// Prefixes of image names, and what replaces each. The objects have been mirrored already.
+    pub image_mirror: Vec<(String, String)>,
     /// The values of secret variables, which all output masks.
     pub secrets: Vec<String>,
     /// What loading had to say.

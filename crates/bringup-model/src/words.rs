@@ -19,6 +19,12 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// A measurement, to three significant digits or in whole numbers.
+pub fn figure(number: f64) -> String {
+    let decimals = [100.0, 10.0, 1.0, 0.1].iter().take_while(|limit| number < **limit).count();
+    format!("{number:.decimals$}")
+}
+
 /// "`a`, `b` and `c`", cut short after eight.
 pub fn quoted_list(items: impl IntoIterator<Item = impl Display>) -> String {
     const SHOWN: usize = 8;

@@ -80,6 +80,11 @@ impl Facts {
         component.namespace.as_deref().or(of_release).unwrap_or(&self.default_namespace)
     }
 
+    /// Whether a cluster or the user has named the version.
+    pub fn is_version_known(&self) -> bool {
+        self.source != FactSource::Assumed || self.kube_version != format!("v{}", Schema::BUILTIN_VERSION)
+    }
+
     pub fn version(&self) -> Version {
         Version::parse(&self.kube_version).unwrap_or(Schema::BUILTIN_VERSION)
     }

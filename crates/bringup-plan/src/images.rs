@@ -2,17 +2,25 @@
 
 use std::collections::BTreeMap;
 
+use bringup_knowledge::ImageField;
 use bringup_model::image::names_image;
 use bringup_model::{FieldPath, HookEvent, Json, Role, kinds};
 use serde_json::Value;
 
 use crate::{Item, PlanData};
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct ImageUse<'a> {
     pub item: &'a Item,
     pub path: FieldPath,
-    pub note: Option<&'a str>,
+    /// What is known of the field, unless it is a pod's.
+    pub known: Option<&'a ImageField>,
+}
+
+impl<'a> ImageUse<'a> {
+    pub fn note(&self) -> Option<&'a str> {
+        self.known?.note.as_deref()
+    }
 }
 
 /// By name. Hooks of later events count, since an upgrade or an uninstall will pull them. Tests don't.
@@ -27,15 +35,15 @@ pub(crate) fn images(plan: &PlanData) -> BTreeMap<String, Vec<ImageUse<'_>>> {
         for known in plan.knowledge.kind(&item.key.kind).into_iter().flat_map(|facts| &facts.images) {
             for (path, field) in FieldPath::from(known.path.as_str()).expand(&item.body) {
                 if let Some(image) = known.read(field) {
-                    found.entry(path).or_insert((image, known.note.as_deref()));
+                    found.entry(path).or_insert((image, Some(known)));
                 }
             }
         }
         in_pods(&item.body, &FieldPath::default(), &mut |path, image| {
             found.insert(path, (image.to_owned(), None));
         });
-        for (path, (image, note)) in found {
-            all.entry(image).or_default().push(ImageUse { item, path, note });
+        for (path, (image, known)) in found {
+            all.entry(image).or_default().push(ImageUse { item, path, known });
         }
     }
     all

@@ -27,6 +27,8 @@ pub struct Options {
     pub images: BTreeMap<String, Behaviour>,
     /// What the containers of an image have logged, by its exact name.
     pub logs: BTreeMap<String, String>,
+    /// What any other container has logged, given its pod.
+    pub log_of: fn(&Value) -> String,
     /// The pause after a first crash or failed pull, in place of the kubelet's ten seconds. It doubles up to 30 times this.
     pub backoff: Duration,
     /// OpenShift: the packages that OLM can install.
@@ -83,6 +85,7 @@ impl Default for Options {
             seed: Vec::new(),
             images: BTreeMap::new(),
             logs: BTreeMap::new(),
+            log_of: |_| String::new(),
             backoff: Duration::from_millis(200),
             catalog: Package::built_in(),
             crd_delay: Duration::from_secs(2),

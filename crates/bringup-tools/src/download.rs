@@ -46,7 +46,7 @@ pub(crate) fn hex(bytes: &[u8]) -> String {
 
 /// Takes its proxy from the usual variables.
 #[expect(deprecated, reason = "kube uses ring, and a second cryptography library would double the build")]
-fn agent() -> ureq::Agent {
+pub(crate) fn agent() -> ureq::Agent {
     let tls = TlsConfig::builder()
         .root_certs(RootCerts::PlatformVerifier)
         .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()))

@@ -8,6 +8,7 @@ mod download;
 mod error;
 pub mod janitor;
 mod package;
+pub mod registry;
 mod tool;
 
 use std::collections::BTreeMap;

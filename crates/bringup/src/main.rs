@@ -14,6 +14,7 @@ mod prepare;
 mod provision;
 mod report;
 mod rules;
+mod verification;
 
 use std::process::ExitCode;
 

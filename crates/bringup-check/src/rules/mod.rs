@@ -23,6 +23,7 @@ pub mod limit_too_low;
 pub mod misses_gpu_nodes;
 pub mod missing_backend;
 pub mod missing_ca_source;
+pub mod missing_image;
 pub mod missing_namespace;
 pub mod missing_reference;
 pub mod missing_rights;
@@ -55,6 +56,7 @@ pub mod unmet_requirement;
 pub mod unresolvable_neighbour;
 pub mod unschedulable_pod;
 pub mod unserved_api;
+pub mod unsupported_combination;
 pub mod unsupported_install_mode;
 pub mod wrong_namespace;
 pub mod wrong_type;
@@ -98,6 +100,7 @@ static CHECKS: &[&Check] = &[
     &limit_too_low::CHECK,
     &installed_twice::CHECK,
     &risky_setting::CHECK,
+    &unsupported_combination::CHECK,
     &crd_loses_data::CHECK,
     &annotation_too_long::CHECK,
     &applied_too_early::CHECK,

@@ -1,5 +1,5 @@
 use bringup_knowledge::Pitfall;
-use bringup_model::{GroupKind, Json};
+use bringup_model::{GroupKind, Json, glob};
 use bringup_plan::supply::Suppliers;
 use bringup_plan::{Item, Query};
 use serde_json::Value;
@@ -43,14 +43,20 @@ fn applying<'a>(forecast: &Forecast<'a>, item: &Item) -> Vec<&'a Pitfall> {
 fn wanted(forecast: &Forecast) -> Vec<Query> {
     let kinds =
         forecast.written().flat_map(|(_, item)| applying(forecast, item)).filter_map(|it| it.unless_present.as_deref());
-    kinds.map(|kind| Query::all(&GroupKind::parse(kind), None)).collect()
+    kinds.map(|text| Query::all(&kind_and_names(text).0, None)).collect()
+}
+
+fn kind_and_names(text: &str) -> (GroupKind, &str) {
+    let (kind, names) = text.split_once('/').unwrap_or((text, "*"));
+    (GroupKind::parse(kind), names)
 }
 
 fn check(forecast: &Forecast, findings: &mut Findings) {
     for (id, item) in forecast.written() {
-        let is_met = |kind: &String| {
-            let kind = GroupKind::parse(kind);
-            forecast.plan.shipped.iter().any(|key| key.kind == kind) || !forecast.objects(&kind, None).is_empty()
+        let is_met = |text: &String| {
+            let (kind, names) = kind_and_names(text);
+            forecast.plan.shipped.iter().any(|key| key.kind == kind && glob(names, &key.name))
+                || forecast.objects(&kind, None).iter().any(|object| glob(names, object.name()))
         };
         for pitfall in applying(forecast, item).into_iter().filter(|it| !it.unless_present.as_ref().is_some_and(is_met))
         {

@@ -3,18 +3,21 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use bringup_knowledge::Knowledge;
 use bringup_model::{FieldPath, Finding, Json, ObjectKey, Rule, Severity, count, kinds};
 use bringup_plan::Item;
 use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{CauseKey, Subject, Supply};
+use crate::pods::{Container, time};
 
 /// Controllers and kubelets work from caches, which may be a moment behind what mends a cause.
 const CACHE_LAG: Duration = Duration::from_secs(2);
 /// For what an operator that bringup doesn't know may still mend, once it has won its leader election.
 pub(super) const BENEFIT_OF_DOUBT: Duration = Duration::from_secs(45);
 const AFFECTED_SHOWN: usize = 5;
+const LINES_SHOWN: usize = 12;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Outlook {
@@ -33,6 +36,8 @@ pub struct Log {
     pub container: String,
     /// Whether the run of interest is the one before the current one.
     pub previous: bool,
+    pub is_running: bool,
+    pub pod_created: Option<Timestamp>,
 }
 
 /// The part of a manifest that is to blame.
@@ -124,7 +129,13 @@ impl Cause {
     }
 
     pub(super) fn with_log(mut self, pod: &Value, container: &str, previous: bool) -> Self {
-        self.log = Some(Log { pod: ObjectKey::of(pod), container: container.to_owned(), previous });
+        self.log = Some(Log {
+            pod: ObjectKey::of(pod),
+            container: container.to_owned(),
+            previous,
+            is_running: Container::all(pod).any(|it| it.name == container && it.is_running()),
+            pod_created: time(pod, "metadata.creationTimestamp"),
+        });
         self.in_container(container)
     }
 
@@ -199,13 +210,20 @@ impl Cause {
     }
 
     /// `component` is the first link of the chain, where there is a stack.
-    pub fn finding(&self, severity: Severity, component: Option<&str>, log_lines: &[String]) -> Finding {
+    pub fn finding(
+        &self,
+        severity: Severity,
+        component: Option<&str>,
+        log_lines: &[String],
+        knowledge: &Knowledge,
+    ) -> Finding {
         let mut finding = self.rule.finding(severity, &self.message);
         finding.notes.push(self.chain_text(component));
         finding.notes.extend(self.notes.iter().cloned());
         finding.notes.extend(self.reprieve.iter().map(|reprieve| format!("it may heal, since {reprieve}")));
         if let Some(log) = self.log.as_ref().filter(|_| !log_lines.is_empty()) {
-            finding.notes.push(format!("the log of `{}` ends:\n{}", log.container, log_lines.join("\n")));
+            let last = &log_lines[log_lines.len().saturating_sub(LINES_SHOWN)..];
+            finding.notes.push(format!("the log of `{}` ends:\n{}", log.container, last.join("\n")));
         }
         let others: Vec<_> = self.affected.iter().filter(|key| !self.chain.contains(key)).collect();
         if !others.is_empty() {
@@ -215,6 +233,9 @@ impl Cause {
             finding.notes.push(format!("it also stops {}", names.join(", ")));
         }
         finding.help.clone_from(&self.help);
+        if let Some(found) = knowledge.signature_in(self.notes.iter().chain(log_lines).map(String::as_str)) {
+            finding = found.explain(finding);
+        }
         match &self.manifest {
             Some(manifest) => finding.manifest(manifest),
             None => finding,

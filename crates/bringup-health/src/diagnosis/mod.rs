@@ -87,6 +87,16 @@ impl Diagnosis {
         self.causes.sort_by_key(|cause| std::cmp::Reverse(cause.outlook));
     }
 
+    /// Makes the crashes final whose logs have shown that no further try can succeed.
+    pub fn condemn(&mut self, is_hopeless: impl Fn(&Log) -> bool) {
+        for cause in self.causes.iter_mut().filter(|it| it.outlook == Outlook::MayHeal) {
+            if cause.log.as_ref().is_some_and(&is_hopeless) {
+                (cause.outlook, cause.reprieve, cause.patience) = (Outlook::Final, None, Duration::ZERO);
+            }
+        }
+        self.causes.sort_by_key(|cause| std::cmp::Reverse(cause.outlook));
+    }
+
     pub fn merge(&mut self, other: Self) {
         other.causes.into_iter().for_each(|cause| self.add(cause));
         self.queries.extend(other.queries);

@@ -62,6 +62,15 @@ kinds:
         path: spec.driver
         parts: &parts {repository: repository, name: image, version: version}
         note: the operator adds the nodes' operating system to this tag, such as `-ubuntu22.04`
+        # Newer releases take only the major version of Red Hat's kin. OpenShift's tags are of another form.
+        suffixes:
+          - >-
+            os.contains('coreos') ? '' : (has(field.usePrecompiled) && field.usePrecompiled ? '-' + kernel : '')
+            + '-' + (os.startsWith('red hat') ? 'rhel' : os.split(' ')[0]) + osVersion
+          - >-
+            os.contains('coreos') || !os.matches('^(red hat|rhel|rocky|ol)( |$)') ? ''
+            : (has(field.usePrecompiled) && field.usePrecompiled ? '-' + kernel : '')
+            + '-' + (os.startsWith('red hat') ? 'rhel' : os.split(' ')[0]) + osVersion.split('.')[0]
       - {<<: *driver-image, path: spec.gds}
       - {<<: *driver-image, path: spec.gdrcopy}
       - {<<: *driver-image, path: spec.vgpuManager}
@@ -103,6 +112,16 @@ kinds:
         path: spec.driver.enabled
         message: installs a driver, but there is no driver image for the Container-Optimized OS of the GPU nodes
         help: set `driver.enabled=false` and use GKE's driver installer, or use Ubuntu nodes
+      # The label switches off GKE's whole DaemonSet, whose init container is what installs the driver.
+      - nodeLabel: gke-no-default-nvidia-gpu-device-plugin=true
+        anyNode: >-
+          metadata.labels['cloud.google.com/gke-os-distribution'] == 'cos'
+          && 'gke-no-default-nvidia-gpu-device-plugin' in metadata.labels
+        when: spec.driver.enabled == false
+        unlessPresent: DaemonSet.apps/*nvidia-driver-installer*
+        path: spec.driver.enabled
+        message: installs no driver, and GKE installs none on nodes that switch its device plugin off
+        help: add Google's driver installer, as `bringup init --target gke` does, and create the pools with `gpu-driver-version=disabled`
       - when: spec.driver.rdma.enabled && !(has(spec.driver.rdma.useHostMofed) && spec.driver.rdma.useHostMofed)
         unlessPresent: NicClusterPolicy.mellanox.com
         path: spec.driver.rdma.enabled
@@ -116,6 +135,47 @@ kinds:
         path: spec.dcgmExporter.serviceMonitor.enabled
         message: asks for a ServiceMonitor, and nothing provides that CRD
         help: add the Prometheus operator's CRDs, or set `dcgmExporter.serviceMonitor.enabled=false`
+    # From NVIDIA's pages on platform support and troubleshooting, and the release notes of CUDA and of the driver.
+    compatibility:
+      asOf: &as-of "2026-08"
+      facts:
+        operator: {path: spec.validator.version}
+        cdi: {path: spec.cdi.enabled}
+        driver: {path: spec.driver.version, unless: &elsewhere spec.driver.enabled == false || spec.driver.useNvidiaDriverCRD == true}
+        driverRepository: {path: spec.driver.repository, unless: *elsewhere}
+        kernelModule: {path: spec.driver.kernelModuleType, unless: *elsewhere}
+        gds: {path: spec.gds.enabled}
+      rules:
+        - {when: {operator: "24.9"}, needs: {kubernetes: ">= 1.24, <= 1.31", containerd: ">= 1.4, <= 1.7"}}
+        - {when: {operator: "25.3"}, needs: {kubernetes: ">= 1.29, <= 1.33", containerd: ">= 1.6, <= 2.1"}}
+        - {when: {operator: "25.10"}, needs: {kubernetes: ">= 1.30, <= 1.34", containerd: ">= 1.7, <= 2.1"}}
+        - {when: {operator: "26.3"}, needs: {kubernetes: ">= 1.32, <= 1.36", containerd: ">= 1.7, <= 2.2"}}
+        - {when: {operator: "26.7"}, needs: {kubernetes: ">= 1.33, <= 1.36", containerd: ">= 1.7, <= 2.3"}}
+        - when: {cdi: "true", operator: "24.9 || 25.3"}
+          needs: {containerd: ">= 1.7"}
+          because: CDI came with containerd 1.7, so upgrade it or set `cdi.enabled=false`
+        - when: {driver: "> 0"}
+          uniform: [osVersion]
+          because: a ClusterPolicy has one driver image for all nodes, so use an NVIDIADriver for each system
+        - &driver-image-exists
+          when: {driverRepository: nvcr.io/nvidia}
+          needs: {os: "!= amzn, != amazon linux, != bottlerocket, != debian, != talos"}
+          because: NVIDIA has no driver image for this system, so install the driver on the nodes and set `driver.enabled=false`
+        - &old-gpus
+          when: {gpuModel: v100 || v100s || p100 || p40 || p4 || m60 || m40}
+          needs: {driver: "<= 580", kernelModule: "!= open"}
+          because: Maxwell, Pascal and Volta need the proprietary module, of the branch 580 at the latest
+        - &open-module
+          when: {gpuModel: b200 || b300 || gb200 || gb300 || gh200 || blackwell || rtx pro 6000}
+          needs: {kernelModule: "!= proprietary"}
+          because: Blackwell and GH200 work only with the open kernel module
+        - &b200 {when: {gpuModel: b200}, needs: {driver: ">= 570.133.20"}}
+        - &rtx-pro {when: {gpuModel: rtx pro 6000}, needs: {driver: ">= 575.57.08"}}
+        - &kernel {when: {driver: ">= 580, <= 595"}, needs: {kernel: ">= 4.15"}}
+        - &storage
+          when: {gds: "true"}
+          needs: {kernelModule: "!= proprietary"}
+          because: GPUDirect Storage works only with the open kernel module
     # The driver's DaemonSet is `OnDelete`, so only the operator's upgrade controller replaces its pods. Before 26.7
     # that evicts the GPU workloads for any change to the pod template. From 26.7 on it does so only if the digest of the
     # driver's configuration changes (`DriverInstallState` in its source), and otherwise restarts the pod in place.
@@ -195,6 +255,15 @@ kinds:
       daemonSets: {busyNodes: *busy-nodes, nodeSelector: spec.nodeSelector, manual: spec.upgradePolicy.autoUpgrade == false}
     operandPriorityClass: {path: spec.priorityClassName, name: system-node-critical}
     scheduling: {nodes: gpu, tolerations: spec.tolerations}
+    compatibility:
+      asOf: *as-of
+      nodeSelector: spec.nodeSelector
+      facts:
+        driver: {path: spec.version}
+        driverRepository: {path: spec.repository}
+        kernelModule: {path: spec.kernelModuleType}
+        gds: {path: spec.gds.enabled}
+      rules: [*driver-image-exists, *old-gpus, *open-module, *b200, *rtx-pro, *kernel, *storage]
     images:
       - {<<: *driver-image, path: spec}
       - {<<: *driver-image, path: spec.gds}

@@ -27,3 +27,4 @@ gpuRequests: ["*nvidia.com/*", "*pci-10de*", "*_10de*"]
 nodeFacts:
   gpuModel: [nvidia.com/gpu.product]
   gpuCount: [nvidia.com/gpu.count]
+  driver: [nvidia.com/cuda.driver-version.full]

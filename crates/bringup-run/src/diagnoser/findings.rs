@@ -65,8 +65,11 @@ impl Failures {
 }
 
 pub(super) fn tell_of_crash(run: &mut Run, step: StepId, cause: &Cause, log: &[String]) {
-    let finding = cause.finding(Severity::Note, run.schedule.component_name(step), log);
-    run.tell(run.locate(step, finding.help("it is waited for, since a later try may succeed"), "metadata.name"));
+    let knowledge = &run.schedule.plan.knowledge;
+    let finding = cause.finding(Severity::Note, run.schedule.component_name(step), log, knowledge);
+    let waited = "it is waited for, since a later try may succeed";
+    let finding = if finding.help == cause.help { finding.help(waited) } else { finding.note(waited) };
+    run.tell(run.locate(step, finding, "metadata.name"));
 }
 
 fn failure_of(run: &Run, step: StepId) -> &Failure {
@@ -87,7 +90,7 @@ fn unexplained(run: &Run, step: StepId) -> Finding {
 
 fn explained(run: &Run, planned: &Planned, cause: &Cause, log: &[String]) -> Finding {
     let step = planned.id();
-    let mut finding = cause.finding(Severity::Error, Some(&planned.component().name), log);
+    let mut finding = cause.finding(Severity::Error, Some(&planned.component().name), log, &planned.plan.knowledge);
     if cause.outlook != Outlook::Final {
         finding = finding.note(format!("{} {}", run.schedule.describe(step), failure_of(run, step).predicate()));
         let unread: BTreeSet<_> = run.view.unreadable_kinds().collect();

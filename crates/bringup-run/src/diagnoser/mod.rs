@@ -6,8 +6,8 @@ mod together;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use bringup_health::diagnosis::{Cause, CauseKey, Diagnosis, Outlook};
-use bringup_model::kinds;
+use bringup_health::diagnosis::{Cause, CauseKey, Diagnosis, Log, Outlook};
+use bringup_model::{ObjectKey, kinds};
 use bringup_plan::{Query, StepId};
 
 use self::findings::Failures;
@@ -31,6 +31,8 @@ pub(crate) struct Diagnoser {
     reading_logs: Option<(Ticket, AwaitingLogs)>,
     /// The crashes whose logs have been shown.
     shown: BTreeSet<CauseKey>,
+    /// The pods and containers whose first log has a cause that can't heal.
+    hopeless: BTreeSet<(ObjectKey, String)>,
 }
 
 enum AwaitingLogs {
@@ -72,7 +74,11 @@ impl Diagnoser {
             return;
         }
         self.next_look = run.now + BETWEEN_LOOKS;
-        let diagnoses = together::diagnose(run, run.steps.active().filter(|it| is_worth_a_look(run, *it)).collect());
+        let mut diagnoses =
+            together::diagnose(run, run.steps.active().filter(|it| is_worth_a_look(run, *it)).collect());
+        for diagnosis in diagnoses.values_mut() {
+            diagnosis.condemn(|log| self.hopeless.contains(&(log.pod.clone(), log.container.clone())));
+        }
         self.inquiries.retain(|step, _| diagnoses.contains_key(step));
         let mut failing = Vec::new();
         for (step, diagnosis) in &diagnoses {
@@ -110,8 +116,16 @@ impl Diagnoser {
         match self.reading_logs.take_if(|(own, _)| *own == ticket) {
             Some((_, AwaitingLogs::Failures(failures))) => failures.report(run, logs),
             Some((_, AwaitingLogs::FirstCrashes(crashes))) => {
-                let with_log = crashes.iter().zip(logs).filter(|(_, log)| !log.is_empty());
-                with_log.for_each(|((step, cause), log)| findings::tell_of_crash(run, *step, cause, log));
+                for ((step, cause), lines) in crashes.into_iter().zip(logs).filter(|(_, lines)| !lines.is_empty()) {
+                    // An older pod's crash may be the very thing that this run, or a reboot, has just mended.
+                    let is_new = |log: &&Log| {
+                        log.pod_created.is_some_and(|it| it.as_second() >= run.settings.started.as_second())
+                    };
+                    match cause.log.as_ref().filter(is_new).filter(|_| run.schedule.plan.knowledge.is_hopeless(lines)) {
+                        Some(log) => _ = self.hopeless.insert((log.pod.clone(), log.container.clone())),
+                        None => findings::tell_of_crash(run, step, &cause, lines),
+                    }
+                }
             }
             None => {}
         }

@@ -112,5 +112,12 @@ fn log(shared: &Shared, namespace: &str, pod: &str, container: &str) -> Option<S
         .iter()
         .chain(pod.items("spec.containers"))
         .find(|spec| spec["name"] == container)?;
-    Some(shared.options.logs.get(container.text_or_empty("image")).cloned().unwrap_or_default())
+    Some(
+        shared
+            .options
+            .logs
+            .get(container.text_or_empty("image"))
+            .cloned()
+            .unwrap_or_else(|| (shared.options.log_of)(pod)),
+    )
 }

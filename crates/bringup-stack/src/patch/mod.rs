@@ -1,10 +1,8 @@
 //! Changes to the objects of any source.
 
-mod strategic;
-
 use std::sync::Arc;
 
-use bringup_model::{Finding, Json, Object, ObjectKey, ObjectPattern, Origin, Schema, Span, Spanned};
+use bringup_model::{Finding, Json, Object, ObjectKey, ObjectPattern, Origin, Schema, Span, Spanned, strategic};
 use serde_json::Value;
 
 use crate::field::Field;

@@ -54,6 +54,10 @@ impl Scheduling {
         }
     }
 
+    pub(crate) fn image_mirror(&self) -> Vec<(String, String)> {
+        self.mirror.0.clone()
+    }
+
     pub(crate) fn apply(&self, object: &mut Object, component: &str) {
         if object.role == Role::Tombstone {
             return;

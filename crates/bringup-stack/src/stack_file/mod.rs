@@ -3,6 +3,7 @@
 mod component;
 pub(crate) mod knowledge;
 mod settings;
+mod verify;
 
 use std::sync::Arc;
 
@@ -31,6 +32,7 @@ const KEYS: &[&str] = &[
     "allow",
     "remedies",
     "knowledge",
+    "verify",
 ];
 const ENVIRONMENT_KEYS: &[&str] = &["vars", "components", "cluster"];
 
@@ -108,6 +110,7 @@ impl StackFile {
         let settings = settings::read(&top, components);
         let scheduling =
             top.get("scheduling").map(|field| Scheduling::read(field, components, &settings)).unwrap_or_default();
+        let settings = Stack { image_mirror: scheduling.image_mirror(), ..settings };
         Self { settings, scheduling, components: Vec::new() }
     }
 }

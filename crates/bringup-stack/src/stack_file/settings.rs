@@ -22,6 +22,7 @@ pub(super) fn read(top: &Record<'_>, components: &[&str]) -> Stack {
         allow: top.items("allow").filter_map(|field| allowance(field, components)).collect(),
         remedies: top.get("remedies").map(remedies).unwrap_or_default(),
         knowledge: top.items("knowledge").filter_map(knowledge).flatten().collect(),
+        verify: top.get("verify").map(super::verify::read).unwrap_or_default(),
         ..Stack::default()
     }
 }

@@ -155,7 +155,8 @@ impl Layer {
         };
         let device = |field: Field<'_>| {
             let record = field.record(&["label", "beside"]);
-            let device = record.text("label").zip(record.text("beside")).map(|(label, beside)| Device { label, beside });
+            let device =
+                record.text("label").zip(record.text("beside")).map(|(label, beside)| Device { label, beside });
             device.or_else(|| field.refuse("`device` needs the keys `label` and `beside`".to_owned()))
         };
         Self {

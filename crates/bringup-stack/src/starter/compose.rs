@@ -37,7 +37,8 @@ struct Selection<'a> {
 
 impl Selection<'_> {
     fn includes(&self, layer: &Layer) -> bool {
-        self.meets(&layer.when) && (layer.unless.is_empty() || !self.meets(&layer.unless))
+        self.meets(&layer.when)
+            && (layer.unless.is_empty() || !self.meets(&layer.unless))
             && !layer.device.as_ref().is_some_and(|device| self.survey.rules_out(device))
     }
 

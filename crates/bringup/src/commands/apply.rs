@@ -6,6 +6,7 @@ use crate::failure::Failure;
 use crate::install::{Install, Reach};
 use crate::output::{OutputFlag, Printer};
 use crate::prepare::{Site, Sources};
+use crate::verification::VerifyFlags;
 
 /// Checks, then installs or upgrades, and waits until all is really ready
 #[derive(Args)]
@@ -14,6 +15,9 @@ use crate::prepare::{Site, Sources};
   bringup apply -f manifests/ -n gpu --name gpu-extras
   bringup apply --only gpu-operator --timeout 45m")]
 pub(crate) struct Apply {
+    /// Tests the GPU nodes afterwards, as `bringup verify` does
+    #[arg(long)]
+    verify: bool,
     #[command(flatten)]
     pub(super) output: OutputFlag,
     #[command(flatten)]
@@ -37,6 +41,10 @@ impl Apply {
         let site = Site::Live { cluster: cluster.clone(), access };
         let (planning, installing) = (&self.planning, &self.installing);
         let reach = Reach::Beyond(bringup_external::of_component);
-        Install { sources: &mut sources, site: &site, planning, installing, printer, reach }.run(&cluster).await
+        Install { sources: &mut sources, site: &site, planning, installing, printer, reach }.run(&cluster).await?;
+        if self.verify {
+            VerifyFlags::default().run(sources.loader.settings(), &cluster, planning.threshold(), printer).await?;
+        }
+        Ok(())
     }
 }

@@ -1,6 +1,10 @@
+use bringup_check::rules::missing_image::Pulls;
 use bringup_check::{Deployer, Purpose};
 use bringup_export::declared::{Contents, Declared};
+use bringup_model::count;
+use bringup_tools::registry;
 use clap::{Args, ValueEnum};
+use tokio::task::block_in_place;
 
 use crate::arguments::{ClusterFlags, InputFlags, OfflineFlags, PlanFlags};
 use crate::declared::follow;
@@ -14,6 +18,7 @@ use crate::prepare::{Site, Sources, graded};
 #[command(after_help = "Examples:
   bringup check
   bringup check -f charts/gpu-operator --target gke
+  bringup check --images
   bringup check -f crds/ --for kubectl
   bringup check -f site.yml -i inventory.ini
   bringup check -f helmfile.yaml --for helmfile")]
@@ -21,6 +26,9 @@ pub(crate) struct Check {
     /// Also reports what bringup would mend and this deployer won't, and the gaps in the order declared for it
     #[arg(long = "for", value_name = "DEPLOYER")]
     deployer: Option<For>,
+    /// Asks the registries whether each image exists for the nodes' architecture
+    #[arg(long)]
+    images: bool,
     /// The form of the output
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     pub(super) output: Output,
@@ -97,6 +105,12 @@ impl Check {
         let (plan, mut findings) = Box::pin(draft.judge(purpose, &site, self.planning.options())).await?;
         if let Some(declared) = declared {
             findings = declared.judge(&plan, findings);
+        }
+        if self.images {
+            let pulls = Pulls::of(&plan);
+            let lookups = block_in_place(|| registry::look_up(&Vec::from_iter(pulls.names())));
+            printer.say(&format!("Looked up {}", count(lookups.len(), "image")));
+            findings.extend(pulls.judge(&lookups));
         }
         let plan = graded(plan, findings, purpose);
         printer.findings(&plan.findings);

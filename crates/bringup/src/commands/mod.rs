@@ -13,6 +13,7 @@ mod rehearse;
 mod render;
 pub(crate) mod snapshot;
 mod vars;
+mod verify;
 mod why;
 
 use clap::Subcommand;
@@ -26,6 +27,7 @@ pub(crate) enum Command {
     Check(check::Check),
     Plan(plan::Plan),
     Apply(apply::Apply),
+    Verify(verify::Verify),
     Rehearse(rehearse::Rehearse),
     Delete(delete::Delete),
     Why(why::Why),
@@ -45,6 +47,7 @@ impl Command {
             Self::Apply(command) => command.output.events(),
             Self::Rehearse(command) => command.output.events(),
             Self::Delete(command) => command.output.events(),
+            Self::Verify(command) => command.output.document(),
             Self::Why(command) => command.output.document(),
             Self::Render(command) => command.output.document(),
             Self::Bundle(command) => command.output.document(),
@@ -62,6 +65,7 @@ impl Command {
             Self::Apply(command) => command.run(printer).await,
             Self::Rehearse(command) => Box::pin(command.run(printer)).await,
             Self::Delete(command) => command.run(printer).await,
+            Self::Verify(command) => command.run(printer).await,
             Self::Why(command) => command.run(printer).await,
             Self::Render(command) => command.run(printer).await,
             Self::Bundle(command) => command.run(printer).await,

@@ -165,6 +165,8 @@ fn leave_out_what_cannot_run(Draft { stack, knowledge, .. }: &mut Draft) {
     // Nothing would ever write the status that these wait for.
     knowledge.queue_entries.clear();
     for (kind, facts) in &mut knowledge.kinds {
+        // The versions are the sandbox's own.
+        facts.compatibility = None;
         facts.ready.take_if(|rule| !rule.stored && !simulates_group(&GroupKind::parse(kind).group));
     }
 }

@@ -12,7 +12,7 @@ use crate::arguments::ClusterFlags;
 use crate::failure::{Failure, verdict};
 use crate::output::{OutputFlag, Printer};
 
-const STACK_FILE: &str = "bringup.yaml";
+pub(super) const STACK_FILE: &str = "bringup.yaml";
 
 /// Explains what is stuck in a live cluster, whoever installed it
 #[derive(Args)]

@@ -2,6 +2,7 @@
 
 mod downloads;
 mod github;
+mod html;
 mod mask;
 mod plan;
 mod progress;
@@ -11,6 +12,7 @@ mod shapes;
 mod stdout;
 mod summary;
 mod text;
+pub(crate) mod verification;
 
 use std::io::{IsTerminal, Write};
 use std::sync::Arc;

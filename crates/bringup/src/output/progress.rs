@@ -122,7 +122,7 @@ impl Progress {
     }
 }
 
-fn style(mark: &str) -> ProgressStyle {
+pub(super) fn style(mark: &str) -> ProgressStyle {
     let template = format!("{mark} {{prefix:.bold}} {{pos:>4}}/{{len:4}} {{wide_msg}}");
     ProgressStyle::with_template(&template).unwrap_or_else(|_| ProgressStyle::default_spinner())
 }

@@ -144,6 +144,35 @@ async fn what_heals_is_waited_out_and_a_timeout_names_its_cause() {
 }
 
 #[tokio::test]
+async fn a_log_that_leaves_no_hope_is_final_at_the_first_crash_of_a_new_pod() {
+    let mut options =
+        behaving(&[("driver", Behaviour::Crashes { times: None }), ("own", Behaviour::Crashes { times: None })]);
+    options.backoff = Duration::from_hours(1);
+    let log = format!("Could not resolve Linux kernel version\n{}", "Unmounting the driver's root\n".repeat(30));
+    options.logs.insert("example.test/driver:1".into(), log);
+    options.logs.insert("example.test/own:1".into(), "licence 7 has expired\n".into());
+    let sandbox = sandbox(options).await;
+    let project = Project::on(&sandbox);
+    project.manifests("all.yaml", &[deployment("default/driver"), deployment("default/own")]).file(
+        "bringup.yaml",
+        "version: 1\ncomponents: [{name: all, manifests: all.yaml}]
+knowledge: [{logSignatures: {licence: {lines: [licence * has expired], cause: no licence, fix: buy one, final: true}}}]\n",
+    );
+    for command in ["apply --yes --timeout 2m", "why"] {
+        let ran = project.run(command);
+        ran.exits(1).says("no headers for the node's kernel").says("`driver.repoConfig`").says("help: buy one");
+        assert_eq!(
+            ran.never_says("isn't ready after").text().matches("error[crash-loop]").count(),
+            2,
+            "{}",
+            ran.text()
+        );
+    }
+    // The node may have been mended since, so the old crash decides nothing.
+    project.run("apply --yes --timeout 3s").exits(1).says("isn't ready after").says("no headers for the node's kernel");
+}
+
+#[tokio::test]
 async fn a_stacks_own_rule_decides_and_all_is_checked_again_at_the_end() {
     let sandbox = sandbox(Options::default()).await;
     let admin = sandbox.admin();

@@ -87,9 +87,14 @@ impl Project {
     fn command_of(&self, program: &Path, arguments: &str) -> Command {
         let mut command = Command::new(program);
         command.args(arguments.split_whitespace()).current_dir(self.folder.path()).stdin(Stdio::null());
-        for inherited in
-            ["KUBECONFIG", "KUBERNETES_SERVICE_HOST", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "CLICOLOR_FORCE"]
-        {
+        for inherited in [
+            "KUBECONFIG",
+            "KUBERNETES_SERVICE_HOST",
+            "DOCKER_CONFIG",
+            "XDG_CACHE_HOME",
+            "XDG_CONFIG_HOME",
+            "CLICOLOR_FORCE",
+        ] {
             command.env_remove(inherited);
         }
         command.env("HOME", self.folder.path()).env("BRINGUP_CACHE_DIR", bringup_tools::cache_dir());

@@ -1,7 +1,7 @@
 //! Every rule has a fixture, `tests/rules/NAME.txt`, and a snapshot of the finding that it gives, `NAME.snap`.
 //!
 //! A fixture starts with a shell script, and each `-- PATH --` after it starts a file in the script's folder. If the first
-//! line is `cluster: generic` or `cluster: openshift`, the script has a cluster, with the rule's name as its namespace.
+//! line is `cluster: generic`, `gpus` or `openshift`, the script has a cluster, with the rule's name as its namespace.
 //! That cluster already has the objects of the file `cluster.yaml`, each with its `status`. It is shared, so objects
 //! outside a namespace need names of their own. `$VISITOR` is a kubeconfig without rights, and nothing listens on
 //! `$CLOSED_PORT`. `eventually 'COMMAND'` repeats a command until it succeeds. A script that names `ansible-playbook`
@@ -30,11 +30,12 @@ const PRELUDE: &str = r#"set -e; exec 2>&1; PATH=$PROGRAMS:$PATH
 eventually() { for try in $(seq 600); do eval "$1" && return; sleep 0.1; done; return 1; }"#;
 
 /// What differs from run to run, and what a snapshot has in its place.
-static FILTERS: LazyLock<[(Regex, &str); 6]> = LazyLock::new(|| {
+static FILTERS: LazyLock<[(Regex, &str); 7]> = LazyLock::new(|| {
     [
         (r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z", "[TIME]"),
         (r"127\.0\.0\.1:\d+", "127.0.0.1:[PORT]"),
         (r"would hold \d+ bytes", "would hold [SIZE] bytes"),
+        (r"bringup-verify-[\w-]+", "bringup-verify-[ID]"),
         (r"/bringup-\w{6}\b", "/bringup-[ID]"),
         (r#"(pods "\w+|\binstall)-\w{5}\b"#, "$1-[ID]"),
         (r"(?m) +$", ""),
@@ -55,7 +56,11 @@ impl Fixture {
         let mut lines = text.lines().peekable();
         let cluster = lines.next_if(|line| line.starts_with("cluster: ")).and_then(|line| line.split(' ').nth(1));
         let mut fixture = Self { rule, cluster: cluster.map(str::to_owned), script: String::new(), files: Vec::new() };
-        assert!(matches!(cluster, None | Some("generic" | "openshift")), "`{}` names no known cluster", fixture.rule);
+        assert!(
+            matches!(cluster, None | Some("generic" | "gpus" | "openshift")),
+            "`{}` names no known cluster",
+            fixture.rule
+        );
         for line in lines {
             match line.strip_prefix("-- ").and_then(|rest| rest.strip_suffix(" --")) {
                 Some(path) => fixture.files.push((path.to_owned(), String::new())),
@@ -202,6 +207,11 @@ fn fixtures_without_a_cluster_give_their_snapshots() {
 #[tokio::test]
 async fn fixtures_on_a_generic_cluster_give_their_snapshots() {
     verify_on("generic", Options::default()).await;
+}
+
+#[tokio::test]
+async fn fixtures_on_working_gpu_nodes_give_their_snapshots() {
+    verify_on("gpus", crate::verify::fleet(4)).await;
 }
 
 #[tokio::test]

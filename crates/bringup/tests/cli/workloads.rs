@@ -73,13 +73,18 @@ fn a_secret_that_a_controller_is_told_to_make_is_not_missing() {
     let binding = rbac("RoleBinding")
         .with("roleRef", json!({"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": "operator"}))
         .with("subjects", json!([{"kind": "ServiceAccount", "name": "operator", "namespace": "demo"}]));
-    let server = deployment("demo/server")
-        .with_pod("containers[0].envFrom", json!([{"secretRef": {"name": "serving-certs"}}]));
+    let server =
+        deployment("demo/server").with_pod("containers[0].envFrom", json!([{"secretRef": {"name": "serving-certs"}}]));
     let with_flag = |flag: &str| {
-        let operator =
-            deployment("demo/operator").with_pod("serviceAccountName", "operator").with_pod("containers[0].args", [flag]);
+        let operator = deployment("demo/operator")
+            .with_pod("serviceAccountName", "operator")
+            .with_pod("containers[0].args", [flag]);
         let account = object("v1", "ServiceAccount", "demo/operator");
-        verdicts(project, "--offline", &[namespace("demo"), account, role.clone(), binding.clone(), server.clone(), operator])
+        verdicts(
+            project,
+            "--offline",
+            &[namespace("demo"), account, role.clone(), binding.clone(), server.clone(), operator],
+        )
     };
     assert_eq!(with_flag("--cert-secret-name=serving-certs"), [""; 0]);
     assert_eq!(with_flag("--verbose"), ["warning missing-reference"]);

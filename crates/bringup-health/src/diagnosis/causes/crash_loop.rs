@@ -17,7 +17,7 @@ bringup_model::rule! {
     /// ## Why it matters
     /// Many containers exit until what they need is there: a CRD, a database, the GPU driver. So a crash loop is final
     /// only from the third restart, and only if the container has failed again since all that it may need became ready.
-    /// A command that the image lacks is final at once.
+    /// A command that the image lacks is final at once, and so is a log line that is known to leave no hope.
     ///
     /// ## What to do
     /// Read the log of its last run. If it fails because a component in another namespace is slow, put that component

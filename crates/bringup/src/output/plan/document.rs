@@ -73,7 +73,7 @@ fn wait(edge: &Edge) -> Value {
 }
 
 pub(super) fn of_images(plan: &Plan) -> Value {
-    let user = |it: &ImageUse| json!({"component": it.item.component, "object": it.item.key, "field": it.path.to_string(), "note": it.note});
+    let user = |it: &ImageUse| json!({"component": it.item.component, "object": it.item.key, "field": it.path.to_string(), "note": it.note()});
     let image = |(name, uses): (String, Vec<ImageUse>)| json!({"name": name, "usedBy": uses.iter().map(user).collect::<Value>()});
     json!({"images": plan.images().into_iter().map(image).collect::<Value>()})
 }

@@ -10,6 +10,7 @@ mod wording;
 
 use bringup_model::Severity;
 use bringup_plan::Plan;
+use bringup_plan::images::ImageUse;
 use bringup_sandbox::Assumption;
 use clap::ValueEnum;
 
@@ -62,7 +63,7 @@ impl Printer {
         }
         for (image, uses) in plan.images() {
             self.data(&format!("{}\n", image.replace('\n', " ")));
-            if let Some(note) = uses.iter().find_map(|it| it.note) {
+            if let Some(note) = uses.iter().find_map(ImageUse::note) {
                 self.say(&format!("note: {image}: {note}"));
             }
         }

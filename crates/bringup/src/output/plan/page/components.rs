@@ -3,7 +3,7 @@
 use bringup_plan::{Action, Because, Edge, StepId};
 
 use super::Page;
-use super::markup::{Element, tag};
+use crate::output::html::{Element, tag};
 use crate::output::plan::changes::{self, Entry, Planned};
 use crate::output::plan::diagram::{Diagram, Node};
 use crate::output::plan::wording;

@@ -2,13 +2,12 @@
 
 mod components;
 mod layout;
-mod markup;
 mod picture;
 mod timeline;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use bringup_model::{Finding, Severity};
+use bringup_model::Finding;
 use bringup_plan::{ItemId, Plan, StepId};
 use bringup_run::Summary;
 use bringup_sandbox::Assumption;
@@ -17,19 +16,11 @@ use super::changes::{self, Entry};
 use super::diagram::{Diagram, Node};
 use super::wording;
 use crate::failure::Exit;
+use crate::output::html::{self, Element, finding, section, tag};
 use crate::output::mask::Mask;
 use crate::output::summary;
-use markup::{Element, tag};
 use timeline::Timeline;
 
-const HEAD: &str = concat!(
-    "<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\">",
-    "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">",
-    "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">",
-    "\n<style>\n",
-    include_str!("page.css"),
-    "</style>\n",
-);
 /// A stack of one component is drawn object by object up to this size.
 const MOST_STEPS_DRAWN: usize = 40;
 
@@ -88,15 +79,7 @@ pub(super) fn of(plan: &Plan, run: Option<RunResult>, rehearsed: Option<&[Assump
         .children(section(if run.is_some() { "Timeline" } else { "Components" }, page.components(&components)))
         .children(section("No longer in the stack", page.pruned()))
         .children(section("Findings", others.iter().map(|it| finding(it))));
-    let mut out = HEAD.to_owned();
-    [tag("title").text(title), body].iter().for_each(|element| element.write(mask, &mut out));
-    out + "</html>\n"
-}
-
-fn section(title: &str, content: impl IntoIterator<Item = Element>) -> Option<Element> {
-    let mut content = content.into_iter().peekable();
-    content.peek()?;
-    Some(tag("section").child(tag("h2").text(title)).children(content))
+    html::page(&title, &body, mask)
 }
 
 impl Page<'_> {
@@ -139,17 +122,4 @@ impl Page<'_> {
         };
         tag("a").with("href", target).text(self.plan.describe(step))
     }
-}
-
-fn finding(finding: &Finding) -> Element {
-    let summary = tag("summary")
-        .child(tag("span").class("badge").with("class", finding.severity).text(finding.severity))
-        .child(tag("span").text(&finding.message))
-        .child(tag("code").class("aside").text(finding.rule.name));
-    let places =
-        finding.labels.iter().map(|label| tag("p").child(tag("code").text(&label.span)).text(" ").text(&label.text));
-    let advice = finding.notes.iter().chain(&finding.help).map(|words| tag("p").text(words));
-    let manifest = finding.manifest.iter().map(|manifest| tag("pre").text(manifest));
-    let details = tag("details").class("finding").child(summary).children(places.chain(advice).chain(manifest));
-    if finding.severity == Severity::Error { details.with("open", "") } else { details }
 }

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::layout::{BOX_HEIGHT, BOX_WIDTH, Layout, Point};
-use super::markup::{Element, tag};
+use crate::output::html::{Element, tag};
 use crate::output::plan::diagram::{Arrow, Diagram, Node};
 
 const LONGEST_LABEL: usize = 24;

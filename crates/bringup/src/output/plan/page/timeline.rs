@@ -6,7 +6,7 @@ use std::time::Duration;
 use bringup_plan::{Plan, StepId};
 use bringup_run::{Interval, Summary};
 
-use super::markup::{Element, tag};
+use crate::output::html::{Element, tag};
 
 pub(super) struct Timeline<'a> {
     summary: &'a Summary,

@@ -4,7 +4,7 @@ use std::fmt::{Display, Write};
 
 use crate::output::mask::Mask;
 
-pub(super) struct Element {
+pub(crate) struct Element {
     name: &'static str,
     attributes: Vec<(&'static str, String)>,
     children: Vec<Child>,
@@ -15,13 +15,13 @@ enum Child {
     Text(String),
 }
 
-pub(super) fn tag(name: &'static str) -> Element {
+pub(crate) fn tag(name: &'static str) -> Element {
     Element { name, attributes: Vec::new(), children: Vec::new() }
 }
 
 impl Element {
     /// Values aren't masked, so they must be the page's own.
-    pub(super) fn with(mut self, attribute: &'static str, value: impl Display) -> Self {
+    pub(crate) fn with(mut self, attribute: &'static str, value: impl Display) -> Self {
         match self.attributes.iter_mut().find(|(name, _)| *name == attribute) {
             Some((_, words)) => _ = write!(words, " {value}"),
             None => self.attributes.push((attribute, value.to_string())),
@@ -29,29 +29,29 @@ impl Element {
         self
     }
 
-    pub(super) fn class(self, class: &'static str) -> Self {
+    pub(crate) fn class(self, class: &'static str) -> Self {
         self.with("class", class)
     }
 
-    pub(super) fn class_if(self, applies: bool, class: &'static str) -> Self {
+    pub(crate) fn class_if(self, applies: bool, class: &'static str) -> Self {
         if applies { self.class(class) } else { self }
     }
 
-    pub(super) fn text(mut self, text: impl Display) -> Self {
+    pub(crate) fn text(mut self, text: impl Display) -> Self {
         self.children.push(Child::Text(text.to_string()));
         self
     }
 
-    pub(super) fn child(self, child: Self) -> Self {
+    pub(crate) fn child(self, child: Self) -> Self {
         self.children([child])
     }
 
-    pub(super) fn children(mut self, children: impl IntoIterator<Item = Self>) -> Self {
+    pub(crate) fn children(mut self, children: impl IntoIterator<Item = Self>) -> Self {
         self.children.extend(children.into_iter().map(Child::Element));
         self
     }
 
-    pub(super) fn write(&self, mask: &Mask, out: &mut String) {
+    pub(crate) fn write(&self, mask: &Mask, out: &mut String) {
         _ = write!(out, "<{}", self.name);
         self.attributes.iter().for_each(|(name, value)| _ = write!(out, " {name}=\"{}\"", escape(value)));
         out.push('>');

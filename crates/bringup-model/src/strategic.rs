@@ -1,12 +1,13 @@
 //! Strategic merge: maps merge, a null removes, and the lists that Kubernetes keys merge item by item.
 
-use bringup_model::Schema;
 use serde_json::{Map, Value};
+
+use crate::Schema;
 
 const DIRECTIVE: &str = "$patch";
 const OTHER_DIRECTIVES: [&str; 3] = ["$retainKeys", "$setElementOrder/", "$deleteFromPrimitiveList/"];
 
-pub(super) fn merge(base: &mut Value, patch: &Value, schema: Option<Schema<'_>>) -> Result<(), String> {
+pub fn merge(base: &mut Value, patch: &Value, schema: Option<Schema<'_>>) -> Result<(), String> {
     match patch {
         Value::Object(fields) => merge_map(base, fields, schema),
         Value::Array(items) => merge_list(base, items, schema),
@@ -66,7 +67,7 @@ fn merge_list(base: &mut Value, patch: &[Value], schema: Option<Schema<'_>>) -> 
 }
 
 /// A custom kind takes a JSON merge patch, in which a directive would be written into the object.
-pub(super) fn refuse_directives(patch: &Value) -> Result<(), String> {
+pub fn refuse_directives(patch: &Value) -> Result<(), String> {
     match patch {
         Value::Object(map) if map.contains_key(DIRECTIVE) => {
             Err(format!("`{DIRECTIVE}` works only on built-in kinds; use a `json` patch"))

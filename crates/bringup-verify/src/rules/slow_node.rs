@@ -1,0 +1,46 @@
+use bringup_model::Finding;
+
+use crate::report::rate;
+
+bringup_model::rule! {
+    /// A node's all-reduce is slower than that of similar nodes, or fails with every partner.
+    ///
+    /// ## Why it matters
+    /// A collective runs at the pace of its slowest member, so this one node slows every job that it is in. Between
+    /// nodes, it is named only after it has failed with two partners, of which one is known to be good.
+    ///
+    /// ## What to do
+    /// Cordon it. Within the node look at NVLink, and between nodes at its adapters, cables and switch ports.
+    pub SLOW_NODE = "slow-node"
+}
+
+pub(crate) fn within(own: f64, usual: f64) -> Finding {
+    SLOW_NODE
+        .error(format!("reaches {} among its own GPUs, and similar nodes {}", rate(own), rate(usual)))
+        .help("look at `nvidia-smi nvlink --status` and Fabric Manager's log there")
+}
+
+pub(crate) fn between(own: Option<f64>, usual: Option<f64>, floor: Option<f64>) -> Finding {
+    let message = match (own, usual, floor) {
+        (Some(own), _, Some(floor)) if own < floor => {
+            format!("reaches {} with a good node, under the floor of {}", rate(own), rate(floor))
+        }
+        (Some(own), Some(usual), _) => {
+            format!("reaches {} with a good node, and similar nodes {}", rate(own), rate(usual))
+        }
+        _ => "fails its all-reduce with every partner, also with a good one".to_owned(),
+    };
+    SLOW_NODE.error(message).help("cordon it, and look at its adapters, cables and switch ports")
+}
+
+pub(crate) fn all_under(floor: f64) -> Finding {
+    SLOW_NODE
+        .error(format!("stays under the floor of {} with every partner", rate(floor)))
+        .help("no similar node does better, so look at what they share: the transport, the settings, the switches")
+}
+
+pub(crate) fn majority(usual: f64, best: f64) -> Finding {
+    SLOW_NODE
+        .warning(format!("most nodes reach {}, and some similar ones {}", rate(usual), rate(best)))
+        .help("the majority may share a fault; `--min-bandwidth` fails each node that has it")
+}

@@ -1,0 +1,61 @@
+use std::path::{Path, PathBuf};
+
+use bringup_cluster::Cluster;
+use bringup_model::{Severity, Stack};
+use clap::Args;
+
+use super::why::STACK_FILE;
+use crate::arguments::{ClusterFlags, InputFlags};
+use crate::failure::Failure;
+use crate::output::{OutputFlag, Printer};
+use crate::prepare::Sources;
+use crate::verification::VerifyFlags;
+
+/// Tests the GPU nodes, alone and in pairs, and names those that fail
+#[derive(Args)]
+#[command(
+    after_help = "It changes no node, evicts nothing and skips nodes that are busy. It exits with 1 if a node fails.
+
+Examples:
+  bringup verify --quick
+  bringup verify -l nodepool=h100 --min-bandwidth 300
+  bringup verify --duration 8h --report burn-in.html"
+)]
+pub(crate) struct Verify {
+    /// A stack file whose `verify`, `knowledge` and `cluster` are used. Nothing is rendered [default: bringup.yaml, if there is one]
+    #[arg(short, long, value_name = "PATH")]
+    file: Option<PathBuf>,
+    /// An environment that the stack file declares
+    #[arg(long = "env", value_name = "NAME")]
+    environment: Option<String>,
+    /// Overrides a variable of the stack
+    #[arg(long, value_name = "NAME=VALUE")]
+    set: Vec<String>,
+    /// Makes warnings fail
+    #[arg(long)]
+    strict: bool,
+    #[command(flatten)]
+    pub(super) output: OutputFlag,
+    #[command(flatten)]
+    testing: VerifyFlags,
+    #[command(flatten)]
+    cluster: ClusterFlags,
+}
+
+impl Verify {
+    pub(super) async fn run(self, printer: &Printer) -> Result<(), Failure> {
+        let Self { file, environment, set, .. } = self;
+        let access = self.cluster.access();
+        let stack = if file.is_some() || environment.is_some() || !set.is_empty() || Path::new(STACK_FILE).exists() {
+            let input = InputFlags { paths: Vec::from_iter(file), environment, set, ..InputFlags::default() };
+            let sources = Sources::open(&input, printer)?;
+            crate::provision::require_named_cluster(&sources, &access)?;
+            sources.loader.settings().clone()
+        } else {
+            Stack::default()
+        };
+        let cluster = Cluster::connect(&access).await?;
+        cluster.verify_pin(stack.cluster.as_ref()).await?;
+        self.testing.run(&stack, &cluster, if self.strict { Severity::Warning } else { Severity::Error }, printer).await
+    }
+}
