@@ -37,12 +37,17 @@ layers:
     # NFD labels network adapters only if it is set up as the GPU operator wants it, with vendors alone in its labels.
     device: {label: feature.node.kubernetes.io/pci-15b3.present, beside: feature.node.kubernetes.io/pci-10de.present}
     use: [network-operator]
+  - when: {intent: [training, slurm], target: eks, gpu: [a100, h100, h200, b200, gb200]}
+    use: [efa]
+  - when: {os: cos, with: gpu-operator}
+    unless: {target: openshift}
+    use: [driver-installer]
   - when: {gpu: gb200}
     use: [dra-driver]
   - when: {intent: training}
     use: [kueue, trainer]
   - when: {intent: inference}
-    use: [leader-worker-set]
+    use: [leader-worker-set, model-server]
   - when: {intent: inference, with: monitoring}
     use: [prometheus-adapter]
   - when: {intent: slurm}
@@ -50,6 +55,8 @@ layers:
 
   - when: {with: kueue}
     use: [queues]
+  - when: {with: trainer}
+    use: [training-runtime]
   - when: {with: network-operator}
     use: [rdma]
   - when: {with: slurm}

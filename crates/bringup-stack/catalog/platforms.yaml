@@ -26,16 +26,13 @@ layers:
                   - {name: CONTAINERD_CONFIG, value: /var/lib/rancher/k3s/agent/etc/containerd/config.toml}
 
   - when: {target: gke}
-    note: Create GPU node pools with the label `gke-no-default-nvidia-gpu-device-plugin=true`.
+    note: Create GPU node pools with `gpu-driver-version=disabled` and the label `gke-no-default-nvidia-gpu-device-plugin=true`.
     components:
       gpu-operator:
         helm:
           values:
             - "#": Reads containerd's settings from their file.
               toolkit: {env: [{name: RUNTIME_CONFIG_SOURCE, value: file}]}
-  - when: {target: gke}
-    unless: {os: cos}
-    note: The GPU operator installs the driver, so also give the pools `gpu-driver-version=disabled`.
   - when: {target: gke, gpu: gb200}
     stack:
       scheduling:
@@ -43,7 +40,6 @@ layers:
           tolerations: [{key: kubernetes.io/arch, operator: Exists, effect: NoSchedule}]
   - when: {os: cos}
     unless: {target: openshift}
-    note: On Container-Optimized OS the driver must come from Google, through the node pool or its installer.
     stack:
       requires: {os: cos || container-optimized}
     components:
@@ -57,9 +53,75 @@ layers:
       dra-driver:
         helm:
           values: [{nvidiaDriverRoot: /home/kubernetes/bin/nvidia}]
+      driver-installer:
+        "#": Installs Google's driver. GKE doesn't, on nodes that switch its device plugin off.
+        namespace: kube-system
+        manifests: manifests/driver-installer.yaml
+    files:
+      manifests/driver-installer.yaml: |
+        apiVersion: apps/v1
+        kind: DaemonSet
+        metadata:
+          name: nvidia-driver-installer
+        spec:
+          selector:
+            matchLabels: {k8s-app: nvidia-driver-installer}
+          template:
+            metadata:
+              labels: {k8s-app: nvidia-driver-installer}
+            spec:
+              nodeSelector: {cloud.google.com/gke-os-distribution: cos}
+              affinity:
+                nodeAffinity:
+                  requiredDuringSchedulingIgnoredDuringExecution:
+                    nodeSelectorTerms:
+                      - matchExpressions: [{key: cloud.google.com/gke-accelerator, operator: Exists}]
+              tolerations: [{operator: Exists}]
+              priorityClassName: system-node-critical
+              hostNetwork: true
+              hostPID: true
+              initContainers:
+                # Each node comes with this image, in the version that fits its kernel.
+                - name: install
+                  image: cos-nvidia-installer:fixed
+                  imagePullPolicy: Never
+                  command: [/cos-gpu-installer, install, --version=latest]
+                  securityContext: {privileged: true}
+                  env:
+                    - {name: ROOT_MOUNT_DIR, value: /root}
+                    - {name: NVIDIA_INSTALL_DIR_HOST, value: /home/kubernetes/bin/nvidia}
+                    - {name: NVIDIA_INSTALL_DIR_CONTAINER, value: /usr/local/nvidia}
+                    - {name: COS_TOOLS_DIR_HOST, value: /var/lib/cos-tools}
+                    - {name: COS_TOOLS_DIR_CONTAINER, value: /build/cos-tools}
+                    - {name: VULKAN_ICD_DIR_HOST, value: /home/kubernetes/bin/nvidia/vulkan/icd.d}
+                    - {name: VULKAN_ICD_DIR_CONTAINER, value: /etc/vulkan/icd.d}
+                  volumeMounts:
+                    - {name: host, mountPath: /root}
+                    - {name: devices, mountPath: /dev}
+                    - {name: driver, mountPath: /usr/local/nvidia}
+                    - {name: tools, mountPath: /build/cos-tools}
+                    - {name: vulkan, mountPath: /etc/vulkan/icd.d}
+              containers:
+                - {name: done, image: "registry.k8s.io/pause:3.10"}
+              volumes:
+                - {name: host, hostPath: {path: /}}
+                - {name: devices, hostPath: {path: /dev}}
+                - {name: driver, hostPath: {path: /home/kubernetes/bin/nvidia}}
+                - {name: tools, hostPath: {path: /var/lib/cos-tools}}
+                - {name: vulkan, hostPath: {path: /home/kubernetes/bin/nvidia/vulkan/icd.d}}
 
-  - when: {target: eks, intent: [training, slurm]}
-    note: For EFA between nodes, add AWS's device plugin.
+  - when: {target: eks}
+    components:
+      efa:
+        "#": Offers the EFA adapters to pods as `vpc.amazonaws.com/efa`.
+        namespace: kube-system
+        helm:
+          chart: aws-efa-k8s-device-plugin
+          repo: https://aws.github.io/eks-charts
+          version: v0.5.30
+          values: [{tolerations: [{operator: Exists, effect: NoSchedule}]}]
+  - when: {with: efa}
+    note: Create the GPU node groups with EFA enabled, in one placement group.
   - when: {os: amazon-linux}
     note: Use the NVIDIA variant of Amazon Linux for GPU nodes.
     stack:

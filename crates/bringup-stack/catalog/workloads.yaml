@@ -9,6 +9,10 @@ layers:
   - when: {with: [queues, slurm], gpu: [l40s, l4, a10g, t4]}
     stack:
       vars: {gpus_per_node: 1}
+  - when: {with: model-server}
+    note: The model server downloads its model from Hugging Face, and takes one GPU.
+    stack:
+      vars: {model: Qwen/Qwen3-0.6B}
 
   - components:
       kueue:
@@ -27,6 +31,17 @@ layers:
           repo: oci://ghcr.io/kubeflow/charts
           version: 2.3.0
           release: kubeflow-trainer
+      training-runtime:
+        "#": What a TrainJob runs. The chart would install it by a Job that needs root and the internet.
+        manifests: manifests/training-runtime.yaml
+      kuberay:
+        "#": Runs Ray clusters, jobs and services.
+        namespace: kuberay-system
+        helm: {chart: kuberay-operator, repo: "https://ray-project.github.io/kuberay-helm", version: 1.7.0}
+      model-server:
+        "#": vLLM, with OpenAI's API and no login, at `model-server.inference:8000` within the cluster.
+        namespace: inference
+        manifests: manifests/model-server.yaml.j2
       leader-worker-set:
         "#": Serves a model that spans several nodes.
         namespace: lws-system
@@ -72,7 +87,8 @@ layers:
           namespaceSelector: {}
           resourceGroups:
             # A job is admitted only if all that it requests is listed here. Only the GPUs are meant to be a limit.
-            - coveredResources: [nvidia.com/gpu, cpu, memory]
+            - coveredResources:
+                [nvidia.com/gpu, cpu, memory, ephemeral-storage, hugepages-2Mi, rdma/shared, vpc.amazonaws.com/efa]
               flavors:
                 - name: default
                   resources:
@@ -80,6 +96,10 @@ layers:
                       nominalQuota: {{ gpu_nodes * gpus_per_node }}
                     - {name: cpu, nominalQuota: 1M}
                     - {name: memory, nominalQuota: 1Pi}
+                    - {name: ephemeral-storage, nominalQuota: 1Pi}
+                    - {name: hugepages-2Mi, nominalQuota: 1Pi}
+                    - {name: rdma/shared, nominalQuota: 1M}
+                    - {name: vpc.amazonaws.com/efa, nominalQuota: 1M}
         ---
         apiVersion: kueue.x-k8s.io/v1beta2
         kind: LocalQueue
@@ -87,6 +107,71 @@ layers:
           name: gpus
         spec:
           clusterQueue: gpus
+      manifests/training-runtime.yaml: |
+        apiVersion: trainer.kubeflow.org/v1alpha1
+        kind: ClusterTrainingRuntime
+        metadata:
+          name: torch-distributed
+          labels: {trainer.kubeflow.org/framework: torch}
+        spec:
+          mlPolicy: {numNodes: 1, torch: {}}
+          template:
+            spec:
+              replicatedJobs:
+                - name: node
+                  template:
+                    metadata:
+                      labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}
+                    spec:
+                      template:
+                        spec:
+                          tolerations: [{key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}]
+                          containers:
+                            - name: node
+                              image: pytorch/pytorch:2.13.0-cuda13.0-cudnn9-runtime
+                              volumeMounts: [{name: shared-memory, mountPath: /dev/shm}]
+                          volumes: [{name: shared-memory, emptyDir: {medium: Memory}}]
+      manifests/model-server.yaml.j2: |
+        apiVersion: apps/v1
+        kind: Deployment
+        metadata:
+          name: model-server
+        spec:
+          # A new pod may find no free GPU beside the old one.
+          strategy: {type: Recreate}
+          progressDeadlineSeconds: 1800
+          selector:
+            matchLabels: {app: model-server}
+          template:
+            metadata:
+              labels: {app: model-server}
+            spec:
+              containers:
+                - name: vllm
+                  image: vllm/vllm-openai:v0.27.1
+                  args:
+                    - {{ model }}
+                  env:
+                    - {name: HOME, value: /cache}
+                    - {name: VLLM_NO_USAGE_STATS, value: "1"}
+                  ports: [{name: http, containerPort: 8000}]
+                  readinessProbe: {httpGet: {path: /health, port: http}}
+                  resources:
+                    limits: {nvidia.com/gpu: 1}
+                  volumeMounts:
+                    - {name: cache, mountPath: /cache}
+                    - {name: shared-memory, mountPath: /dev/shm}
+              volumes:
+                - {name: cache, emptyDir: {}}
+                - {name: shared-memory, emptyDir: {medium: Memory}}
+        ---
+        apiVersion: v1
+        kind: Service
+        metadata:
+          name: model-server
+        spec:
+          selector: {app: model-server}
+          ports: [{name: http, port: 8000}]
       manifests/smoke-test.yaml: |
         apiVersion: batch/v1
         kind: Job
@@ -103,12 +188,6 @@ layers:
                   resources:
                     limits: {nvidia.com/gpu: 1}
 
-  # The chart's Job that installs the runtimes must run as root.
-  - unless: {target: openshift}
-    components:
-      trainer: {helm: {values: [{runtimes: {torchDistributed: {enabled: true}}}]}}
-  - when: {target: openshift, with: trainer}
-    note: Trainer comes without a runtime, since its chart installs them as root. Add a ClusterTrainingRuntime.
   - when: {with: cert-manager}
     components:
       kueue: {helm: {values: [{enableCertManager: true}]}}
@@ -125,3 +204,4 @@ layers:
   - when: {with: smoke-test}
     components:
       slurm: {needs: [smoke-test]}
+      model-server: {needs: [smoke-test]}

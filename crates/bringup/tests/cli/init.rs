@@ -32,7 +32,18 @@ fn installs_driver(stack: &Value) -> bool {
 fn the_flags_choose_the_components_and_their_values() {
     let project = Project::offline();
     let training = stack(&project, "--target gke --gpu H100 --intent training --smoke-test");
-    let expected = ["cert-manager", "nfd", "monitoring", "gpu-operator", "kueue", "queues", "trainer", "smoke-test"];
+    let expected = [
+        "cert-manager",
+        "nfd",
+        "monitoring",
+        "gpu-operator",
+        "driver-installer",
+        "kueue",
+        "queues",
+        "trainer",
+        "training-runtime",
+        "smoke-test",
+    ];
     assert_eq!((names(&training), training.text("requires.gpuModel")), (expected.to_vec(), Some("h100")));
     assert!(!installs_driver(&training) && installs_driver(&stack(&project, "--target gke --os ubuntu")));
 
@@ -41,6 +52,9 @@ fn the_flags_choose_the_components_and_their_values() {
         ["cert-manager", "nfd", "gpu-operator", "dra-driver", "slurm-operator-crds", "slurm-operator", "slurm"];
     assert_eq!(names(&slurm), expected);
     assert!(!slurm.to_string().contains("serviceMonitor"));
+    let inference = stack(&project, "--target eks --gpu h100 --intent inference --with kuberay");
+    assert!(["model-server", "kuberay"].iter().all(|name| names(&inference).contains(name)));
+    assert!(names(&stack(&project, "--target eks --gpu h100")).contains(&"efa") && !names(&inference).contains(&"efa"));
     assert_eq!(fs::read_dir(project.path("")).unwrap().count(), 0);
 
     project.run("init").exits(2).says("--target");
@@ -131,9 +145,7 @@ fn the_network_operator_is_left_out_where_the_nodes_show_that_they_have_no_adapt
         let label = |vendor| (format!("feature.node.kubernetes.io/pci-{vendor}.present"), json!("true"));
         let labels: serde_json::Map<_, _> = vendors.iter().map(label).collect();
         let node = json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "a", "labels": labels}});
-        let snapshot = json!({"format": "bringup-snapshot", "version": 1, "kubeVersion": "v1.34.3",
-            "apis": [], "unavailableApis": [], "completeKinds": ["Node"], "objects": [node]});
-        project.file("cluster.json", snapshot.to_string());
+        crate::combinations::with_nodes(&project, &[node]);
         names(&stack(&project, &format!("--snapshot cluster.json --gpu h100 {flags}"))).contains(&"network-operator")
     };
     assert!(has_it(&[], "") && has_it(&["10de", "15b3"], "") && has_it(&["10de"], "--with network-operator"));
