@@ -1,8 +1,9 @@
 //! Follows a written object until it is ready.
 
+use std::mem::discriminant;
 use std::time::Duration;
 
-use bringup_health::readiness::{self, Verdict};
+use bringup_health::readiness::{self, Count, Verdict};
 use bringup_model::{ApiResource, Json, Role, Selector, kinds};
 use bringup_plan::status::is_ready_when_stored;
 use bringup_plan::{Item, Milestone, Query, StepId};
@@ -113,10 +114,15 @@ fn note_progress(run: &mut Run, planned: &Planned) {
     let progress = &mut run.steps[planned.id()];
     progress.works_since = None;
     let counts = progress.latest().map(|it| readiness::counts(it, &planned.plan.knowledge, &run.view.store));
-    let known = progress.counts.len();
-    progress.counts.extend(counts.into_iter().flatten());
-    if progress.counts.len() > known {
-        progress.advanced_at = run.now;
+    for count in counts.into_iter().flatten() {
+        let is_alike = |known: &Count| discriminant(known) == discriminant(&count);
+        // A rollout starts from a new low, and then climbs to the very counts that the object had before it.
+        if progress.counts.iter().filter(|known| is_alike(known)).all(|known| *known > count) {
+            progress.counts.retain(|known| !is_alike(known));
+        }
+        if progress.counts.insert(count) {
+            progress.advanced_at = run.now;
+        }
     }
 }
 
