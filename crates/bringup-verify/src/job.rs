@@ -78,7 +78,7 @@ impl Jobs<'_> {
             "terminationGracePeriodSeconds": 2,
             "priorityClassName": self.lowest_priority_class(),
             "runtimeClassName": runtime.filter(|_| !self.request.is_on_cpus),
-            "tolerations": Vec::from_iter(tolerations.into_values()),
+            "tolerations": tolerations.into_values().collect::<Value>(),
             "affinity": {
                 "nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {
                     "nodeSelectorTerms": nodes.iter().map(is_named).collect::<Value>(),

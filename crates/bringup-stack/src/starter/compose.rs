@@ -188,7 +188,7 @@ mod tests {
     fn every_stack_that_can_be_written_is_valid_whole_and_pinned() {
         let catalog = Catalog::open(&[]).unwrap();
         let or_none = |criterion| catalog.names(criterion).into_iter().map(|it| Some(it.to_owned())).chain([None]);
-        let extras = ["dra-driver", "network-operator", "kueue", "slurm", "smoke-test"].map(str::to_owned);
+        let extras = ["dra-driver", "network-operator", "kueue", "kuberay", "slurm", "smoke-test"].map(str::to_owned);
         let mut seen = BTreeSet::new();
         for (target, intent) in catalog
             .names("target")

@@ -183,12 +183,12 @@ impl Pairing {
             else {
                 continue;
             };
-            let tried: BTreeSet<_> =
+            let reached: BTreeSet<_> =
                 members.iter().flat_map(|it| &self.met[*it]).map(|(it, _)| self.domains[*it]).collect();
             let rank = |other: &usize| {
                 // At first two untried racks can vouch for each other. After a failure only a proven one tells anything.
-                let is_wanted = view.is_linked(*other) == (tried.len() > 1);
-                (!is_wanted, tried.contains(&self.domains[*other]), served.contains(&self.domains[*other]))
+                let is_wanted = view.is_linked(*other) == (reached.len() > 1);
+                (!is_wanted, reached.contains(&self.domains[*other]), served.contains(&self.domains[*other]))
             };
             let is_free =
                 |other: &usize| self.domains[*other] != domain && !is_taken[*other] && !self.has_met(node, *other);

@@ -69,7 +69,7 @@ proptest! {
         let world = World { bad: place(&faults, nodes, most), ..flat(nodes, &[]) };
         let (pairing, rounds) = world.verify();
         let judgement = pairing.judge();
-        prop_assert_eq!(with(&judgement, Standing::Bad), Vec::from_iter(world.bad.keys().copied()));
+        prop_assert_eq!(with(&judgement, Standing::Bad), world.bad.keys().copied().collect::<Vec<_>>());
         prop_assert!(with(&judgement, Standing::Unclear).is_empty() && judgement.paths.is_empty());
         prop_assert!(rounds.is_sorted() && !rounds.contains(&Round::Across) && rounds.len() <= 5, "{rounds:?}");
         prop_assert!((0..nodes).all(|node| pairing.tries(node, Round::Second) <= 1));
@@ -103,7 +103,7 @@ proptest! {
         world.bad.retain(|node, _| node / size != rack);
         *(if is_uplink { &mut world.bad_uplink } else { &mut world.bad_switch }) = Some(rack);
         let judgement = world.verify().0.judge();
-        prop_assert_eq!(with(&judgement, Standing::Bad), Vec::from_iter(world.bad.keys().copied()));
+        prop_assert_eq!(with(&judgement, Standing::Bad), world.bad.keys().copied().collect::<Vec<_>>());
         let fault = if is_uplink { DomainFault::Uplink } else { DomainFault::Switch };
         prop_assert_eq!(judgement.domains, [(rack * size, fault)]);
     }

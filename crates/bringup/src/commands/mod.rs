@@ -62,7 +62,7 @@ impl Command {
             Self::Init(command) => command.run(printer).await,
             Self::Check(command) => command.run(printer).await,
             Self::Plan(command) => command.run(printer).await,
-            Self::Apply(command) => command.run(printer).await,
+            Self::Apply(command) => Box::pin(command.run(printer)).await,
             Self::Rehearse(command) => Box::pin(command.run(printer)).await,
             Self::Delete(command) => command.run(printer).await,
             Self::Verify(command) => command.run(printer).await,

@@ -60,7 +60,7 @@ impl Results<'_> {
     pub(crate) fn print(&self, printer: &Printer) {
         let Report { passes, nodes, pairs, groups, .. } = self.report;
         let mut document = shapes::findings(self.findings);
-        document["nodes"] = json!(Vec::from_iter(nodes.values()));
+        document["nodes"] = nodes.values().map(|node| json!(node)).collect();
         (document["pairs"], document["groups"], document["passes"]) = (json!(pairs), json!(groups), json!(passes));
         document["exitCode"] = json!(self.exit.map_or(0, |exit| exit as u8));
         match printer.format {
