@@ -5,7 +5,7 @@ mod tests;
 
 use std::time::Duration;
 
-use bringup_model::{GroupKind, Json, ObjectKey, quoted_list};
+use bringup_model::{GroupKind, Json, ObjectKey, Version, quoted_list};
 use bringup_plan::olm::{
     CATALOG_SOURCE, CLUSTER_CATALOG, CLUSTER_EXTENSION, CSV, OPERATOR_GROUP, SUBSCRIPTION, catalog_of, held_upgrade,
     is_connected, plan_of,
@@ -20,7 +20,7 @@ use crate::readiness::{Context, Verdict};
 pub(super) const BRIEFLY: Duration = Duration::from_secs(5);
 /// For what OLM retries, and often gets past.
 pub(super) const A_WHILE: Duration = Duration::from_secs(90);
-/// How long OLM gets to react to a changed Subscription, whose status doesn't tell which generation it describes.
+/// How long OLM gets to react to a changed Subscription or catalog, whose status doesn't tell which generation it describes.
 const REACTION: Duration = Duration::from_secs(3);
 /// How long a bundle may take to be pulled and unpacked, where the Subscription can't show whether one is.
 const UNPACKING: Duration = Duration::from_mins(1);
@@ -88,6 +88,11 @@ pub(crate) fn verdict(object: &Value, context: &Context) -> Option<Verdict> {
             return Some(verdict_on(unresolved, context.related));
         }
     }
+    let connection = object.at("status.connectionState");
+    let is_old = context.earlier_status.is_some_and(|it| !connection.is_null() && it["connectionState"] == *connection);
+    if is_old && GroupKind::of(object) == CATALOG_SOURCE && context.waited < REACTION {
+        return Some(Verdict::Pending("OLM hasn't reacted to the change yet".to_owned()));
+    }
     Some(verdict_on(olm_state(object, context.related, false)?, context.related))
 }
 
@@ -127,7 +132,9 @@ fn subscription<'a>(object: &Value, store: &'a Store) -> OlmState<'a> {
     let live = wanted.and_then(|name| store.get(&CSV.named(object.namespace(), name)));
     let plan = plan_of(object, store);
     match live {
-        Some(live) if matches!(csv(live), OlmState::Ready) && wanted == installed => return OlmState::Ready,
+        Some(live) if matches!(csv(live), OlmState::Ready) && wanted == installed => {
+            return short_of_its_version(object, store).unwrap_or(OlmState::Ready);
+        }
         Some(live) if matches!(csv(live), OlmState::Ready) => {
             return OlmState::Waiting(format!("OLM hasn't recorded `{}` as installed yet", live.name()));
         }
@@ -152,6 +159,19 @@ fn subscription<'a>(object: &Value, store: &'a Store) -> OlmState<'a> {
         },
         (None, None, None) => OlmState::Waiting("OLM hasn't resolved it yet".to_owned()),
     }
+}
+
+/// For a Subscription that names a newer version than it has, and is offered none.
+fn short_of_its_version<'a>(subscription: &Value, store: &'a Store) -> Option<OlmState<'a>> {
+    let version = |path| Version::parse(subscription.text(path)?.split_once('.')?.1);
+    let is_asked = subscription.at("spec.installPlanApproval") == "Manual"
+        && version("spec.startingCSV")? > version("status.installedCSV")?;
+    (is_asked && held_upgrade(subscription, store).is_none()).then(|| {
+        resolution(subscription, store).unwrap_or_else(|| {
+            let what = format!("isn't offered `{}`", subscription.text_or_empty("spec.startingCSV"));
+            OlmState::Troubled(trouble(what, "", A_WHILE).help("check that its channel has that version"))
+        })
+    })
 }
 
 /// With the wrong number of groups, a newer OLM says nothing at all.

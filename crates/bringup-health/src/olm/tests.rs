@@ -94,3 +94,19 @@ fn a_csv_and_an_extension_fail_fast_only_where_olm_does_not_start_over() {
     assert_eq!(extension("True", "Retrying", 2), "may heal: m");
     assert_eq!(extension("False", "Blocked", 2), "fails: m");
 }
+
+#[test]
+fn an_upgrade_that_was_asked_for_and_has_not_come_is_not_ready() {
+    let with = |asked: &str, offered: &str, conditions: &[Value]| {
+        let mut object =
+            subscription("a", &json!({"installedCSV": "a.v1.1.0", "currentCSV": offered, "conditions": conditions}));
+        (object["spec"]["installPlanApproval"], object["spec"]["startingCSV"]) = (json!("Manual"), json!(asked));
+        outcome(
+            &object,
+            &store_of([olm("ClusterServiceVersion", "a.v1.1.0", &json!({}), &json!({"phase": "Succeeded"}))]),
+        )
+    };
+    assert_eq!([with("a.v1.0.0", "a.v1.1.0", &[]), with("a.v1.3.0", "a.v1.2.0", &[])], ["ready"; 2]);
+    assert_eq!(with("a.v1.10.0", "a.v1.1.0", &[]), "may heal: ");
+    assert_eq!(with("a.v1.2.0", "a.v1.1.0", &[condition("BundleUnpacking", "UnpackingInProgress")]), "waits");
+}
