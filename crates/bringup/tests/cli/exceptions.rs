@@ -101,6 +101,18 @@ fn a_pod_that_something_else_may_place_gets_a_warning() {
 }
 
 #[test]
+fn a_backend_may_make_the_secret_that_its_ca_comes_from() {
+    let webhook = crate::objects::webhook("default/guard", &["pods"])
+        .with("metadata.annotations[cert-manager.io/inject-ca-from-secret]", "default/guard-ca");
+    let names_it = |flag: &str| {
+        let backend = deployment("default/guard").with_pod("containers[0].args", json!([flag]));
+        let all = [webhook.clone(), crate::objects::service("default/guard"), backend];
+        against(&[], &all).iter().any(|verdict| verdict.ends_with("missing-ca-source"))
+    };
+    assert!(names_it("--ca-secret=other-ca") && !names_it("--ca-secret=guard-ca"));
+}
+
+#[test]
 fn on_many_nodes_workloads_must_still_fit_together() {
     let nodes: Vec<_> = (0..40).map(|number| node().with("metadata.name", format!("node-{number}"))).collect();
     let pool = |number| {
