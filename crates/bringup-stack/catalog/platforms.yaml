@@ -121,7 +121,7 @@ layers:
           version: v0.5.30
           values: [{tolerations: [{operator: Exists, effect: NoSchedule}]}]
   - when: {with: efa}
-    note: Create the GPU node groups with EFA enabled, in one placement group.
+    note: Create the GPU node groups with EFA enabled, in one placement group. Its plugin's image comes from us-west-2.
   - when: {os: amazon-linux}
     note: Use the NVIDIA variant of Amazon Linux for GPU nodes.
     stack:

@@ -1,6 +1,6 @@
 //! The flags that several commands share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use bringup_cluster::{Access, Timeouts};
@@ -21,6 +21,7 @@ pub(crate) struct Arguments {
     pub(crate) command: Command,
 }
 
+pub(crate) const STACK_FILE: &str = "bringup.yaml";
 const EXIT_CODES: &str = "Exit codes: 0 fine; 1 the input has an error, or the install failed; 2 bringup couldn't run.";
 
 #[derive(Args, Clone, Default)]
@@ -51,6 +52,33 @@ impl InputFlags {
     pub(crate) fn inputs(&self) -> Inputs {
         let Self { paths, name, namespace, environment, set, recipe_data } = self.clone();
         Inputs { paths, name, namespace, environment, set, recipe_data }
+    }
+}
+
+// For a command that needs no stack, and takes some settings from one.
+#[derive(Args, Clone)]
+pub(crate) struct SettingsFlags {
+    /// A stack file whose knowledge and settings are used. Nothing is rendered [default: bringup.yaml, if there is one]
+    #[arg(short, long, value_name = "PATH")]
+    pub(crate) file: Option<PathBuf>,
+    /// An environment that the stack file declares
+    #[arg(long = "env", value_name = "NAME")]
+    environment: Option<String>,
+    /// Overrides a variable of the stack
+    #[arg(long, value_name = "NAME=VALUE")]
+    set: Vec<String>,
+}
+
+impl SettingsFlags {
+    /// `None` if there is no stack file.
+    pub(crate) fn input(&self) -> Option<InputFlags> {
+        let Self { file, environment, set } = self.clone();
+        (file.is_some() || Path::new(STACK_FILE).exists()).then(|| InputFlags {
+            paths: Vec::from_iter(file),
+            environment,
+            set,
+            ..InputFlags::default()
+        })
     }
 }
 

@@ -1,11 +1,8 @@
-use std::path::{Path, PathBuf};
-
 use bringup_cluster::Cluster;
 use bringup_model::{Severity, Stack};
 use clap::Args;
 
-use super::why::STACK_FILE;
-use crate::arguments::{ClusterFlags, InputFlags};
+use crate::arguments::{ClusterFlags, SettingsFlags};
 use crate::failure::Failure;
 use crate::output::{OutputFlag, Printer};
 use crate::prepare::Sources;
@@ -22,15 +19,8 @@ Examples:
   bringup verify --duration 8h --report burn-in.html"
 )]
 pub(crate) struct Verify {
-    /// A stack file whose `verify`, `knowledge` and `cluster` are used. Nothing is rendered [default: bringup.yaml, if there is one]
-    #[arg(short, long, value_name = "PATH")]
-    file: Option<PathBuf>,
-    /// An environment that the stack file declares
-    #[arg(long = "env", value_name = "NAME")]
-    environment: Option<String>,
-    /// Overrides a variable of the stack
-    #[arg(long, value_name = "NAME=VALUE")]
-    set: Vec<String>,
+    #[command(flatten)]
+    settings: SettingsFlags,
     /// Makes warnings fail
     #[arg(long)]
     strict: bool,
@@ -44,10 +34,8 @@ pub(crate) struct Verify {
 
 impl Verify {
     pub(super) async fn run(self, printer: &Printer) -> Result<(), Failure> {
-        let Self { file, environment, set, .. } = self;
         let access = self.cluster.access();
-        let stack = if file.is_some() || environment.is_some() || !set.is_empty() || Path::new(STACK_FILE).exists() {
-            let input = InputFlags { paths: Vec::from_iter(file), environment, set, ..InputFlags::default() };
+        let stack = if let Some(input) = self.settings.input() {
             let sources = Sources::open(&input, printer)?;
             crate::provision::require_named_cluster(&sources, &access)?;
             sources.loader.settings().clone()

@@ -1,18 +1,14 @@
-use std::path::{Path, PathBuf};
-
 use bringup_cluster::{Cluster, WhyScope};
 use bringup_knowledge::Knowledge;
 use bringup_model::Severity;
-use bringup_stack::{Inputs, read_knowledge};
+use bringup_stack::read_knowledge;
 use bringup_tools::Tools;
 use clap::Args;
 use tokio::task::block_in_place;
 
-use crate::arguments::ClusterFlags;
+use crate::arguments::{ClusterFlags, STACK_FILE, SettingsFlags};
 use crate::failure::{Failure, verdict};
 use crate::output::{OutputFlag, Printer};
-
-pub(super) const STACK_FILE: &str = "bringup.yaml";
 
 /// Explains what is stuck in a live cluster, whoever installed it
 #[derive(Args)]
@@ -33,15 +29,8 @@ pub(crate) struct Why {
     /// Looks in all namespaces
     #[arg(short = 'A', long, conflicts_with = "namespace")]
     all_namespaces: bool,
-    /// A stack file whose `knowledge` and `readiness` are used. Nothing is rendered [default: bringup.yaml, if there is one]
-    #[arg(short, long, value_name = "PATH")]
-    file: Option<PathBuf>,
-    /// An environment that the stack file declares
-    #[arg(long = "env", value_name = "NAME")]
-    environment: Option<String>,
-    /// Overrides a variable of the stack
-    #[arg(long, value_name = "NAME=VALUE")]
-    set: Vec<String>,
+    #[command(flatten)]
+    settings: SettingsFlags,
     #[command(flatten)]
     pub(super) output: OutputFlag,
     #[command(flatten)]
@@ -65,16 +54,11 @@ impl Why {
     }
 
     fn knowledge(&self, printer: &Printer) -> Result<Knowledge, Failure> {
-        if self.file.is_none() && !Path::new(STACK_FILE).exists() {
-            return Ok(Knowledge::builtin());
-        }
-        let paths = Vec::from_iter(self.file.clone());
-        let inputs =
-            Inputs { paths, environment: self.environment.clone(), set: self.set.clone(), ..Inputs::default() };
-        let stack = block_in_place(|| read_knowledge(inputs, Tools::quiet())).map_err(Failure::from);
+        let Some(input) = self.settings.input() else { return Ok(Knowledge::builtin()) };
+        let stack = block_in_place(|| read_knowledge(input.inputs(), Tools::quiet())).map_err(Failure::from);
         match stack.and_then(|stack| Knowledge::of(&stack).map_err(Failure::of_input)) {
             // A half-written file that happens to be in the folder must not keep anyone from a stuck cluster.
-            Err(_) if self.file.is_none() => {
+            Err(_) if self.settings.file.is_none() => {
                 printer.say(&format!(
                     "Going on without the knowledge in `{STACK_FILE}`. `-f {STACK_FILE}` shows its error"
                 ));
