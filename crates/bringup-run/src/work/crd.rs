@@ -19,6 +19,7 @@ const PARALLEL_CRDS: usize = 2;
 const RIGHT_OF_WAY: Duration = Duration::from_millis(200);
 /// A cluster with several API servers takes 5 s on purpose.
 const ESTABLISHING: Duration = Duration::from_secs(8);
+const LONGEST_QUEUE: Duration = Duration::from_secs(45);
 /// How long discovery takes to follow a change of a CRD.
 const DISCOVERY_LAG: Duration = Duration::from_millis(50);
 
@@ -100,8 +101,12 @@ pub(super) fn wake_controller(run: &mut Run, step: StepId) {
     let is_recent = |at| run.now < at + ESTABLISHING;
     let is_lost = !is_recent(tracked.written_at) && crd.holds("NamesAccepted") && !crd.holds("Established");
     // It works through them one by one, and a further change would only add to its queue.
-    let is_busy =
-        || run.schedule.ids().any(|it| is_crd(&run.steps[it]) && run.steps[it].ended_at.is_some_and(is_recent));
+    let is_busy = || {
+        let crds = || run.schedule.ids().map(|it| &run.steps[it]).filter(|it| is_crd(it));
+        let queue: Duration = crds().filter(|it| it.ended_at.is_none()).map(|_| ESTABLISHING).sum();
+        let last = crds().filter_map(|it| it.ended_at).fold(tracked.written_at, Duration::max);
+        run.now < last + queue.min(LONGEST_QUEUE)
+    };
     if is_lost
         && !run.amending.contains_key(&tracked.key)
         && !is_busy()
