@@ -54,7 +54,8 @@ fn inspect<'a>(walk: &mut Walk<'a>, pod: &'a Value) {
         )
         .says(&format!("after {restarts}, the kubelet"), &state.join(": "))
         .says("its termination message", exit.text_or_empty("message"))
-        .with_log(pod, container.name, !container.status.has("state.terminated"))
+        // After a first crash the kubelet starts it again at once, and before the status says so.
+        .with_log(pod, container.name, container.restarts() == 0 || !container.status.has("state.terminated"))
         .at(spot(container, exit))
         .help(advice(pod, container, exit));
         if container.is_running() {
