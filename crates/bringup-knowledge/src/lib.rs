@@ -47,6 +47,8 @@ pub struct Knowledge {
     pub admission_crd_annotations: Vec<String>,
     /// By the name of an admission CRD, the kinds whose creation stalls without it. `*` is every namespaced kind.
     pub admission_stalls: BTreeMap<String, Vec<String>>,
+    /// The images of OLM itself.
+    pub olm: OperatorFacts,
     pub global_catalog_namespaces: Vec<String>,
     pub namespaces_with_operator_group: Vec<String>,
     pub manual_managers: Vec<String>,

@@ -4,6 +4,8 @@ kinds:
   CatalogSource.operators.coreos.com:
     images: [{path: spec.image}]
 
+olm: {images: [olm, operator-lifecycle-manager]}
+
 # As OpenShift and upstream OLM set them up.
 globalCatalogNamespaces: [openshift-marketplace, olm, operator-lifecycle-manager]
 namespacesWithOperatorGroup: [openshift-operators, openshift-monitoring, openshift-operator-lifecycle-manager, operators, olm]

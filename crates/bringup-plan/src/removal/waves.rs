@@ -66,6 +66,10 @@ pub(super) fn assign(plan: &PlanData, candidates: &Candidates, doomed: &BTreeMap
         later.extend(links.filter(|link| link.applies(live)).flat_map(|link| of_kind(&link.kind)));
         // OLM would install the operator again for a Subscription that outlived it.
         later.extend((key.kind == SUBSCRIPTION).then(|| of_kind(&CSV)).into_iter().flatten());
+        // Only OLM lifts a CSV's finalizer.
+        let runs_olm = |live: &Value| PodTemplate::of(live).is_some_and(|it| plan.knowledge.olm.runs_in(it.spec));
+        let olm = (key.kind == CSV).then(|| doomed.iter().filter(|(_, live)| runs_olm(live)));
+        later.extend(olm.into_iter().flatten().map(|(other, _)| nodes[other]));
         // Were its parts to go first, the controller that gathers their rules might create it anew.
         let gathered = live
             .has("aggregationRule")
