@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use bringup_knowledge::Knowledge;
+use bringup_knowledge::{Knowledge, pod_specs};
 use bringup_model::{
     Apis, Component, DefaultNamespace, FieldPath, Finding, Json, Object, ObjectKey, Origin, Role, Stack, kinds,
 };
@@ -29,7 +29,7 @@ pub(crate) fn apis_after(stack: &Stack, facts: &Facts) -> Apis {
 
 /// Gives namespaced objects their default namespace, and takes it from cluster-wide ones, where the server ignores it.
 ///
-/// An object of an unknown kind is left as it is. Its scope is settled when its kind is served.
+/// An object of an unknown kind is left as it is, unless it has pods. Its scope is settled when its kind is served.
 pub fn settle_namespaces(stack: &mut Stack, facts: &Facts) {
     let apis = apis_after(stack, facts);
     for component in &mut stack.components {
@@ -44,13 +44,18 @@ pub fn settle_namespaces(stack: &mut Stack, facts: &Facts) {
         let as_deployed = component.release.iter_mut().flat_map(|it| it.objects_as_deployed.iter_mut().flatten());
         for object in component.objects.iter_mut().chain(as_deployed) {
             let scope = apis.preferred(&object.key.kind).map(|resource| resource.namespaced);
-            match scope.or(crate::olm::is_namespaced(&object.key.kind).then_some(true)) {
+            match scope.or_else(|| (crate::olm::is_namespaced(&object.key.kind) || has_pods(object)).then_some(true)) {
                 Some(true) if object.namespace().is_none() => object.set_namespace(Some(&default)),
                 Some(false) => object.set_namespace(None),
                 _ => {}
             }
         }
     }
+}
+
+/// Pods can be checked only in a namespace. If the guess is wrong, the write leaves the namespace out.
+fn has_pods(object: &Object) -> bool {
+    !object.key.kind.kind.starts_with("Cluster") && !pod_specs(&object.body).is_empty()
 }
 
 pub(crate) fn plan(mut stack: Stack, mut facts: Facts, knowledge: Knowledge, options: Options) -> PlanData {

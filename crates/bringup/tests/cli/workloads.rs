@@ -29,6 +29,8 @@ async fn a_pod_template_in_any_kind_is_checked_as_a_deployments_is() {
     ] {
         let broken = app().with_pod(field, value);
         assert_eq!(verdicts(project, "", &[experiment("strict/a", &broken)]), [format!("warning {finding}")]);
+        let unserved = experiment("a", &broken).with("kind", "Unserved");
+        assert!(verdicts(project, "-n strict", &[unserved]).contains(&format!("warning {finding}")), "{finding}");
         assert_eq!(verdicts(project, "", &[broken]), [format!("error {finding}")]);
     }
 }
