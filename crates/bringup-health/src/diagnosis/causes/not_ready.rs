@@ -86,6 +86,9 @@ fn starting<'a>(walk: &Walk<'a>, pod: &'a Value) -> Cause {
         (None, Some(gate)) if pod.has("status.containerStatuses") => {
             progress(format!("{subject} waits for its readiness gate `{gate}`"))
         }
+        _ if pod.has("status.containerStatuses") => {
+            progress(format!("{subject} waits for the kubelet to report on a pod"))
+        }
         _ if pod.has("spec.nodeName") => progress(format!("{subject} waits for the kubelet to start a pod")),
         _ => progress(format!("{subject} waits for the scheduler `{}`", pod.text_or_empty("spec.schedulerName"))),
     }

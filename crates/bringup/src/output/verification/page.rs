@@ -14,14 +14,14 @@ const LINK: u16 = 320;
 pub(super) fn of(results: &Results, cluster: &str, mask: &Mask) -> String {
     let Results { report, findings, exit } = results;
     let title = "Verification of the GPU nodes";
-    let outcome = |line: &String| tag("p").class("outcome").class_if(exit.is_some(), "failed").text(line);
+    let outcome = |(index, line)| tag("p").class("outcome").class_if(index == 0 && exit.is_some(), "failed").text(line);
     let pictures = [Round::First, Round::Second, Round::Across].into_iter().filter_map(|round| picture(report, round));
     let legend = "A line's length is the pair's bandwidth, and a dot has the colour of its node's result. \
         Of earlier passes, only the pairs that failed are drawn.";
     let legend = (!report.pairs.is_empty()).then(|| tag("p").class("aside").text(legend));
     let body = tag("main")
         .child(tag("h1").text(title))
-        .children(results.totals().iter().rev().map(outcome))
+        .children(results.totals().iter().rev().enumerate().map(outcome))
         .child(tag("p").class("aside").text(format!("On {cluster}")))
         .children(section("Findings", findings.iter().map(finding)))
         .children(section("Pairs", legend.into_iter().chain(pictures)))
