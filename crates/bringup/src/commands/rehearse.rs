@@ -75,7 +75,7 @@ impl Rehearse {
             .await
             .map_err(|error| Failure::cannot_run(sandbox_failed::report(&error)))?;
 
-        let ending = self.install(&mut sources, &sandbox, printer).await;
+        let ending = Box::pin(self.install(&mut sources, &sandbox, printer)).await;
         let ending = ending.map_err(|failure| {
             printer.failure(&failure);
             Failure::told(failure.exit)
