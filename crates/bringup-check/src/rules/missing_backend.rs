@@ -1,6 +1,6 @@
 use bringup_model::{Apis, FieldPath, GroupKind, Json, ObjectKey, kinds};
 use bringup_plan::webhook::service_of;
-use bringup_plan::{Item, ItemId, Presence, Query, Reference};
+use bringup_plan::{Item, ItemId, Presence, Query, Reference, rule_allows};
 use serde_json::Value;
 
 use super::Check;
@@ -56,6 +56,20 @@ fn wanted(forecast: &Forecast) -> Vec<Query> {
     all.filter_map(query).collect()
 }
 
+/// Whether a workload has most of the selector's labels, and may give its pods the others, as an elected leader does.
+fn may_label_itself(forecast: &Forecast, service: &Value) -> bool {
+    let plan = forecast.plan;
+    let mut neighbours = plan.items.workloads().filter(|(_, item, _)| item.namespace() == service.namespace());
+    neighbours.any(|(id, _, template)| {
+        let labels = template.labels();
+        let (set, unset): (Vec<_>, Vec<_>) =
+            service.entries("spec.selector").partition(|(key, _)| !labels[key].is_null());
+        set.len() >= unset.len()
+            && set.iter().all(|(key, value)| labels[key] == **value)
+            && plan.grants.rules(&plan.items, id).iter().any(|rule| rule_allows(rule, "patch", "", "pods"))
+    })
+}
+
 /// What is wrong with a Service that the item registers, and any reason to doubt it.
 fn fault(forecast: &Forecast, id: ItemId, reference: &Reference) -> Option<(&'static str, Option<String>)> {
     let (plan, service) = (forecast.plan, &reference.target);
@@ -73,7 +87,8 @@ fn fault(forecast: &Forecast, id: ItemId, reference: &Reference) -> Option<(&'st
     };
     let are_pods_known = forecast.has_read(&pods_of(body)?)
         || matches!(plan.facts.namespace(body.namespace().unwrap_or_default()), Presence::Absent);
-    if !are_pods_known || !plan.backends_of(service).is_empty() || !selected(forecast, body).is_empty() {
+    let has_pods = !plan.backends_of(service).is_empty() || !selected(forecast, body).is_empty();
+    if !are_pods_known || has_pods || may_label_itself(forecast, body) {
         return None;
     }
     let has_operator = |(_, it): &(_, &Item)| {

@@ -1,6 +1,6 @@
-use bringup_model::{FieldPath, GroupKind, Json, ObjectKey, kinds};
+use bringup_model::{FieldPath, GroupKind, Json, ObjectKey};
+use bringup_plan::supply::Suppliers;
 use bringup_plan::{Item, Presence, Query, Reference};
-use serde_json::Value;
 
 use super::Check;
 use super::missing_backend::services;
@@ -36,17 +36,6 @@ fn wanted(forecast: &Forecast) -> Vec<Query> {
     all.filter(|it| !forecast.plan.shipped.contains(&it.target)).map(|it| Query::one(&it.target)).collect()
 }
 
-/// A backend that makes its own CA is told in a flag or a variable where to keep it, as cert-manager's is.
-fn is_told_to_make(forecast: &Forecast, secret: &ObjectKey) -> bool {
-    let names_it = |container: &Value| {
-        let variables = container.items("env").iter().filter_map(|variable| variable.text("value"));
-        let mut words = container.texts("args").chain(container.texts("command")).chain(variables);
-        words.any(|word| word.rsplit(['=', '/']).next() == Some(&*secret.name))
-    };
-    let mut neighbours = forecast.plan.items.workloads().filter(|(_, item, _)| item.namespace() == secret.namespace());
-    neighbours.any(|(.., template)| template.containers().any(|(_, container)| names_it(container)))
-}
-
 fn check(forecast: &Forecast, findings: &mut Findings) {
     let plan = forecast.plan;
     for (id, item) in forecast.written() {
@@ -57,7 +46,7 @@ fn check(forecast: &Forecast, findings: &mut Findings) {
             let has_bundle = |path: &FieldPath| path.parent().find(&item.body).has("caBundle");
             let doubt = match forecast.presence(target) {
                 _ if registrations.iter().all(|(path, ..)| has_bundle(path)) => continue,
-                _ if target.kind == kinds::SECRET && is_told_to_make(forecast, target) => continue,
+                _ if Suppliers(plan).is_told_to_make(target) => continue,
                 Presence::Absent if registrations.iter().any(|(.., is_needed)| *is_needed) => {
                     forecast.supplier_of(target, id)
                 }

@@ -100,16 +100,34 @@ fn a_pod_that_something_else_may_place_gets_a_warning() {
     assert_eq!(against(&cluster, &[policy, user("nvidia.com/other")]), ["error unschedulable-pod"]);
 }
 
+/// Whether these get a finding of this name, with a backend that has this right.
+fn warns_of(finding: &str, (verb, resource): (&str, &str), [webhook, service, backend]: [Value; 3]) -> bool {
+    let rbac = |kind| object("rbac.authorization.k8s.io/v1", kind, "team/guard");
+    let role = rbac("Role").with("rules", json!([{"apiGroups": [""], "resources": [resource], "verbs": [verb]}]));
+    let binding = rbac("RoleBinding")
+        .with("roleRef", json!({"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": "guard"}))
+        .with("subjects", json!([{"kind": "ServiceAccount", "name": "default", "namespace": "team"}]));
+    against(&[], &[namespace("team"), role, binding, webhook, service, backend]).iter().any(|it| it.ends_with(finding))
+}
+
 #[test]
-fn a_backend_may_make_the_secret_that_its_ca_comes_from() {
-    let webhook = crate::objects::webhook("default/guard", &["pods"])
-        .with("metadata.annotations[cert-manager.io/inject-ca-from-secret]", "default/guard-ca");
-    let names_it = |flag: &str| {
-        let backend = deployment("default/guard").with_pod("containers[0].args", json!([flag]));
-        let all = [webhook.clone(), crate::objects::service("default/guard"), backend];
-        against(&[], &all).iter().any(|verdict| verdict.ends_with("missing-ca-source"))
+fn a_backend_may_make_its_own_ca_and_label_its_own_leader() {
+    let webhook = || crate::objects::webhook("team/guard", &["pods"]);
+    let (service, backend) = (|| crate::objects::service("team/guard"), || deployment("team/guard"));
+    let lacks_ca = |flag: &str| {
+        let webhook = webhook().with("metadata.annotations[cert-manager.io/inject-ca-from-secret]", "team/own-ca");
+        let backend = backend().with_pod("containers[0].args", json!([flag]));
+        warns_of("missing-ca-source", ("create", "secrets"), [webhook, service(), backend])
     };
-    assert!(names_it("--ca-secret=other-ca") && !names_it("--ca-secret=guard-ca"));
+    assert!(lacks_ca("--verbose") && !lacks_ca("--ca-secret=own-ca"));
+    let lacks_pods = |verb| {
+        warns_of(
+            "missing-backend",
+            (verb, "pods"),
+            [webhook(), service().with("spec.selector.role", "leader"), backend()],
+        )
+    };
+    assert!(lacks_pods("get") && !lacks_pods("patch"));
 }
 
 #[test]
