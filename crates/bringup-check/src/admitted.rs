@@ -1,6 +1,6 @@
 //! The pods of a workload, as its controller will send them and admission will leave them.
 
-use bringup_model::{FieldPath, Finding, HookEvent, Json, ObjectKey, kinds};
+use bringup_model::{FieldPath, Finding, Json, ObjectKey, kinds};
 use bringup_plan::placement::{self, Demand};
 use bringup_plan::{Change, FactSource, Item, ItemId, PodTemplate, resources};
 use serde_json::{Value, json};
@@ -81,7 +81,7 @@ impl<'a> Workload<'a> {
 
     /// Whether it is a hook that runs before its own component creates the quota.
     pub(crate) fn precedes(&self, forecast: &Forecast, quota: &Value) -> bool {
-        let is_early = self.item.events.iter().any(|it| matches!(it, HookEvent::PreInstall | HookEvent::PreUpgrade));
+        let is_early = self.item.events.iter().any(|it| it.precedes_objects());
         let mut shipped = forecast.plan.items.with_key(&ObjectKey::of(quota));
         is_early
             && !self.template.spec.has("priorityClassName")

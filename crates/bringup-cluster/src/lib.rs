@@ -7,6 +7,7 @@ mod check;
 mod destroy;
 mod driver;
 mod facts;
+mod history;
 mod lock;
 mod logs;
 mod pin;

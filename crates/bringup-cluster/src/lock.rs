@@ -187,8 +187,12 @@ fn process_table() -> Option<String> {
     Some(format!("{} {}", boot.get(..8)?, std::fs::read_link("/proc/self/ns/pid").ok()?.display()))
 }
 
+pub(crate) fn user() -> String {
+    std::env::var("USER").unwrap_or_else(|_| "someone".to_owned())
+}
+
 fn identity() -> String {
-    let user = std::env::var("USER").unwrap_or_else(|_| "someone".to_owned());
+    let user = user();
     let since = Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ");
     format!("{user} since {since} ({}) process {}", process_table().unwrap_or_default(), std::process::id())
 }

@@ -16,8 +16,19 @@ const LONGEST_STEM: usize = 100;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct File {
     pub bytes: Vec<u8>,
+    /// Before the umask.
+    pub mode: u32,
+}
+
+impl File {
+    pub fn plain(bytes: impl Into<Vec<u8>>) -> Self {
+        Self { bytes: bytes.into(), mode: 0o666 }
+    }
+
     /// Whether only its owner should read it.
-    pub is_private: bool,
+    pub fn is_private(&self) -> bool {
+        self.mode.trailing_zeros() >= 6
+    }
 }
 
 pub(crate) struct Files {
@@ -60,7 +71,7 @@ impl Files {
 
     /// For a chart's own files, and text that bringup wrote, into which no variable goes.
     pub(crate) fn text(&mut self, path: impl Into<String>, bytes: impl Into<Vec<u8>>) {
-        self.all.insert(path.into(), File { bytes: bytes.into(), is_private: false });
+        self.all.insert(path.into(), File::plain(bytes));
     }
 
     pub(crate) fn yaml<'a>(&mut self, path: impl Into<String>, documents: impl IntoIterator<Item = &'a Value>) {
@@ -73,7 +84,8 @@ impl Files {
         let is_secret = |it: &&Value| {
             GroupKind::of(it) == kinds::SECRET && (it["data"].is_object() || it["stringData"].is_object())
         };
-        self.all.insert(path, File { bytes: text.into(), is_private: has_variable || documents.iter().any(is_secret) });
+        let mode = if has_variable || documents.iter().any(is_secret) { 0o600 } else { 0o666 };
+        self.all.insert(path, File { bytes: text.into(), mode });
     }
 
     /// One file for each object, named after it. Returns the names.
@@ -99,7 +111,7 @@ impl Files {
         let others: Vec<_> = self
             .all
             .iter()
-            .filter(|(path, file)| file.is_private && !self.with_variables.contains(path))
+            .filter(|(path, file)| file.is_private() && !self.with_variables.contains(path))
             .map(|(path, _)| path)
             .collect();
         let of_objects = (!others.is_empty()).then(|| {
@@ -108,11 +120,15 @@ impl Files {
         self.with_variables.iter().map(of_variable).chain(of_objects).collect()
     }
 
-    pub(crate) fn with_checksums(mut self) -> BTreeMap<String, File> {
-        let lines = self.all.iter().map(|(path, file)| format!("{}  {path}\n", checksum(&file.bytes)));
-        self.text(CHECKSUMS, lines.collect::<Vec<_>>().concat());
-        self.all
+    pub(crate) fn with_checksums(self) -> BTreeMap<String, File> {
+        with_checksums(self.all)
     }
+}
+
+pub fn with_checksums(mut files: BTreeMap<String, File>) -> BTreeMap<String, File> {
+    let lines = files.iter().map(|(path, file)| format!("{}  {path}\n", checksum(&file.bytes)));
+    files.insert(CHECKSUMS.to_owned(), File::plain(lines.collect::<Vec<_>>().concat()));
+    files
 }
 
 #[cfg(test)]

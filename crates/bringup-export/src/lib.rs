@@ -21,7 +21,7 @@ use std::collections::BTreeMap;
 use bringup_model::Finding;
 use bringup_plan::Plan;
 
-pub use files::{CHECKSUMS, File, checksum, read_checksums};
+pub use files::{CHECKSUMS, File, checksum, read_checksums, with_checksums};
 pub use formats::BundleFormat;
 
 use files::Files;

@@ -57,6 +57,7 @@ impl Rule {
             message: message.into(),
             component: None,
             object: None,
+            environments: Vec::new(),
             labels: Vec::new(),
             remedy_label: None,
             notes: Vec::new(),
@@ -120,6 +121,8 @@ pub struct Finding {
     pub message: String,
     pub component: Option<String>,
     pub object: Option<ObjectKey>,
+    /// Those in which it was found, if several were checked.
+    pub environments: Vec<String>,
     /// The first label is the place of the finding.
     pub labels: Vec<Label>,
     /// The position of the label that says what bringup's remedy does there.

@@ -44,6 +44,14 @@ impl HookEvent {
         }
     }
 
+    pub fn precedes_objects(self) -> bool {
+        matches!(self, Self::PreInstall | Self::PreUpgrade | Self::PreRollback)
+    }
+
+    pub fn follows_objects(self) -> bool {
+        matches!(self, Self::PostInstall | Self::PostUpgrade | Self::PostRollback)
+    }
+
     fn parse(word: &str) -> Option<Self> {
         let word = if word == "test-success" { "test" } else { word };
         Self::ALL.into_iter().find(|event| event.name() == word)

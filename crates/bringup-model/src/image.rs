@@ -32,6 +32,35 @@ pub fn names_image(name: &str, value: &str) -> bool {
     is_reference && IMAGE_WORDS.iter().any(|word| name.to_lowercase().contains(word))
 }
 
+/// The repository, and what follows it: a tag, a digest, both or nothing.
+pub fn split_tag(image: &str) -> (&str, &str) {
+    let end = image.find('@').unwrap_or(image.len());
+    let start = image[..end].rfind('/').map_or(0, |slash| slash + 1);
+    let (repository, rest) = image.split_at(image[start..end].find(':').map_or(end, |colon| start + colon));
+    (repository, rest.trim_start_matches([':', '@']))
+}
+
+/// The words of a text that can be nothing but an image's name. Without a registry that takes the word `image` before it.
+pub fn names_in(text: &str, is_for_image: bool) -> impl Iterator<Item = &str> {
+    let is_in_name = |c: char| c.is_ascii_alphanumeric() || "._-/:@".contains(c);
+    let words = text.split(move |c| !is_in_name(c)).filter(|word| !word.is_empty() && *word != ":");
+    let before = std::iter::once(if is_for_image { "image" } else { "" }).chain(words.clone());
+    words.zip(before).filter_map(|(word, before)| {
+        let (repository, tag) = split_tag(word);
+        let is_announced = before.trim_end_matches(':').to_lowercase().ends_with("image");
+        let is_whole = !tag.is_empty()
+            && !word.contains("//")
+            && !word.ends_with(['.', ':'])
+            && word.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && !repository.contains(|c: char| c.is_ascii_uppercase());
+        (is_whole && (is_announced || repository.contains('/') && has_registry(word))).then_some(word)
+    })
+}
+
+pub fn is_in_mirror(rules: &[(String, String)], image: &str) -> bool {
+    rules.iter().any(|(_, to)| after(image, to).is_some())
+}
+
 /// With the registry and the folder that a short name leaves out.
 pub fn in_full(image: &str) -> String {
     match image.contains('/') {
@@ -43,7 +72,7 @@ pub fn in_full(image: &str) -> String {
 
 /// `rules` has prefixes of image names, and what replaces each. The longest wins.
 pub fn mirrored(rules: &[(String, String)], image: &str) -> Option<String> {
-    if image.is_empty() || rules.iter().any(|(_, to)| after(image, to).is_some()) {
+    if image.is_empty() || is_in_mirror(rules, image) {
         return None;
     }
     let full = in_full(image);
@@ -64,6 +93,14 @@ fn after<'a>(image: &'a str, prefix: &str) -> Option<&'a str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn names_are_told_from_addresses_and_labels() {
+        let text = "helper: {image: busybox:1.36}\n\"image\": \"a/b:1\" --sidecar=nvcr.io/nvidia/x@sha256:00 \
+                    https://a.example/b:1 db.example:5432 nvidia.com/gpu: 8 nvidia.com/gpu=present:NoSchedule a:b";
+        assert_eq!(Vec::from_iter(names_in(text, false)), ["busybox:1.36", "a/b:1", "nvcr.io/nvidia/x@sha256:00"]);
+        assert_eq!(split_tag("localhost:5000/a:1@sha256:00"), ("localhost:5000/a", "1@sha256:00"));
+    }
 
     #[test]
     fn the_longest_prefix_wins_and_a_mirrored_image_stays() {

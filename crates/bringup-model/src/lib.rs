@@ -18,6 +18,7 @@ mod refusal;
 mod revision;
 pub mod rules;
 mod schema;
+pub mod secret;
 mod selector;
 mod source;
 mod stack;

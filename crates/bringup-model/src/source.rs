@@ -21,13 +21,23 @@ pub fn read_capped(reader: impl Read) -> io::Result<Vec<u8>> {
 pub struct Source {
     pub name: String,
     pub text: String,
+    /// Whether any part of it may be a secret, so that no excerpt is shown.
+    is_confidential: bool,
     /// Found when a line's number is first asked for.
     line_ends: OnceLock<Vec<usize>>,
 }
 
 impl Source {
     pub fn new(name: impl Into<String>, text: impl Into<String>) -> Arc<Self> {
-        Arc::new(Self { name: name.into(), text: text.into(), line_ends: OnceLock::new() })
+        Arc::new(Self { name: name.into(), text: text.into(), is_confidential: false, line_ends: OnceLock::new() })
+    }
+
+    pub fn confidential(name: impl Into<String>, text: impl Into<String>) -> Arc<Self> {
+        Arc::new(Self { name: name.into(), text: text.into(), is_confidential: true, line_ends: OnceLock::new() })
+    }
+
+    pub fn whole(self: &Arc<Self>) -> Span {
+        self.span(0..self.text.len())
     }
 
     /// Reads UTF-8, or UTF-16 that has a byte-order mark, with any line ending.
@@ -100,10 +110,11 @@ impl Span {
         let end = self.range.start + after.find("\n---").unwrap_or(after.len());
         let is_padding = |c: char| c.is_whitespace() || "\"':".contains(c);
         let document = &self.source.text[start..end];
-        document.match_indices("kind").any(|(at, word)| {
-            let value = document[at + word.len()..].trim_start_matches(is_padding);
-            value.strip_prefix("Secret").is_some_and(|rest| !rest.starts_with(char::is_alphabetic))
-        })
+        self.source.is_confidential
+            || document.match_indices("kind").any(|(at, word)| {
+                let value = document[at + word.len()..].trim_start_matches(is_padding);
+                value.strip_prefix("Secret").is_some_and(|rest| !rest.starts_with(char::is_alphabetic))
+            })
     }
 }
 

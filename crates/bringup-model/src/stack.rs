@@ -21,6 +21,8 @@ pub struct Stack {
     pub environment: Option<String>,
     /// Those that the stack file declares.
     pub environments: Vec<String>,
+    /// The platform to assume where there is no cluster.
+    pub target: Option<String>,
     pub default_namespace: DefaultNamespace,
     /// The enabled components.
     pub components: Vec<Component>,
@@ -92,6 +94,10 @@ pub struct Component {
     pub deadlines: Vec<Spanned<(ObjectPattern, Duration)>>,
     /// How long each of its objects may take to become ready.
     pub timeout: Option<Duration>,
+    /// Whether it is no Kubernetes objects, as a playbook isn't.
+    pub is_external: bool,
+    /// Whether it is rolled back if it doesn't become ready.
+    pub is_atomic: bool,
     /// Set if it was written for another deployer. Its `needs` then give way to what the objects say.
     pub imported: Option<Imported>,
 }
@@ -153,6 +159,8 @@ pub struct Release {
     /// are those of the deployed one, these are its objects as that revision.
     pub objects_as_deployed: Option<Vec<Object>>,
     pub random_in_hooks: Vec<RandomField>,
+    /// In a rollback, the revision of the release that had these objects.
+    pub restores: Option<i64>,
 }
 
 impl Release {

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::change::{self, Assessment, Effects};
 use crate::diff::FieldChange;
-use crate::images::ImageUse;
+use crate::images::{ImageChange, ImageUse};
 use crate::inventory::Inventory;
 use crate::olm::{Description, Group};
 use crate::order;
@@ -35,6 +35,14 @@ impl PlanData {
 
     pub fn images(&self) -> BTreeMap<String, Vec<ImageUse<'_>>> {
         images::images(self)
+    }
+
+    pub fn mentioned_images(&self) -> BTreeMap<String, ImageUse<'_>> {
+        images::mentioned(self)
+    }
+
+    pub fn image_changes(&self) -> BTreeSet<ImageChange> {
+        images::changes(self)
     }
 
     pub fn inventory_during(&self) -> Inventory {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use bringup_model::secret::{MASK, reveals};
 use bringup_model::{FieldPath, Json, kinds};
 use serde::Serialize;
 use serde_json::Value;
@@ -11,7 +12,6 @@ use crate::fields::covers;
 use crate::reduce::reduced;
 use crate::{Change, FactSource, Item, PlanData};
 
-const MASK: &str = "***";
 /// Where no secret is put.
 const PUBLIC_FIELDS: [&str; 8] =
     ["name", "image", "imagePullPolicy", "repository", "version", "mountPath", "protocol", "type"];
@@ -131,7 +131,7 @@ impl Comparison<'_> {
     }
 
     fn holds_secret(&self, value: &Value) -> bool {
-        let is_in = |text: &str| self.secrets.iter().any(|secret| !secret.is_empty() && text.contains(secret));
+        let is_in = |text: &str| self.secrets.iter().any(|secret| reveals(text, secret));
         match value {
             Value::Object(map) => map.iter().any(|(key, inner)| is_in(key) || self.holds_secret(inner)),
             Value::Array(items) => items.iter().any(|item| self.holds_secret(item)),

@@ -139,6 +139,51 @@ pub fn folded(live: &Value, manager: &str, folds: impl Fn(&str) -> bool) -> Valu
     others.into_iter().cloned().chain([entry]).collect()
 }
 
+/// The object as bringup and Helm have written it, as far as they still own its fields, and without bringup's mark.
+pub fn as_written(live: &Value) -> Value {
+    let mut fields = json!({});
+    Manager::all_of(live)
+        .filter(|it| ["bringup", "helm"].contains(&it.name))
+        .for_each(|it| unite(&mut fields, it.tree()));
+    let mut body = json!({"apiVersion": live["apiVersion"], "kind": live["kind"], "metadata": {}});
+    if fields.entries("").next().is_some() {
+        owned_part(&fields, live).entries("").for_each(|(key, value)| body[key] = value.clone());
+    }
+    for key in ["name", "namespace"] {
+        live["metadata"].get(key).inspect(|value| body["metadata"][key] = (*value).clone());
+    }
+    FieldPath::from("metadata.annotations[bringup/managed]").remove(&mut body);
+    body
+}
+
+fn owned_part(fields: &Value, live: &Value) -> Value {
+    let parts = || fields.entries("").filter_map(|(name, inner)| Some((name.split_once(':')?, inner)));
+    match live {
+        _ if fields.entries("").next().is_none() => live.clone(),
+        Value::Object(map) => {
+            let owned = |(key, value): (&String, &Value)| {
+                Some((key.clone(), owned_part(fields.get(format!("f:{key}"))?, value)))
+            };
+            map.iter().filter_map(owned).collect()
+        }
+        Value::Array(items) => {
+            let identities: Vec<(bool, Value, &Value)> = parts()
+                .map(|((kind, text), inner)| (kind == "k", serde_json::from_str(text).unwrap_or_default(), inner))
+                .collect();
+            let owned = |item: &Value| {
+                identities.iter().find_map(|(is_keyed, identity, inner)| match is_keyed {
+                    true => {
+                        identity.entries("").all(|(key, value)| item[key] == *value).then(|| owned_part(inner, item))
+                    }
+                    false => (identity == item).then(|| item.clone()),
+                })
+            };
+            items.iter().filter_map(owned).collect()
+        }
+        _ => live.clone(),
+    }
+}
+
 fn unite(fields: &mut Value, more: &Value) {
     for (name, inner) in more.entries("") {
         if fields[name].is_null() {

@@ -8,7 +8,7 @@ use crate::inventory::Unfinished;
 use crate::unfinished::UnfinishedHooks;
 use crate::{Change, PlanData, retry};
 
-/// Install hooks run on a first install, and upgrade hooks only when their component changes.
+/// Install hooks run on a first install, and upgrade or rollback hooks only when their component changes.
 pub(crate) fn schedule(plan: &mut PlanData) {
     let mut is_present = vec![None; plan.stack.components.len()];
     let mut is_changed = vec![false; plan.stack.components.len()];
@@ -43,6 +43,7 @@ pub(crate) fn schedule(plan: &mut PlanData) {
         };
         let happening: &[HookEvent] = match (is_installed, is_changed) {
             (false, _) => &[HookEvent::PreInstall, HookEvent::PostInstall],
+            (true, true) if plan.options.rollback.is_some() => &[HookEvent::PreRollback, HookEvent::PostRollback],
             (true, true) => &[HookEvent::PreUpgrade, HookEvent::PostUpgrade],
             (true, false) => &[],
         };

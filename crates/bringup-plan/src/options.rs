@@ -24,11 +24,25 @@ pub struct Options {
     pub installation: Choice,
     /// Whether the selected components are to be deleted, and not installed.
     pub deletes: bool,
+    /// Set if the stack is an earlier one that the cluster has recorded.
+    pub rollback: Option<Rollback>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Rollback {
+    /// The revision. A stack without a name has none, and goes back to its Helm releases' records.
+    pub to: Option<u32>,
+    /// When that revision began, by the server's clock.
+    pub began: Option<String>,
 }
 
 impl Options {
     pub(crate) fn selection(&self) -> Selection<'_> {
-        Selection { choice: &self.installation, adopts: self.adopt, deletes: self.deletes }
+        Selection {
+            choice: &self.installation,
+            adopts: self.adopt,
+            keeps_identity: self.deletes || self.rollback.is_some(),
+        }
     }
 }
 

@@ -27,7 +27,8 @@ pub(crate) fn spare_keys(plan: &mut PlanData) {
     for id in (0..plan.items.len()).map(ItemId) {
         let item = &plan.items[id];
         // What an upgrade replaces is no lasting key, and may have to match the objects that are rendered with it.
-        if !item.takes_part() || item.hook().is_none_or(bringup_model::Hook::runs_on_upgrade) {
+        let is_install = |event: &HookEvent| matches!(event, HookEvent::PreInstall | HookEvent::PostInstall);
+        if !item.events.iter().any(is_install) || item.hook().is_none_or(bringup_model::Hook::runs_on_upgrade) {
             continue;
         }
         let attempt = *attempts[item.owner()].get_or_insert_with(|| Attempt::of(plan, item.owner()));

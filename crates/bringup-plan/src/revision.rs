@@ -60,6 +60,7 @@ pub(crate) fn compare(plan: &mut PlanData) {
             is_changed: !is_same,
             is_unreadable: current.is_some_and(is_unreadable),
             revision: newest.map_or(0, revision_of),
+            chart_version: history.newest.as_ref().and_then(|it| it.text("chart.metadata.version")).map(str::to_owned),
             next: history.next(),
             attempted_hooks: failed
                 .flatten()

@@ -1,6 +1,6 @@
 //! What a run tells of itself, as it goes and at its end.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use bringup_model::{Finding, ObjectKey};
@@ -87,6 +87,9 @@ pub struct Interval {
 pub struct Summary {
     /// Whether every step became ready.
     pub is_complete: bool,
+    pub ready_components: BTreeSet<String>,
+    /// The one that the run has recorded.
+    pub revision: Option<u32>,
     pub elapsed: Duration,
     pub findings: Vec<Finding>,
     pub outcomes: BTreeMap<Outcome, usize>,

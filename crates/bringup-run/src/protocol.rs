@@ -10,7 +10,7 @@ use bringup_plan::gate::{Deleted, Deletion};
 use bringup_plan::inventory::{Inventory, ReleaseName};
 use bringup_plan::unfinished::UnfinishedHooks;
 use bringup_plan::webhook::Probe;
-use bringup_plan::{ItemId, Plan, Query};
+use bringup_plan::{ItemId, Plan, Query, history};
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -82,6 +82,12 @@ pub enum Request {
     Lock(Arc<Plan>),
     /// An empty one is deleted.
     StoreInventory(Arc<Plan>, Inventory),
+    /// Before the first change. [`Reply::Recorded`].
+    OpenRevision(Arc<Plan>),
+    /// [`Reply::Recorded`].
+    CloseRevision(Arc<Plan>, RevisionState, history::Outcome),
+    /// [`Reply::Recorded`].
+    EraseHistory(Arc<Plan>),
     /// For a stack without a name, in place of an inventory.
     StoreUnfinished(UnfinishedHooks),
     /// [`Reply::Written`] or [`Reply::Occupied`].
@@ -118,6 +124,18 @@ pub enum Request {
     },
 }
 
+/// How far a run is with its revision.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum RevisionState {
+    /// It has had nothing to change so far.
+    #[default]
+    NotDue,
+    /// With the revision's number, unless opening it has failed.
+    Open(Option<u32>),
+    /// The stack is gone, and its history with it.
+    Erased,
+}
+
 #[derive(Debug)]
 pub struct ObjectWrite {
     pub plan: Arc<Plan>,
@@ -148,6 +166,8 @@ pub enum Reply {
     Locked {
         are_facts_stale: bool,
     },
+    /// The number of the revision that was written, or why it wasn't. That doesn't stop the run.
+    Recorded(Result<Option<u32>, Box<Finding>>),
     Written(Written),
     /// The object's predecessor is still being deleted, and has these finalizers.
     Occupied(Vec<String>),

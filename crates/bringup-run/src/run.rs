@@ -10,7 +10,7 @@ use bringup_plan::unfinished::UnfinishedHooks;
 use bringup_plan::{Milestone, Plan, Query, StepId};
 
 use crate::event::{Event, Outcome, Summary};
-use crate::protocol::{Effect, Request, Settings, Ticket, Time};
+use crate::protocol::{Effect, Request, RevisionState, Settings, Ticket, Time};
 use crate::retry::Retry;
 use crate::rules::write_refused::WRITE_REFUSED;
 use crate::schedule::Schedule;
@@ -28,6 +28,7 @@ pub(crate) struct Run {
     pub(crate) inventory: Inventory,
     /// The same, for a stack without a name.
     pub(crate) unfinished: UnfinishedHooks,
+    pub(crate) revision: RevisionState,
     /// Objects outside the stack that the run changes, each once. `None` if it has, and else the key of who tries.
     pub(crate) amending: BTreeMap<ObjectKey, Option<ObjectKey>>,
     pub(crate) outstanding: BTreeMap<Ticket, StepId>,
@@ -49,6 +50,7 @@ impl Run {
             view,
             inventory: plan.inventories.own.clone(),
             unfinished: UnfinishedHooks::of(&plan.facts),
+            revision: RevisionState::default(),
             amending: BTreeMap::new(),
             outstanding: BTreeMap::new(),
             summary: Summary::default(),

@@ -19,6 +19,7 @@ pub(crate) fn sum_up(run: &mut Run) {
     let intervals: Vec<_> = schedule.ids().filter_map(|step| interval(run, step)).collect();
     run.summary.timeline.extend(intervals);
     run.summary.critical_path = critical_path(run);
+    run.summary.ready_components = crate::work::ready_components(run);
     run.summary.is_complete = schedule.ids().all(|step| run.steps[step].state.is_ready());
 }
 

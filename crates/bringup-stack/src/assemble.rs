@@ -3,25 +3,30 @@
 use std::cell::OnceCell;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::thread;
 
 use bringup_model::{
-    ApiResource, Apis, Component, Deferral, Finding, GroupKind, Object, RandomField, Release, Role, kinds,
+    ApiResource, Apis, Component, Deferral, Finding, GroupKind, Object, Origin, RandomField, Release, Role, Source,
+    kinds,
 };
-use bringup_tools::{Tool, Tools};
+use bringup_tools::Tool;
 use serde_json::Value;
 
 use crate::rules::render_postponed::RENDER_POSTPONED;
 use crate::scheduling::Scheduling;
+use crate::services::Services;
+use crate::sops::Decryptor;
 use crate::sources::helm::{ChartRenderer, Trial};
-use crate::sources::{Made, SourceSpec, blank, kustomize};
+use crate::sources::kustomize::Tree;
+use crate::sources::{Made, SourceSpec, blank};
 use crate::stack_file::Spec;
-use crate::{LoadError, RenderContext, parallel, patch, rules, sops};
+use crate::{LoadError, RenderContext, Secrecy, parallel, patch, rules, sops};
 
 /// Each round lets a CRD that depends on another chart's CRD show itself.
 const MAX_ROUNDS: usize = 10;
 /// Downloads wait on the network, not on a core.
-const DOWNLOADS: usize = 8;
+pub(crate) const DOWNLOADS: usize = 8;
 
 /// A component on its way to its objects.
 pub(crate) struct Part {
@@ -40,11 +45,11 @@ pub(crate) struct Part {
     own_kinds: BTreeSet<GroupKind>,
     pub(crate) made: Result<Made, LoadError>,
     pub(crate) deferral: Option<Deferral>,
-    may_be_encrypted: bool,
+    sops: Decryptor,
 }
 
 impl Part {
-    pub(crate) fn new(spec: Spec, target: &RenderContext) -> Self {
+    pub(crate) fn new(spec: Spec, target: &RenderContext, sops: &Decryptor) -> Self {
         let namespace = spec.header.namespace.clone().unwrap_or_else(|| target.default_namespace.clone());
         let deferral = match spec.source {
             SourceSpec::Playbook(_) => Some(Deferral::Playbook),
@@ -62,7 +67,7 @@ impl Part {
             own_kinds: BTreeSet::new(),
             made: Ok(Made::default()),
             deferral,
-            may_be_encrypted: target.may_decrypt,
+            sops: sops.clone(),
         }
     }
 
@@ -72,39 +77,42 @@ impl Part {
 
     /// Patches come last, so that they have the last word.
     pub(crate) fn finish(&self, made: Result<Made, LoadError>, scheduling: &Scheduling) -> Result<Made, LoadError> {
-        let mut made = if self.may_be_encrypted { made } else { self.refuse_encrypted_files(made) }?;
+        let mut made = made.map_err(|error| error.map(sops::objects::explain))?;
+        made.is_decrypted = sops::objects::decrypt(&mut made.objects, |all| self.files_of(all), &self.sops)?;
         for object in &mut made.objects {
             object.component.clone_from(&self.spec.header.name);
             scheduling.apply(object, &self.spec.header.name);
         }
         patch::apply(&self.spec.patches, &mut made, &self.namespace)?;
-        if !self.may_be_encrypted {
-            sops::refuse_objects(&made.objects)?;
+        if self.sops.secrecy == Secrecy::Required {
+            sops::objects::refuse(&made.objects)?;
         }
         made.mark_hooks();
         Ok(made)
     }
 
-    fn refuse_encrypted_files(&self, made: Result<Made, LoadError>) -> Result<Made, LoadError> {
-        if let SourceSpec::Kustomize(folder) = &self.spec.source
-            && made.as_ref().ok().is_none_or(|made| sops::is_mentioned_in(&made.objects))
-        {
-            kustomize::inputs(folder).iter().try_for_each(sops::refuse_file)?;
-        }
-        made.map_err(sops::explain)
+    /// The user's files from which these objects come as they are written.
+    fn files_of(&self, objects: &[Object]) -> Vec<Arc<Source>> {
+        let file = |object: &Object| match &object.origin {
+            Origin::Document { text, rendering: None, .. } if self.chart.is_none() => Some(Arc::clone(&text.source)),
+            _ => None,
+        };
+        let mut files: Vec<_> = match &self.spec.source {
+            SourceSpec::Kustomize(folder) => Tree::of(folder).files.iter().filter_map(|it| it.read().ok()).collect(),
+            _ => objects.iter().filter_map(file).collect(),
+        };
+        files.dedup_by(|one, other| Arc::ptr_eq(one, other));
+        files
     }
 
-    fn open(&mut self, scheduling: &Scheduling, tools: &Tools) {
+    fn open(&mut self, scheduling: &Scheduling, services: &Services) {
         match &self.spec.source {
-            SourceSpec::Helm(chart) => match ChartRenderer::new(chart, &self.namespace, tools) {
-                Ok(renderer) => match renderer.refuse_encrypted_values(chart) {
-                    Err(error) if !self.may_be_encrypted => self.made = Err(error),
-                    _ => self.chart = Some(renderer),
-                },
+            SourceSpec::Helm(chart) => match ChartRenderer::new(chart, &self.namespace, services) {
+                Ok(renderer) => self.chart = Some(renderer),
                 Err(error) => self.made = Err(error),
             },
             SourceSpec::Manifests(files) if files.is_empty() && self.spec.trace.is_pending => {}
-            source => self.made = self.finish(source.make(tools), scheduling),
+            source => self.made = self.finish(source.make(services), scheduling),
         }
         // Reading it has shown a missing chart or a broken file, but what it gave is incomplete.
         if let (Ok(made), Some(Deferral::Outputs)) = (&mut self.made, &self.deferral) {
@@ -163,7 +171,8 @@ impl Part {
     pub(crate) fn into_component(self) -> Result<(Component, Vec<Finding>), LoadError> {
         let name = self.spec.header.name.clone();
         let own = |finding: Finding| finding.in_component(&name);
-        let Made { objects, findings, unmatched, mut empty_inputs } = self.made.map_err(|error| error.map(own))?;
+        let Made { objects, findings, unmatched, mut empty_inputs, is_decrypted } =
+            self.made.map_err(|error| error.map(own))?;
         if self.deferral.is_none() && !unmatched.is_empty() {
             return Err(LoadError::Input(unmatched).map(own));
         }
@@ -181,7 +190,8 @@ impl Part {
                 ..chart.release
             }),
             is_payload: matches!(self.spec.source, SourceSpec::Payload(_)),
-            reads_secret: self.spec.trace.is_secret,
+            is_external: matches!(self.spec.source, SourceSpec::Playbook(_)),
+            reads_secret: self.spec.trace.is_secret || is_decrypted,
             deferral: self.deferral,
             ..self.spec.header
         };
@@ -198,13 +208,13 @@ pub(crate) fn added_apis(parts: &[Part], served: &Apis) -> Vec<ApiResource> {
 }
 
 /// Leaves each part with its objects or its error. Nothing here reads the cluster.
-pub(crate) fn assemble(parts: &mut [Part], target: &RenderContext, scheduling: &Scheduling, tools: &Tools) {
+pub(crate) fn assemble(parts: &mut [Part], target: &RenderContext, scheduling: &Scheduling, services: &Services) {
     thread::scope(|scope| {
         if parts.iter().any(|part| matches!(part.spec.source, SourceSpec::Helm(_))) {
             // Finding Helm runs it once, which takes as long as reading the charts. Its error comes again when it is needed.
-            scope.spawn(|| tools.locate(Tool::Helm).ok());
+            scope.spawn(|| services.tools.locate(Tool::Helm).ok());
         }
-        parallel::map(parts.iter_mut().collect(), DOWNLOADS, |part| part.open(scheduling, tools));
+        parallel::map(parts.iter_mut().collect(), DOWNLOADS, |part| part.open(scheduling, services));
     });
     for _ in 0..MAX_ROUNDS {
         let added = added_apis(parts, &target.apis);

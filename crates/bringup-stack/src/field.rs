@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bringup_model::yaml::{Content, Node};
-use bringup_model::{Finding, ObjectPattern, Source, Span, Spanned};
+use bringup_model::{Finding, ObjectPattern, Source, Span, Spanned, login_in};
 use serde_json::Value;
 
 use crate::error::suggest;
@@ -149,6 +149,22 @@ impl<'a> Field<'a> {
         duration(&self.text()?).or_else(|| self.expected("a duration, such as `30s`, `15m` or `1h30m`"))
     }
 
+    /// In lower-case hexadecimal, without the `sha256:` that may stand before it.
+    pub(crate) fn sha256(self) -> Option<String> {
+        let text = self.text()?.trim_start_matches("sha256:").to_ascii_lowercase();
+        let is_digest = text.len() == 64 && text.chars().all(|c| c.is_ascii_hexdigit());
+        if is_digest { Some(text) } else { self.expected("a SHA-256, which has 64 hexadecimal digits") }
+    }
+
+    /// One that is shown and passed to programs, and so may have no password.
+    pub(crate) fn url(self, help: &str) -> Option<String> {
+        let text = self.text()?;
+        if login_in(&text).is_some_and(|login| login.contains(':') || !text.starts_with("ssh://")) {
+            self.report(INVALID_STACK_FILE.error(format!("`{}` must not hold a password", self.key)).help(help));
+        }
+        Some(text)
+    }
+
     /// A map of any content, which may hold secrets and wait for outputs.
     pub(crate) fn free_map(self) -> Option<Value> {
         match self.node.content {
@@ -196,12 +212,30 @@ pub(crate) struct Record<'a> {
 }
 
 impl<'a> Record<'a> {
+    /// One map whose keys are written in several files. Only the `additive` keys may be in more than one.
+    pub(crate) fn merged(records: impl IntoIterator<Item = Self>, additive: &[&str]) -> Option<Self> {
+        records.into_iter().reduce(|mut whole, part| {
+            for field in part.fields.iter().filter(|field| !additive.contains(&field.key)) {
+                if let Some(first) = whole.get(field.key) {
+                    let finding = INVALID_STACK_FILE.error(format!("two files give `{}`", field.key));
+                    let finding = finding.label(field.key_span(), "").label(first.key_span(), "the first");
+                    field.report(finding.help("keep one, and let it read a variable where stacks differ"));
+                }
+            }
+            whole.fields.extend(part.fields);
+            whole.misspelled.extend(part.misspelled);
+            whole
+        })
+    }
+
     /// A key without a value counts as absent.
+    pub(crate) fn all(&self, key: &str) -> std::vec::IntoIter<Field<'a>> {
+        let is_given = |field: &Field<'a>| field.key == key && (!field.node.is_null() || field.node.tag.is_some());
+        self.fields.iter().copied().filter(is_given).collect::<Vec<_>>().into_iter()
+    }
+
     pub(crate) fn get(&self, key: &str) -> Option<Field<'a>> {
-        self.fields
-            .iter()
-            .copied()
-            .find(|field| field.key == key && (!field.node.is_null() || field.node.tag.is_some()))
+        self.all(key).next()
     }
 
     pub(crate) fn require(&self, key: &str) -> Option<Field<'a>> {
@@ -230,11 +264,11 @@ impl<'a> Record<'a> {
     }
 
     pub(crate) fn items(&self, key: &str) -> impl Iterator<Item = Field<'a>> + use<'a> {
-        self.get(key).into_iter().flat_map(Field::items)
+        self.all(key).flat_map(Field::items)
     }
 
     pub(crate) fn entries(&self, key: &str) -> impl Iterator<Item = Field<'a>> + use<'a> {
-        self.get(key).into_iter().flat_map(Field::entries)
+        self.all(key).flat_map(Field::entries)
     }
 
     pub(crate) fn texts(&self, key: &str) -> Vec<String> {

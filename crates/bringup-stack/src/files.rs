@@ -67,6 +67,30 @@ impl Place {
         Source::decode(self.name(), &bytes)
     }
 
+    /// The file, or those in the folder at any depth but for Git's own.
+    pub(crate) fn descendants(&self) -> Result<Vec<Self>, Fault> {
+        if !self.path.is_dir() {
+            return Ok(vec![self.clone()]);
+        }
+        let entries = fs::read_dir(&self.path).and_then(Iterator::collect::<io::Result<Vec<_>>>);
+        let entries =
+            entries.map_err(|error| self.unreadable(&error))?.into_iter().filter(|it| it.file_name() != ".git");
+        let inner = entries.map(|entry| self.with(entry.path())).filter(|it| it.path.exists());
+        Ok(inner.map(|it| it.descendants()).collect::<Result<Vec<_>, _>>()?.concat())
+    }
+
+    /// From the root, with `..` resolved by the names alone.
+    pub(crate) fn absolute(&self) -> PathBuf {
+        let whole = std::path::absolute(Path::new(".").join(&self.path)).unwrap_or_else(|_| self.path.clone());
+        whole.components().fold(PathBuf::new(), |mut path, part| {
+            match part {
+                Component::ParentDir => _ = path.pop(),
+                other => path.push(other),
+            }
+            path
+        })
+    }
+
     /// What a folder holds, by name, without what is hidden.
     pub(crate) fn children(&self) -> Result<Vec<Self>, Fault> {
         let entries = fs::read_dir(&self.path).and_then(Iterator::collect::<io::Result<Vec<_>>>);
@@ -100,10 +124,14 @@ pub(crate) fn write_private(folder: &Path, name: &str, bytes: &[u8]) -> io::Resu
 pub(crate) fn digest(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
     let mut hasher = Sha256::new();
     for part in parts {
-        hasher.update(part.as_ref().len().to_le_bytes());
+        hasher.update((part.as_ref().len() as u64).to_le_bytes());
         hasher.update(part);
     }
     hex(&hasher.finalize())
+}
+
+pub(crate) fn sha256(bytes: &[u8]) -> String {
+    hex(&Sha256::digest(bytes))
 }
 
 pub(crate) fn hex(bytes: &[u8]) -> String {

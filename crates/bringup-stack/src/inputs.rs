@@ -17,6 +17,18 @@ pub struct Inputs {
     pub set: Vec<String>,
     /// The folder that an AICR recipe's paths start from.
     pub recipe_data: Option<PathBuf>,
+    /// Whether the lock file must have every chart.
+    pub is_locked: bool,
+    pub secrecy: Secrecy,
+}
+
+/// How much a command needs the values of secrets. Where it does without one, a stand-in takes its place.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Secrecy {
+    #[default]
+    Required,
+    IfAvailable,
+    Unread,
 }
 
 #[derive(Clone, Debug)]
@@ -31,8 +43,6 @@ pub struct RenderContext {
     pub default_namespace: String,
     /// Argo CD renders a chart at every sync, and without the cluster.
     pub is_for_argo_cd: bool,
-    /// Whether another deployer installs the objects, and may decrypt what SOPS has encrypted.
-    pub may_decrypt: bool,
 }
 
 impl RenderContext {
@@ -51,7 +61,6 @@ impl Default for RenderContext {
             releases: BTreeMap::new(),
             default_namespace: "default".to_owned(),
             is_for_argo_cd: false,
-            may_decrypt: false,
         }
     }
 }

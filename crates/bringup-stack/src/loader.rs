@@ -3,24 +3,30 @@
 use std::collections::BTreeSet;
 use std::mem;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use bringup_model::{
-    ApiResource, ClusterPin, Component, DefaultNamespace, Finding, Object, Origin, Spanned, Stack, kinds,
+    ApiResource, ClusterPin, Component, DefaultNamespace, Finding, Object, Origin, Span, Spanned, Stack, kinds,
 };
 use bringup_tools::Tools;
 use serde_json::{Map, Value};
 
-use crate::assemble::{Part, assemble};
+use crate::assemble::{DOWNLOADS, Part, assemble};
 use crate::field::{NAME_FORM, is_name};
+use crate::files::Place;
 use crate::import::{Foreign, Translation};
+use crate::lock::{Lock, Policy};
 use crate::rules::literal_variable::FileKind;
 use crate::rules::{
-    invalid_option::INVALID_OPTION, invalid_stack_file::INVALID_STACK_FILE, undefined_variable::UNDEFINED_VARIABLE,
+    invalid_option::INVALID_OPTION, invalid_stack_file::INVALID_STACK_FILE, missing_decryption_key,
+    undefined_variable::UNDEFINED_VARIABLE,
 };
+use crate::services::Services;
+use crate::sops::Decryptor;
 use crate::sources::{SourceSpec, detect};
 use crate::stack_file::{Spec, StackFile};
 use crate::variables::Variables;
-use crate::{Inputs, LoadError, Playbook, RenderContext, Variable, lookup};
+use crate::{Inputs, LoadError, Playbook, RenderContext, Variable, lookup, parallel};
 
 pub struct Loader {
     file: StackFile,
@@ -31,23 +37,25 @@ pub struct Loader {
     kubeconfig: Option<PathBuf>,
     /// The playbooks that have run.
     finished: Vec<String>,
-    tools: Tools,
+    services: Services,
 }
 
 impl Loader {
     /// Reads the stack file and works out the variables, secrets included. It renders nothing.
-    #[expect(clippy::needless_pass_by_value, reason = "it uses up standard input, so the inputs can't be used again")]
-    pub fn open(inputs: Inputs, tools: Tools) -> Result<Self, LoadError> {
-        let mut variables = Variables::default();
-        let file = read(&inputs, &mut variables, &tools);
-        let mut loader = Self {
-            file: StackFile::default(),
-            variables,
-            warnings: Vec::new(),
-            kubeconfig: None,
-            finished: Vec::new(),
-            tools,
-        };
+    pub fn open(inputs: &Inputs, tools: &Tools) -> Result<Self, LoadError> {
+        Self::open_with(inputs, tools, None)
+    }
+
+    /// `lock` takes the place of the one beside the stack file.
+    pub(crate) fn open_with(inputs: &Inputs, tools: &Tools, lock: Option<Arc<Lock>>) -> Result<Self, LoadError> {
+        let found = detect::detect(inputs)?;
+        let policy = if inputs.is_locked { Policy::Require } else { Policy::Obey };
+        let lock = lock.map_or_else(|| Lock::beside(found.stack_file.as_deref(), policy).map(Arc::new), Ok)?;
+        let services = Services { tools: tools.clone(), sops: Decryptor::new(tools.clone(), inputs.secrecy), lock };
+        let mut variables = Variables::new(services.sops.clone());
+        let file = read(found, inputs, &mut variables, &services);
+        let (warnings, kubeconfig, finished) = Default::default();
+        let mut loader = Self { file: StackFile::default(), variables, warnings, kubeconfig, finished, services };
         loader.file = file.map_err(|error| loader.masked(error))?;
         loader.warnings = loader.take_findings()?;
         Ok(loader)
@@ -74,6 +82,34 @@ impl Loader {
     /// Those of the stack, then the enabled components' own, then their outputs.
     pub fn variables(&self) -> Vec<Variable> {
         self.variables.list()
+    }
+
+    /// Where each component is declared.
+    pub fn declarations(&self) -> impl Iterator<Item = (&String, &Span)> {
+        self.file.components.iter().filter_map(|spec| Some((&spec.header.name, spec.header.declared.as_ref()?)))
+    }
+
+    /// From now on, images keep the names that their sources give them.
+    pub fn drop_mirror(&mut self) {
+        self.file.scheduling.drop_mirror();
+        self.file.settings.image_mirror.clear();
+    }
+
+    /// Downloads all that the components need, and renders nothing.
+    pub(crate) fn fetch(&self) -> Result<(), LoadError> {
+        let fetch = |spec: &Spec| {
+            spec.source.fetch(&self.services).map_err(|error| error.map(|it| it.in_component(&spec.header.name)))
+        };
+        LoadError::gather(parallel::map(self.file.components.iter().collect(), DOWNLOADS, fetch)).map(drop)
+    }
+
+    pub(crate) fn specs(&self) -> &[Spec] {
+        &self.file.components
+    }
+
+    /// The files that it reads, but for those of the components' sources.
+    pub(crate) fn own_files(&self) -> impl Iterator<Item = &Place> {
+        self.file.files.iter().chain(&self.variables.files)
     }
 
     /// The namespace and the name of each Helm release.
@@ -160,7 +196,7 @@ impl Loader {
                 Err(error) => errors.push(Err(error)),
             }
         }
-        assemble(&mut parts, target, &self.file.scheduling, &self.tools);
+        assemble(&mut parts, target, &self.file.scheduling, &self.services);
         lookup::consult_cluster(&mut parts, target, &self.file.scheduling);
         let done = LoadError::gather(errors.into_iter().chain(parts.into_iter().map(Part::into_component)))?;
         let (components, findings): (Vec<_>, Vec<_>) = done.into_iter().unzip();
@@ -169,6 +205,8 @@ impl Loader {
             self.warnings.clone(),
             self.variables.unused_overrides(),
             self.literals(&components),
+            self.services.lock.warnings(),
+            self.services.sops.unopened(),
             findings.concat(),
         ];
         let findings =
@@ -194,13 +232,13 @@ impl Loader {
         let provided = self.file.components.iter().flat_map(|spec| spec.provided_apis.clone());
         let coming = provided.filter(|api| target.apis.versions(&api.kind).is_empty()).chain(defined);
         part.spec.provided_apis = coming.collect();
-        assemble(std::slice::from_mut(&mut part), target, &self.file.scheduling, &self.tools);
+        assemble(std::slice::from_mut(&mut part), target, &self.file.scheduling, &self.services);
         lookup::consult_cluster_now(&mut part, target, &self.file.scheduling);
 
         let (component, findings) = part.into_component()?;
         let known = &mut stack.components[position];
         (known.objects, known.release, known.deferral) = (component.objects, component.release, None);
-        known.empty_inputs = component.empty_inputs;
+        (known.empty_inputs, known.reads_secret) = (component.empty_inputs, component.reads_secret);
         stack.findings.retain(|finding| finding.component.as_deref() != Some(name));
         stack.findings.extend(findings.into_iter().map(|finding| self.variables.secrets.mask_finding(finding)));
         stack.secrets = self.secrets();
@@ -228,7 +266,7 @@ impl Loader {
     }
 
     fn prepare(&mut self, spec: Spec, target: &RenderContext) -> Result<Part, LoadError> {
-        let mut part = Part::new(self.evaluate(spec)?, target);
+        let mut part = Part::new(self.evaluate(spec)?, target, &self.services.sops);
         part.deferral.take_if(|_| self.finished.contains(&part.spec.header.name));
         Ok(part)
     }
@@ -262,6 +300,7 @@ impl Loader {
 
     /// The warnings so far, unless there are errors.
     fn take_findings(&mut self) -> Result<Vec<Finding>, LoadError> {
+        self.variables.obstacle.take().map_or(Ok(()), Err)?;
         let (mut errors, warnings): (Vec<_>, _) =
             mem::take(&mut self.variables.findings).into_iter().partition(Finding::is_error);
         let place = |error: &Finding| error.labels.first().map(|it| (it.span.source.name.clone(), it.span.range.start));
@@ -271,18 +310,26 @@ impl Loader {
     }
 
     fn masked(&self, error: LoadError) -> LoadError {
-        error.map(|finding| self.variables.secrets.mask_finding(finding))
+        match error.map(|finding| self.variables.secrets.mask_finding(finding)) {
+            LoadError::Input(findings) => LoadError::Input(missing_decryption_key::merge(findings)),
+            other => other,
+        }
     }
 }
 
-fn read(inputs: &Inputs, variables: &mut Variables, tools: &Tools) -> Result<StackFile, LoadError> {
+fn read(
+    found: detect::Found,
+    inputs: &Inputs,
+    variables: &mut Variables,
+    services: &Services,
+) -> Result<StackFile, LoadError> {
     let refuse = |message: String| Err(LoadError::option(INVALID_OPTION.error(message)));
     for (option, name) in [("--name", &inputs.name), ("--namespace", &inputs.namespace)] {
         if name.as_deref().is_some_and(|name| !is_name(name)) {
             return refuse(format!("`{option}` must be {NAME_FORM}"));
         }
     }
-    let detect::Found { stack_file: source, components: others, foreign } = detect::detect(inputs)?;
+    let detect::Found { stack_file: source, components: others, foreign } = found;
     let mut file = match source {
         Some(source) => StackFile::read(&source, inputs.environment.as_deref(), &inputs.set, variables)?,
         None if inputs.environment.is_some() && !foreign.iter().any(Foreign::has_environments) => {
@@ -301,7 +348,7 @@ fn read(inputs: &Inputs, variables: &mut Variables, tools: &Tools) -> Result<Sta
     }
     file.settings.name = file.settings.name.or_else(|| inputs.name.clone());
     let taken: Vec<&str> = file.components.iter().map(|spec| spec.header.name.as_str()).collect();
-    Translation::of(&foreign, &taken, inputs, tools)?.add_to(&mut file)?;
+    Translation::of(&foreign, &taken, inputs, services)?.add_to(&mut file)?;
     for mut spec in others {
         let stem = spec.header.name.clone();
         for number in 2.. {

@@ -1,4 +1,4 @@
-//! Downloads one package and checks it.
+//! Downloads a package and checks it, or a file that a stack names.
 
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
@@ -38,6 +38,11 @@ pub(crate) fn download(channel: &str, package: &Package, to: &Path, reporter: &d
         reporter.on_download_progress(package.name, received);
     }
     if hex(&hasher.finalize()) == package.sha256 { Ok(()) } else { Err(FetchError::Checksum { file: package.file }) }
+}
+
+/// At most one byte more than a file may have.
+pub fn get(url: &str) -> std::io::Result<Vec<u8>> {
+    bringup_model::read_capped(agent().get(url).call().map_err(ureq::Error::into_io)?.into_body().into_reader())
 }
 
 pub(crate) fn hex(bytes: &[u8]) -> String {

@@ -18,12 +18,28 @@ pub(crate) fn for_this_machine() -> &'static [Package] {
 
 const LINUX_64: &[Package] = &[
     Package {
+        name: "cosign 3.0.4",
+        platform: "linux-64",
+        file: "cosign-3.0.4-ha1ccbab_0.conda",
+        size: 26_138_396,
+        sha256: "047e710de2ebe65c847d811f9f9d8cc39fec1ecca160ef2d38522bd5e825793b",
+        programs: &["cosign"],
+    },
+    Package {
         name: "etcd 3.4.16",
         platform: "linux-64",
         file: "etcd-3.4.16-ha8f183a_0.tar.bz2",
         size: 23_939_076,
         sha256: "0ecaf7feef2caa0eb0d9f7fb5054c40a54d269167020ec870f8697617361e8a4",
         programs: &["etcd"],
+    },
+    Package {
+        name: "go-sops 3.13.1",
+        platform: "linux-64",
+        file: "go-sops-3.13.1-hfc2019e_1.conda",
+        size: 29_815_936,
+        sha256: "598feb84ead805c0e51c23eda80f109448a697752a54e98972ed2d0200d3e2a9",
+        programs: &["sops"],
     },
     Package {
         name: "helmfile 1.5.2",

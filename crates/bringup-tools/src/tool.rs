@@ -12,6 +12,9 @@ pub enum Tool {
     Kustomize,
     Kubectl,
     Helmfile,
+    Sops,
+    Cosign,
+    Git,
     Etcd,
     ApiServer,
     ControllerManager,
@@ -26,6 +29,9 @@ impl Tool {
             Self::Kustomize => "kustomize",
             Self::Kubectl => "kubectl",
             Self::Helmfile => "helmfile",
+            Self::Sops => "sops",
+            Self::Cosign => "cosign",
+            Self::Git => "git",
             Self::Etcd => "etcd",
             Self::ApiServer => "kube-apiserver",
             Self::ControllerManager => "kube-controller-manager",
@@ -40,6 +46,10 @@ impl Tool {
             Self::Helm => (3, 13),
             Self::Kustomize => (5, 0),
             Self::Helmfile => (1, 0),
+            // The first that can be told not to look for a newer version.
+            Self::Sops => (3, 8),
+            Self::Cosign => (2, 0),
+            Self::Git => (2, 26),
             Self::Etcd => (3, 4),
             Self::Kubectl => (1, 30),
             // Older servers look for an aggregated API in Endpoints, which can't hold the sandbox's loopback addresses.
@@ -51,7 +61,8 @@ impl Tool {
     pub fn version(self, program: &Path) -> Option<(u32, u32)> {
         let arguments: &[&str] = match self {
             Self::Helm => &["version", "--short"],
-            Self::Kustomize => &["version"],
+            Self::Kustomize | Self::Cosign => &["version"],
+            Self::Sops => &["--version", "--disable-version-check"],
             Self::Kubectl => &["version", "--client"],
             _ => &["--version"],
         };
@@ -76,10 +87,14 @@ impl fmt::Display for Tool {
 }
 
 fn version_in(text: &str) -> Option<(u32, u32)> {
-    text.lines().next()?.split(|c: char| !c.is_ascii_digit() && c != '.').find_map(|word| {
-        let mut numbers = word.split('.').map(str::parse);
-        Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
-    })
+    // cosign starts with its name in large letters.
+    text.lines()
+        .find(|line| line.contains(|c: char| c.is_ascii_digit()))?
+        .split(|c: char| !c.is_ascii_digit() && c != '.')
+        .find_map(|word| {
+            let mut numbers = word.split('.').map(str::parse);
+            Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
+        })
 }
 
 #[cfg(test)]

@@ -22,7 +22,8 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) const STACK_FILE: &str = "bringup.yaml";
-const EXIT_CODES: &str = "Exit codes: 0 fine; 1 the input has an error, or the install failed; 2 bringup couldn't run.";
+const EXIT_CODES: &str = "Exit codes: 0 fine; 1 the input has an error, or the install or a node failed; 2 bringup \
+                          couldn't run; 3 `plan --exit-code` found changes.";
 
 #[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Input")]
@@ -46,12 +47,15 @@ pub(crate) struct InputFlags {
     /// The `recipes` folder that an AICR recipe's paths start from [default: the nearest one above the recipe]
     #[arg(long, value_name = "FOLDER")]
     pub(crate) recipe_data: Option<PathBuf>,
+    /// Fails unless `bringup.lock` has every chart
+    #[arg(long)]
+    pub(crate) locked: bool,
 }
 
 impl InputFlags {
     pub(crate) fn inputs(&self) -> Inputs {
-        let Self { paths, name, namespace, environment, set, recipe_data } = self.clone();
-        Inputs { paths, name, namespace, environment, set, recipe_data }
+        let Self { paths, name, namespace, environment, set, recipe_data, locked } = self.clone();
+        Inputs { paths, name, namespace, environment, set, recipe_data, is_locked: locked, ..Inputs::default() }
     }
 }
 
@@ -80,6 +84,24 @@ impl SettingsFlags {
             ..InputFlags::default()
         })
     }
+}
+
+// For a command that works on what the cluster has recorded.
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Stack")]
+pub(crate) struct InstallationFlags {
+    /// A stack file, of which only the name and the cluster are used [default: bringup.yaml]
+    #[arg(short, long, value_name = "PATH")]
+    pub(crate) file: Option<PathBuf>,
+    /// The stack's name, in place of a file
+    #[arg(long)]
+    pub(crate) name: Option<String>,
+    /// The default namespace with which it was installed
+    #[arg(short, long)]
+    pub(crate) namespace: Option<String>,
+    /// The environment with which it was installed
+    #[arg(long = "env", value_name = "NAME")]
+    pub(crate) environment: Option<String>,
 }
 
 #[derive(Args, Clone)]
@@ -151,7 +173,7 @@ fn purge(text: &str) -> Result<Purge, &'static str> {
     Purge::ALL.into_iter().find(|purge| purge.name() == text).ok_or("choose from `crds`, `namespaces` and `claims`")
 }
 
-fn pattern(text: &str) -> Result<ObjectPattern, &'static str> {
+pub(crate) fn pattern(text: &str) -> Result<ObjectPattern, &'static str> {
     ObjectPattern::parse(text).ok_or("write it like `Deployment/gpu/operator`")
 }
 

@@ -28,7 +28,7 @@ pub(crate) fn write(folder: &Path, files: &BTreeMap<String, File>) -> Result<(),
             found if found.as_ref() == files.get(path).map(|file| &file.bytes) => {
                 // Git doesn't keep a file private.
                 let is_open = folder.join(path).metadata().is_ok_and(|file| file.mode() & 0o077 != 0);
-                due.extend((is_open && files.get(path).is_some_and(|file| file.is_private)).then_some(path));
+                due.extend((is_open && files.get(path).is_some_and(File::is_private)).then_some(path));
             }
             Some(bytes) if path != CHECKSUMS && earlier.get(path) != Some(&checksum(&bytes).as_str()) => {
                 foreign.push(path);
@@ -56,6 +56,5 @@ fn replace(folder: &Path, path: &str, file: Option<&File>) -> io::Result<()> {
         return Ok(());
     };
     fs::create_dir_all(whole.parent().unwrap_or(folder))?;
-    let mode = if file.is_private { 0o600 } else { 0o666 };
-    OpenOptions::new().write(true).create_new(true).mode(mode).open(whole)?.write_all(&file.bytes)
+    OpenOptions::new().write(true).create_new(true).mode(file.mode).open(whole)?.write_all(&file.bytes)
 }

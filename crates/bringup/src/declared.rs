@@ -27,9 +27,8 @@ pub(crate) async fn follow(
     while let Some(files) = contents.discover(&draft.stack.components, &loaded.components, look) {
         files.iter().try_for_each(|(name, text)| fs::write(folder.path().join(name), text)).map_err(failed)?;
         let input = InputFlags { paths: vec![folder.path().join(STACK_FILE)], ..InputFlags::default() };
-        let mut sources = Sources::open(&input, printer)?;
+        let mut sources = Sources::open_with(&input, bringup_stack::Secrecy::IfAvailable, printer)?;
         sources.is_for_argo_cd = contents.is_for_argo_cd();
-        sources.may_decrypt = true;
         loaded = sources.draft(site).await?.stack;
     }
     contents.trim(&mut loaded.components);

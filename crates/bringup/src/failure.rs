@@ -14,6 +14,8 @@ pub(crate) enum Exit {
     Failed = 1,
     /// Usage, a missing file, no cluster.
     CannotRun = 2,
+    /// `plan --exit-code` has found something to change.
+    WouldChange = 3,
     Interrupted = 130,
 }
 

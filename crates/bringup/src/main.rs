@@ -13,6 +13,7 @@ mod playbooks;
 mod prepare;
 mod provision;
 mod report;
+mod rollback;
 mod rules;
 mod verification;
 

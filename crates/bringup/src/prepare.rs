@@ -1,7 +1,5 @@
 //! From files and a cluster's facts to a checked plan.
 
-use std::sync::Arc;
-
 use bringup_check as check;
 use bringup_check::{Answers, Purpose};
 use bringup_cluster::{Access, Cluster};
@@ -10,7 +8,7 @@ use bringup_knowledge::Knowledge;
 use bringup_model::{Finding, Stack, Version, did_you_mean, quoted_list};
 use bringup_plan::rules::unknown_name::UNKNOWN_NAME;
 use bringup_plan::{Facts, Offline, Options, Plan, UncheckedPlan, release};
-use bringup_stack::{LoadError, Loader, RenderContext};
+use bringup_stack::{Inputs, LoadError, Loader, RenderContext, Secrecy};
 use bringup_tools::Tools;
 use tokio::task::block_in_place;
 
@@ -53,6 +51,27 @@ impl Site {
         Ok(Self::Offline(Facts::assumed(target, kube_version)))
     }
 
+    /// What can be read before a stack is rendered. `releases` names its Helm releases, given the default namespace.
+    pub(crate) async fn first_facts(
+        &self,
+        namespace: Option<&String>,
+        releases: impl FnOnce(&str) -> Vec<(String, String)>,
+    ) -> Result<Facts, Failure> {
+        let mut facts = match self {
+            Self::Live { cluster, .. } => cluster.facts().await?,
+            Self::Offline(facts) => facts.clone(),
+        };
+        if let Some(namespace) = namespace {
+            facts.default_namespace.clone_from(namespace);
+        }
+        if let Some(cluster) = self.cluster() {
+            let mut wanted = bringup_plan::wanted_first(&releases(&facts.default_namespace));
+            wanted.extend(bringup_plan::wanted_state(&facts.state_namespace));
+            cluster.read(wanted, &mut facts).await?;
+        }
+        Ok(facts)
+    }
+
     pub(crate) fn cluster(&self) -> Option<&Cluster> {
         match self {
             Self::Live { cluster, .. } => Some(cluster),
@@ -68,8 +87,6 @@ pub(crate) struct Sources {
     pub(crate) loader: Loader,
     pub(crate) tools: Tools,
     pub(crate) is_for_argo_cd: bool,
-    /// Flux decrypts SOPS files, and Argo CD does with a plugin.
-    pub(crate) may_decrypt: bool,
     namespace: Option<String>,
     printer: Printer,
 }
@@ -84,25 +101,24 @@ pub(crate) struct Draft {
 
 impl Sources {
     pub(crate) fn open(flags: &InputFlags, printer: &Printer) -> Result<Self, Failure> {
-        let tools = Tools::new(Arc::new(printer.downloads()));
+        Self::open_with(flags, Secrecy::Required, printer)
+    }
+
+    pub(crate) fn open_with(flags: &InputFlags, secrecy: Secrecy, printer: &Printer) -> Result<Self, Failure> {
+        let tools = printer.tools();
         crate::playbooks::refuse(flags)?;
-        let loader = block_in_place(|| Loader::open(flags.inputs(), tools.clone()))?;
+        let loader = block_in_place(|| Loader::open(&Inputs { secrecy, ..flags.inputs() }, &tools))?;
         printer.mask(loader.secrets());
-        Ok(Self {
-            loader,
-            tools,
-            is_for_argo_cd: false,
-            may_decrypt: false,
-            namespace: flags.namespace.clone(),
-            printer: printer.clone(),
-        })
+        printer.learn_declarations(loader.declarations());
+        Ok(Self { loader, tools, is_for_argo_cd: false, namespace: flags.namespace.clone(), printer: printer.clone() })
     }
 
     pub(crate) async fn draft(&mut self, site: &Site) -> Result<Draft, Failure> {
         let knowledge = Knowledge::of(self.loader.settings()).map_err(Failure::of_input)?;
         let mut facts = self.first_facts(site).await?;
-        check_target(&facts, &knowledge)?;
         if facts.source == bringup_plan::FactSource::Assumed {
+            facts.target = facts.target.or_else(|| self.loader.settings().target.clone());
+            check_target(&facts, &knowledge)?;
             facts.apis = bringup_knowledge::apis_of(&knowledge, facts.target.as_deref(), facts.version());
         }
         let target = self.target(site, &facts);
@@ -140,21 +156,8 @@ impl Sources {
         external
     }
 
-    /// What can be read before the stack is rendered.
     async fn first_facts(&self, site: &Site) -> Result<Facts, Failure> {
-        let mut facts = match site {
-            Site::Live { cluster, .. } => cluster.facts().await?,
-            Site::Offline(facts) => facts.clone(),
-        };
-        if let Some(namespace) = &self.namespace {
-            facts.default_namespace.clone_from(namespace);
-        }
-        if let Some(cluster) = site.cluster() {
-            let mut wanted = bringup_plan::wanted_first(&self.loader.releases(&facts.default_namespace));
-            wanted.extend(bringup_plan::wanted_state(&facts.state_namespace));
-            cluster.read(wanted, &mut facts).await?;
-        }
-        Ok(facts)
+        site.first_facts(self.namespace.as_ref(), |namespace| self.loader.releases(namespace)).await
     }
 
     fn target(&self, site: &Site, facts: &Facts) -> RenderContext {
@@ -169,7 +172,6 @@ impl Sources {
                 _ => None,
             },
             is_for_argo_cd: self.is_for_argo_cd,
-            may_decrypt: self.may_decrypt,
             releases: releases
                 .map(|release| (release.clone(), release::history(facts, &release.0, &release.1)))
                 .collect(),

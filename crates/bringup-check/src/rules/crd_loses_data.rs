@@ -71,6 +71,24 @@ fn lost(old: Schema, new: Schema, path: &FieldPath, found: &mut Vec<FieldPath>) 
     }
 }
 
+/// All that a CRD has and its successor hasn't, whether or not any object uses it.
+pub fn losses(live: &Value, new: &Value) -> Vec<String> {
+    let mut all = Vec::from_iter((live.at("spec.scope") != new.at("spec.scope")).then(|| "its scope".to_owned()));
+    for version in live.items("spec.versions") {
+        let (name, mut fields) = (version.text_or_empty("name"), Vec::new());
+        match new.items("spec.versions").iter().find(|it| it["name"] == name) {
+            Some(kept) if kept.is_true("served") || !version.is_true("served") => {
+                if let Some((old, new)) = Schema::of_crd(live, name).zip(Schema::of_crd(new, name)) {
+                    lost(old, new, &FieldPath::default(), &mut fields);
+                }
+                all.extend((!fields.is_empty()).then(|| format!("{} of `{name}`", quoted_list(fields))));
+            }
+            _ => all.push(format!("the version `{name}`")),
+        }
+    }
+    all
+}
+
 /// The version in which the objects are read, and the fields that its new schema loses.
 fn lost_fields<'a>(crd: &Item, live: &'a Value) -> Option<(&'a str, Vec<FieldPath>)> {
     let version = live.items("spec.versions").iter().find(|it| it.is_true("storage"))?.text("name")?;

@@ -35,7 +35,8 @@ struct Pull<'a> {
 #[derive(Default)]
 pub struct Pulls<'a> {
     all: Vec<Pull<'a>>,
-    untold: Vec<Finding>,
+    /// For the images whose tags depend on nodes that aren't known.
+    pub untold: Vec<Finding>,
 }
 
 fn nodes_for<'a>(plan: &'a Plan, place: &ImageUse<'a>) -> Vec<&'a Value> {
@@ -69,7 +70,7 @@ fn names_on(plan: &Plan, image: &str, place: &ImageUse, node: &Value) -> Option<
     Some(suffixes.map(|suffix| format!("{image}{suffix}")).collect::<Vec<_>>()).filter(|names| !names.is_empty())
 }
 
-fn is_pulled(image: &str, place: &ImageUse) -> bool {
+pub(super) fn is_pulled(image: &str, place: &ImageUse) -> bool {
     let (field, holder) = (place.path.find(&place.item.body), place.path.parent().find(&place.item.body));
     // An operator has its own default for an image that is given in parts and without a version.
     let is_whole = !field.is_object() || image.rsplit('/').next().is_some_and(|last| last.contains(':'));

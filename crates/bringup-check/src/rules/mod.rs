@@ -29,6 +29,8 @@ pub mod missing_reference;
 pub mod missing_rights;
 pub mod nodes_left_half_done;
 pub mod not_checked;
+pub mod not_mirrored;
+pub mod not_rolled_back;
 pub mod object_in_two_releases;
 pub mod object_too_large;
 pub mod operator_installed_already;
@@ -109,6 +111,7 @@ static CHECKS: &[&Check] = &[
     &release_has_removed_api::CHECK,
     &failed_hook_left_behind::CHECK,
     &release_too_large::CHECK,
+    &not_mirrored::CHECK,
     &policy_not_evaluated::CHECK,
     &not_checked::CHECK,
 ];

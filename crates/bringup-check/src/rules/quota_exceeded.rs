@@ -1,4 +1,4 @@
-use bringup_model::{FieldPath, Finding, HookEvent, Json, ObjectKey, Quantity, kinds, quoted_list};
+use bringup_model::{FieldPath, Finding, Json, ObjectKey, Quantity, kinds, quoted_list};
 use bringup_plan::resources::{self, Amounts, add, amounts};
 use bringup_plan::{Change, ItemId, PodTemplate};
 use serde_json::Value;
@@ -152,8 +152,7 @@ fn check(forecast: &Forecast, findings: &mut Findings) {
             residents().filter(|it| it.is_due && quota::covers_pod(quota, it.spec()) && !it.precedes(forecast, quota))
         {
             let key = &workload.item.key;
-            let is_last =
-                workload.item.events.iter().any(|it| matches!(it, HookEvent::PostInstall | HookEvent::PostUpgrade));
+            let is_last = workload.item.events.iter().any(|it| it.follows_objects());
             let (who, used) = if workload.template.runs_to_completion() {
                 (key.to_string(), if is_last { &after } else { &before })
             } else if needs_spare_pod(workload) {

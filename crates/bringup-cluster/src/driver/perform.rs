@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::{Completed, Handoff, reread};
 use crate::api::builtin;
 use crate::lock::Lock;
-use crate::{Cluster, Write, record, write};
+use crate::{Cluster, Write, history, record, write};
 
 /// An error ends the run. Any other failure is the engine's to judge.
 pub(super) async fn perform(
@@ -24,6 +24,11 @@ pub(super) async fn perform(
     let reply = match request {
         Request::Lock(plan) => Ok(Reply::Locked { are_facts_stale: lock.acquire(&plan.facts).await? }),
         Request::StoreInventory(plan, inventory) => Ok(done(store_inventory(cluster, &plan, &inventory).await?)),
+        Request::OpenRevision(plan) => history::reply(history::open(cluster, &plan).await),
+        Request::CloseRevision(plan, state, outcome) => {
+            history::reply(history::close(cluster, &plan, state, outcome).await)
+        }
+        Request::EraseHistory(plan) => history::reply(history::erase(cluster, &plan).await.map(|()| None)),
         Request::StoreUnfinished(hooks) => {
             let (leases, key) = (builtin(&kinds::LEASE), lock_key(&cluster.state_namespace));
             let stored = cluster.patch(&leases, &key, &hooks.patch(), &Write::OWN).await;

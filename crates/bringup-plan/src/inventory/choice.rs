@@ -14,7 +14,8 @@ use crate::Items;
 pub(crate) struct Selection<'a> {
     pub(crate) choice: &'a Choice,
     pub(crate) adopts: bool,
-    pub(crate) deletes: bool,
+    /// Whether the run records the installation as it finds it.
+    pub(crate) keeps_identity: bool,
 }
 
 /// Lets a release be compared like an object.

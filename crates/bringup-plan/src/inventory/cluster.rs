@@ -97,7 +97,7 @@ impl Inventories {
                 // An object may have seemed to take it only because its kind wasn't served yet.
                 let may_take_default = stack.components.iter().any(|it| it.deferral.is_some())
                     || own.installation.namespace.as_ref() == Some(&facts.default_namespace);
-                if selection.deletes {
+                if selection.keeps_identity {
                     installation = own.installation;
                 } else if may_take_default && stack.default_namespace == DefaultNamespace::Unused {
                     installation.namespace = own.installation.namespace;

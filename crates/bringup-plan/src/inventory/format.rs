@@ -34,7 +34,7 @@ impl InventoryName {
         stored.label(LABEL).map(|name| Self(name.to_owned())).filter(|name| name.key("").name == stored.name())
     }
 
-    pub(super) fn all_for(stack: &str) -> impl Iterator<Item = Self> {
+    pub(crate) fn all_for(stack: &str) -> impl Iterator<Item = Self> {
         let numbered = (2..u32::MAX).map(|number| format!("{}.{number}", stem(stack)));
         std::iter::once(stack.to_owned()).chain(numbered).map(Self)
     }

@@ -55,7 +55,7 @@ pub(super) fn order(order: &mut Order) {
             hooks[..position].iter().for_each(|earlier| order.link(*earlier, *hook, &by_weight));
             order.link(*hook, finish, &wait(Because::Part, "this is one of those hooks"));
         }
-        if matches!(event, HookEvent::PreInstall | HookEvent::PreUpgrade) {
+        if event.precedes_objects() {
             before_objects(order, component, event, finish);
         } else {
             after_objects(order, component, event, &hooks);

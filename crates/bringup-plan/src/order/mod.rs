@@ -135,7 +135,7 @@ impl<'a> Order<'a> {
             let distance = |from: &&StepId| match (self.event(**from), self.event(to)) {
                 (Some(_), Some(_)) if self.phase(**from) == self.phase(to) => 0,
                 (None, _) => 1,
-                (Some(HookEvent::PreInstall | HookEvent::PreUpgrade), _) => 2,
+                (Some(event), _) if event.precedes_objects() => 2,
                 (Some(_), _) => 3,
             };
             if let Some(from) = steps.iter().min_by_key(distance) {

@@ -51,6 +51,8 @@ pub struct ReleaseState {
     pub is_unreadable: bool,
     /// The newest revision, or 0.
     pub revision: i64,
+    /// The chart's version in the newest revision.
+    pub chart_version: Option<String>,
     /// What the chart is told if it has changed.
     pub(crate) next: Revision,
     /// While it isn't installed, the kinds and names of the hooks in its failed revisions.
@@ -196,6 +198,26 @@ impl PlanData {
         let is_unsettled = item.namespace().is_none() && self.apis.preferred(&item.key.kind).is_none();
         let namespace = if is_unsettled { Some(self.default_namespace(item)) } else { item.namespace() };
         item.key.kind.named(namespace, &item.key.name)
+    }
+
+    /// The components in which the run writes or deletes anything, as far as this plan can tell.
+    pub fn changed_components(&self) -> BTreeSet<&str> {
+        let Removal { objects, releases, replacements, .. } = &self.removal;
+        let is_changed = |(id, item): &(ItemId, &Item)| {
+            item.is_written() || matches!(replacements.get(id), Some(verdict::Verdict::Delete(_)))
+        };
+        let written = self.items.iter().filter(is_changed).flat_map(|(_, item)| item.components.iter().copied());
+        let released =
+            self.components().map(|it| it.0).filter(|it| self.releases.get(it).is_some_and(|it| it.is_changed));
+        let installed =
+            written.chain(released).filter(|_| !self.options.deletes).map(|it| &self.stack.components[it].name);
+        let removed = objects.iter().map(|it| &it.component).chain(releases.iter().map(|it| &it.component));
+        installed.chain(removed).map(String::as_str).collect()
+    }
+
+    /// A playbook runs each time, and nobody knows beforehand what it will do.
+    pub fn may_change_anything(&self) -> bool {
+        !self.changed_components().is_empty() || self.components().any(|(_, component)| component.is_external)
     }
 
     pub fn has_errors(&self) -> bool {

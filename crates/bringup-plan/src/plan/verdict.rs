@@ -54,6 +54,8 @@ pub enum Keep {
     Staying,
     /// With the server's reason.
     Unreadable(String),
+    /// A rollback finds that it is older than the revision, which didn't have it.
+    Adopted,
     EmptyInput,
     NoPrune,
     Unnamed,
@@ -86,6 +88,7 @@ impl fmt::Display for Keep {
             Self::HasDependents => f.write_str("the owner of live objects"),
             Self::Staying => f.write_str("not being deleted itself"),
             Self::Unreadable(reason) => write!(f, "unreadable: {reason}"),
+            Self::Adopted => f.write_str("older than the revision, so it was adopted and not created since"),
             Self::EmptyInput => f.write_str("left for a run with `--allow-empty`, since an input has become empty"),
             Self::NoPrune => f.write_str("left for a run without `--no-prune`"),
             Self::Unnamed => f.write_str("a stack without a name prunes nothing"),

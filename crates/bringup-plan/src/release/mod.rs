@@ -4,7 +4,8 @@ pub(crate) mod history;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bringup_model::{
-    DeletePolicy, Hook, HookEvent, Json, Object, Origin, Role, Source, kinds, read_objects, type_chart_metadata, yaml,
+    Apis, DeletePolicy, Hook, HookEvent, Json, Object, Origin, Role, Source, kinds, read_objects, type_chart_metadata,
+    yaml,
 };
 use flate2::Compression;
 use serde_json::{Value, json};
@@ -80,6 +81,17 @@ pub fn objects(record: &Value) -> Option<Vec<Object>> {
         Object { role, ..Object::new(body, Origin::Generated) }
     };
     Some(stored.into_iter().map(restore).collect())
+}
+
+/// As [`objects`], each with the namespace that it went to.
+pub(crate) fn placed_objects(record: &Value, namespace: &str, apis: &Apis) -> Option<Vec<Object>> {
+    let place = |mut object: Object| {
+        let is_namespaced = apis.preferred(&object.key.kind).is_none_or(|resource| resource.namespaced);
+        let namespace = object.namespace().unwrap_or(namespace).to_owned();
+        object.set_namespace(is_namespaced.then_some(&namespace));
+        object
+    };
+    Some(objects(record)?.into_iter().map(place).collect())
 }
 
 /// What Helm puts into the Secret, and the size limit applies to.
@@ -162,6 +174,11 @@ pub(crate) fn release_record(plan: &PlanData, component: usize, has_succeeded: b
         }))
     };
     let action = if state.next.is_install { "Install" } else { "Upgrade" };
+    let description = match release.restores.filter(|_| state.is_installed) {
+        Some(revision) if has_succeeded => format!("Rollback to {revision}"),
+        Some(revision) => format!("Rollback to {revision} failed (by bringup)"),
+        None => format!("{action} {} (by bringup)", if has_succeeded { "complete" } else { "failed" }),
+    };
     Some(json!({
         "name": release.name,
         "namespace": release.namespace,
@@ -169,7 +186,7 @@ pub(crate) fn release_record(plan: &PlanData, component: usize, has_succeeded: b
         "info": {
             "first_deployed": state.first_deployed.as_deref().unwrap_or(now),
             "last_deployed": now,
-            "description": format!("{action} {} (by bringup)", if has_succeeded { "complete" } else { "failed" }),
+            "description": description,
             "status": if has_succeeded { "deployed" } else { "failed" },
         },
         "chart": {"metadata": release.metadata, "values": release.default_values},

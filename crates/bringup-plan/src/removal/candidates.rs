@@ -158,12 +158,6 @@ fn staying(plan: &PlanData) -> BTreeSet<ObjectKey> {
 fn stored_objects(plan: &PlanData, name: &ReleaseName) -> Vec<Vec<Object>> {
     let records = release::records(&plan.facts, &name.namespace, &name.name);
     let deployed = records.iter().rposition(|secret| secret.label("status") == Some("deployed"));
-    let settle = |mut object: Object| {
-        let is_namespaced = plan.apis.preferred(&object.key.kind).is_none_or(|resource| resource.namespaced);
-        let namespace = object.namespace().unwrap_or(&name.namespace).to_owned();
-        object.set_namespace(is_namespaced.then_some(&namespace));
-        object
-    };
     let revisions = records[deployed.unwrap_or_default()..].iter().filter_map(|secret| release::decode(secret));
-    revisions.map(|record| release::objects(&record).unwrap_or_default().into_iter().map(settle).collect()).collect()
+    revisions.map(|record| release::placed_objects(&record, &name.namespace, &plan.apis).unwrap_or_default()).collect()
 }

@@ -94,6 +94,8 @@ impl Candidates {
             Some(Keep::NoPrune)
         } else if !plan.options.deletes && plan.stack.name.is_none() {
             Some(Keep::Unnamed)
+        } else if predates_rollback(plan, case.live) {
+            Some(Keep::Adopted)
         } else if self.emptied.contains(case.component) {
             Some(Keep::EmptyInput)
         } else if self.objects[key].is_hook && may_hold_key(&key.kind) && keeps_keys(plan) {
@@ -140,6 +142,11 @@ impl Candidates {
         for case in replacements::cases(plan, &spared) {
             removal.note_dependents(&case, &self.census);
         }
+        // A release that was taken over is left to Helm again.
+        let is_adopted =
+            |name: &String| removal.kept.iter().any(|it| it.reason == Keep::Adopted && it.component == *name);
+        self.releases.retain(|it| !is_adopted(&it.component));
+        self.hooks.retain(|it| !is_adopted(&it.component));
         if !plan.options.keeps_leftovers {
             removal.releases = std::mem::take(&mut self.releases);
             removal.hooks = self.hooks.iter().filter(|hook| runs(plan, hook)).cloned().collect();
@@ -207,6 +214,11 @@ impl Removal {
     fn note_dependents(&mut self, case: &Case, census: &Census) {
         self.dependent_kinds.insert(case.live.text_or_empty("metadata.uid").to_owned(), case.dependent_kinds(census));
     }
+}
+
+fn predates_rollback(plan: &PlanData, live: &Value) -> bool {
+    let began = plan.options.rollback.as_ref().and_then(|rollback| rollback.began.as_deref());
+    live.text("metadata.creationTimestamp").zip(began).is_some_and(|(created, began)| created < began)
 }
 
 fn keeps_keys(plan: &PlanData) -> bool {

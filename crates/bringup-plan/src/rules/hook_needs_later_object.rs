@@ -1,6 +1,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
-use bringup_model::{Finding, HookEvent, Severity, quoted_list};
+use bringup_model::{Finding, Severity, quoted_list};
 
 use crate::remedies::switched_off;
 use crate::{Action, Because, Gate, PlanData, Strength};
@@ -29,7 +29,9 @@ pub(crate) fn report(plan: &PlanData) -> Vec<Finding> {
     }
     let mut needs = BTreeMap::new();
     for step in graph.ids() {
-        if let Action::Hook(hook, HookEvent::PreInstall | HookEvent::PreUpgrade) = graph[step].action {
+        if let Action::Hook(hook, event) = graph[step].action
+            && event.precedes_objects()
+        {
             let direct =
                 graph.edges_into(step).filter(|edge| edge.strength >= Strength::Firm && edge.gate == Gate::Start);
             let later = direct.filter(|edge| hoisted.contains(&edge.from)).filter_map(|edge| graph[edge.from].item());

@@ -1,11 +1,11 @@
-//! Lays out a run: the lock, the inventory, the plan's steps, the last check, and then the removal.
+//! Lays out a run: the lock, the revision, the inventory, the plan's steps, the last check, and then the removal.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use bringup_plan::{Action, Gate, Milestone, Plan, StepId, Strength};
 
-use super::{InventoryUpdate, Link, Planned, Schedule, Work, removal};
+use super::{HistoryUpdate, InventoryUpdate, Link, Planned, Schedule, Work, removal};
 
 impl Schedule {
     pub(crate) fn of(plan: &Arc<Plan>) -> Self {
@@ -13,11 +13,15 @@ impl Schedule {
         let installs = if plan.options.deletes { Vec::new() } else { builder.add_plan(plan) };
         let (early, rest) = before_the_lock(plan, &installs);
         let lock = builder.add(Work::Lock, &early);
-        let widen = builder.add(Work::Inventory(InventoryUpdate::Widen), &[lock]);
+        let open = builder.add(Work::History(HistoryUpdate::Open), &[lock]);
+        let widen = builder.add(Work::Inventory(InventoryUpdate::Widen), &[open]);
         rest.iter().for_each(|step| builder.link(widen, *step, false));
         let start = if plan.options.deletes { widen } else { wind_up(&mut builder, &installs, widen) };
         let removed = removal::add(&mut builder, plan, start, widen);
-        builder.add(Work::Inventory(InventoryUpdate::Narrow), &[removed]);
+        let erase = builder.add(Work::History(HistoryUpdate::Erase), &[removed]);
+        let narrow = builder.add(Work::Inventory(InventoryUpdate::Narrow), &[erase]);
+        let close = builder.add(Work::History(HistoryUpdate::Close), &[open]);
+        builder.link(narrow, close, true);
 
         let Builder { works, links } = builder;
         let (mut incoming, mut outgoing) = (vec![Vec::new(); works.len()], vec![Vec::new(); works.len()]);

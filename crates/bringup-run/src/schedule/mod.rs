@@ -30,6 +30,7 @@ pub(crate) enum Work {
     Planned(Planned),
     Lock,
     Inventory(InventoryUpdate),
+    History(HistoryUpdate),
     /// If this event's hooks haven't all succeeded, deletes those that ask for it.
     CleanUpFailedHooks(Planned),
     /// If this component hasn't finished, records its release as failed.
@@ -58,6 +59,16 @@ pub(crate) enum InventoryUpdate {
     DeletionBegun,
     /// Forgets what has been removed.
     Narrow,
+}
+
+/// In the order of a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum HistoryUpdate {
+    Open,
+    /// If nothing is left of the stack. It goes before the inventory does, which is how a later run would find it.
+    Erase,
+    /// However the run went.
+    Close,
 }
 
 /// A step of some plan's graph. The ids in that graph count from `offset` in the schedule.
@@ -146,7 +157,7 @@ impl Schedule {
             Work::MarkUninstalling(it) | Work::EraseRelease(it) => &it.component,
             Work::Delete(deletion) => &deletion.component,
             Work::DeleteExternal(component) => component,
-            Work::Lock | Work::Inventory(_) | Work::Confirm | Work::Barrier(_) => return None,
+            Work::Lock | Work::Inventory(_) | Work::History(_) | Work::Confirm | Work::Barrier(_) => return None,
         })
     }
 
@@ -158,6 +169,7 @@ impl Schedule {
             }
             Work::Lock => "the lock".to_owned(),
             Work::Inventory(_) => "the inventory".to_owned(),
+            Work::History(_) => "the history".to_owned(),
             Work::Confirm => "the last check".to_owned(),
             Work::MarkUninstalling(it) | Work::EraseRelease(it) => format!("the release `{}`", it.release),
             Work::Delete(deletion) => deletion.key.to_string(),

@@ -62,7 +62,7 @@ fn store_unfinished(run: &mut Run, step: StepId, update: InventoryUpdate) {
     run.send(step, Request::StoreUnfinished(unfinished));
 }
 
-fn finished_components(run: &Run) -> BTreeSet<usize> {
+pub(super) fn finished_components(run: &Run) -> BTreeSet<usize> {
     let finishes = run.schedule.installs().filter(|it| *it.action() == Action::Finish);
     finishes.filter(|it| run.steps[it.id()].state.is_ready()).map(|it| it.step().component).collect()
 }

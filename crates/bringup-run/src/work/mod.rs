@@ -4,6 +4,7 @@ mod confirm;
 mod crd;
 mod deletion;
 mod drift;
+mod history;
 mod hooks;
 mod inventory;
 mod olm;
@@ -18,6 +19,7 @@ use bringup_plan::{Action, StepId, release};
 
 pub(crate) use self::crd::look_for_kinds_soon;
 pub(crate) use self::drift::undoing;
+pub(crate) use self::history::ready_components;
 pub(crate) use self::verdict::verdict;
 pub(crate) use self::wait::is_read_since;
 use crate::event::Event;
@@ -45,6 +47,7 @@ pub(crate) fn start(run: &mut Run, step: StepId) {
         Work::Planned(planned) => start_planned(run, planned),
         Work::Lock => run.send(step, Request::Lock(plan)),
         Work::Inventory(update) => inventory::store(run, step, *update),
+        Work::History(update) => history::start(run, step, *update),
         Work::CleanUpFailedHooks(finish) if run.steps[finish.id()].state.is_ready() => run.become_ready(step),
         Work::CleanUpFailedHooks(finish) => hooks::clean_up(run, step, finish),
         Work::RecordFailure(finish) if has_left_half_a_release(run, finish) => record(run, step, finish, false),
@@ -124,6 +127,7 @@ pub(crate) fn conclude(run: &mut Run, step: StepId, reply: Result<Reply, ApiErro
     }
     match (schedule.work(step), reply) {
         (_, Ok(Reply::External(Err(findings)))) => run.fail(step, findings),
+        (Work::History(update), reply) => history::conclude(run, step, *update, reply),
         (Work::Planned(planned), Ok(reply)) => conclude_planned(run, planned, reply),
         (Work::Confirm, reply) => confirm::on_reread(run, step, reply),
         (Work::Delete(_) | Work::DeleteLeftover(_), reply) => deletion::conclude(run, step, reply),

@@ -23,6 +23,9 @@ pub(super) struct Entry {
     pub(super) needs: Vec<Spanned<String>>,
     pub(super) patches: Vec<Node>,
     pub(super) waits: bool,
+    pub(super) is_atomic: bool,
+    /// Whether its inline values may hold a secret.
+    pub(super) reads_secret: bool,
 }
 
 pub(super) enum Body {
@@ -37,11 +40,14 @@ pub(super) struct Chart {
     pub(super) location: Spanned<Location>,
     pub(super) release: String,
     pub(super) values: Vec<Values>,
+    /// It must have signed the chart.
+    pub(super) keyring: Option<PathBuf>,
 }
 
 pub(super) enum Location {
     Local(PathBuf),
     Remote { chart: String, repo: Option<String>, version: Option<String>, plain_http: bool },
+    Git { url: String, reference: String, path: String },
 }
 
 pub(super) enum Values {
@@ -51,7 +57,13 @@ pub(super) enum Values {
 
 impl Entry {
     pub(super) fn new(name: Spanned<String>, namespace: Option<Spanned<String>>, body: Body) -> Self {
-        Self { name, namespace, is_enabled: true, body, needs: Vec::new(), patches: Vec::new(), waits: true }
+        let (needs, patches, is_atomic, reads_secret) = Default::default();
+        Self { name, namespace, is_enabled: true, body, needs, patches, waits: true, is_atomic, reads_secret }
+    }
+
+    /// As JSON.
+    pub(super) fn inline_values(&self) -> String {
+        self.to_node(&|_| String::new(), "").into_value()["helm"]["values"].to_string()
     }
 
     /// `respell` gives the text for each path. Rendered manifests get the path `rendered`.
@@ -67,6 +79,7 @@ impl Entry {
             Body::Kustomize(folder) => ("kustomize", path(folder)),
             Body::Rendered(_) => ("manifests", node(rendered, here)),
         });
+        fields.extend(self.is_atomic.then(|| ("atomic", node(true, here))));
         fields.extend((!self.patches.is_empty()).then(|| ("patches", list(self.patches.clone(), here))));
         map(fields, here)
     }
@@ -81,6 +94,7 @@ impl Entry {
             spec.source = SourceSpec::Manifests(vec![Manifest::Text(Arc::clone(text))]);
         }
         spec.header.needs = self.needs.iter().filter(|need| is_enabled(&need.value)).cloned().collect();
+        spec.trace.is_secret = self.reads_secret;
         spec.header.imported = Some(Imported { waits: self.waits });
         Ok(spec)
     }
@@ -94,12 +108,16 @@ impl Chart {
             Location::Remote { chart, repo, version, .. } => {
                 vec![("chart", Some(chart.clone())), ("repo", repo.clone()), ("version", version.clone())]
             }
+            Location::Git { url, reference, path } => {
+                vec![("chart", Some(path.clone())), ("git", Some(url.clone())), ("ref", Some(reference.clone()))]
+            }
         };
         let texts = texts.into_iter().chain([("release", Some(self.release.clone()).filter(|it| it != component))]);
         let mut fields: Vec<_> = texts.filter_map(|(key, text)| Some((key, node(text?, here)))).collect();
         if matches!(self.location.value, Location::Remote { plain_http: true, .. }) {
             fields.push(("plainHttp", node(true, here)));
         }
+        fields.extend(self.keyring.iter().map(|path| ("signed", node(json!({"keyring": respell(path)}), here))));
         let values = self.values.iter().map(|values| match values {
             Values::File(path) => node(respell(&path.value), &path.span),
             Values::Map(map) => map.clone(),

@@ -14,7 +14,6 @@ use std::path::Path;
 use std::sync::Arc;
 
 use bringup_model::{ClusterPin, Finding, Source, Spanned};
-use bringup_tools::Tools;
 
 use self::entry::Entry;
 pub use self::write::translate;
@@ -24,6 +23,7 @@ use crate::rules::{
     invalid_import::INVALID_IMPORT, invalid_option::INVALID_OPTION, invalid_stack_file::INVALID_STACK_FILE,
     unreadable_input::UNREADABLE_INPUT, unsupported_key::UNSUPPORTED_KEY,
 };
+use crate::services::Services;
 use crate::stack_file::StackFile;
 use crate::{Inputs, LoadError};
 
@@ -71,13 +71,18 @@ pub(crate) struct Translation {
 
 impl Translation {
     /// `taken` are the names of the stack's other components.
-    pub(crate) fn of(foreign: &[Foreign], taken: &[&str], inputs: &Inputs, tools: &Tools) -> Result<Self, LoadError> {
+    pub(crate) fn of(
+        foreign: &[Foreign],
+        taken: &[&str],
+        inputs: &Inputs,
+        services: &Services,
+    ) -> Result<Self, LoadError> {
         if inputs.recipe_data.is_some() && !foreign.iter().any(|input| matches!(input, Foreign::Recipe(_))) {
             return Err(LoadError::option(INVALID_OPTION.error("`--recipe-data` needs an AICR recipe")));
         }
         let mut whole = Self::default();
         for input in foreign {
-            let mut translator = Translator { whole: &mut whole, taken, inputs, tools };
+            let mut translator = Translator { whole: &mut whole, taken, inputs, services };
             match input {
                 Foreign::Helmfiles(files) => helmfile::translate(files, &mut translator),
                 Foreign::Bundle(folder) => aicr::translate_bundle(folder, &mut translator),
@@ -115,7 +120,7 @@ struct Translator<'a> {
     whole: &'a mut Translation,
     taken: &'a [&'a str],
     inputs: &'a Inputs,
-    tools: &'a Tools,
+    services: &'a Services,
 }
 
 impl Translator<'_> {

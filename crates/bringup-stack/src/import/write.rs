@@ -1,14 +1,18 @@
 //! Writes a translation out as a stack file.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use bringup_model::Finding;
 use bringup_tools::Tools;
 use serde_json::{Map, Value, json};
 
 use super::entry::{Body, Entry, relative_path};
+use super::keys::unsupported;
 use super::{Translation, folder_of};
 use crate::rules::invalid_option::INVALID_OPTION;
+use crate::services::Services;
+use crate::sops::Decryptor;
 use crate::sources::detect;
 use crate::starter::{COMMENT, Starter, layout};
 use crate::{Inputs, LoadError};
@@ -23,7 +27,18 @@ pub fn translate(inputs: &Inputs, folder: &Path, tools: &Tools) -> Result<Starte
         let finding = INVALID_OPTION.error("`--from` takes a helmfile, an AICR bundle or an AICR recipe");
         return Err(LoadError::option(finding));
     }
-    let translation = Translation::of(&found.foreign, &[], inputs, tools)?;
+    let services =
+        Services { tools: tools.clone(), sops: Decryptor::new(tools.clone(), inputs.secrecy), lock: Arc::default() };
+    let translation = Translation::of(&found.foreign, &[], inputs, &services)?;
+    if let Some(entry) = translation.entries.iter().find(|it| services.sops.secrets.is_in(&it.inline_values())) {
+        let finding = unsupported("writing out values that come from the `secrets` of an environment");
+        let help = "move them to the release's own `secrets`, or go on reading the helmfile with `-f`";
+        return Err(finding
+            .in_component(&entry.name.value)
+            .note(format!("`{}` has such values", entry.name.value))
+            .help(help)
+            .into());
+    }
     LoadError::gather(translation.entries.iter().filter(|it| it.is_enabled).map(|it| it.to_spec(|_| true)))?;
 
     let mut stack = json!({"version": 1});

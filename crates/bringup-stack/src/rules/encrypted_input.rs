@@ -1,35 +1,40 @@
 use bringup_model::{FieldPath, Finding, Object, Span};
 
 bringup_model::rule! {
-    /// A file of variables, values, manifests or patches is encrypted with SOPS, or an object holds SOPS's ciphertext.
+    /// Ciphertext from SOPS can't be decrypted: its file is damaged, or it stands where bringup doesn't decrypt.
     ///
     /// ## Why it matters
-    /// bringup doesn't decrypt SOPS files. The ciphertext would be installed in the place of a password or a key.
-    ///
-    /// A custom resource that its operator decrypts, such as a SopsSecret, is left alone. So is all that Flux or Argo CD
-    /// would install, under `check --for flux` and `check --for argocd`.
+    /// The ciphertext would be installed in the place of a password or a key. bringup decrypts whole files of variables,
+    /// values and manifests, and the files of a kustomization. It doesn't decrypt the stack file, a chart's own files, or
+    /// a value that was copied out of its file. A custom resource that its operator decrypts, such as a SopsSecret, is left
+    /// alone.
     ///
     /// ## What to do
-    /// Let a secret variable run SOPS, as in
-    /// `token: {secret: {command: [sops, decrypt, --extract, '["token"]', secrets.yaml]}}`, or pipe `sops decrypt` into
-    /// `-f -`.
+    /// Put the secret in an encrypted YAML file of its own, and list that under `vars`, `values` or `manifests`. Change such
+    /// a file only with `sops edit`.
     pub(crate) ENCRYPTED_INPUT = "encrypted-input"
 }
 
-const HELP: &str =
-    "read each value with a secret variable whose `command` runs `sops decrypt --extract`, or decrypt the file first";
+const HELP: &str = "put the secrets in an encrypted YAML file of their own, and list it under `vars` or `values`";
 
 pub(crate) fn file(place: Span) -> Finding {
-    let message = format!("`{}` is encrypted with SOPS, which bringup doesn't decrypt", place.source.name);
+    let message = format!("`{}` is encrypted with SOPS, and bringup doesn't decrypt such a file", place.source.name);
     ENCRYPTED_INPUT.error(message).label(place, "").help(HELP)
 }
 
-pub(crate) fn field(object: &Object, path: &FieldPath) -> Finding {
-    let message = format!("`{path}` of {} holds ciphertext from SOPS, which bringup doesn't decrypt", object.key);
-    ENCRYPTED_INPUT.error(message).at(object, path, "").help(HELP)
+pub(crate) fn format(place: Span, format: &str) -> Finding {
+    let message = format!("SOPS has encrypted `{}` as {format}, and it must be YAML or JSON", place.source.name);
+    ENCRYPTED_INPUT.error(message).label(place, "").help("encrypt it with `--input-type yaml --output-type yaml`")
 }
 
-/// For helmfile's `secrets`.
-pub(crate) fn list(place: Span) -> Finding {
-    ENCRYPTED_INPUT.error("helmfile could not decrypt the SOPS files under `secrets`").label(place, "").help(HELP)
+pub(crate) fn damaged(place: Span, complaint: &str) -> Finding {
+    // Both sides of a mismatch are hashes of the plain values.
+    let cause = complaint.split(". File has").next().unwrap_or_default();
+    let message = format!("SOPS could not decrypt `{}`: {cause}", place.source.name);
+    ENCRYPTED_INPUT.error(message).label(place, "").help("restore the file, and change it only with `sops edit`")
+}
+
+pub(crate) fn field(object: &Object, path: &FieldPath) -> Finding {
+    let message = format!("`{path}` of {} holds ciphertext from SOPS, without the file that it is from", object.key);
+    ENCRYPTED_INPUT.error(message).at(object, path, "").help(HELP)
 }

@@ -1,17 +1,21 @@
 //! The findings that loading a stack can give.
 
 pub mod ambiguous_number;
+pub mod cannot_vendor;
 pub mod chart_unavailable;
 pub mod conflicting_variable;
+pub(crate) mod digest_mismatch;
 pub mod encrypted_input;
 pub mod ignored_key;
 pub mod ignored_value;
 pub mod invalid_catalog;
 pub mod invalid_expression;
 pub mod invalid_import;
+pub(crate) mod invalid_lock_file;
 pub mod invalid_option;
 pub mod invalid_stack_file;
 pub mod literal_variable;
+pub(crate) mod missing_decryption_key;
 pub mod patch_failed;
 pub mod playbook_failed;
 pub mod render_failed;
@@ -19,6 +23,7 @@ pub mod render_postponed;
 pub mod secret_unavailable;
 pub mod shadowed_variable;
 pub mod skipped_template;
+pub mod stale_lock_file;
 pub mod tool_unavailable;
 pub mod undefined_variable;
 pub mod unknown_hook_event;
@@ -28,3 +33,4 @@ pub mod unreadable_input;
 pub mod unstable_render;
 pub mod unsupported_key;
 pub mod unused_override;
+pub(crate) mod unverified_signature;

@@ -9,7 +9,7 @@ use bringup_model::{FieldPath, GroupKind, Json, Object, Role, Segment, Stack};
 use serde_json::{Map, Value, json};
 
 use self::mirror::Mirror;
-use crate::field::Field;
+use crate::field::{Field, Record};
 use crate::stack_file::check_component;
 
 /// Labels that say what a pod can run on, and not where it belongs.
@@ -32,8 +32,14 @@ struct Pool {
 }
 
 impl Scheduling {
-    pub(crate) fn read(field: Field<'_>, components: &[&str], stack: &Stack) -> Self {
-        let record = field.record(&["system", "gpu", "imageMirror", "components", "kinds"]);
+    /// There is a field for each file that has the key.
+    pub(crate) fn read<'a>(
+        fields: impl Iterator<Item = Field<'a>>,
+        components: &[&str],
+        stack: &Stack,
+    ) -> Option<Self> {
+        let records = fields.map(|field| field.record(&["system", "gpu", "imageMirror", "components", "kinds"]));
+        let record = Record::merged(records, &["components", "kinds"])?;
         let pool = |key| record.get(key).map(Pool::read).unwrap_or_default();
         let choice = |field: Field<'_>| {
             check_component(field.key, field, components);
@@ -45,13 +51,17 @@ impl Scheduling {
             let facts = knowledge.kinds.entry(kind.to_string()).or_default();
             (facts.scheduling, facts.images) = (fields, images);
         }
-        Self {
+        Some(Self {
             system: pool("system"),
             gpu: pool("gpu"),
             mirror: record.get("imageMirror").map(Mirror::read).unwrap_or_default(),
             components: record.entries("components").filter_map(choice).collect(),
             knowledge: Box::new(knowledge),
-        }
+        })
+    }
+
+    pub(crate) fn drop_mirror(&mut self) {
+        self.mirror = Mirror::default();
     }
 
     pub(crate) fn image_mirror(&self) -> Vec<(String, String)> {

@@ -17,7 +17,7 @@ use crate::rules::{invalid_option::INVALID_OPTION, unreadable_input::UNREADABLE_
 use crate::stack_file::{Spec, StackFile};
 use crate::{Inputs, LoadError};
 
-const STACK_FILE: &str = "bringup.yaml";
+pub(crate) const STACK_FILE: &str = "bringup.yaml";
 
 enum Input {
     StackFile(Arc<Source>),

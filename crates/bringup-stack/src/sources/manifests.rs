@@ -1,4 +1,4 @@
-//! Plain manifests: files, folders, standard input and `.j2` templates.
+//! Plain manifests: files, folders, URLs, standard input and `.j2` templates.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -7,9 +7,12 @@ use std::sync::Arc;
 
 use bringup_model::{Fault, Source, objects_of, read_objects};
 
+use super::download::Download;
 use super::{Made, helm, kustomize};
+use crate::field::Field;
 use crate::files::Place;
 use crate::rules::unreadable_input::UNREADABLE_INPUT;
+use crate::services::Services;
 use crate::variables::{Rendered, Trace, Variables};
 use crate::{LoadError, parallel};
 
@@ -21,6 +24,35 @@ pub(crate) enum Manifest {
     Template(Rendered, String),
     /// One inside a listed folder, with no file to read.
     EmptyFolder(Place),
+    Download(Download),
+}
+
+impl Manifest {
+    pub(super) fn read(field: Field<'_>) -> Option<Self> {
+        if field.is_map() {
+            return Download::read(field).map(Self::Download);
+        }
+        if field.node.as_str().is_some_and(|text| text.contains("://")) {
+            field.report(field.error("a URL needs a checksum").help("write `{url: URL, sha256: DIGEST}`"));
+            return None;
+        }
+        field.place().map(Self::Path)
+    }
+}
+
+pub(super) fn fetch(manifests: &[Manifest], services: &Services) -> Result<(), LoadError> {
+    let downloads = manifests.iter().filter_map(|it| if let Manifest::Download(it) = it { Some(it) } else { None });
+    LoadError::gather(downloads.map(|download| download.fetch(services))).map(drop)
+}
+
+pub(super) fn files(manifests: &[Manifest]) -> Result<Vec<Place>, Fault> {
+    let (mut files, mut seen) = (Vec::new(), BTreeSet::new());
+    for manifest in manifests {
+        if let Manifest::Path(place) = manifest {
+            walk(place, &mut seen, &mut files, &mut Vec::new())?;
+        }
+    }
+    Ok(files)
 }
 
 /// Opens folders, and renders templates.
@@ -90,13 +122,14 @@ fn walk(
     children.iter().try_for_each(|child| walk(child, seen, files, empty))
 }
 
-pub(super) fn make(manifests: &[Manifest]) -> Result<Made, LoadError> {
-    let parts = parallel::map(manifests.iter().collect(), parallel::cores(), read);
+pub(super) fn make(manifests: &[Manifest], services: &Services) -> Result<Made, LoadError> {
+    let parts = parallel::map(manifests.iter().collect(), parallel::cores(), |it| read(it, services));
     let made: Made = LoadError::gather(parts)?.into_iter().collect();
     // An empty pipe or a truncated file must not pass for a stack from which everything was removed.
     let names = manifests.iter().map(|manifest| match manifest {
         Manifest::Path(place) | Manifest::EmptyFolder(place) => Some(place.name()),
         Manifest::Text(source) => Some(source.name.clone()),
+        Manifest::Download(download) => Some(download.url.value.clone()),
         Manifest::Template(..) => None,
     });
     if made.objects.is_empty()
@@ -108,8 +141,9 @@ pub(super) fn make(manifests: &[Manifest]) -> Result<Made, LoadError> {
     Ok(made)
 }
 
-fn read(manifest: &Manifest) -> Result<Made, LoadError> {
+fn read(manifest: &Manifest, services: &Services) -> Result<Made, LoadError> {
     match manifest {
+        Manifest::Download(it) => Ok(Made::from(read_objects(&it.fetch(services)?)?).of_input(&it.url.value)),
         Manifest::Path(place) => Ok(Made::from(read_objects(&place.read()?)?).of_input(&place.name())),
         Manifest::EmptyFolder(place) => Ok(Made::default().of_input(&place.name())),
         Manifest::Text(source) => Ok(Made::from(read_objects(source)?).of_input(&source.name)),

@@ -2,6 +2,7 @@
 
 pub(crate) mod blank;
 pub(crate) mod detect;
+mod download;
 mod go_template;
 pub(crate) mod helm;
 pub(crate) mod kustomize;
@@ -10,8 +11,7 @@ mod operator;
 mod payload;
 pub(crate) mod playbook;
 
-use bringup_model::{Finding, Hook, Object, Role};
-use bringup_tools::Tools;
+use bringup_model::{Fault, Finding, Hook, Object, Role};
 
 use self::helm::HelmSpec;
 pub(crate) use self::manifests::Manifest;
@@ -21,6 +21,7 @@ use crate::LoadError;
 use crate::field::Field;
 use crate::files::Place;
 use crate::rules::unknown_hook_event::UNKNOWN_HOOK_EVENT;
+use crate::services::Services;
 use crate::variables::{Trace, Variables};
 
 #[derive(Clone)]
@@ -41,6 +42,7 @@ pub(crate) struct Made {
     /// Patches that match nothing, which is an error once the objects are final.
     pub(crate) unmatched: Vec<Finding>,
     pub(crate) empty_inputs: Vec<String>,
+    pub(crate) is_decrypted: bool,
 }
 
 impl SourceSpec {
@@ -49,7 +51,7 @@ impl SourceSpec {
     pub(crate) fn read(field: Field<'_>, component: &str) -> Option<Self> {
         Some(match field.key {
             "helm" => Self::Helm(HelmSpec::read(field, component)?.into()),
-            "manifests" => Self::Manifests(field.items().filter_map(Field::place).map(Manifest::Path).collect()),
+            "manifests" => Self::Manifests(field.items().filter_map(Manifest::read).collect()),
             "kustomize" => Self::Kustomize(field.place()?),
             "operator" => Self::Operator(operator::subscription(field)?.into()),
             "payload" => Self::Payload(Payload::read(field)?.into()),
@@ -72,15 +74,37 @@ impl SourceSpec {
     }
 
     /// The objects of any source but a chart, which depend on the target and are made by [`helm::ChartRenderer`].
-    pub(crate) fn make(&self, tools: &Tools) -> Result<Made, LoadError> {
+    pub(crate) fn make(&self, services: &Services) -> Result<Made, LoadError> {
         match self {
             Self::Helm(_) => Ok(Made::default()),
-            Self::Manifests(files) => manifests::make(files),
-            Self::Kustomize(folder) => kustomize::make(folder, tools),
+            Self::Manifests(files) => manifests::make(files, services),
+            Self::Kustomize(folder) => kustomize::make(folder, services),
             Self::Operator(subscription) => Ok(Made { objects: vec![(**subscription).clone()], ..Made::default() }),
             Self::Payload(payload) => payload.make(),
             Self::Playbook(playbook) => Ok(Made { findings: playbook.check()?, ..Made::default() }),
         }
+    }
+
+    /// Downloads what [`Self::make`] and a chart's renderer would.
+    pub(crate) fn fetch(&self, services: &Services) -> Result<(), LoadError> {
+        match self {
+            Self::Helm(chart) => chart.obtain(services).map(drop),
+            Self::Manifests(files) => manifests::fetch(files, services),
+            Self::Kustomize(folder) => kustomize::Tree::of(folder).fetch_charts(services).map(drop),
+            Self::Operator(_) | Self::Payload(_) | Self::Playbook(_) => Ok(()),
+        }
+    }
+
+    /// The local files and folders that it reads.
+    pub(crate) fn files(&self) -> Result<Vec<Place>, Fault> {
+        Ok(match self {
+            Self::Helm(chart) => chart.files()?,
+            Self::Manifests(files) => manifests::files(files)?,
+            Self::Kustomize(folder) => kustomize::Tree::of(folder).files,
+            Self::Operator(_) => Vec::new(),
+            Self::Payload(payload) => vec![payload.folder.clone()],
+            Self::Playbook(playbook) => playbook.files()?,
+        })
     }
 }
 

@@ -1,15 +1,18 @@
 //! An Ansible playbook as a step of the stack.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use bringup_ansible::{AnalysisRequest, analyse};
-use bringup_model::{Finding, Severity, Span, did_you_mean};
+use bringup_model::{Fault, Finding, Severity, Span, did_you_mean};
 use serde_json::{Map, Value, json};
 
 use crate::LoadError;
 use crate::field::Field;
 use crate::files::Place;
 use crate::rules::{invalid_stack_file::INVALID_STACK_FILE, undefined_variable::UNDEFINED_VARIABLE};
+
+const FOUND_BESIDE: &str = "ansible.cfg roles collections tasks handlers templates files vars group_vars host_vars library \
+                            module_utils filter_plugins lookup_plugins action_plugins";
 
 #[derive(Clone, Debug)]
 pub struct Playbook {
@@ -42,6 +45,19 @@ impl Playbook {
     /// Its inputs as a file of extra variables.
     pub fn extra_vars(&self) -> String {
         literal(&self.inputs.clone().into())
+    }
+
+    /// Its inventories, and what Ansible looks for beside it and beside them.
+    pub(super) fn files(&self) -> Result<Vec<Place>, Fault> {
+        let place = |path: &Path| Place { path: Path::new(".").join(path), span: Some(self.span.clone()) };
+        let mut files = Vec::new();
+        for path in self.inventories.iter().chain([&self.path]) {
+            let beside = place(path.parent().unwrap_or(Path::new(""))).children()?.into_iter();
+            let is_found = |it: &Place| FOUND_BESIDE.split(' ').any(|name| it.path.ends_with(name));
+            let is_playbook = |it: &Place| path == &self.path && it.has_extension(&["yml"]);
+            files.extend(beside.filter(|it| is_found(it) || is_playbook(it)).chain([place(path)]));
+        }
+        Ok(files)
     }
 
     /// What can be said without running it.

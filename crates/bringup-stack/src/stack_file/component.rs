@@ -33,6 +33,7 @@ pub(super) const KEYS: &[&str] = &[
     "timeout",
     "deadline",
     "critical",
+    "atomic",
 ];
 
 /// A component as it is declared.
@@ -50,16 +51,13 @@ pub(crate) struct Spec {
 }
 
 /// Checks all the components, and gives the enabled ones.
-pub(super) fn read_all(
-    components: &[(String, Field<'_>)],
-    source: &Arc<Source>,
-    variables: &mut Variables,
-) -> Vec<Spec> {
+pub(super) fn read_all(components: &[(String, Field<'_>)], variables: &mut Variables) -> Vec<Spec> {
     let names: Vec<&str> = components.iter().map(|(name, _)| name.as_str()).collect();
-    let reader = Reader::new(source);
     let mut specs = Vec::new();
     let mut disabled = Vec::new();
     for (name, field) in components {
+        let source = &field.span().source;
+        let reader = Reader::new(source);
         let entry = without(field.node, &["vars", "outputs", "shadows", "enabled"]);
         let is_enabled = child(*field, "enabled").is_none_or(|switch| {
             let mut node = switch.node.clone();
@@ -73,11 +71,11 @@ pub(super) fn read_all(
             Spec::read(reader.field("components", &unevaluated(entry)), &names);
             disabled.push(name.clone());
         }
+        variables.findings.extend(reader.take_findings());
     }
     for spec in &mut specs {
         spec.header.needs.retain(|need| !disabled.contains(&need.value));
     }
-    variables.findings.extend(reader.take_findings());
     specs
 }
 
@@ -124,6 +122,7 @@ impl Spec {
             critical: record.get("critical").map(critical).unwrap_or_default(),
             deadlines: record.get("deadline").map(deadlines).unwrap_or_default(),
             timeout: record.get("timeout").and_then(Field::duration),
+            is_atomic: record.get("atomic").and_then(Field::boolean).unwrap_or_default(),
             ..Component::default()
         };
         let patches = record.items("patches").filter_map(Patch::read).collect();

@@ -1,6 +1,8 @@
 //! Reads a stack file: first who declares which variable, then each part with its expressions evaluated.
 
 mod component;
+pub(crate) mod environments;
+mod include;
 pub(crate) mod knowledge;
 mod settings;
 mod verify;
@@ -14,11 +16,11 @@ pub(crate) use self::component::Spec;
 use crate::LoadError;
 use crate::error::suggest;
 use crate::field::{Field, Reader, Record};
-use crate::rules::{invalid_option::INVALID_OPTION, invalid_stack_file::INVALID_STACK_FILE};
+use crate::files::Place;
+use crate::rules::invalid_stack_file::INVALID_STACK_FILE;
 use crate::scheduling::Scheduling;
 use crate::variables::{Layer, Trace, Variables, skip_expressions};
 
-const VERSION: u64 = 1;
 const KEYS: &[&str] = &[
     "version",
     "name",
@@ -33,8 +35,11 @@ const KEYS: &[&str] = &[
     "remedies",
     "knowledge",
     "verify",
+    "include",
+    "target",
 ];
-const ENVIRONMENT_KEYS: &[&str] = &["vars", "components", "cluster"];
+/// The keys that are read before any expression is evaluated.
+const STRUCTURE: &[&str] = &["version", "include", "components", "vars", "environments"];
 
 #[derive(Default)]
 pub(crate) struct StackFile {
@@ -43,6 +48,8 @@ pub(crate) struct StackFile {
     pub(crate) scheduling: Scheduling,
     /// The enabled ones.
     pub(crate) components: Vec<Spec>,
+    /// Itself, those that it includes, and its files of knowledge.
+    pub(crate) files: Vec<Place>,
 }
 
 impl StackFile {
@@ -68,16 +75,12 @@ impl StackFile {
         set: &[String],
         variables: &mut Variables,
     ) -> Result<Self, LoadError> {
-        let root = parse(source, &mut variables.findings)?;
-        let reader = Reader::new(source);
-        let top = reader.field("the stack file", &root).record(KEYS);
-        if let Some(version) = top.require("version").filter(|field| field.node.to_value() != VERSION) {
-            let finding = version.error(format!("`version` must be {VERSION}"));
-            return Err(finding.help("a later version of the format needs a later bringup").into());
-        }
+        let files = include::with_included(source, &mut variables.findings)?;
+        let tops = files.iter().map(|file| file.reader.field("the stack file", &file.root).record(KEYS));
+        let Some(top) = Record::merged(tops, KEYS) else { return Ok(Self::default()) };
         let components = declare(&top, variables);
         let names: Vec<&str> = components.iter().map(|(name, _)| name.as_str()).collect();
-        let environment = enter_environment(&top, environment, &names, variables)?;
+        let overrides = environments::enter(&top, environment, &names, variables)?;
         for (name, component) in &components {
             variables.check_shadows(name, child(*component, "shadows").into_iter().flat_map(Field::items));
         }
@@ -88,31 +91,43 @@ impl StackFile {
         }
         variables.settle(None);
 
-        let mut own = without(&root, &["components", "vars", "environments"]);
-        if let Content::Map(entries) = &mut own.content
-            && let Some(pin) = environment.and_then(|it| it.node.entry("cluster"))
-        {
-            entries.retain(|entry| entry.key != "cluster");
-            entries.push(pin.clone());
-        }
-        let mut file = Self::read_settings(own, &reader, &names, variables);
-        file.settings.environments = child_keys(&root, "environments");
-        file.components = component::read_all(&components, source, variables);
-        variables.findings.extend(reader.take_findings());
+        let replaced: Vec<&str> = overrides.iter().map(|field| field.key).chain(STRUCTURE.iter().copied()).collect();
+        let own = files.iter().map(|file| (Arc::clone(&file.reader.source), without(&file.root, &replaced)));
+        let overriding = overrides.iter().map(|field| (field.span().source, alone(*field)));
+        let mut file = Self::read_settings(own.chain(overriding).collect(), &names, variables);
+        file.settings.environments = environments::names(&top);
+        file.components = component::read_all(&components, variables);
+        file.files.extend(files.iter().map(|file| file.place.clone()));
+        variables.findings.extend(files.iter().flat_map(|file| file.reader.take_findings()));
         Ok(file)
     }
 
-    fn read_settings(mut own: Node, reader: &Reader, components: &[&str], variables: &mut Variables) -> Self {
-        let Content::Map(entries) = &mut own.content else { return Self::default() };
-        entries.retain(|entry| KEYS.contains(&entry.key.as_str()));
-        variables.expand(&mut own, &reader.source, None, &mut Trace::default());
-        let top = reader.field("the stack file", &own).record(KEYS);
+    fn read_settings(mut parts: Vec<(Arc<Source>, Node)>, components: &[&str], variables: &mut Variables) -> Self {
+        parts.retain_mut(|(source, part)| {
+            let Content::Map(entries) = &mut part.content else { return false };
+            entries.retain(|entry| KEYS.contains(&entry.key.as_str()));
+            variables.expand(part, source, None, &mut Trace::default());
+            true
+        });
+        let readers: Vec<_> = parts.iter().map(|(source, _)| Reader::new(source)).collect();
+        let tops =
+            readers.iter().zip(&parts).map(|(reader, (_, part))| reader.field("the stack file", part).record(KEYS));
+        let Some(top) = Record::merged(tops, &["readiness", "allow", "knowledge", "scheduling"]) else {
+            return Self::default();
+        };
         let settings = settings::read(&top, components);
-        let scheduling =
-            top.get("scheduling").map(|field| Scheduling::read(field, components, &settings)).unwrap_or_default();
+        let scheduling = Scheduling::read(top.all("scheduling"), components, &settings).unwrap_or_default();
         let settings = Stack { image_mirror: scheduling.image_mirror(), ..settings };
-        Self { settings, scheduling, components: Vec::new() }
+        variables.findings.extend(readers.iter().flat_map(Reader::take_findings));
+        let files = top.items("knowledge").filter(|field| !field.is_map()).filter_map(Field::place).collect();
+        Self { settings, scheduling, components: Vec::new(), files }
     }
+}
+
+/// A map with this one key.
+fn alone(field: Field<'_>) -> Node {
+    let entry = yaml::Entry { key: field.key.to_owned(), key_range: field.key_span().range, value: field.node.clone() };
+    Node { content: Content::Map(vec![entry]), range: field.node.range.clone(), tag: None }
 }
 
 fn parse(source: &Arc<Source>, findings: &mut Vec<Finding>) -> Result<Node, Fault> {
@@ -139,14 +154,15 @@ fn parse(source: &Arc<Source>, findings: &mut Vec<Finding>) -> Result<Node, Faul
 
 /// Declares the variables and outputs of the stack and of each component, and gives the components by name.
 fn declare<'a>(top: &Record<'a>, variables: &mut Variables) -> Vec<(String, Field<'a>)> {
-    if let Some(vars) = top.get("vars") {
-        variables.declare(vars, None, &Layer::Stack);
-    }
+    top.all("vars").for_each(|vars| variables.declare(vars, None, &Layer::Stack));
     let mut components: Vec<(String, Field<'a>)> = Vec::new();
-    let list = top.require("components");
-    let list =
-        list.and_then(|list| if list.is_map() { list.expected("a list, each item with a `name`") } else { Some(list) });
-    for component in list.into_iter().flat_map(Field::items) {
+    if top.get("include").is_none() {
+        top.require("components");
+    }
+    let lists = top.all("components");
+    let lists = lists
+        .filter_map(|list| if list.is_map() { list.expected("a list, each item with a `name`") } else { Some(list) });
+    for component in lists.flat_map(Field::items) {
         let Some(field) = child(component, "name") else {
             component.record(component::KEYS).require("name");
             continue;
@@ -174,38 +190,6 @@ fn declare<'a>(top: &Record<'a>, variables: &mut Variables) -> Vec<(String, Fiel
     components
 }
 
-/// Checks the form of every environment, and declares the variables of the chosen one.
-fn enter_environment<'a>(
-    top: &Record<'a>,
-    chosen: Option<&str>,
-    components: &[&str],
-    variables: &mut Variables,
-) -> Result<Option<Field<'a>>, LoadError> {
-    let all: Vec<Field<'a>> = top.entries("environments").collect();
-    for environment in all.iter().filter(|environment| !environment.node.is_null()) {
-        let record = environment.record(ENVIRONMENT_KEYS);
-        let is_chosen = chosen == Some(environment.key);
-        let mut declare = |vars: Option<Field<'_>>, scope| {
-            if let Some(vars) = vars.filter(|_| is_chosen) {
-                variables.declare(vars, scope, &Layer::Environment(environment.key.to_owned()));
-            }
-        };
-        declare(record.get("vars"), None);
-        for component in record.entries("components") {
-            check_component(component.key, component, components);
-            declare(component.record(&["vars"]).get("vars"), Some(component.key));
-        }
-        if let Some(pin) = record.get("cluster").filter(|pin| !is_chosen && pin.is_map()) {
-            pin.record(settings::CLUSTER_KEYS);
-        }
-    }
-    let Some(name) = chosen else { return Ok(None) };
-    all.iter().find(|environment| environment.key == name).map(|found| Some(*found)).ok_or_else(|| {
-        let finding = INVALID_OPTION.error(format!("the stack file has no environment `{name}`"));
-        LoadError::option(suggest(finding, name, all.iter().map(|environment| environment.key)))
-    })
-}
-
 pub(crate) fn check_component(name: &str, field: Field<'_>, components: &[&str]) {
     if !components.contains(&name) {
         field.report(suggest(field.error(format!("there is no component `{name}`")), name, components.to_vec()));
@@ -215,13 +199,6 @@ pub(crate) fn check_component(name: &str, field: Field<'_>, components: &[&str])
 /// One key of a map whose other keys are checked later.
 pub(crate) fn child<'a>(map: Field<'a>, key: &str) -> Option<Field<'a>> {
     map.is_map().then(|| map.entries().find(|field| field.key == key && !field.node.is_null()))?
-}
-
-fn child_keys(map: &Node, key: &str) -> Vec<String> {
-    match map.get(key).map(|child| &child.content) {
-        Some(Content::Map(entries)) => entries.iter().map(|entry| entry.key.clone()).collect(),
-        _ => Vec::new(),
-    }
 }
 
 fn without(map: &Node, keys: &[&str]) -> Node {

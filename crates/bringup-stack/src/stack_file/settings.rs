@@ -17,6 +17,7 @@ pub(super) fn read(top: &Record<'_>, components: &[&str]) -> Stack {
     Stack {
         name: top.get("name").and_then(Field::name),
         cluster: top.get("cluster").and_then(cluster),
+        target: top.text("target"),
         requires: top.get("requires").map(requires).unwrap_or_default(),
         readiness: top.items("readiness").filter_map(readiness).collect(),
         allow: top.items("allow").filter_map(|field| allowance(field, components)).collect(),

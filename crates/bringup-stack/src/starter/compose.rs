@@ -201,7 +201,8 @@ mod tests {
                     Wishes { target: target.into(), intent: intent.into(), gpu, os, with, ..Wishes::default() };
                 let starter = catalog.compose(&wishes, &Survey::default()).unwrap();
                 let source = Source::new("bringup.yaml", &starter.text);
-                let mut variables = Variables::default();
+                let mut variables =
+                    Variables::new(crate::sops::Decryptor::new(bringup_tools::Tools::quiet(), crate::Secrecy::Unread));
                 let file = StackFile::read(&source, None, &[], &mut variables).unwrap();
                 assert!(variables.findings.is_empty(), "{:?}\n{}", variables.findings, starter.text);
                 seen.extend(file.components.into_iter().map(|spec| spec.header.name));

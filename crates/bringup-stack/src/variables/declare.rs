@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use bringup_model::yaml::{self, Dialect, Node};
+use bringup_model::yaml::{self, Content, Dialect, Node};
 use bringup_model::{Fault, Source, Span};
 use serde_json::Value;
 
@@ -12,7 +12,7 @@ use crate::error::suggest;
 use crate::field::{Field, Reader};
 use crate::files::Place;
 use crate::rules::{invalid_option::INVALID_OPTION, invalid_stack_file::INVALID_STACK_FILE};
-use crate::{LoadError, rules};
+use crate::{LoadError, rules, sops};
 
 const RESERVED: [&str; 9] = ["outputs", "true", "false", "none", "True", "False", "None", "not", "self"];
 
@@ -34,24 +34,34 @@ impl Variables {
             return Err(fault.help("write computed variables in the stack file, with `${{ }}`").into());
         }
         let reader = Reader::new(&file.read()?);
-        crate::sops::refuse_file(&reader.source)?;
+        self.files.push(file.clone());
+        let is_encrypted = sops::is_encrypted_data(&reader.source)?;
+        let form = |node: &Node| match node.to_value() {
+            value if is_encrypted && sops::has_ciphertext(&value) => Form::Encrypted(value),
+            value => Form::Plain(value),
+        };
         for document in yaml::documents(&reader.source, Dialect::Kubernetes) {
-            let document = document?;
+            let mut document = document?;
+            if let (true, Content::Map(entries)) = (is_encrypted, &mut document.root.content) {
+                entries.retain(|entry| entry.key != sops::METADATA);
+            }
             let span = |range| reader.source.span(range);
             let repeated = document.overridden.into_iter();
             self.findings.extend(
                 repeated.map(|key| rules::conflicting_variable::report(&key.name, span(key.first), span(key.last))),
             );
-            self.declare_map(reader.field("vars", &document.root), scope, layer, |node| Form::Plain(node.to_value()));
+            self.declare_map(reader.field("vars", &document.root), scope, layer, form);
         }
         self.findings.extend(reader.take_findings());
         Ok(())
     }
 
-    fn declare_map(&mut self, map: Field<'_>, scope: Option<&str>, layer: &Layer, form: fn(&Node) -> Form) {
+    fn declare_map(&mut self, map: Field<'_>, scope: Option<&str>, layer: &Layer, form: impl Fn(&Node) -> Form) {
         for field in map.entries().filter(|field| has_valid_name(*field)) {
             let form = if Secret::is_declared_by(field.node) {
-                Secret::read(field).map_or(Form::Plain(Value::Null), Form::Secret)
+                let secret = Secret::read(field);
+                self.files.extend(secret.as_ref().and_then(Secret::script).map(|path| Place { path, span: None }));
+                secret.map_or(Form::Plain(Value::Null), Form::Secret)
             } else {
                 self.findings.extend(rules::ambiguous_number::check(field));
                 form(field.node)

@@ -10,7 +10,6 @@ use minijinja::syntax::SyntaxConfig;
 use minijinja::value::ValueKind;
 use minijinja::{Environment, Error, ErrorKind, UndefinedBehavior, Value as Jinja};
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 
 use crate::files;
 
@@ -39,7 +38,7 @@ pub(super) static ENGINE: LazyLock<Environment<'static>> = LazyLock::new(|| {
     engine.add_filter("tojson", |value: &Jinja| to_json(value).map(|value| value.to_string()));
     engine.add_filter("toyaml", |value: &Jinja| to_json(value).map(|value| yaml::emit(&value)));
     engine.add_filter("b64encode", |value: &Jinja| text(&to_json(value)?).map(|text| BASE64_STANDARD.encode(text)));
-    engine.add_filter("sha256", |value: &Jinja| text(&to_json(value)?).map(|text| files::hex(&Sha256::digest(text))));
+    engine.add_filter("sha256", |value: &Jinja| text(&to_json(value)?).map(|text| files::sha256(text.as_bytes())));
     engine.add_filter("b64decode", |text: &str| {
         let decoded = BASE64_STANDARD.decode(text).ok().and_then(|bytes| String::from_utf8(bytes).ok());
         decoded.ok_or_else(|| invalid("`b64decode` needs text in base64"))

@@ -217,12 +217,21 @@ impl Variables {
         paths.into_iter().filter(|path| !context.has(path) && ENGINE.globals().all(|(name, _)| name != path)).min()
     }
 
+    fn was_overridden(&self, path: &str, scope: Option<&str>) -> bool {
+        let Some((root, rest)) = path.split_once('.') else { return false };
+        let mut definitions = self.find(scope, root).and_then(|slot| self.definitions.get(&slot)).into_iter().flatten();
+        definitions.any(|definition| definition.form.written().has(rest))
+    }
+
     fn undefined(&self, path: &str, scope: Option<&str>, context: &Value) -> Finding {
         let root = path.split(['.', '[']).next().unwrap_or(path);
         let name = if context.get(root).is_some() || self.find(scope, root).is_some() { path } else { root };
         let mut finding = UNDEFINED_VARIABLE.error(format!("`{name}` is undefined"));
         let elsewhere = self.definitions.keys().find(|slot| slot.name() == name && slot.scope() != scope);
         finding.help = match (name.rsplit_once('.'), elsewhere) {
+            (Some(_), _) if self.was_overridden(name, scope) => Some(format!(
+                "an override replaces all of `{root}`, so repeat this key there, or make it a variable of its own"
+            )),
             (Some((parent, key)), _) => did_you_mean(key, context.entries(parent).map(|(key, _)| key.as_str())),
             (None, Some(Slot::Own { component, .. })) => {
                 Some(format!("it is private to `{component}`, which can share it under `outputs`"))

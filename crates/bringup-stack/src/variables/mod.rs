@@ -9,15 +9,19 @@ mod template;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
+use bringup_model::secret::MASK;
 use bringup_model::yaml::Node;
 use bringup_model::{Finding, Span, closest};
 use serde_json::Value;
 
 pub(crate) use self::expand::skip_expressions;
-use self::secret::{Secret, Secrets};
+use self::secret::Secret;
 pub(crate) use self::template::Rendered;
-use crate::rules;
+use crate::files::Place;
 use crate::rules::invalid_expression::INVALID_EXPRESSION;
+use crate::secrets::{STAND_IN, Secrets};
+use crate::sops::Decryptor;
+use crate::{LoadError, Secrecy, rules};
 
 /// How deep variables may refer to one another.
 const MAX_CHAIN: usize = 64;
@@ -123,6 +127,8 @@ enum Form {
     /// Written in the stack file, so it may hold expressions.
     Inline(Node),
     Secret(Secret),
+    /// With ciphertext in it. Its file is decrypted only if this value is used.
+    Encrypted(Value),
     /// A playbook's output, once it has run.
     Promised(Option<Value>),
 }
@@ -130,7 +136,7 @@ enum Form {
 impl Form {
     fn written(&self) -> Value {
         match self {
-            Self::Plain(value) => value.clone(),
+            Self::Plain(value) | Self::Encrypted(value) => value.clone(),
             Self::Inline(node) => node.to_value(),
             Self::Secret(secret) => secret.written(),
             Self::Promised(_) => Value::Null,
@@ -165,7 +171,6 @@ impl Trace {
     }
 }
 
-#[derive(Default)]
 pub(crate) struct Variables {
     /// The last definition of each wins.
     definitions: BTreeMap<Slot, Vec<Definition>>,
@@ -174,10 +179,20 @@ pub(crate) struct Variables {
     chain: Vec<Slot>,
     read: BTreeSet<Slot>,
     pub(crate) secrets: Secrets,
+    pub(crate) sops: Decryptor,
+    /// The files of variables, and the scripts that give secrets.
+    pub(crate) files: Vec<Place>,
     pub(crate) findings: Vec<Finding>,
+    /// Why `sops` can't be run, if it can't.
+    pub(crate) obstacle: Option<LoadError>,
 }
 
 impl Variables {
+    pub(crate) fn new(sops: Decryptor) -> Self {
+        let (definitions, values, chain, read, files, findings) = Default::default();
+        Self { definitions, values, chain, read, secrets: sops.secrets.clone(), sops, files, findings, obstacle: None }
+    }
+
     /// Works out every variable of the stack, or of one component, so that a bad one shows before anything is written.
     pub(crate) fn settle(&mut self, scope: Option<&str>) {
         let slots: Vec<Slot> = self.definitions.keys().filter(|slot| slot.scope() == scope).cloned().collect();
@@ -202,11 +217,16 @@ impl Variables {
             let mut assignments = definitions.rev().map(|definition| Assignment {
                 layer: definition.layer.clone(),
                 span: (definition.layer != Layer::CommandLine).then(|| definition.span.clone()),
-                written: self.secrets.mask_value(definition.form.written()),
+                written: match definition.form {
+                    Form::Encrypted(_) => MASK.into(),
+                    _ => self.secrets.mask_value(definition.form.written()),
+                },
             });
+            let is_encrypted = matches!(self.definitions.get(slot)?.last()?.form, Form::Encrypted(_));
+            let shown = || if is_encrypted { MASK.into() } else { self.secrets.mask_value(value.clone()) };
             Some(Variable {
                 name: slot.to_string(),
-                value: trace.is_known().then(|| self.secrets.mask_value(value.clone())),
+                value: trace.is_known().then(shown),
                 is_secret: trace.is_secret,
                 winner: assignments.next()?,
                 overridden: assignments.collect(),
@@ -255,7 +275,8 @@ impl Variables {
 
     fn compute_value(&mut self, slot: &Slot, trace: &mut Trace) -> Option<Value> {
         let definitions = self.definitions.get(slot)?;
-        let replaces_secret = definitions.iter().any(|definition| matches!(definition.form, Form::Secret(_)));
+        let overridden = definitions.split_last()?.1;
+        let mut is_secret = overridden.iter().any(|it| matches!(it.form, Form::Secret(_) | Form::Encrypted(_)));
         let Definition { span, form, .. } = definitions.last()?.clone();
         let cycle = self.chain.iter().position(|other| other == slot);
         if cycle.is_some() || self.chain.len() >= MAX_CHAIN {
@@ -280,14 +301,29 @@ impl Variables {
                 self.chain.pop();
                 node.into_value()
             }
+            Form::Secret(_) if self.sops.secrecy == Secrecy::Unread => return Some(STAND_IN.into()),
             Form::Secret(secret) => match secret.fetch() {
-                Ok(text) => text.into(),
+                Ok(text) => {
+                    is_secret = true;
+                    text.into()
+                }
+                Err(_) if self.sops.secrecy == Secrecy::IfAvailable => return Some(STAND_IN.into()),
                 Err(cause) => {
                     return self.fail(rules::secret_unavailable::report(&slot.to_string(), span, &cause), trace);
                 }
             },
+            Form::Encrypted(mut value) => {
+                trace.is_secret = true;
+                match self.sops.reveal(&span.source, &mut value) {
+                    Ok(()) => return Some(value),
+                    Err(LoadError::Input(findings)) => self.findings.extend(findings),
+                    Err(obstacle) => self.obstacle = Some(obstacle),
+                }
+                trace.has_failed = true;
+                return None;
+            }
         };
-        if replaces_secret {
+        if is_secret {
             trace.is_secret = true;
             self.secrets.add_all(&value);
         }

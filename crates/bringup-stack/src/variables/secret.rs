@@ -1,22 +1,14 @@
-//! Where secret values come from, and keeping them out of messages.
+//! Where the values of secret variables come from.
 
-use std::cmp::Reverse;
-use std::collections::BTreeSet;
 use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use bringup_model::yaml::{Content, Node};
-use bringup_model::{Finding, Source};
 use serde_json::{Value, json};
 
 use crate::field::Field;
 use crate::process;
-
-const MASK: &str = "***";
-/// A shorter line of a long secret, such as a closing brace, would mask text that has nothing to do with it.
-const SHORTEST_MASKED_LINE: usize = 8;
 
 #[derive(Clone, Debug)]
 pub(super) enum Secret {
@@ -50,6 +42,12 @@ impl Secret {
         }
     }
 
+    /// The program, if it is one of the stack's own files.
+    pub(super) fn script(&self) -> Option<PathBuf> {
+        let Self::Command { words, folder } = self else { return None };
+        words.first().filter(|program| program.contains('/') && !program.starts_with('/')).map(|it| folder.join(it))
+    }
+
     pub(super) fn fetch(&self) -> Result<String, String> {
         match self {
             Self::Environment(name) => env::var(name)
@@ -79,87 +77,5 @@ fn run(words: &[String], folder: &Path) -> Result<String, String> {
         "" => Err(format!("`{program}` printed nothing")),
         _ if line.contains('\n') => Ok(text),
         _ => Ok(line.to_owned()),
-    }
-}
-
-/// Secret texts, and the spellings that charts give them.
-#[derive(Default)]
-pub(crate) struct Secrets(BTreeSet<String>);
-
-impl Secrets {
-    pub(super) fn add(&mut self, text: &str) {
-        let quoted = Value::from(text).to_string();
-        let spellings = [text, &BASE64_STANDARD.encode(text), &quoted[1..quoted.len() - 1], &text.replace('\'', "''")];
-        let lines = text.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_MASKED_LINE);
-        self.0.extend(spellings.into_iter().chain(lines).filter(|text| !text.is_empty()).map(str::to_owned));
-    }
-
-    pub(super) fn add_all(&mut self, value: &Value) {
-        if value.is_number() {
-            self.add(&value.to_string());
-        }
-        for text in strings(value) {
-            self.add(text);
-        }
-    }
-
-    /// What was computed from a secret is secret too: that is, each text that comes out otherwise from masked inputs.
-    pub(super) fn add_derived(&mut self, result: &Value, inputs: Value, compute: impl Fn(&Value) -> Option<Value>) {
-        let masked = self.mask_value(inputs);
-        let control = compute(&masked).unwrap_or(masked);
-        let public: BTreeSet<&str> = strings(&control).into_iter().collect();
-        for text in strings(result) {
-            if !public.contains(text) && !self.is_in(text) {
-                self.add(text);
-            }
-        }
-    }
-
-    pub(super) fn is_in(&self, text: &str) -> bool {
-        self.0.iter().any(|secret| text.contains(secret))
-    }
-
-    /// The longest first, so that masking one never leaves the rest of another.
-    pub(crate) fn list(&self) -> Vec<String> {
-        let mut all: Vec<String> = self.0.iter().cloned().collect();
-        all.sort_by_key(|text| Reverse(text.len()));
-        all
-    }
-
-    fn mask(&self, text: &str) -> String {
-        self.list().iter().fold(text.to_owned(), |text, secret| text.replace(secret, MASK))
-    }
-
-    pub(super) fn mask_value(&self, value: Value) -> Value {
-        match value {
-            Value::String(text) => self.mask(&text).into(),
-            Value::Number(number) if self.0.contains(&number.to_string()) => MASK.into(),
-            Value::Array(items) => items.into_iter().map(|item| self.mask_value(item)).collect(),
-            Value::Object(map) => map.into_iter().map(|(key, item)| (self.mask(&key), self.mask_value(item))).collect(),
-            other => other,
-        }
-    }
-
-    pub(crate) fn mask_finding(&self, mut finding: Finding) -> Finding {
-        for text in [&mut finding.message].into_iter().chain(&mut finding.notes).chain(&mut finding.help) {
-            *text = self.mask(text);
-        }
-        for label in finding.labels.iter_mut().filter(|label| self.is_in(&label.span.source.text)) {
-            let source = &label.span.source;
-            let (before, after) = source.text.split_at(label.span.first_line().start);
-            let before = self.mask(before);
-            let start = before.len();
-            label.span = Source::new(source.name.clone(), before + &self.mask(after)).span(start..start);
-        }
-        finding
-    }
-}
-
-fn strings(value: &Value) -> Vec<&str> {
-    match value {
-        Value::String(text) => vec![text],
-        Value::Array(items) => items.iter().flat_map(strings).collect(),
-        Value::Object(map) => map.values().flat_map(strings).collect(),
-        _ => Vec::new(),
     }
 }

@@ -92,7 +92,7 @@ impl Project {
 }
 
 pub(crate) fn open(inputs: Inputs) -> Result<Loader, LoadError> {
-    Loader::open(inputs, Tools::quiet())
+    Loader::open(&inputs, &Tools::quiet())
 }
 
 pub(crate) fn load(inputs: Inputs) -> Result<Stack, LoadError> {

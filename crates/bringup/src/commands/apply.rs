@@ -3,9 +3,10 @@ use clap::Args;
 
 use crate::arguments::{ClusterFlags, InputFlags, InstallFlags, PlanFlags};
 use crate::failure::Failure;
-use crate::install::{Install, Reach};
+use crate::install::{Install, Reach, Subject};
 use crate::output::{OutputFlag, Printer};
 use crate::prepare::{Site, Sources};
+use crate::rollback::{Retreat, Scope};
 use crate::verification::VerifyFlags;
 
 /// Checks, then installs or upgrades, and waits until all is really ready
@@ -13,11 +14,15 @@ use crate::verification::VerifyFlags;
 #[command(after_help = "Examples:
   bringup apply
   bringup apply -f manifests/ -n gpu --name gpu-extras
+  bringup apply --locked --rollback-on-failure
   bringup apply --only gpu-operator --timeout 45m")]
 pub(crate) struct Apply {
     /// Tests the GPU nodes afterwards, as `bringup verify` does
     #[arg(long)]
     verify: bool,
+    /// Goes back to the last good revision if the install fails, and still exits with 1
+    #[arg(long)]
+    rollback_on_failure: bool,
     #[command(flatten)]
     pub(super) output: OutputFlag,
     #[command(flatten)]
@@ -39,11 +44,25 @@ impl Apply {
         let cluster = Cluster::connect(&access).await?;
         cluster.verify_pin(sources.loader.cluster_pin()).await?;
         let site = Site::Live { cluster: cluster.clone(), access };
-        let (planning, installing) = (&self.planning, &self.installing);
-        let reach = Reach::Beyond(bringup_external::of_component);
-        Install { sources: &mut sources, site: &site, planning, installing, printer, reach }.run(&cluster).await?;
+        let (installing, threshold, mut consent) =
+            (&self.installing, self.planning.threshold(), self.installing.consent());
+        let subject = Subject::Files(&mut sources, Reach::Beyond(bringup_external::of_component));
+        let install = Install {
+            subject,
+            site: &site,
+            options: self.planning.options(),
+            threshold,
+            installing,
+            consent: &mut consent,
+            printer,
+        };
+        let (plan, ending) = Box::pin(install.run(&cluster)).await?;
+        let scope = if self.rollback_on_failure { Scope::All } else { Scope::AtomicComponents };
+        let retreat = Retreat { plan: &plan, ending: &ending, scope, site: &site, installing, printer };
+        Box::pin(retreat.run(&cluster, consent)).await?;
+        ending.result()?;
         if self.verify {
-            VerifyFlags::default().run(sources.loader.settings(), &cluster, planning.threshold(), printer).await?;
+            VerifyFlags::default().run(sources.loader.settings(), &cluster, threshold, printer).await?;
         }
         Ok(())
     }

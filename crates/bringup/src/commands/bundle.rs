@@ -83,7 +83,7 @@ impl Bundle {
                 readme.display()
             ));
         } else {
-            printer.findings_with(&findings, "files", json!(bundle.files.keys().collect::<Vec<_>>()));
+            printer.findings_with(&findings, [("files", json!(bundle.files.keys().collect::<Vec<_>>()))]);
         }
         Ok(())
     }

@@ -1,14 +1,17 @@
+use std::collections::BTreeMap;
+
 use bringup_check::rules::missing_image::Pulls;
 use bringup_check::{Deployer, Purpose};
 use bringup_export::declared::{Contents, Declared};
-use bringup_model::count;
+use bringup_model::{Finding, count, quoted_list};
+use bringup_stack::{Secrecy, declared_environments};
 use bringup_tools::registry;
 use clap::{Args, ValueEnum};
 use tokio::task::block_in_place;
 
 use crate::arguments::{ClusterFlags, InputFlags, OfflineFlags, PlanFlags};
 use crate::declared::follow;
-use crate::failure::{Failure, verdict};
+use crate::failure::{Exit, Failure, verdict};
 use crate::output::{Format, Printer};
 use crate::playbooks::{self, PlaybookFlags};
 use crate::prepare::{Site, Sources, graded};
@@ -19,6 +22,7 @@ use crate::prepare::{Site, Sources, graded};
   bringup check
   bringup check -f charts/gpu-operator --target gke
   bringup check --images
+  bringup check --all-envs --locked
   bringup check -f crds/ --for kubectl
   bringup check -f site.yml -i inventory.ini
   bringup check -f helmfile.yaml --for helmfile")]
@@ -29,6 +33,9 @@ pub(crate) struct Check {
     /// Asks the registries whether each image exists for the nodes' architecture
     #[arg(long)]
     images: bool,
+    /// Checks each environment of the stack file, without a cluster
+    #[arg(long, conflicts_with = "environment")]
+    all_envs: bool,
     /// The form of the output
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     pub(super) output: Output,
@@ -71,6 +78,7 @@ pub(super) enum Output {
     Json,
     Sarif,
     Github,
+    Markdown,
 }
 
 impl Output {
@@ -80,6 +88,7 @@ impl Output {
             Self::Json => Format::Json,
             Self::Sarif => Format::Sarif,
             Self::Github => Format::GitHub,
+            Self::Markdown => Format::Markdown,
         }
     }
 }
@@ -90,10 +99,49 @@ impl Check {
         if !analyses.is_empty() {
             return playbooks::report(analyses, self.planning.threshold(), printer);
         }
-        let mut sources = Sources::open(&self.input, printer)?;
+        let environments = if self.all_envs { declared_environments(&self.input.inputs())? } else { Vec::new() };
+        let findings = if environments.is_empty() {
+            self.judge(&self.input, printer).await?
+        } else {
+            self.judge_each(environments, printer).await?
+        };
+        printer.findings(&findings);
+        verdict(&findings, self.planning.threshold())
+    }
+
+    /// A finding that several environments have is given once.
+    async fn judge_each(&self, environments: Vec<String>, printer: &Printer) -> Result<Vec<Finding>, Failure> {
+        let (mut all, mut positions) = (Vec::<Finding>::new(), BTreeMap::new());
+        printer.say(&format!("Checking {}", quoted_list(&environments)));
+        for name in environments {
+            let findings = match self
+                .judge(&InputFlags { environment: Some(name.clone()), ..self.input.clone() }, printer)
+                .await
+            {
+                Err(failure) if failure.exit != Exit::Failed => return Err(failure),
+                Err(Failure { findings, .. }) | Ok(findings) => findings,
+            };
+            for finding in findings {
+                let position = *positions.entry(finding.to_string()).or_insert(all.len());
+                all.extend((position == all.len()).then_some(finding));
+                all[position].environments.push(name.clone());
+                all[position].environments.dedup();
+            }
+        }
+        all.sort_by_key(|finding| finding.severity);
+        Ok(all)
+    }
+
+    async fn judge(&self, input: &InputFlags, printer: &Printer) -> Result<Vec<Finding>, Failure> {
+        let secrecy = if matches!(self.deployer, Some(For::Flux | For::Argocd)) {
+            Secrecy::IfAvailable
+        } else {
+            Secrecy::Required
+        };
+        let mut sources = Sources::open_with(input, secrecy, printer)?;
         sources.is_for_argo_cd = matches!(self.deployer, Some(For::Argocd));
-        sources.may_decrypt = matches!(self.deployer, Some(For::Flux | For::Argocd));
-        let site = Site::of(&sources, &self.cluster, &self.offline).await?;
+        let offline = OfflineFlags { offline: self.offline.offline || self.all_envs, ..self.offline.clone() };
+        let site = Site::of(&sources, &self.cluster, &offline).await?;
         let purpose = self.deployer.map_or(Purpose::Check, For::purpose);
         let mut draft = sources.draft(&site).await?;
         let declared = match self.deployer {
@@ -113,10 +161,11 @@ impl Check {
             findings.extend(pulls.judge(&lookups));
         }
         let plan = graded(plan, findings, purpose);
-        printer.findings(&plan.findings);
-        let ending = verdict(&plan.findings, self.planning.threshold());
+        let findings = plan.findings.clone();
         // Freeing its objects would take a twentieth of the run, and the process is about to end.
-        std::mem::forget(plan);
-        ending
+        if !self.all_envs {
+            std::mem::forget(plan);
+        }
+        Ok(findings)
     }
 }

@@ -1,13 +1,11 @@
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use bringup_knowledge::Knowledge;
 use bringup_model::{Severity, count, kinds};
 use bringup_plan::{Facts, Query};
 use bringup_stack::rules::invalid_option::INVALID_OPTION;
 use bringup_stack::{Catalog, Inputs, Starter, Survey, Wishes};
-use bringup_tools::Tools;
 use clap::Args;
 use tokio::task::block_in_place;
 
@@ -150,7 +148,7 @@ impl Init {
             recipe_data: self.import.recipe_data.clone(),
             ..Inputs::default()
         };
-        let tools = Tools::new(Arc::new(printer.downloads()));
+        let tools = printer.tools();
         Ok(block_in_place(|| bringup_stack::translate(&inputs, self.folder(), &tools))?)
     }
 

@@ -6,13 +6,17 @@ mod check;
 mod completions;
 mod delete;
 mod explain;
+mod history;
 mod init;
+mod lock;
 mod plan;
 mod playbook_vars;
 mod rehearse;
 mod render;
+mod rollback;
 pub(crate) mod snapshot;
 mod vars;
+mod vendor;
 mod verify;
 mod why;
 
@@ -29,10 +33,14 @@ pub(crate) enum Command {
     Apply(apply::Apply),
     Verify(verify::Verify),
     Rehearse(rehearse::Rehearse),
+    History(history::History),
+    Rollback(rollback::Rollback),
     Delete(delete::Delete),
     Why(why::Why),
     Render(render::Render),
     Bundle(bundle::Bundle),
+    Lock(lock::Lock),
+    Vendor(vendor::Vendor),
     Vars(vars::Vars),
     Snapshot(snapshot::Save),
     Explain(explain::Explain),
@@ -43,7 +51,11 @@ impl Command {
     pub(crate) fn format(&self) -> Format {
         match self {
             Self::Check(command) => command.output.format(),
-            Self::Plan(command) => command.output.document(),
+            Self::Plan(command) => command.output.format(),
+            Self::History(command) => command.output.document(),
+            Self::Rollback(command) => command.format(),
+            Self::Lock(command) => command.output.document(),
+            Self::Vendor(command) => command.output.document(),
             Self::Apply(command) => command.output.events(),
             Self::Rehearse(command) => command.output.events(),
             Self::Delete(command) => command.output.events(),
@@ -64,6 +76,10 @@ impl Command {
             Self::Plan(command) => command.run(printer).await,
             Self::Apply(command) => Box::pin(command.run(printer)).await,
             Self::Rehearse(command) => Box::pin(command.run(printer)).await,
+            Self::History(command) => command.run(printer).await,
+            Self::Rollback(command) => Box::pin(command.run(printer)).await,
+            Self::Lock(command) => command.run(printer),
+            Self::Vendor(command) => Box::pin(command.run(printer)).await,
             Self::Delete(command) => command.run(printer).await,
             Self::Verify(command) => command.run(printer).await,
             Self::Why(command) => command.run(printer).await,

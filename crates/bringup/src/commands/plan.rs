@@ -1,15 +1,16 @@
 use bringup_check::Purpose;
-use clap::Args;
+use clap::{Args, ValueEnum};
 
 use crate::arguments::{ClusterFlags, InputFlags, OfflineFlags, PlanFlags};
-use crate::failure::{Failure, verdict};
-use crate::output::{Drawing, OutputFlag, Printer};
+use crate::failure::{Exit, Failure, verdict};
+use crate::output::{Detail, Drawing, Format, Printer};
 use crate::prepare::{Site, Sources};
 
 /// Shows what would change, in what order, and why
 #[derive(Args)]
 #[command(after_help = "Examples:
   bringup plan
+  bringup plan -o markdown --exit-code > comment.md
   bringup plan --target gke --graph html > plan.html
   bringup plan --offline --images")]
 pub(crate) struct Plan {
@@ -22,8 +23,15 @@ pub(crate) struct Plan {
     /// Lists the container images instead
     #[arg(long)]
     images: bool,
-    #[command(flatten)]
-    pub(super) output: OutputFlag,
+    /// Shows every object and every field, however long that gets
+    #[arg(long)]
+    full: bool,
+    /// Exits with 3 if `apply` would change anything
+    #[arg(long)]
+    exit_code: bool,
+    /// The form of the output
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    pub(super) output: Output,
     #[command(flatten)]
     input: InputFlags,
     #[command(flatten)]
@@ -34,6 +42,24 @@ pub(crate) struct Plan {
     offline: OfflineFlags,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+pub(super) enum Output {
+    Text,
+    Json,
+    /// For a comment on a pull request
+    Markdown,
+}
+
+impl Output {
+    pub(super) fn format(self) -> Format {
+        match self {
+            Self::Text => Format::Text,
+            Self::Json => Format::Json,
+            Self::Markdown => Format::Markdown,
+        }
+    }
+}
+
 impl Plan {
     pub(super) async fn run(self, printer: &Printer) -> Result<(), Failure> {
         let mut sources = Sources::open(&self.input, printer)?;
@@ -42,11 +68,12 @@ impl Plan {
         match self.graph {
             Some(drawing) => printer.graph(&plan, drawing, self.objects),
             None if self.images => printer.images(&plan),
-            None => printer.plan(&plan),
+            None => printer.plan(&plan, if self.full { Detail::Full } else { Detail::Fitted }),
         }
         if self.graph.is_some() || self.images {
             plan.findings.iter().for_each(|finding| printer.aside(finding));
         }
-        verdict(&plan.findings, self.planning.threshold())
+        verdict(&plan.findings, self.planning.threshold())?;
+        if self.exit_code && plan.may_change_anything() { Err(Failure::told(Exit::WouldChange)) } else { Ok(()) }
     }
 }

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use crate::arguments::{InputFlags, InstallFlags, PlanFlags, duration};
 use crate::failure::{Exit, Failure};
-use crate::install::{Install, Reach};
+use crate::install::{Install, Reach, Subject};
 use crate::output::{OutputFlag, Printer};
 use crate::pipeline::interruption;
 use crate::prepare::{Draft, Site, Sources};
@@ -24,9 +24,10 @@ use crate::rules::{not_rehearsed::NOT_REHEARSED, sandbox_failed};
   bringup rehearse --target gke --gpu-nodes 40
   bringup rehearse --keep")]
 pub(crate) struct Rehearse {
-    /// The platform to imitate: generic, gke, eks, aks, openshift, k3s, or one that the stack describes
-    #[arg(long, value_name = "PLATFORM", default_value = "generic")]
-    target: String,
+    /// The platform to imitate: generic, gke, eks, aks, openshift, k3s, or one that the stack describes [default: the
+    /// stack's `target`, or generic]
+    #[arg(long, value_name = "PLATFORM")]
+    target: Option<String>,
     /// Rebuilds the nodes, quotas and policies that `bringup snapshot` saved
     #[arg(long, value_name = "FILE", conflicts_with_all = ["target", "cpu_nodes", "gpu_nodes"])]
     snapshot: Option<PathBuf>,
@@ -57,18 +58,20 @@ impl Rehearse {
         // No container runs, so none can crash.
         self.installing.settle.get_or_insert_default();
         let mut sources = Sources::open(&self.input, printer)?;
+        let target = self.target.clone().or_else(|| sources.loader.settings().target.clone());
+        let target = target.unwrap_or_else(|| "generic".to_owned());
         let saved = self.snapshot.as_deref().map(super::snapshot::read).transpose()?;
-        let facts = saved.unwrap_or_else(|| Facts::assumed(Some(self.target.clone()), None));
+        let facts = saved.unwrap_or_else(|| Facts::assumed(Some(target.clone()), None));
         let preview = sources.draft(&Site::Offline(facts)).await?;
-        self.target = preview.facts.platform(&preview.knowledge).map_or(self.target, |(name, _)| name.clone());
+        let target = preview.facts.platform(&preview.knowledge).map_or(target, |(name, _)| name.clone());
         let seed = bringup_check::seed(&preview.facts, &preview.stack, &preview.knowledge);
-        let mut options = self.options_for(&preview.stack, seed)?;
+        let mut options = self.options_for(&target, &preview.stack, seed)?;
         if self.snapshot.is_none() {
             options.assumed_kinds.extend(described_kinds(&preview, &options.assumed_kinds));
         }
         drop(preview);
-        printer.say(&format!("Starting a throwaway {} cluster", self.target));
-        if Target::deserialize(json!(self.target)).is_err() {
+        printer.say(&format!("Starting a throwaway {target} cluster"));
+        if Target::deserialize(json!(target)).is_err() {
             printer.say("Of this platform only the APIs are imitated. `bringup check --target` judges the rest");
         }
         let sandbox = Sandbox::start(&sources.tools, options)
@@ -93,9 +96,9 @@ impl Rehearse {
         ending
     }
 
-    fn options_for(&self, stack: &Stack, seed: Vec<serde_json::Value>) -> Result<Options, Failure> {
+    fn options_for(&self, target: &str, stack: &Stack, seed: Vec<serde_json::Value>) -> Result<Options, Failure> {
         let mut options = Options {
-            target: Target::deserialize(json!(self.target)).unwrap_or_default(),
+            target: Target::deserialize(json!(target)).unwrap_or_default(),
             cpu_nodes: self.cpu_nodes.into(),
             gpu_nodes: self.gpu_nodes.into(),
             pod_start: self.pod_start,
@@ -136,8 +139,14 @@ impl Rehearse {
                 },
             },
         );
-        let (planning, installing) = (&self.planning, &self.installing);
-        Install { sources, site: &site, planning, installing, printer, reach }.run(&cluster).await
+        let (subject, installing) = (Subject::Files(sources, reach), &self.installing);
+        let (options, threshold, consent) =
+            (self.planning.options(), self.planning.threshold(), &mut installing.consent());
+        Install { subject, site: &site, options, threshold, installing, consent, printer }
+            .run(&cluster)
+            .await?
+            .1
+            .result()
     }
 }
 

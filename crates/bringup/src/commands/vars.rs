@@ -79,14 +79,7 @@ fn table(variables: &[&Variable]) -> String {
         let places: Vec<String> = [&variable.winner].into_iter().chain(&variable.overridden).map(place).collect();
         [variable.name.clone(), value, places.join(", over ")]
     };
-    let rows: Vec<_> =
-        [["NAME", "VALUE", "FROM"].map(str::to_owned)].into_iter().chain(variables.iter().map(row)).collect();
-    let [names, values] =
-        [0, 1].map(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or_default());
-    rows.iter()
-        .map(|[name, value, from]| format!("{name:names$}  {value:values$}  {from}\n"))
-        .collect::<Vec<_>>()
-        .concat()
+    crate::output::table(["NAME", "VALUE", "FROM"], variables.iter().map(row))
 }
 
 fn history(variable: &Variable) -> String {

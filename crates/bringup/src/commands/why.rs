@@ -55,7 +55,7 @@ impl Why {
 
     fn knowledge(&self, printer: &Printer) -> Result<Knowledge, Failure> {
         let Some(input) = self.settings.input() else { return Ok(Knowledge::builtin()) };
-        let stack = block_in_place(|| read_knowledge(input.inputs(), Tools::quiet())).map_err(Failure::from);
+        let stack = block_in_place(|| read_knowledge(&input.inputs(), &Tools::quiet())).map_err(Failure::from);
         match stack.and_then(|stack| Knowledge::of(&stack).map_err(Failure::of_input)) {
             // A half-written file that happens to be in the folder must not keep anyone from a stuck cluster.
             Err(_) if self.settings.file.is_none() => {

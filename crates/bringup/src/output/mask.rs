@@ -4,8 +4,6 @@ use std::sync::{PoisonError, RwLock};
 
 use serde_json::Value;
 
-const MASK: &str = "***";
-
 /// The secrets, longest first, so that one which contains another is masked whole.
 #[derive(Default)]
 pub(super) struct Mask(RwLock<Vec<String>>);
@@ -24,7 +22,7 @@ impl Mask {
 
     pub(super) fn hide(&self, text: &str) -> String {
         let secrets = self.0.read().unwrap_or_else(PoisonError::into_inner);
-        secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, MASK))
+        bringup_model::secret::mask(text, &secrets)
     }
 
     pub(super) fn hide_in(&self, value: &mut Value) {

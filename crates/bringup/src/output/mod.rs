@@ -1,8 +1,10 @@
 //! All printing. Data goes to standard output, and everything else to standard error.
 
+mod anchor;
 mod downloads;
 mod github;
 mod html;
+mod markdown;
 mod mask;
 mod plan;
 mod progress;
@@ -11,6 +13,7 @@ mod sarif;
 mod shapes;
 mod stdout;
 mod summary;
+mod table;
 mod text;
 pub(crate) mod verification;
 
@@ -18,14 +21,16 @@ use std::io::{IsTerminal, Write};
 use std::sync::Arc;
 use std::time::Instant;
 
-use bringup_model::{Finding, Severity};
+use bringup_model::{Finding, Severity, Span};
 use bringup_sandbox::Assumption;
+use bringup_tools::Tools;
 use clap::{Args, ValueEnum};
 use indicatif::{MultiProgress, ProgressDrawTarget};
 use serde_json::{Value, json};
 
-pub(crate) use plan::{Drawing, RunResult};
+pub(crate) use plan::{Detail, Drawing, RunResult};
 pub(crate) use progress::Progress;
+pub(crate) use table::table;
 
 use crate::failure::Failure;
 use crate::rules::cannot_write::CANNOT_WRITE;
@@ -40,6 +45,8 @@ pub(crate) enum Format {
     /// For the findings of `check` alone, as is the next.
     Sarif,
     GitHub,
+    /// For `check` and `plan`.
+    Markdown,
 }
 
 #[derive(Args, Clone)]
@@ -71,6 +78,7 @@ pub(crate) struct Printer {
     format: Format,
     started: Instant,
     mask: Arc<mask::Mask>,
+    anchors: Arc<anchor::Anchors>,
     stdout: Arc<stdout::Stdout>,
     /// Hidden unless standard error is a terminal.
     bars: MultiProgress,
@@ -87,6 +95,7 @@ impl Printer {
             format,
             started: Instant::now(),
             mask: Arc::default(),
+            anchors: Arc::default(),
             stdout: Arc::default(),
             bars: MultiProgress::with_draw_target(target),
         }
@@ -98,6 +107,15 @@ impl Printer {
 
     pub(crate) fn mask(&self, secrets: Vec<String>) {
         self.mask.add(secrets);
+    }
+
+    pub(crate) fn learn_declarations<'a>(&self, components: impl Iterator<Item = (&'a String, &'a Span)>) {
+        self.anchors.learn(components);
+    }
+
+    /// They tell of their downloads here.
+    pub(crate) fn tools(&self) -> Tools {
+        Tools::new(Arc::new(self.downloads()))
     }
 
     /// Text that is the command's result.
@@ -167,16 +185,25 @@ impl Printer {
                 self.say(&summary::of_findings(findings));
             }
             Format::Json => self.document(shapes::findings(findings)),
-            Format::Sarif => self.document(sarif::log(findings)),
-            Format::GitHub => findings.iter().for_each(|it| self.unmasked(&github::annotation(it, &self.mask))),
+            Format::Sarif => self.document(sarif::log(&self.anchors.anchored(findings))),
+            Format::GitHub => {
+                self.anchors
+                    .anchored(findings)
+                    .iter()
+                    .for_each(|it| self.unmasked(&github::annotation(it, &self.mask)));
+            }
+            Format::Markdown => {
+                let summary = summary::of_findings(findings);
+                self.unmasked(&markdown::comment(&summary, &[markdown::findings(findings, &self.mask)], &self.mask));
+            }
             Format::Events => findings.iter().for_each(|finding| self.aside(finding)),
         }
     }
 
-    /// The document of findings, with one more field.
-    pub(crate) fn findings_with(&self, findings: &[Finding], field: &str, value: Value) {
+    /// The document of findings, with more fields.
+    pub(crate) fn findings_with<const N: usize>(&self, findings: &[Finding], fields: [(&str, Value); N]) {
         let mut document = shapes::findings(findings);
-        document[field] = value;
+        fields.into_iter().for_each(|(field, value)| document[field] = value);
         self.document(document);
     }
 
@@ -196,7 +223,7 @@ impl Printer {
     pub(crate) fn failure(&self, failure: &Failure) {
         match self.format {
             _ if failure.findings.is_empty() => {}
-            Format::Json | Format::Sarif | Format::GitHub => self.findings(&failure.findings),
+            Format::Json | Format::Sarif | Format::GitHub | Format::Markdown => self.findings(&failure.findings),
             _ => {
                 failure.findings.iter().for_each(|finding| self.aside(finding));
                 self.event("finished", json!({"exitCode": failure.exit as u8}));

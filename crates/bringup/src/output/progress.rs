@@ -21,20 +21,26 @@ pub(crate) struct Progress {
     /// By component, what the log last said of it, and how many objects were done at its last event.
     logged: Mutex<BTreeMap<String, (String, usize)>>,
     summary: fn(&Summary, Duration, Option<Exit>) -> Vec<String>,
+    last_event: &'static str,
 }
 
 impl Progress {
-    pub(crate) fn start(printer: &Printer, plan: &Plan, cluster: &Cluster) -> Self {
+    /// A rollback that follows a failure has events of its own for its start and its end, so that an apply has one of each.
+    pub(crate) fn start(printer: &Printer, plan: &Plan, cluster: &Cluster, follows_failure: bool) -> Self {
         let names: Vec<&String> = plan.components().map(|(_, component)| &component.name).collect();
         let objects = plan.items.active().count();
-        printer.say(&format!(
-            "Applying {} of {} to {cluster}",
-            count(objects, "object"),
-            count(names.len(), "component")
-        ));
+        let what = format!("{} of {}", count(objects, "object"), count(names.len(), "component"));
+        let to = plan.options.rollback.as_ref().map(|rollback| rollback.to);
+        printer.say(&match to {
+            Some(Some(number)) => format!("Rolling {what} back to revision {number} on {cluster}"),
+            Some(None) => format!("Rolling {what} back to their deployed Helm releases on {cluster}"),
+            None => format!("Applying {what} to {cluster}"),
+        });
+        let (first_event, last_event) =
+            if follows_failure { ("rolling-back", "rolled-back") } else { ("started", "finished") };
         printer.event(
-            "started",
-            json!({"context": cluster.context, "server": cluster.server, "components": names, "objects": objects}),
+            first_event,
+            json!({"context": cluster.context, "server": cluster.server, "components": names, "objects": objects, "restores": to}),
         );
         let width = names.iter().map(|name| name.chars().count()).max().unwrap_or_default();
         let bar = |name: &String| {
@@ -44,7 +50,8 @@ impl Progress {
             (name.clone(), bar)
         };
         let bars = names.into_iter().filter(|_| !printer.bars.is_hidden()).map(bar).collect();
-        Self { printer: printer.clone(), bars, logged: Mutex::default(), summary: summary::of_install }
+        let summary = if to.is_some() { summary::of_rollback } else { summary::of_install };
+        Self { printer: printer.clone(), bars, logged: Mutex::default(), summary, last_event }
     }
 
     pub(crate) fn of_deletion(printer: &Printer, plan: &Plan, cluster: &Cluster) -> Self {
@@ -56,6 +63,7 @@ impl Progress {
             bars: BTreeMap::new(),
             logged: Mutex::default(),
             summary: summary::of_deletion,
+            last_event: "finished",
         }
     }
 
@@ -118,7 +126,7 @@ impl Progress {
         self.bars.values().for_each(ProgressBar::finish_and_clear);
         untold.iter().for_each(|finding| self.printer.aside(finding));
         self.printer.say(&(self.summary)(summary, self.printer.started.elapsed(), exit).join("\n"));
-        self.printer.event("finished", shapes::report(summary, exit.map_or(0, |exit| exit as u8)));
+        self.printer.event(self.last_event, shapes::report(summary, exit.map_or(0, |exit| exit as u8)));
     }
 }
 

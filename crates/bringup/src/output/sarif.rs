@@ -13,7 +13,7 @@ pub(super) fn full_text(finding: &Finding) -> String {
     let notes = finding.notes.iter().map(|note| format!("note: {note}"));
     let help = finding.help.iter().map(|help| format!("help: {help}"));
     let manifest = finding.manifest.iter().map(|text| text.trim_end().to_owned());
-    [finding.message.clone()].into_iter().chain(notes).chain(help).chain(manifest).collect::<Vec<_>>().join("\n")
+    [super::text::headline(finding)].into_iter().chain(notes).chain(help).chain(manifest).collect::<Vec<_>>().join("\n")
 }
 
 fn location(Label { span, text }: &Label) -> Value {

@@ -18,6 +18,7 @@ pub(super) fn finding(finding: &Finding) -> Value {
         "message": finding.message,
         "component": finding.component,
         "object": finding.object,
+        "environments": finding.environments,
         "locations": finding.labels.iter().map(location).collect::<Value>(),
         "notes": finding.notes,
         "help": finding.help,
@@ -67,6 +68,7 @@ pub(super) fn report(summary: &Summary, exit_code: u8) -> Value {
     let span = |span: &Interval| json!({"component": span.component, "subject": span.subject, "started": seconds(span.started), "ended": seconds(span.ended)});
     json!({
         "exitCode": exit_code,
+        "revision": summary.revision,
         "outcomes": summary.outcomes,
         "heldBack": summary.held_back,
         "criticalPath": summary.critical_path.iter().map(span).collect::<Value>(),

@@ -38,7 +38,7 @@ pub(super) fn of_install(summary: &Summary, elapsed: Duration, exit: Option<Exit
         lines.push(format!("  {component}: {}{more}", shown.join(", ")));
     }
     lines.push(outcome(summary, elapsed, exit));
-    if exit.is_none() && summary.elapsed >= Duration::from_secs(1) {
+    if exit.is_none() && summary.elapsed >= Duration::from_secs(1) && !summary.critical_path.is_empty() {
         lines.push("Critical path:".to_owned());
         for span in &summary.critical_path {
             let share = span.ended.saturating_sub(span.started);
@@ -50,10 +50,22 @@ pub(super) fn of_install(summary: &Summary, elapsed: Duration, exit: Option<Exit
     lines
 }
 
+pub(super) fn of_rollback(summary: &Summary, elapsed: Duration, exit: Option<Exit>) -> Vec<String> {
+    let mut lines = of_install(&Summary { critical_path: Vec::new(), ..summary.clone() }, elapsed, exit);
+    if summary.is_complete {
+        lines.push(match summary.outcomes.keys().all(|outcome| *outcome == Outcome::Unchanged) {
+            true => "The cluster was at that revision already. `--to` names another".to_owned(),
+            false => "Rolled back. Revert the stack's files too, or the next apply brings the change again".to_owned(),
+        });
+    }
+    lines
+}
+
 pub(super) fn outcome(summary: &Summary, elapsed: Duration, exit: Option<Exit>) -> String {
     let outcomes: Vec<_> =
         summary.outcomes.iter().map(|(outcome, number)| format!("{number} {}", outcome.word())).collect();
     let outcomes = if outcomes.is_empty() { "nothing was applied".to_owned() } else { outcomes.join(", ") };
+    let outcomes = outcomes + &summary.revision.map(|number| format!(" (revision {number})")).unwrap_or_default();
     let seconds = elapsed.as_secs_f64();
     match exit {
         None => format!("Ready in {seconds:.1} s: {outcomes}"),

@@ -1,9 +1,16 @@
 //! Findings as people read them.
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
-use bringup_model::{Finding, Label, Severity};
+use bringup_model::{Finding, Label, Severity, quoted_list};
 
 use super::mask::Mask;
+
+pub(super) fn headline(finding: &Finding) -> String {
+    match &finding.environments[..] {
+        [] => finding.message.clone(),
+        names => format!("{} (in {})", finding.message, quoted_list(names)),
+    }
+}
 
 fn title<'a>(finding: &Finding, mask: &Mask) -> Group<'a> {
     let level = match finding.severity {
@@ -12,7 +19,7 @@ fn title<'a>(finding: &Finding, mask: &Mask) -> Group<'a> {
         Severity::Remedy => Level::HELP.with_name("remedy"),
         Severity::Note => Level::NOTE,
     };
-    Group::with_title(level.primary_title(mask.clean(&finding.message)).id(finding.rule.name))
+    Group::with_title(level.primary_title(mask.clean(&headline(finding))).id(finding.rule.name))
 }
 
 pub(super) fn render_title(finding: &Finding, mask: &Mask) -> String {

@@ -1,6 +1,7 @@
 //! Runs that are killed, cut off or in each other's way.
 
 mod proxy;
+mod rollback;
 mod sweep;
 
 use std::hash::{DefaultHasher, Hash, Hasher};

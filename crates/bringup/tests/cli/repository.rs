@@ -7,10 +7,15 @@ use bringup_tools::Tool;
 
 use crate::harness::Project;
 
-/// Serves these chart folders of the project until the process ends, and gives the repository's URL.
-pub(crate) fn serve(project: &Project, charts: &str) -> String {
+/// Adds these chart folders of the project to what is served.
+pub(crate) fn publish(project: &Project, charts: &str) {
     project.tool(Tool::Helm, &format!("package --destination served {charts}")).exits(0);
     project.tool(Tool::Helm, "repo index served").exits(0);
+}
+
+/// Serves these chart folders of the project until the process ends, and gives the repository's URL.
+pub(crate) fn serve(project: &Project, charts: &str) -> String {
+    publish(project, charts);
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     // bringup caches a chart by its URL, and a port comes again.
     let unique = project.path("").file_name().unwrap().to_string_lossy().replace('.', "");

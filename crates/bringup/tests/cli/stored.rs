@@ -52,6 +52,37 @@ async fn state_of_the_first_release_is_taken_over_by_its_own_run_alone() {
     another_state_namespace_sees_it_as_foreign(&sandbox, &project);
 }
 
+#[tokio::test]
+async fn a_stack_that_the_first_release_installed_is_rolled_back() {
+    let sandbox = quick_sandbox().await;
+    restore(&sandbox).await;
+    let project = copy_of_files(Project::on(&sandbox));
+    let contents = async || {
+        let all = sandbox.admin().list("/api/v1/configmaps").await.unwrap();
+        let own = all.iter().filter(|it| it.namespace() == Some("live") && it.name() != "kube-root-ca.crt");
+        own.map(|it| json!([it.name(), it["data"], it.at("metadata.labels")])).collect::<Value>()
+    };
+    let (before, account) = (contents().await, object("v1", "ServiceAccount", "live/extra"));
+    project.run("rollback --name training").exits(1).says("no revisions yet");
+
+    project
+        .shell(
+            "sed -i '/name: extra/d' stack/bringup.yaml; sed -i 's/^version:.*/version: 9.0.0/' stack/chart/Chart.yaml",
+            &[],
+        )
+        .exits(0);
+    project.manifests("stack/chart/templates/more.yaml", &[config_map("more")]);
+    project.manifests("stack/settings.yaml", &[config_map("settings").with("data.other", "safe")]);
+    project.run("apply -f stack --env prod -y").exits(0).says("(revision 2)");
+    assert!(contents().await != before && find(&sandbox, &account).await.is_none());
+
+    project.run("history --name training").exits(0).says("found").says("-> 9.0.0");
+    project.run("rollback --name training -y").exits(0);
+    assert!(contents().await == before && find(&sandbox, &account).await.is_some());
+    let project = copy_of_files(Project::on(&sandbox));
+    assert_writes_nothing(&sandbox, || project.run("apply -f stack --env prod").exits(0).code);
+}
+
 async fn another_environment_leaves_it_alone(sandbox: &Sandbox, project: &Project) {
     assert_writes_nothing(sandbox, || {
         project.run("delete -f stack --env staging -y").exits(0).says("nothing to delete");

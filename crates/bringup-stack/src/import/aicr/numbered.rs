@@ -60,7 +60,7 @@ fn entry(name: &str, folder: &Place, translator: &mut Translator<'_>) -> Result<
     let here = location.span.clone();
     let files = ["values.yaml", "cluster-values.yaml"].into_iter().filter(|name| folder.path.join(name).is_file());
     let values = files.map(|name| Values::File(Spanned { value: name.into(), span: here.clone() })).collect();
-    let body = Body::Chart(Chart { location, release: name.to_owned(), values }.into());
+    let body = Body::Chart(Chart { location, release: name.to_owned(), values, keyring: None }.into());
     let at = |value| Spanned { value, span: here.clone() };
     Ok(Entry::new(at(name.to_owned()), Some(at(namespace.value)), body))
 }

@@ -131,12 +131,12 @@ fn add_component(
     let values = values(component, &name, layout)?;
     let [before, beside] = ["preManifestFiles", "manifestFiles"].map(|key| {
         let files = manifest_files(component, key, &name, layout)?;
-        manifests::of_files(files, &format!("{}/{key}", name.value), component, &values, translator.tools)
+        manifests::of_files(files, &format!("{}/{key}", name.value), component, &values, &translator.services.tools)
     });
     let (before, beside) = (before?, beside?);
     let main = match text_at(component, "source") {
         Some(source) if text_at(component, "type").is_some_and(|kind| kind.value == "Kustomize") => {
-            Some(manifests::of_kustomization(&source, component, translator.tools)?)
+            Some(manifests::of_kustomization(&source, component, &translator.services.tools)?)
         }
         Some(source) => Some(chart(source, &name.value, component, values)),
         None if ["manifestFiles", "preManifestFiles"].iter().any(|key| child(component, key).is_some()) => None,
@@ -161,7 +161,7 @@ fn chart(source: Spanned<String>, name: &str, component: Field<'_>, values: Vec<
         plain_http: false,
     };
     let location = Spanned { value: location, span: source.span };
-    Body::Chart(Chart { location, release: name.to_owned(), values }.into())
+    Body::Chart(Chart { location, release: name.to_owned(), values, keyring: None }.into())
 }
 
 /// The component's common values, then its `valuesFile`, then its `overrides`.

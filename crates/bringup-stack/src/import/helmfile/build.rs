@@ -1,18 +1,22 @@
 //! Leaves templates, layers and environments to the real `helmfile`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bringup_model::yaml::{self, Dialect, Node};
-use bringup_model::{Fault, Source};
-use bringup_tools::{Tool, Tools};
+use bringup_model::{Fault, Json, Source};
+use bringup_tools::Tool;
+use serde_json::Value;
 
+use super::plugin::SecretsPlugin;
+use crate::field::Reader;
 use crate::import::entry::relative_path;
+use crate::import::fields::as_yaml_1_2;
 use crate::import::{folder_of, has_top_key};
 use crate::rules::{invalid_import::INVALID_IMPORT, render_failed::RENDER_FAILED};
+use crate::services::Services;
 use crate::{LoadError, process};
 
-const SECRETS: &str = "secrets:";
 const HEADER: &str = "#  Source: ";
 /// The keys of a release that only helmfile can work out.
 const COMPUTED: &str =
@@ -63,7 +67,7 @@ fn is_plain_release(release: &Node, folder: &Path) -> bool {
         !has_extension_gotmpl(path) && !path.contains(['{', '*', ':']) && !has_secrets()
     };
     release.entries().iter().all(|entry| match entry.key.as_str() {
-        "values" => entry.value.items().iter().filter_map(Node::as_str).all(is_plain_file),
+        "values" | "secrets" => entry.value.items().iter().filter_map(Node::as_str).all(is_plain_file),
         "name" | "namespace" | "chart" | "version" | "needs" | "kubeContext" => {
             !entry.value.to_value().to_string().contains("{{")
         }
@@ -76,35 +80,91 @@ fn has_extension_gotmpl(path: &str) -> bool {
 }
 
 /// The file and those that it includes, in the order in which helmfile would install them.
+///
+/// `--embed-values` renders the values of disabled releases too, which may well fail, and it mangles encrypted files. So
+/// the releases come from a build without it, and only the values of the enabled ones from a second.
 pub(super) fn run(
     source: &Arc<Source>,
     environment: Option<&str>,
-    tools: &Tools,
+    services: &Services,
 ) -> Result<Vec<Arc<Source>>, LoadError> {
     let Ok(path) = Path::new(&source.name).canonicalize() else {
         let finding = INVALID_IMPORT.error("only helmfile can read this input, and it is not a file");
         return Err(finding.help("name the file, or pipe in the output of `helmfile build --embed-values`").into());
     };
-    let mut command = process::capped(&tools.locate(Tool::Helmfile)?);
-    command.arg("--file").arg(path).arg("--helm-binary").arg(tools.locate(Tool::Helm)?);
-    if source.text.contains("Patches") {
-        command.arg("--kustomize-binary").arg(tools.locate(Tool::Kustomize)?);
+    let helmfile = Helmfile { source, path, environment, services, plugin: SecretsPlugin::new()? };
+    let mut states = helmfile.build(&[], &[])?;
+    let selector = |release: &Value| {
+        let namespace = release.text("namespace").map(|it| format!(",namespace={it}")).unwrap_or_default();
+        format!("--selector=name={}{namespace}", release.text_or_empty("name"))
+    };
+    let enabled =
+        states.iter().flat_map(|(_, state)| state.items("releases").iter().filter(|it| is_enabled(it, state)));
+    let selectors: Vec<_> = enabled.filter(|release| release.texts("values").next().is_some()).map(selector).collect();
+    if !selectors.is_empty() {
+        embed(&mut states, helmfile.build(&selectors, &["--embed-values"])?);
     }
-    command.args(environment.map(|name| format!("--environment={name}")));
-    let output = process::run(command.args(["--quiet", "--no-color", "build", "--embed-values"]), "")?;
-    if !output.status.success() {
-        let complaint = process::error_output(&output);
-        if complaint.contains("secrets")
-            && let Some(at) = source.text.find(SECRETS)
-        {
-            return Err(crate::rules::encrypted_input::list(source.span(at..at + SECRETS.len()))
-                .note(complaint)
-                .into());
+    let new = if helmfile.plugin.files().is_empty() { Source::new } else { Source::confidential };
+    Ok(states.into_iter().map(|(name, state)| new(name, yaml::emit(&state))).collect())
+}
+
+fn is_enabled(release: &Value, state: &Value) -> bool {
+    release["installed"] != false && release.text("condition").is_none_or(|path| state["renderedvalues"].is_true(path))
+}
+
+/// A file that is included twice is built twice, in the same order each time.
+fn embed(states: &mut [(String, Value)], mut embedded: Vec<(String, Value)>) {
+    for (name, state) in states {
+        let Some(position) = embedded.iter().position(|(other, _)| other == name) else { continue };
+        let (_, other) = embedded.remove(position);
+        for release in state.get_mut("releases").and_then(Value::as_array_mut).into_iter().flatten() {
+            let is_same = |it: &&Value| {
+                ["name", "namespace", "chart", "installed", "condition"].iter().all(|key| it[key] == release[key])
+            };
+            if let Some(found) = other.items("releases").iter().find(is_same) {
+                release["values"] = found["values"].clone();
+            }
         }
-        let message = format!("helmfile could not build `{}`: {complaint}", source.name);
-        return Err(RENDER_FAILED.error(message).into());
     }
-    Ok(states_in_output(&*Source::decode(&source.name, &output.stdout)?))
+}
+
+struct Helmfile<'a> {
+    source: &'a Source,
+    path: PathBuf,
+    environment: Option<&'a str>,
+    services: &'a Services,
+    plugin: SecretsPlugin,
+}
+
+impl Helmfile<'_> {
+    /// Each state with its name.
+    fn build(&self, selectors: &[String], flags: &[&str]) -> Result<Vec<(String, Value)>, LoadError> {
+        let (tools, had_secrets) = (&self.services.tools, !self.plugin.files().is_empty());
+        let mut command = process::capped(&tools.locate(Tool::Helmfile)?);
+        command.arg("--file").arg(&self.path).arg("--helm-binary").arg(tools.locate(Tool::Helm)?);
+        if self.source.text.contains("Patches") {
+            command.arg("--kustomize-binary").arg(tools.locate(Tool::Kustomize)?);
+        }
+        self.plugin.offer_to(&mut command, tools)?;
+        command.args(self.environment.map(|name| format!("--environment={name}"))).args(selectors);
+        let output = process::run(command.args(["--quiet", "--no-color", "build"]).args(flags), "")?;
+        let encrypted = self.plugin.files();
+        LoadError::gather(encrypted.iter().map(|file| self.services.sops.note(&file.read()?)))?;
+        if !output.status.success() && !had_secrets && !encrypted.is_empty() {
+            return self.build(selectors, flags);
+        }
+        if !output.status.success() {
+            let message =
+                format!("helmfile could not build `{}`: {}", self.source.name, process::error_output(&output));
+            return Err(RENDER_FAILED.error(message).into());
+        }
+        let parse = |state: Arc<Source>| {
+            let document = yaml::parse_one(&state, Dialect::Kubernetes)?;
+            let value = document.map(|it| as_yaml_1_2(Reader::new(&state).field("", &it.root)).into_value());
+            Ok((state.name.clone(), value.unwrap_or_default()))
+        };
+        states_in_output(&*Source::decode(&self.source.name, &output.stdout)?).into_iter().map(parse).collect()
+    }
 }
 
 /// Each is named after the file that it comes from, since its paths are relative to that.

@@ -7,7 +7,6 @@ use crate::stack_file::child;
 
 const HOOKS: (&str, &str) = ("hooks", "run the commands yourself, or make them a Job or a playbook of the stack");
 const LOGIN: &str = "log in with `helm repo add` or `helm registry login`, whose settings bringup uses";
-const VERIFY: (&str, &str) = ("verify", "fetch the chart with `helm pull --verify`, and name the archive");
 const PATCH: &str = "write a stack file with `bringup init --from`, and make the change under `patches`";
 
 const STATE: Keys = Keys {
@@ -20,13 +19,13 @@ const STATE: Keys = Keys {
 };
 
 const REPOSITORY: Keys = Keys {
-    read: "name url oci plainHttp",
-    unused: "keyring",
+    read: "name url oci plainHttp verify keyring",
+    unused: "",
     skipped: &[(
         "username password caFile certFile keyFile registryConfig managed passCredentials skipTLSVerify",
         LOGIN,
     )],
-    refused: &[VERIFY],
+    refused: &[],
 };
 
 /// `helmDefaults` has nearly the same keys.
@@ -34,11 +33,11 @@ const RELEASE: Keys = Keys {
     read: "name namespace chart directory chartPath version devel values set setString needs installed condition \
            kubeContext plainHttp missingFileHandler missingFileHandlerConfig strategicMergePatches jsonPatches wait \
            labels description inherit valuesTemplate setTemplate installedTemplate waitTemplate verifyTemplate \
-           valuesPathPrefix",
-    unused: "timeout waitRetries waitForJobs atomic cleanupOnFail force forceConflicts recreatePods updateStrategy \
+           valuesPathPrefix secrets atomic verify keyring",
+    unused: "timeout waitRetries waitForJobs cleanupOnFail force forceConflicts recreatePods updateStrategy \
            historyMax createNamespace disableValidation disableValidationOnInstall disableOpenAPIValidation \
            disableAutoDetectedKubeVersionForDiff skipSchemaValidation skipDeps skipRefresh apiVersions kubeVersion \
-           keyring cascade deleteWait deleteTimeout diffArgs suppressDiff suppressOutputLineRegex syncReleaseLabels \
+           cascade deleteWait deleteTimeout diffArgs suppressDiff suppressOutputLineRegex syncReleaseLabels \
            unitTests forceGoGetter postRendererArgs trackMode trackTimeout trackLogs trackKinds skipKinds \
            trackResources trackFailOnError kubedogQPS kubedogBurst",
     skipped: &[
@@ -48,11 +47,6 @@ const RELEASE: Keys = Keys {
         ("insecureSkipTLSVerify", LOGIN),
     ],
     refused: &[
-        VERIFY,
-        (
-            "secrets",
-            "it doesn't decrypt SOPS files; write a stack file with `bringup init --from`, and declare secret variables there",
-        ),
         ("env", "write a stack file with `bringup init --from`, and declare secret variables there"),
         ("postRenderer transformers forceNamespace skipCRDs", PATCH),
         ("dependencies", "make each chart a release of its own"),

@@ -3,6 +3,7 @@
 mod build;
 mod keys;
 mod patches;
+mod plugin;
 mod release;
 mod set;
 
@@ -66,7 +67,7 @@ impl Sequence<'_, '_> {
         let built = match build::plain_root(source)? {
             _ if !printed.is_empty() => printed,
             Some(root) if environment.is_none() => return self.plain(source, &root, included_at),
-            _ => build::run(source, environment, self.translator.tools)?,
+            _ => build::run(source, environment, self.translator.services)?,
         };
         built.iter().try_for_each(|state| match yaml::parse_one(state, Dialect::Kubernetes)? {
             Some(document) => self.state(state, &document.root, included_at),
@@ -101,7 +102,8 @@ impl Sequence<'_, '_> {
         keys::report_keys(top, &mut unused);
         let mut releases = Vec::new();
         for field in items(top, "releases") {
-            let Some(entry) = release::translate(field, top) else { continue };
+            let Some(mut entry) = release::translate(field, top) else { continue };
+            entry.reads_secret = top.span().is_confidential() && self.translator.services.sops.secrets.is_any();
             if entry.is_enabled {
                 self.pin_context(field, top);
             }

@@ -29,6 +29,7 @@ pub(super) fn translate(release: Field<'_>, top: Field<'_>) -> Option<Entry> {
     Some(Entry {
         is_enabled: is_installed && meets_condition(release, top),
         patches: patches::translate(release),
+        is_atomic: is_set("atomic", release, top),
         waits: is_set("wait", release, top),
         ..Entry::new(name, namespace, body?)
     })
@@ -60,13 +61,19 @@ fn body(chart: Spanned<String>, name: &str, release: Field<'_>, top: Field<'_>) 
         return Some(if kustomize::is_in(&path) { Body::Kustomize(folder) } else { Body::Manifests(vec![folder]) });
     }
     let url = repository.and_then(|(repository, _)| url(repository));
-    if [Some(&chart), url.as_ref()].into_iter().flatten().any(|it| it.contains("::") || it.starts_with("git+")) {
-        let finding = unsupported("a chart that is fetched from Git or a bucket").label(span, "");
-        release.report(finding.help("check it out, and name its folder"));
+    let in_git =
+        git_location(&url.as_ref().zip(repository).map_or(chart.clone(), |(url, (_, name))| within(url, name)));
+    if in_git.is_none()
+        && [Some(&chart), url.as_ref()].into_iter().flatten().any(|it| it.contains("::") || it.starts_with("git+"))
+    {
+        let finding = unsupported("a chart that is fetched from a bucket or an archive").label(span, "");
+        release.report(finding.help("download it, and name its folder"));
         return None;
     }
-    let location = if is_local {
-        Location::Local(chart.into())
+    let location = if let Some(location) = in_git {
+        location
+    } else if is_local {
+        Location::Local(PathBuf::from(&chart))
     } else {
         let newest = || is_set("devel", release, top).then(|| ">0.0.0-0".to_owned());
         let is_plain = |(repository, _)| child(repository, "plainHttp").and_then(Field::boolean) == Some(true);
@@ -79,7 +86,30 @@ fn body(chart: Spanned<String>, name: &str, release: Field<'_>, top: Field<'_>) 
     };
     let mut values = values(release, top);
     set::add(release, &mut values);
-    Some(Body::Chart(Chart { location: Spanned { value: location, span }, release: name.to_owned(), values }.into()))
+    let settings = [Some(release), repository.map(|(it, _)| it), child(top, "helmDefaults")];
+    let setting = |key| settings.into_iter().flatten().find_map(|it| child(it, key));
+    let keyring = (setting("verify").and_then(Field::boolean) == Some(true)).then(|| {
+        let default = || std::env::home_dir().unwrap_or_default().join(".gnupg/pubring.gpg");
+        setting("keyring").and_then(text).map_or_else(default, |path| path.value.into())
+    });
+    let location = Spanned { value: location, span };
+    Some(Body::Chart(Chart { location, release: name.to_owned(), values, keyring }.into()))
+}
+
+/// A chart of a repository whose URL may end in a query.
+fn within(url: &str, chart: &str) -> String {
+    url.split_once('?').map_or_else(|| format!("{url}/{chart}"), |(url, query)| format!("{url}/{chart}?{query}"))
+}
+
+/// `git::URL@PATH?ref=REF` is go-getter's spelling, and `git+URL@PATH?ref=REF` that of the helm-git plugin.
+fn git_location(chart: &str) -> Option<Location> {
+    let rest = chart.strip_prefix("git::").or(chart.strip_prefix("git+"))?;
+    let (address, query) = rest.split_once('?').unwrap_or((rest, ""));
+    let reference = query.split('&').find_map(|it| it.strip_prefix("ref=")).unwrap_or("HEAD").to_owned();
+    let path_start = address.find("://").and_then(|at| Some(at + 3 + address[at + 3..].find('/')?))?;
+    let (host, path) = address.split_at(path_start);
+    let (repository, path) = path.split_once('@').or(path.split_once("//")).unwrap_or((path, "."));
+    Some(Location::Git { url: format!("{host}{repository}"), reference, path: path.trim_start_matches('/').to_owned() })
 }
 
 fn url(repository: Field<'_>) -> Option<String> {
@@ -99,7 +129,11 @@ fn values(release: Field<'_>, top: Field<'_>) -> Vec<Values> {
         let path = text(item)?.value;
         (!may_be_missing || item.folder().join(&path).exists()).then(|| Values::File(item.spanned(path.into())))
     };
-    items(release, "values").filter(|item| !item.node.is_null()).filter_map(part).collect()
+    items(release, "values")
+        .chain(items(release, "secrets"))
+        .filter(|item| !item.node.is_null())
+        .filter_map(part)
+        .collect()
 }
 
 /// `helmfile build` resolves references such as `ref+vault://...` in values files, but not those that are inline.

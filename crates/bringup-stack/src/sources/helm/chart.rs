@@ -7,6 +7,8 @@ use std::{fs, io, mem};
 
 use bringup_model::yaml::{self, Dialect};
 use bringup_model::{Fault, Json, Source};
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use serde_json::Value;
 
 use super::contents::{self, Budget, Files, MAX_DEPTH, unpack};
@@ -15,7 +17,7 @@ use super::{CHART_FILE, values};
 use crate::files::{self, Place};
 use crate::rules::chart_unavailable::CHART_UNAVAILABLE;
 
-pub(super) struct Chart {
+pub(crate) struct Chart {
     /// How messages name its folder.
     pub(super) label: String,
     pub(super) metadata: Value,
@@ -31,6 +33,34 @@ impl Chart {
         let files = contents::read(&place.path, &mut budget).map_err(|error| place.unreadable(&error))?;
         let chart = Self::new(place.name(), files, &mut budget, 0);
         chart.map_err(|fault| fault.label(place.span.clone(), "").into())
+    }
+
+    /// Its files are named after the chart, since they are in no folder of the user's.
+    pub(super) fn of_archive(name: &str, archive: &[u8]) -> Result<Self, Fault> {
+        let mut budget = Budget::default();
+        let unusable = |error| CHART_UNAVAILABLE.error(format!("`{name}` is no usable chart: {error}"));
+        let mut chart = Self::new(name.to_owned(), unpack(archive, &mut budget).map_err(unusable)?, &mut budget, 0)?;
+        chart.relabel("");
+        Ok(chart)
+    }
+
+    fn relabel(&mut self, prefix: &str) {
+        self.label = format!("{prefix}{}", self.name());
+        let prefix = format!("{}/charts/", self.label);
+        self.subcharts.iter_mut().for_each(|subchart| subchart.relabel(&prefix));
+    }
+
+    pub(super) fn to_archive(&self) -> io::Result<Vec<u8>> {
+        let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::default()));
+        for (folder, files) in self.subchart_files("").into_iter().chain([(String::new(), Arc::clone(&self.files))]) {
+            for (path, bytes) in &*files {
+                let mut header = tar::Header::new_gnu();
+                header.set_size(bytes.len() as u64);
+                header.set_mode(0o644);
+                archive.append_data(&mut header, format!("chart/{folder}{path}"), &bytes[..])?;
+            }
+        }
+        archive.into_inner()?.finish()
     }
 
     fn new(label: String, all: Files, budget: &mut Budget, depth: usize) -> Result<Self, Fault> {
@@ -111,6 +141,7 @@ impl Chart {
         self.files.values().map(Vec::len).chain(self.subcharts.iter().map(Self::size)).sum()
     }
 
+    /// Lock files hold it for charts from Git, so the way in which it is computed must never change.
     pub(super) fn digest(&self) -> String {
         let own = files::digest(self.files.iter().flat_map(|(path, bytes)| [path.as_bytes(), bytes]));
         files::digest([own].into_iter().chain(self.subcharts.iter().map(Self::digest)))
@@ -143,7 +174,7 @@ impl Chart {
         own.chain(self.subcharts.iter().map(|subchart| subchart.depth() + 2)).max().unwrap_or_default()
     }
 
-    pub(super) fn write_to(&self, folder: &Path, edit_template: &dyn Fn(&str) -> String) -> io::Result<()> {
+    pub(crate) fn write_to(&self, folder: &Path, edit_template: &dyn Fn(&str) -> String) -> io::Result<()> {
         for (path, bytes) in self.files.iter().filter(|(path, _)| *path != Ignore::FILE) {
             let edited = str::from_utf8(bytes).ok().filter(|_| path.starts_with("templates/")).map(edit_template);
             let path = folder.join(path);

@@ -1,37 +1,60 @@
 //! Downloads charts with `helm pull`, so that Helm's own repository and registry logins apply.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
-use bringup_model::{ChartReference, Json, login_in};
+use bringup_model::{ChartReference, Json, Span, login_in};
 use bringup_tools::{Tool, Tools};
 use serde_json::Value;
 
 use super::OCI;
+use super::archive::{self, Download, Wanted};
 use super::chart::Chart;
-use super::contents::MAX_DEPTH;
-use crate::files::{self, Place};
+use super::signature::Signer;
+use crate::lock::Request;
 use crate::rules::chart_unavailable::CHART_UNAVAILABLE;
-use crate::{LoadError, process};
+use crate::services::Services;
+use crate::{LoadError, files, process};
 
 #[derive(Clone)]
-pub(super) struct Remote {
+pub(crate) struct Remote {
     /// A name in `repository`, `repository/name`, or a URL.
     chart: String,
     repository: Option<String>,
     version: Option<String>,
     plain_http: bool,
+    signer: Option<Signer>,
+    span: Option<Span>,
 }
 
 impl Remote {
-    pub(super) fn new(chart: &str, repository: Option<&str>, version: Option<String>, plain_http: bool) -> Self {
+    pub(crate) fn new(chart: &str, repository: Option<&str>, version: Option<String>, plain_http: bool) -> Self {
         let repository = repository.map(|url| url.trim_end_matches('/'));
         let known_as = repository.and_then(|text| text.strip_prefix('@').or(text.strip_prefix("alias:")));
-        match known_as.or(repository.filter(|url| url.starts_with(OCI))) {
-            Some(prefix) => Self { chart: format!("{prefix}/{chart}"), repository: None, version, plain_http },
-            None => Self { chart: chart.to_owned(), repository: repository.map(str::to_owned), version, plain_http },
-        }
+        let (chart, repository) = match known_as.or(repository.filter(|url| url.starts_with(OCI))) {
+            Some(prefix) => (format!("{prefix}/{chart}"), None),
+            None => (chart.to_owned(), repository.map(str::to_owned)),
+        };
+        Self { chart, repository, version, plain_http, signer: None, span: None }
+    }
+
+    pub(crate) fn at(self, span: Span) -> Self {
+        Self { span: Some(span), ..self }
+    }
+
+    pub(super) fn signed_by(self, signer: Option<Signer>) -> Self {
+        Self { signer, ..self }
+    }
+
+    pub(super) fn is_in_registry(&self) -> bool {
+        self.chart.starts_with(OCI)
+    }
+
+    /// Whether its URL alone says which version it is.
+    fn has_version_in_url(&self) -> bool {
+        let is_tagged = self.chart.rsplit('/').next().is_some_and(|last| last.contains([':', '@']));
+        self.chart.contains("://") && (!self.is_in_registry() || is_tagged)
     }
 
     /// A name that Helm knows could come to mean another repository, so only a URL pins a chart.
@@ -59,31 +82,31 @@ impl Remote {
         })
     }
 
-    pub(super) fn fetch(&self, tools: &Tools) -> Result<Chart, LoadError> {
-        let folder = tools.cache_dir().join("charts");
-        let identity = [self.repository.as_deref(), Some(&self.chart), self.version.as_deref()];
-        let name = files::digest(identity.map(Option::unwrap_or_default)) + ".tgz";
-        let read = |path| Chart::read(&Place { path, span: None });
-        let mut chart = if let Some(Ok(cached)) = self.is_pinned().then(|| read(folder.join(&name))) {
-            cached
-        } else {
-            let scratch = files::private_folder()?;
-            let archive = self.pull(&tools.locate(Tool::Helm)?, scratch.path())?;
-            let chart = read(archive.clone())?;
-            if self.is_pinned() {
-                // Without a cache it is downloaded again the next time, and nothing else is lost.
-                _ = fs::read(archive).and_then(|bytes| files::write_private(&folder, &name, &bytes));
-            }
-            chart
+    pub(crate) fn fetch(&self, services: &Services) -> Result<Chart, LoadError> {
+        // A chart may name its dependency's repository with a password.
+        let repo = self
+            .repository
+            .as_ref()
+            .map(|url| login_in(url).map_or(url.clone(), |it| url.replace(&format!("{it}@"), "")));
+        let wanted = Wanted {
+            request: Request { chart: self.chart.clone(), repo, git: None, wanted: self.version.clone() },
+            is_fixed: self.is_pinned(),
+            signer: self.signer.as_ref().map(Signer::identity).transpose()?,
+            place: self.span.as_ref(),
         };
-        relabel(&mut chart, "");
-        Ok(chart)
+        archive::obtain(&wanted, services, |pin| {
+            let is_open = !self.has_version_in_url() && !self.version.as_deref().is_some_and(is_exact);
+            let version = pin.filter(|_| is_open).map(|pin| pin.version.as_str()).or(self.version.as_deref());
+            Ok(Download { archive: self.pull(version, &services.tools)?, commit: None })
+        })
     }
 
-    fn pull(&self, helm: &Path, folder: &Path) -> Result<PathBuf, LoadError> {
+    fn pull(&self, version: Option<&str>, tools: &Tools) -> Result<Vec<u8>, LoadError> {
+        let (helm, folder) = (&tools.locate(Tool::Helm)?, files::private_folder()?);
         let mut command = Command::new(helm);
-        command.arg("pull").arg("--destination").arg(folder);
-        command.args(self.version.iter().map(|version| format!("--version={version}")));
+        command.arg("pull").arg("--destination").arg(folder.path());
+        command.args(version.iter().map(|version| format!("--version={version}")));
+        command.args(matches!(self.signer, Some(Signer::Keyring(_))).then_some("--prov"));
         command.args(self.plain_http.then_some("--plain-http"));
         // `--repo` ignores the credentials of `helm repo add`, which apply only to a repository by its name.
         if let Some((known_as, chart)) = self.in_known_repository(helm)? {
@@ -93,11 +116,11 @@ impl Remote {
             command.args(self.repository.iter().map(|url| format!("--repo={url}"))).args(["--", &self.chart]);
         }
         let output = process::run(&mut command, "")?;
-        let archive = fs::read_dir(folder).ok().and_then(|mut entries| entries.next()?.ok());
-        archive.filter(|_| output.status.success()).map(|entry| entry.path()).ok_or_else(|| {
+        let mut pulled = fs::read_dir(folder.path()).into_iter().flatten().flatten().map(|entry| entry.path());
+        let archive = pulled.find(|path| path.extension().is_none_or(|it| it != "prov"));
+        let archive = archive.filter(|_| output.status.success()).ok_or_else(|| {
             let mut message =
                 format!("could not download the chart `{}`: {}", self.chart, process::error_output(&output));
-            // A chart may name its dependency's repository with a password.
             if let Some(login) = self.repository.as_deref().and_then(login_in).filter(|login| !login.is_empty()) {
                 message = message.replace(login, "***");
             }
@@ -108,8 +131,13 @@ impl Remote {
                 finding =
                     finding.note("there is no such folder, so it was taken for a chart of one of Helm's repositories");
             }
-            finding.into()
-        })
+            finding
+        })?;
+        if let Some(signer) = &self.signer {
+            let log = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+            signer.verify_download(&archive, &self.chart, &log, self.plain_http, tools)?;
+        }
+        fs::read(archive).map_err(|error| files::scratch_error(&error))
     }
 
     fn in_known_repository(&self, helm: &Path) -> Result<Option<(String, &str)>, LoadError> {
@@ -126,45 +154,10 @@ impl Remote {
     }
 }
 
-fn relabel(chart: &mut Chart, prefix: &str) {
-    chart.label = format!("{prefix}{}", chart.name());
-    let prefix = format!("{}/charts/", chart.label);
-    chart.subcharts.iter_mut().for_each(|subchart| relabel(subchart, &prefix));
-}
-
 /// Whether it is one version and not a range.
 pub(super) fn is_exact(version: &str) -> bool {
     let numbers = version.trim_start_matches('v').split(['-', '+']).next().unwrap_or_default();
     !version.contains([' ', '|', ',']) && numbers.split('.').map(|part| part.parse::<u64>().is_ok()).eq([true; 3])
-}
-
-/// Adds the dependencies that a chart's folder doesn't vendor, in their locked versions, and leaves the folder as it is.
-/// Returns whether it added any.
-pub(super) fn complete(chart: &mut Chart, folder: &Place, tools: &Tools, depth: usize) -> Result<bool, LoadError> {
-    let locked = [chart.yaml("Chart.lock")?, chart.yaml("requirements.lock")?];
-    let mut is_changed = false;
-    for dependency in chart.metadata.items("dependencies").to_vec() {
-        let name = dependency.text_or_empty("name");
-        let is_vendored = chart.subcharts.iter().any(|subchart| subchart.name() == name);
-        let Some(repository) = dependency.text("repository").filter(|_| !is_vendored && depth < MAX_DEPTH) else {
-            continue;
-        };
-        let subchart = if let Some(path) = repository.strip_prefix("file://") {
-            let folder = folder.join(path);
-            let mut subchart = Chart::read(&folder)?;
-            complete(&mut subchart, &folder, tools, depth + 1)?;
-            subchart
-        } else {
-            let wanted = dependency.text("version");
-            let lock = locked.iter().flat_map(|lock| lock.items("dependencies")).find(|entry| entry["name"] == name);
-            let version =
-                wanted.filter(|version| is_exact(version)).or(lock.and_then(|lock| lock.text("version"))).or(wanted);
-            Remote::new(name, Some(repository), version.map(str::to_owned), false).fetch(tools)?
-        };
-        chart.subcharts.push(subchart);
-        is_changed = true;
-    }
-    Ok(is_changed)
 }
 
 #[cfg(test)]

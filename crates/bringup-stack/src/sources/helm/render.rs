@@ -1,22 +1,23 @@
 //! Runs `helm template`.
 
 use std::collections::BTreeSet;
-use std::path::{self, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::Arc;
 
 use bringup_model::yaml::{self, Dialect};
-use bringup_model::{FieldPath, Json, Release, Revision, Segment, Span};
+use bringup_model::{FieldPath, Release, Revision, Segment, Span};
 use bringup_tools::{Tool, Tools};
 use serde_json::{Value, json};
 
 use super::chart::Chart;
 use super::outlet::Outlet;
 use super::scan::Scan;
-use super::{HelmSpec, Location, cache, capabilities, failure, fetch, output, revision};
-use crate::rules::{chart_unavailable::CHART_UNAVAILABLE, unknown_hook_event::UNKNOWN_HOOK_EVENT};
+use super::{HelmSpec, Location, at_chart, cache, capabilities, failure, output, revision};
+use crate::rules::unknown_hook_event::UNKNOWN_HOOK_EVENT;
+use crate::services::Services;
 use crate::sources::Made;
-use crate::{LoadError, LookupAccess, RenderContext, files, process};
+use crate::{LoadError, LookupAccess, RenderContext, Secrecy, files, process};
 
 /// A chart at hand, ready to render as often as it takes.
 pub(crate) struct ChartRenderer {
@@ -40,8 +41,11 @@ enum Apis<'a> {
 }
 
 impl ChartRenderer {
-    pub(crate) fn new(spec: &HelmSpec, namespace: &str, tools: &Tools) -> Result<Self, LoadError> {
-        let (chart, path) = obtain(&spec.location, tools).map_err(|error| at_chart(error, spec.span.as_ref()))?;
+    pub(crate) fn new(spec: &HelmSpec, namespace: &str, services: &Services) -> Result<Self, LoadError> {
+        let (chart, path) = spec.obtain(services)?;
+        if let Some(defaults) = chart.source("values.yaml").filter(|_| services.sops.secrecy == Secrecy::Required) {
+            crate::sops::refuse_file(&defaults?)?;
+        }
         let default_values = Some(chart.yaml("values.yaml")?).filter(|values| !values.is_null()).unwrap_or(json!({}));
         let scan = Scan::new(&chart, &spec.values.merged, &default_values, namespace);
         Ok(Self {
@@ -55,7 +59,7 @@ impl ChartRenderer {
                 subcharts: chart.subchart_files(""),
                 reference: match &spec.location {
                     Location::Remote(remote) => remote.reference(&chart),
-                    Location::Local(..) => None,
+                    Location::Local(..) | Location::Git(..) => None,
                 },
                 tells_upgrades_apart: scan.reads.is_install,
                 ..Release::default()
@@ -66,15 +70,8 @@ impl ChartRenderer {
             value_spans: spec.values.spans.as_slice().into(),
             may_hold_secret: spec.values.may_hold_secret,
             span: spec.span.clone(),
-            tools: tools.clone(),
+            tools: services.tools.clone(),
         })
-    }
-
-    pub(crate) fn refuse_encrypted_values(&self, spec: &HelmSpec) -> Result<(), LoadError> {
-        if !spec.values.encrypted.is_empty() {
-            return Err(LoadError::Input(spec.values.encrypted.clone()));
-        }
-        Ok(self.chart.source("values.yaml").map_or(Ok(()), |source| crate::sops::refuse_file(&source?))?)
     }
 
     pub(crate) fn size(&self) -> usize {
@@ -258,25 +255,4 @@ fn template_command(helm: &Path, apis: Apis) -> Command {
 fn api_flags(capabilities: &BTreeSet<String>) -> Vec<String> {
     let all: Vec<&str> = capabilities.iter().map(String::as_str).collect();
     all.chunks(200).map(|some| format!("--api-versions={}", some.join(","))).collect()
-}
-
-fn obtain(location: &Location, tools: &Tools) -> Result<(Chart, Option<PathBuf>), LoadError> {
-    let (place, wanted) = match location {
-        Location::Remote(remote) => return Ok((remote.fetch(tools)?, None)),
-        Location::Local(place, version) => (place, version.as_deref()),
-    };
-    let mut chart = Chart::read(place)?;
-    let found = chart.metadata.text_or_empty("version");
-    if let Some(wanted) = wanted.filter(|wanted| wanted.trim_start_matches('v') != found.trim_start_matches('v')) {
-        let message = format!("the chart in `{}` has version `{found}`, not `{wanted}`", place.name());
-        return Err(CHART_UNAVAILABLE.error(message).into());
-    }
-    let is_changed = place.path.is_dir() && fetch::complete(&mut chart, place, tools, 0)?;
-    let path = path::absolute(&place.path).map_err(|error| place.unreadable(&error))?;
-    Ok((chart, (!is_changed).then_some(path)))
-}
-
-/// Points at the chart's entry in the stack file, where nothing nearer is known.
-fn at_chart(error: LoadError, span: Option<&Span>) -> LoadError {
-    error.map(|finding| if finding.labels.is_empty() { finding.label(span.cloned(), "") } else { finding })
 }

@@ -1,9 +1,7 @@
 //! The user's values for a chart, merged as `helm -f a -f b` merges them.
 
-use std::sync::Arc;
-
 use bringup_model::yaml::{self, Dialect, Document};
-use bringup_model::{Fault, Finding, Source, Span, Spanned};
+use bringup_model::{Fault, FieldPath, Span, Spanned};
 use serde_json::{Value, json};
 
 use crate::LoadError;
@@ -24,8 +22,6 @@ pub(super) struct Values {
     pub(super) empty: Vec<String>,
     /// A playbook may have made one, too.
     pub(super) may_hold_secret: bool,
-    /// One for each part that SOPS has encrypted.
-    pub(super) encrypted: Vec<Finding>,
 }
 
 #[derive(Clone)]
@@ -46,6 +42,10 @@ impl Values {
         Self { unread: items.filter_map(part).collect(), ..Self::default() }
     }
 
+    pub(super) fn files(&self) -> impl Iterator<Item = &Place> {
+        self.unread.iter().filter_map(|part| if let Part::File(file) = part { Some(file) } else { None })
+    }
+
     pub(super) fn prepare(
         &mut self,
         scope: &str,
@@ -54,56 +54,51 @@ impl Values {
     ) -> Result<(), LoadError> {
         self.merged = json!({});
         let parts = std::mem::take(&mut self.unread);
-        LoadError::gather(parts.into_iter().map(|part| Ok(self.add(part, scope, variables, trace)?)))
-            .map_err(sops::explain)?;
+        LoadError::gather(parts.into_iter().map(|part| self.add(part, scope, variables, trace)))?;
         self.may_hold_secret = trace.is_secret || !trace.needs.is_empty();
         Ok(())
     }
 
-    fn add(&mut self, part: Part, scope: &str, variables: &mut Variables, trace: &mut Trace) -> Result<(), Fault> {
+    fn add(&mut self, part: Part, scope: &str, variables: &mut Variables, trace: &mut Trace) -> Result<(), LoadError> {
         match part {
             Part::Map(map) => {
-                self.encrypted.extend(
-                    sops::encrypted_field(&map.value).map(|_| crate::rules::encrypted_input::file(map.span.clone())),
-                );
                 merge(&mut self.merged, map.value);
                 self.spans.push(map.span);
             }
             Part::File(file) if file.is_template() => {
-                let source = self.read_file(&file)?;
+                let source = file.read()?;
+                sops::refuse_file(&source)?;
                 let Some(template) = variables.render(&source, scope, trace) else { return Ok(()) };
                 self.empty.extend(template.documents().next().is_none().then(|| file.name()));
-                let added = template.documents().try_for_each(|document| self.add_document(document?));
-                added.map_err(|fault| template.trace(*fault))?;
+                for document in template.documents() {
+                    merge(&mut self.merged, document.and_then(map_in).map_err(|fault| template.trace(*fault))?);
+                }
             }
             Part::File(file) => {
-                let source = self.read_file(&file)?;
+                let source = file.read()?;
+                let is_encrypted = sops::is_encrypted_data(&source)?;
+                trace.is_secret |= is_encrypted;
                 self.empty.extend(is_blank(&source.text).then(|| file.name()));
                 for document in yaml::documents(&source, Dialect::Kubernetes) {
                     let document = document?;
                     self.spans.push(document.text.clone());
-                    self.add_document(document)?;
+                    let mut values = map_in(document)?;
+                    if is_encrypted {
+                        FieldPath::from(sops::METADATA).remove(&mut values);
+                        variables.sops.reveal(&source, &mut values)?;
+                    }
+                    merge(&mut self.merged, values);
                 }
             }
         }
         Ok(())
     }
+}
 
-    fn read_file(&mut self, file: &Place) -> Result<Arc<Source>, Fault> {
-        let source = file.read()?;
-        self.encrypted.extend(sops::refuse_file(&source).err().map(|fault| *fault));
-        Ok(source)
-    }
-
-    fn add_document(&mut self, document: Document) -> Result<(), Fault> {
-        let span = document.text.source.span(document.root.range.clone());
-        let values = document.root.into_value();
-        if !values.is_object() {
-            return Err(INVALID_STACK_FILE.error("a chart's values must be a map").label(span, "").into());
-        }
-        merge(&mut self.merged, values);
-        Ok(())
-    }
+fn map_in(document: Document) -> Result<Value, Fault> {
+    let span = document.text.source.span(document.root.range.clone());
+    let values = Some(document.root.into_value()).filter(Value::is_object);
+    values.ok_or_else(|| INVALID_STACK_FILE.error("a chart's values must be a map").label(span, "").into())
 }
 
 /// A null is kept, since it tells Helm to drop the chart's default.

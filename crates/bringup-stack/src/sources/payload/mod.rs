@@ -33,7 +33,7 @@ static CLUSTER_OPERATOR: GroupKind = GroupKind::known("config.openshift.io", "Cl
 
 #[derive(Clone)]
 pub(crate) struct Payload {
-    folder: Place,
+    pub(super) folder: Place,
     selection: Selection,
     context: Context,
 }

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use bringup_model::{ObjectKey, Role, yaml};
+use bringup_check::rules::crd_loses_data::losses;
+use bringup_model::{ObjectKey, Role, kinds, yaml};
 use bringup_plan::diff::FieldChange;
 use bringup_plan::gate::Verdict;
 use bringup_plan::{Change, FactSource, Item, ItemId, Plan};
@@ -62,6 +63,9 @@ pub(super) struct Entry<'a> {
     pub(super) fields: Vec<FieldChange>,
     /// What else there is to know of the write.
     pub(super) remarks: Vec<String>,
+    pub(super) is_disruptive: bool,
+    /// For a CRD, what it has now and won't have.
+    pub(super) losses: Vec<String>,
     /// None for what has left the stack.
     pub(super) item: Option<ItemId>,
 }
@@ -75,6 +79,7 @@ pub(super) fn of(plan: &Plan) -> Vec<Entry<'_>> {
     for disruption in plan.disruptions() {
         let nodes = disruption.nodes.map_or("some nodes".to_owned(), |nodes| bringup_model::count(nodes, "node"));
         if let Some(entry) = entries.iter_mut().find(|entry| *entry.object == disruption.key) {
+            entry.is_disruptive = true;
             entry.remarks.push(format!("disruptive: evicts the workloads on {nodes}"));
         }
     }
@@ -89,6 +94,8 @@ fn removals(plan: &Plan) -> impl Iterator<Item = Entry<'_>> {
         planned,
         fields: Vec::new(),
         remarks: Vec::from_iter(remark),
+        is_disruptive: false,
+        losses: Vec::new(),
         item: None,
     };
     let hooks = plan
@@ -119,7 +126,9 @@ fn entry(plan: &Plan, id: ItemId) -> Entry<'_> {
     }
     remarks.extend(replacement(plan, id));
     let component = &plan.stack.components[item.owner()].name;
-    Entry { component, object: &item.key, planned, fields, remarks, item: Some(id) }
+    let upgraded = plan.live(item).filter(|_| item.is(&kinds::CRD) && item.is_written());
+    let losses = upgraded.map(|live| losses(live, &item.body)).unwrap_or_default();
+    Entry { component, object: &item.key, planned, fields, remarks, is_disruptive: false, losses, item: Some(id) }
 }
 
 /// "3 to create, 1 to change, 40 unchanged".

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::changes::{self, Entry, Planned};
 use super::diagram::{self, Arrow, Diagram, Node};
+use super::overview;
 use crate::output::mask::Mask;
 use crate::output::shapes;
 
@@ -18,6 +19,7 @@ pub(super) fn of(plan: &Plan, mask: &Mask) -> Value {
         json!({
             "name": node.label,
             "newRevision": release.map(|release| release.revision + 1),
+            "chart": overview::chart(plan, node.component),
             "after": diagram.arrows_into(index).map(after).collect::<Value>(),
         })
     };
@@ -36,6 +38,7 @@ pub(super) fn of(plan: &Plan, mask: &Mask) -> Value {
     document["cluster"] = json!({"source": source, "platform": platform, "kubeVersion": plan.facts.kube_version});
     document["components"] = diagram.nodes.iter().enumerate().map(component).collect();
     document["changes"] = entries.iter().map(change).collect();
+    (document["hasChanges"], document["images"]) = (plan.may_change_anything().into(), json!(plan.image_changes()));
     let mut removal = crate::output::removal::shape(plan);
     (document["uninstalled"], document["disruptions"]) = (removal["uninstalled"].take(), removal["disruptions"].take());
     document["steps"] = plan.graph.in_stages().into_iter().map(|id| step(plan, id)).collect();

@@ -5,6 +5,7 @@ mod diagram;
 mod document;
 mod listing;
 mod notation;
+mod overview;
 mod page;
 mod wording;
 
@@ -14,9 +15,11 @@ use bringup_plan::images::ImageUse;
 use bringup_sandbox::Assumption;
 use clap::ValueEnum;
 
+pub(crate) use listing::Detail;
 pub(crate) use page::RunResult;
 
-use super::{Format, Printer};
+use super::markdown::{self, Section};
+use super::{Format, Printer, summary};
 use diagram::Diagram;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -29,14 +32,29 @@ pub(crate) enum Drawing {
 }
 
 impl Printer {
-    pub(crate) fn plan(&self, plan: &Plan) {
-        if self.format == Format::Text {
-            self.data(&listing::of(plan, &self.mask));
-            let unlisted = plan.findings.iter().filter(|finding| finding.severity != Severity::Remedy);
-            unlisted.for_each(|finding| self.aside(finding));
-        } else {
-            self.document(document::of(plan, &self.mask));
+    pub(crate) fn plan(&self, plan: &Plan, detail: Detail) {
+        if self.format == Format::Json {
+            return self.document(document::of(plan, &self.mask));
         }
+        let entries = changes::of(plan);
+        let (mut sections, tally) = (overview::sections(plan, &entries, detail), changes::tally(&entries));
+        let used = sections.iter().filter(|it| !it.lines.is_empty()).map(|it| it.lines.len() + 2).sum();
+        let (heading, lines) = (wording::heading(plan), listing::of(plan, &entries, detail, used, &self.mask));
+        if self.format == Format::Markdown {
+            sections.insert(0, Section::new("Stack", [heading]));
+            sections.push(markdown::findings(&plan.findings, &self.mask));
+            sections.push(Section { is_folded: true, ..Section::new("Each component", lines) });
+            let heading = format!("{tally}; {}", summary::of_findings(&plan.findings));
+            return self.unmasked(&markdown::comment(&heading, &sections, &self.mask));
+        }
+        let mut out = vec![heading, format!("In all: {tally}")];
+        for Section { title, lines, .. } in sections.into_iter().filter(|section| !section.lines.is_empty()) {
+            out.push(format!("\n{title}:"));
+            out.extend(lines.iter().map(|line| format!("  {line}")));
+        }
+        self.data(&format!("{}\n\n{}\n", out.join("\n"), lines.join("\n").trim_end()));
+        let unlisted = plan.findings.iter().filter(|finding| finding.severity != Severity::Remedy);
+        unlisted.for_each(|finding| self.aside(finding));
     }
 
     /// A stack of one component is always drawn object by object.
@@ -58,11 +76,12 @@ impl Printer {
 
     /// As text, one name on each line and nothing else, for a tool that mirrors them.
     pub(crate) fn images(&self, plan: &Plan) {
-        if self.format != Format::Text {
+        if self.format == Format::Json {
             return self.document(document::of_images(plan));
         }
         for (image, uses) in plan.images() {
-            self.data(&format!("{}\n", image.replace('\n', " ")));
+            // A password such as `postgres` may be a part of a name, which every pod shows anyway.
+            self.unmasked(&format!("{}\n", image.replace(char::is_control, " ")));
             if let Some(note) = uses.iter().find_map(ImageUse::note) {
                 self.say(&format!("note: {image}: {note}"));
             }

@@ -8,6 +8,18 @@ pub(super) fn title(plan: &Plan) -> String {
     plan.stack.name.clone().unwrap_or_else(|| "an unnamed stack".to_owned())
 }
 
+pub(super) fn heading(plan: &Plan) -> String {
+    let environment = plan.stack.environment.as_ref().filter(|name| !name.is_empty()).map(|name| format!(" ({name})"));
+    let rollback = plan.options.rollback.as_ref().and_then(|it| it.to).map(|it| format!(", back to revision {it}"));
+    format!(
+        "Plan for {}{}{}, on {}",
+        title(plan),
+        environment.unwrap_or_default(),
+        rollback.unwrap_or_default(),
+        cluster(plan)
+    )
+}
+
 pub(super) fn cluster(plan: &Plan) -> String {
     let platform = plan.facts.platform(&plan.knowledge).map(|(name, _)| format!("{name} ")).unwrap_or_default();
     let source = match plan.facts.source {

@@ -1,0 +1,43 @@
+use bringup_model::image::is_in_mirror;
+use bringup_plan::images::ImageUse;
+
+use super::Check;
+use crate::findings::Findings;
+use crate::forecast::Forecast;
+
+bringup_model::rule! {
+    /// The stack has an `imageMirror`, and an object still names an image outside it.
+    ///
+    /// ## Why it matters
+    /// A node without a way out can't pull it, and that shows only when a pod needs it. Either the mirror has no entry for
+    /// the image's registry, or the name stands where bringup doesn't rewrite it, such as in an operator's configuration
+    /// file. An image that is compiled into an operator appears in no object, and isn't found.
+    ///
+    /// ## What to do
+    /// Add the registry to `imageMirror`, set the name in the chart's values or by a patch, or list the field under
+    /// `scheduling.kinds`.
+    pub NOT_MIRRORED = "not-mirrored"
+}
+
+pub(super) static CHECK: Check = Check::new(check);
+
+fn check(forecast: &Forecast, findings: &mut Findings) {
+    let (plan, mirror) = (forecast.plan, &forecast.plan.stack.image_mirror);
+    if mirror.is_empty() {
+        return;
+    }
+    let pulled = plan.images().into_iter().filter_map(|(image, uses)| {
+        let place = uses.into_iter().find(|place| super::missing_image::is_pulled(&image, place))?;
+        Some((image, place))
+    });
+    let mut all = plan.mentioned_images();
+    all.extend(pulled);
+    for (image, ImageUse { item, path, .. }) in all.into_iter().filter(|(image, _)| !is_in_mirror(mirror, image)) {
+        let help = match bringup_model::image::mirrored(mirror, &image) {
+            Some(name) => format!("make it `{name}` in the chart's values or by a patch"),
+            None => "add its registry to `imageMirror`".to_owned(),
+        };
+        findings
+            .add(NOT_MIRRORED.warning(format!("the image `{image}` is not mirrored")).at(item, &path, "").help(help));
+    }
+}

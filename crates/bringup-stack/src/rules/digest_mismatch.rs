@@ -1,0 +1,19 @@
+use bringup_model::{Finding, Span};
+
+bringup_model::rule! {
+    /// A chart or a downloaded manifest has another digest than the lock file or the stack file gives.
+    ///
+    /// ## Why it matters
+    /// What the server has under that version or URL has been replaced. Nobody has reviewed the new content.
+    ///
+    /// ## What to do
+    /// Find out why it has changed. To accept it, run `bringup lock --update CHART`, or write the new `sha256`.
+    pub(crate) DIGEST_MISMATCH = "digest-mismatch"
+}
+
+pub(crate) fn report(what: &str, found: &str, expected: Span) -> Finding {
+    DIGEST_MISMATCH
+        .error(format!("{what} is not what was pinned"))
+        .label(expected, "")
+        .note(format!("its digest is `{found}`"))
+}

@@ -1,0 +1,155 @@
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::PathBuf;
+
+use bringup_check::rules::missing_image::Pulls;
+use bringup_export::File;
+use bringup_model::image::{ANY_REGISTRY, in_full, is_in_mirror, mirrored};
+use bringup_model::{Finding, Severity, count, quoted_list};
+use bringup_plan::Options;
+use bringup_stack::rules::cannot_vendor::CANNOT_VENDOR;
+use bringup_stack::{Secrecy, Vendored};
+use clap::Args;
+use serde_json::{Value, json};
+use tokio::task::block_in_place;
+
+use crate::arguments::InputFlags;
+use crate::failure::{Failure, fails};
+use crate::output::{Format, OutputFlag, Printer};
+use crate::prepare::{Site, Sources};
+
+const IMAGES: &str = "images.txt";
+
+/// Copies a stack and all that it downloads into a folder, for a site without a network
+#[derive(Args)]
+#[command(after_help = "Examples:
+  bringup vendor --out airgap
+  bringup vendor --out airgap --env prod --mirror registry.example.com/gpu --snapshot prod.json --programs")]
+pub(crate) struct Vendor {
+    /// The folder to write to
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// The stack file [default: bringup.yaml]
+    #[arg(short, long, value_name = "PATH")]
+    file: Option<PathBuf>,
+    /// Vendors what this environment needs, and not what all do
+    #[arg(long = "env", value_name = "NAME")]
+    environment: Option<String>,
+    /// The copy's `imageMirror`, for a stack that has none
+    #[arg(long, value_name = "REGISTRY", value_parser = registry)]
+    mirror: Option<String>,
+    /// The site's facts, from `bringup snapshot`. Its nodes decide the tags of driver images
+    #[arg(long, value_name = "FILE")]
+    snapshot: Option<PathBuf>,
+    /// Also copies helm, kustomize and sops into `bin`, as far as the stack needs them
+    #[arg(long)]
+    programs: bool,
+    /// Fails unless `bringup.lock` has every chart
+    #[arg(long)]
+    locked: bool,
+    /// Makes warnings fail
+    #[arg(long)]
+    strict: bool,
+    #[command(flatten)]
+    pub(super) output: OutputFlag,
+}
+
+fn registry(text: &str) -> Result<String, &'static str> {
+    let is_name = !text.is_empty() && !text.contains("://") && !text.contains(['$', ' ']);
+    is_name.then(|| text.trim_end_matches('/').to_owned()).ok_or("write it as in an image's name, without `https://`")
+}
+
+impl Vendor {
+    pub(super) async fn run(self, printer: &Printer) -> Result<(), Failure> {
+        let paths = Vec::from_iter(self.file.clone());
+        let input =
+            InputFlags { paths, environment: self.environment.clone(), locked: self.locked, ..InputFlags::default() };
+        let tools = printer.tools();
+        let Vendored { files, environments, programs, mut findings } =
+            block_in_place(|| bringup_stack::vendor(&input.inputs(), &tools, &self.out, self.mirror.as_deref()))?;
+        let mut images = BTreeSet::new();
+        for environment in environments {
+            self.add_images(&InputFlags { environment, ..input.clone() }, &mut images, &mut findings, printer).await?;
+        }
+        let mut said = BTreeSet::new();
+        findings.retain(|finding| said.insert(finding.message.clone()));
+        if fails(&findings, if self.strict { Severity::Warning } else { Severity::Error }) {
+            return Err(Failure::of_input(findings));
+        }
+
+        let mut files: BTreeMap<_, _> =
+            files.into_iter().map(|(path, it)| (path, File { bytes: it.bytes, mode: it.mode })).collect();
+        let line = |(source, mirror): &(String, Option<String>)| {
+            [Some(source), mirror.as_ref()].into_iter().flatten().cloned().collect::<Vec<_>>().join(" ") + "\n"
+        };
+        files.insert(IMAGES.to_owned(), File::plain(images.iter().map(line).collect::<String>()));
+        for tool in programs.iter().filter(|_| self.programs) {
+            let path = block_in_place(|| tools.locate(*tool)).map_err(bringup_stack::LoadError::from)?;
+            let bytes = fs::read(&path).map_err(|error| {
+                Failure::cannot_run(CANNOT_VENDOR.error(format!("could not read `{}`: {error}", path.display())))
+            })?;
+            files.insert(format!("bin/{tool}"), File { bytes, mode: 0o777 });
+        }
+        let files = bringup_export::with_checksums(files);
+        crate::bundle_folder::write(&self.out, &files)?;
+
+        if printer.format() != Format::Text {
+            let images: Value =
+                images.iter().map(|(source, mirror)| json!({"source": source, "mirror": mirror})).collect();
+            printer.findings_with(&findings, [("files", json!(files.keys().collect::<Vec<_>>())), ("images", images)]);
+            return Ok(());
+        }
+        findings.iter().for_each(|finding| printer.aside(finding));
+        let (out, list) = (self.out.display(), self.out.join(IMAGES));
+        printer.say(&format!(
+            "Wrote {} to {out}. {} lists {}",
+            count(files.len(), "file"),
+            list.display(),
+            count(images.len(), "image")
+        ));
+        if !programs.is_empty() && !self.programs {
+            printer.say(&format!("The site needs {} on its PATH. `--programs` copies them too", quoted_list(programs)));
+        }
+        Ok(())
+    }
+
+    /// Adds each image as its source names it, with its name in the mirror.
+    async fn add_images(
+        &self,
+        input: &InputFlags,
+        images: &mut BTreeSet<(String, Option<String>)>,
+        findings: &mut Vec<Finding>,
+        printer: &Printer,
+    ) -> Result<(), Failure> {
+        let mut sources = Sources::open_with(input, Secrecy::IfAvailable, printer)?;
+        let mut rules = sources.loader.settings().image_mirror.clone();
+        rules.extend(self.mirror.iter().map(|mirror| (ANY_REGISTRY.to_owned(), mirror.clone())));
+        sources.loader.drop_mirror();
+        let site = match &self.snapshot {
+            Some(file) => Site::Offline(super::snapshot::read(file)?),
+            None => Site::fresh(None, None)?,
+        };
+        let plan = sources.draft(&site).await?.plan(Options { adopt: true, ..Options::default() });
+        let (pulls, mentioned) = (Pulls::of(&plan), plan.mentioned_images());
+        let names = pulls.names().into_iter().chain(mentioned.keys().map(String::as_str));
+        let pairs: Vec<_> =
+            names.filter(|it| !is_in_mirror(&rules, it)).map(|it| (in_full(it), mirrored(&rules, it))).collect();
+        let unmirrored: Vec<_> =
+            pairs.iter().filter(|(_, mirror)| mirror.is_none()).map(|(source, _)| source).collect();
+        if !unmirrored.is_empty() {
+            let finding = CANNOT_VENDOR.warning(format!("there is no mirror for {}", quoted_list(unmirrored)));
+            findings.push(finding.help("name one under `scheduling.imageMirror`, or with `--mirror`"));
+        }
+        for untold in &pulls.untold {
+            let finding = Finding { rule: &CANNOT_VENDOR, severity: Severity::Warning, ..untold.clone() };
+            findings
+                .push(finding.help(format!("pass a `--snapshot` of the site, or add the image to `{IMAGES}` by hand")));
+        }
+        for component in plan.stack.components.iter().filter(|it| it.deferral.is_some() && !it.is_external) {
+            let message = format!("`{}` reads a playbook's outputs, so its images are not listed", component.name);
+            findings.push(CANNOT_VENDOR.warning(message).label(component.declared.clone(), ""));
+        }
+        images.extend(pairs);
+        Ok(())
+    }
+}
