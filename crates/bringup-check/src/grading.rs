@@ -1,7 +1,11 @@
 //! The one place where findings are filtered and graded.
 
+use bringup_model::gitops::Coverage;
+use bringup_model::rules::order_not_checked::is_not_followed;
+use bringup_model::secret::STAND_IN;
 use bringup_model::{Deferral, Finding, Rule, Severity};
 use bringup_plan::read_failed::READ_FAILED;
+use bringup_plan::rules::conflicting_copies::CONFLICTING_COPIES;
 use bringup_plan::rules::immutable_field::IMMUTABLE_FIELD;
 use bringup_plan::rules::{
     not_deleted::NOT_DELETED, owned_by_another_tool::OWNED_BY_ANOTHER_TOOL, unknown_name::UNKNOWN_NAME,
@@ -18,6 +22,9 @@ use bringup_plan::rules::{ambiguous_installation::AMBIGUOUS_INSTALLATION, protec
 pub fn grade(plan: &Plan, mut findings: Vec<Finding>, purpose: Purpose) -> Vec<Finding> {
     if let Purpose::For(deployer) = purpose {
         withdrawal::withdraw_remedies(&mut findings, deployer);
+    }
+    if plan.stack.gitops.is_some() {
+        findings.retain(|finding| !is_about_stand_in(finding));
     }
     for finding in findings.iter_mut().filter(|finding| finding.is_error()) {
         if let Some(reason) = doubt(plan, finding, purpose) {
@@ -52,11 +59,18 @@ fn is_of(finding: &Finding, rules: &[&Rule]) -> bool {
     rules.iter().any(|rule| rule.name == finding.rule.name)
 }
 
+/// Nothing can be said of a value that isn't known.
+fn is_about_stand_in(finding: &Finding) -> bool {
+    finding.message.to_lowercase().contains(STAND_IN) && !is_not_followed(finding)
+}
+
 /// Why an error is only a warning here.
 fn doubt(plan: &Plan, finding: &Finding, purpose: Purpose) -> Option<&'static str> {
     let is_provisional = |name: &String| {
         plan.stack.components.iter().any(|it| it.name == *name && matches!(it.deferral, Some(Deferral::Lookup(_))))
     };
+    let is_approximate =
+        |name: &String| plan.stack.deployment_of(name).is_some_and(|it| it.coverage != Coverage::Whole);
     let on_content = [&INVALID_VALUE, &WRONG_TYPE, &MISSING_REFERENCE, &IMMUTABLE_FIELD];
     if is_of(finding, &[&READ_FAILED]) && !matches!(purpose, Purpose::Apply | Purpose::Delete) {
         Some("so what is said of it here may be wrong, and `apply` would stop")
@@ -64,6 +78,10 @@ fn doubt(plan: &Plan, finding: &Finding, purpose: Purpose) -> Option<&'static st
         Some("a snapshot has only part of the object, which is no fault if it already is as the stack wants it")
     } else if is_of(finding, &on_content) && finding.component.as_ref().is_some_and(is_provisional) {
         Some("the chart calls `lookup`, so it is rendered and checked again at its turn")
+    } else if plan.stack.gitops.is_some() && is_of(finding, &[&CONFLICTING_COPIES]) {
+        Some("the controller doesn't stop at this, and the copies overwrite each other")
+    } else if is_of(finding, &on_content) && finding.component.as_ref().is_some_and(is_approximate) {
+        Some("it was rendered without some of its inputs")
     } else {
         None
     }

@@ -51,6 +51,7 @@ pub use wanted::wanted;
 pub enum Deployer {
     Kubectl,
     Helm,
+    Flux,
     ArgoCd,
 }
 
@@ -68,6 +69,13 @@ pub enum Purpose {
     For(Deployer),
     /// OpenShift's cluster-version operator will apply each component as a payload.
     Payload,
+}
+
+impl Purpose {
+    /// Whether charts will be installed by Helm itself.
+    fn is_for_helm(self) -> bool {
+        matches!(self, Self::For(Deployer::Helm | Deployer::Flux))
+    }
 }
 
 /// The findings of planning and those of the checks, not yet graded.

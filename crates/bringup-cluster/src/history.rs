@@ -61,7 +61,7 @@ impl Cluster {
         let reads =
             stream::iter(keys.iter().map(|key| self.get(&resource, key)).collect::<Vec<_>>()).buffered(PARALLEL);
         let secrets: Vec<_> = reads.try_collect().await.map_err(|error| self.fault(&error, "read the revision"))?;
-        history.restore(target, only, &Vec::from_iter(secrets.into_iter().flatten()))
+        history.restore(target, only, &secrets.into_iter().flatten().collect::<Vec<_>>())
     }
 }
 

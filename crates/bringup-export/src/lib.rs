@@ -7,6 +7,7 @@ pub mod declared;
 mod files;
 mod formats;
 mod freeze;
+mod keys;
 mod limits;
 mod order;
 mod part;

@@ -1,12 +1,12 @@
 //! What this bundle does otherwise than `apply` would.
 
-use bringup_model::{Deferral, Finding, Json, Role, login_in, quoted_list};
+use bringup_model::{Finding, Json, Role, login_in, quoted_list};
 use serde_json::Value;
 
-use crate::BundleFormat;
 use crate::part::{Layout, Part};
 use crate::rules::{chart_frozen, not_guaranteed::NOT_GUARANTEED, secret_in_bundle::SECRET_IN_BUNDLE};
 use crate::waits::Wait;
+use crate::{BundleFormat, keys};
 
 pub(crate) fn of(layout: &Layout, format: &BundleFormat) -> Vec<Finding> {
     let plan = layout.plan;
@@ -14,13 +14,9 @@ pub(crate) fn of(layout: &Layout, format: &BundleFormat) -> Vec<Finding> {
     for (index, component) in plan.components() {
         let (name, frozen) = (&component.name, layout.order.frozen.get(&index));
         let mut own = Vec::from_iter(frozen.map(|why| chart_frozen::report(name, why)));
-        if matches!(component.deferral, Some(Deferral::Lookup(_)))
-            && (frozen.is_some() || matches!(format, BundleFormat::ArgoCd { .. }))
-        {
-            let finding = NOT_GUARANTEED
-                .warning(format!("the chart of `{name}` calls `lookup`, which finds nothing in this bundle"));
-            own.push(finding.help("give what it looks up, such as a password that it would keep, in its values"));
-        }
+        let is_for_argo_cd = matches!(format, BundleFormat::ArgoCd { .. });
+        let blind = component.release.as_ref().filter(|_| frozen.is_some() || is_for_argo_cd);
+        own.extend(blind.and_then(|release| keys::report(name, release, is_for_argo_cd)));
         let with_role = |role: Role| {
             let items = plan
                 .items
@@ -82,6 +78,12 @@ fn of_part(part: &Part, format: &BundleFormat) -> Vec<Finding> {
                 NOT_GUARANTEED.warning(format!("{deployer} doesn't approve the first InstallPlan of {subscription}"));
             findings.push(finding.help("approve it by hand, and the rest follows"));
         }
+    }
+    let chart = part.chart.and_then(|release| release.reference.as_ref());
+    if let Some(chart) = chart.filter(|chart| chart.plain_http && matches!(format, BundleFormat::ArgoCd { .. })) {
+        let finding = NOT_GUARANTEED.warning(format!("Argo CD must be told that `{}` has no TLS", chart.repository));
+        findings
+            .push(finding.help("give it a repository Secret with `enableOCI` and `insecureOCIForceHttp` set to true"));
     }
     if matches!(format, BundleFormat::Helmfile) && part.values().is_some_and(has_reference) {
         findings.push(NOT_GUARANTEED.warning(format!(

@@ -80,6 +80,8 @@ pub struct Knowledge {
     pub copy_marks: Vec<String>,
     pub csi_drivers: BTreeMap<String, String>,
     pub version_labels: Vec<String>,
+    /// The kinds for which Argo CD has a health check of its own.
+    pub argo_cd_checks: Vec<String>,
     log_signatures: BTreeMap<String, Signature>,
     pub verify: VerifyFacts,
 }

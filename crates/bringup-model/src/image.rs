@@ -98,7 +98,7 @@ mod tests {
     fn names_are_told_from_addresses_and_labels() {
         let text = "helper: {image: busybox:1.36}\n\"image\": \"a/b:1\" --sidecar=nvcr.io/nvidia/x@sha256:00 \
                     https://a.example/b:1 db.example:5432 nvidia.com/gpu: 8 nvidia.com/gpu=present:NoSchedule a:b";
-        assert_eq!(Vec::from_iter(names_in(text, false)), ["busybox:1.36", "a/b:1", "nvcr.io/nvidia/x@sha256:00"]);
+        assert_eq!(names_in(text, false).collect::<Vec<_>>(), ["busybox:1.36", "a/b:1", "nvcr.io/nvidia/x@sha256:00"]);
         assert_eq!(split_tag("localhost:5000/a:1@sha256:00"), ("localhost:5000/a", "1@sha256:00"));
     }
 

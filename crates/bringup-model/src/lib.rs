@@ -5,6 +5,7 @@
 mod apis;
 mod chart_metadata;
 mod finding;
+pub mod gitops;
 mod hook;
 pub mod image;
 mod json;

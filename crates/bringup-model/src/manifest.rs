@@ -71,7 +71,8 @@ fn collect(body: Value, text: &Span, path: FieldPath, objects: &mut Vec<Object>)
     if !object.body.is_object() {
         return Err(invalid("kind", "this document is not a map, so it is no Kubernetes object".to_owned()));
     }
-    let is_generated = object.has("metadata.generateName") && object.annotation(Hook::ANNOTATION).is_some();
+    let is_generated = object.has("metadata.generateName")
+        && [Hook::ANNOTATION, crate::gitops::SYNC_HOOK].iter().any(|key| object.annotation(key).is_some());
     let name = if is_generated && !object.has("metadata.name") { "metadata.generateName" } else { "metadata.name" };
     for field in ["apiVersion", "kind", name, "metadata.namespace"] {
         match object.at(field) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::yaml::{self, Content, Dialect, Node};
-use crate::{FieldPath, Source, Span};
+use crate::{FieldPath, Segment, Source, Span};
 
 /// Positions of fields aren't kept: the document is parsed again for the few that a finding points at.
 #[derive(Clone, Debug, Default)]
@@ -31,6 +31,8 @@ pub struct Rendering {
     pub values: Arc<[Span]>,
     /// For each rendered line, an offset in the template's line that wrote it. Empty if the engine doesn't tell.
     pub lines: Arc<[usize]>,
+    /// The document in the user's file of which kustomize made this one.
+    pub original: Option<Arc<Origin>>,
 }
 
 impl Rendering {
@@ -62,7 +64,7 @@ impl Origin {
 
     /// The field, or the nearest enclosing one. A rendered line is traced to its template where it can be told.
     pub fn locate(&self, field: &FieldPath) -> Option<Span> {
-        match self {
+        match self.writer_of(field) {
             Self::Generated => None,
             Self::Declared(span) => Some(span.clone()),
             Self::Document { text, path, rendering } => {
@@ -79,6 +81,33 @@ impl Origin {
                 })
             }
         }
+    }
+
+    /// All of a map, as text that can be parsed again.
+    pub fn block(&self, field: &FieldPath) -> Option<Span> {
+        let Self::Document { text, path, .. } = self.writer_of(field) else { return None };
+        let root = parse(text)?;
+        let node = path.join(field).0.iter().try_fold(&root, |node, segment| match segment {
+            Segment::Key(key) => node.get(key),
+            Segment::Index(index) => node.items().get(*index),
+        })?;
+        Some(text.source.span(node.range.clone()))
+    }
+
+    /// The original, unless a patch has given the field its value.
+    fn writer_of(&self, field: &FieldPath) -> &Self {
+        let Self::Document { rendering: Some(Rendering { original: Some(original), .. }), .. } = self else {
+            return self;
+        };
+        let [written, rendered] = [original, self].map(|origin| match origin {
+            Self::Document { text, path, .. } => {
+                parse(text).map(|root| path.join(field).find(&root.into_value()).clone()).unwrap_or_default()
+            }
+            _ => Value::Null,
+        });
+        let is_whole = written.is_object() || written.is_array();
+        let has_variable = written.as_str().is_some_and(|text| text.contains("${"));
+        if written == rendered || is_whole || has_variable { original } else { self }
     }
 
     /// The one chart value that `field` evidently came from: the same scalar under the same key, or a distinctive one.

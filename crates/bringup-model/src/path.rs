@@ -28,6 +28,22 @@ impl FieldPath {
         self.with(rest.into().0)
     }
 
+    /// Reads a JSON pointer, in which only the object can tell an index from a key.
+    pub fn of_pointer(pointer: &str, root: &Value) -> Self {
+        pointer.split('/').skip(1).fold(Self::default(), |path, part| match part.parse() {
+            Ok(index) if path.find(root).is_array() => path.index(index),
+            _ => path.key(&part.replace("~1", "/").replace("~0", "~")),
+        })
+    }
+
+    pub fn to_pointer(&self) -> String {
+        let part = |segment: &Segment| match segment {
+            Segment::Key(key) => format!("/{}", key.replace('~', "~0").replace('/', "~1")),
+            Segment::Index(index) => format!("/{index}"),
+        };
+        self.0.iter().map(part).collect()
+    }
+
     /// The root is its own.
     pub fn parent(&self) -> Self {
         Self(self.0[..self.0.len().saturating_sub(1)].to_vec())

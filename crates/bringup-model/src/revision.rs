@@ -48,17 +48,17 @@ impl DeployedRevision {
     }
 }
 
-/// A field of a hook that chance or time decides, such as a generated key.
+/// A field that chance or time decides, such as a generated key.
 #[derive(Clone, Debug)]
 pub struct RandomField {
     pub kind: GroupKind,
-    /// `None` if the hook's name is random too.
+    /// `None` if the object's name is random too.
     pub name: Option<String>,
     pub path: FieldPath,
 }
 
 impl RandomField {
-    pub fn is_in(&self, hook: &Value) -> bool {
-        self.kind == GroupKind::of(hook) && self.name.as_ref().is_none_or(|name| name == hook.name())
+    pub fn is_in(&self, object: &Value) -> bool {
+        self.kind == GroupKind::of(object) && self.name.as_ref().is_none_or(|name| name == object.name())
     }
 }

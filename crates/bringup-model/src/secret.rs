@@ -1,6 +1,8 @@
 //! Finds secret values in text.
 
 pub const MASK: &str = "***";
+/// It takes the place of a value that can't be had. It is a valid name, and valid base64.
+pub const STAND_IN: &str = "standin0";
 /// A shorter secret, such as `3` or `on`, is a part of many texts by chance, and masking it there would give it away.
 const SHORTEST: usize = 4;
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use crate::gitops::GitOps;
 use crate::{FieldPath, Finding, GroupKind, Object, ObjectPattern, RandomField, Span, Verification};
 
 #[derive(Clone, Debug)]
@@ -40,6 +41,8 @@ pub struct Stack {
     pub image_mirror: Vec<(String, String)>,
     /// The values of secret variables, which all output masks.
     pub secrets: Vec<String>,
+    /// Set if Flux or Argo CD installs it.
+    pub gitops: Option<GitOps>,
     /// What loading had to say.
     pub findings: Vec<Finding>,
 }
@@ -66,6 +69,7 @@ impl DefaultNamespace {
 }
 
 #[derive(Clone, Debug, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent")]
 pub struct Component {
     pub name: String,
     /// Its entry in the stack file.
@@ -139,6 +143,8 @@ pub enum Provided {
 pub struct Release {
     pub name: String,
     pub namespace: String,
+    /// Where its records are, if Flux keeps them in another namespace.
+    pub storage_namespace: Option<String>,
     /// `Chart.yaml`.
     pub metadata: Value,
     /// The chart's own `values.yaml`.
@@ -159,11 +165,18 @@ pub struct Release {
     /// are those of the deployed one, these are its objects as that revision.
     pub objects_as_deployed: Option<Vec<Object>>,
     pub random_in_hooks: Vec<RandomField>,
+    /// Known only without a cluster, in which the chart might find what it made up before.
+    pub random_in_objects: Vec<RandomField>,
+    pub calls_lookup: bool,
     /// In a rollback, the revision of the release that had these objects.
     pub restores: Option<i64>,
 }
 
 impl Release {
+    pub fn records_namespace(&self) -> &str {
+        self.storage_namespace.as_ref().unwrap_or(&self.namespace)
+    }
+
     /// What is the same in a hook each time it is rendered.
     pub fn without_random_fields(&self, mut hook: Value) -> Value {
         let fields = self.random_in_hooks.iter().filter(|field| field.is_in(&hook));

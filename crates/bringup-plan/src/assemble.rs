@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use bringup_knowledge::{Knowledge, pod_specs};
+use bringup_model::gitops::Deployment;
 use bringup_model::{
     Apis, Component, DefaultNamespace, FieldPath, Finding, Json, Object, ObjectKey, Origin, Role, Stack, kinds,
 };
@@ -107,7 +108,9 @@ fn gather(stack: &mut Stack, facts: &Facts, apis: &Apis, findings: &mut Vec<Find
     }
     for index in by_name {
         let component = &stack.components[index];
-        let Some(key) = component.namespace.as_ref().map(|name| kinds::NAMESPACE.named(None, name)) else { continue };
+        let is_created = stack.deployment_of(&component.name).is_none_or(Deployment::creates_namespace);
+        let Some(name) = component.namespace.as_ref().filter(|_| is_created) else { continue };
+        let key = kinds::NAMESPACE.named(None, name);
         match positions.get(&key).map(|position| &mut all[*position]) {
             Some(made) if !made.origin.is_written() => made.components.push(index),
             // Whoever may not even read the namespace has been given it to work in.

@@ -60,6 +60,8 @@ pub struct Item {
     pub is_foreign: bool,
     /// The value of its annotation [`MANAGED`]. An ordinary object of a chart has Helm's marks instead.
     pub mark: Option<String>,
+    /// The field manager of Flux or Argo CD, if one of them writes it.
+    pub controller: Option<&'static str>,
     /// What the dry run of its update made of it.
     pub preview: Option<Value>,
     /// Why that dry run was refused.
@@ -89,6 +91,7 @@ impl Item {
             migrates: false,
             is_foreign: false,
             mark: None,
+            controller: None,
             preview: None,
             refusal: None,
         }
@@ -114,18 +117,22 @@ impl Item {
 
     /// Helm's own name lets a later `helm upgrade` change and remove these fields.
     pub fn manager(&self) -> &'static str {
-        if self.release.is_some() { "helm" } else { "bringup" }
+        self.controller.unwrap_or(if self.release.is_some() { "helm" } else { "bringup" })
     }
 
     /// The body to send.
     pub fn payload(&self) -> Value {
-        let mut body = if self.is_foreign { self.content() } else { self.marked_content() };
+        let mut body =
+            if self.is_foreign || self.controller.is_some() { self.content() } else { self.marked_content() };
         FieldPath::remove_all(&self.ceded, &mut body);
         body
     }
 
     /// What the live object becomes. Every list counts as atomic, and no default is filled in again.
     pub(crate) fn applied_to(&self, live: &Value) -> Value {
+        if let Some(preview) = self.preview.as_ref().filter(|_| self.controller.is_some()) {
+            return preview.clone();
+        }
         let wanted = self.payload();
         let ours = Manager::all_of(live).filter(|it| it.name == self.manager() || self.migrates && it.is_former());
         let dropped = ours.flat_map(|manager| manager.fields(&wanted, live)).filter(|field| field.wanted.is_null());

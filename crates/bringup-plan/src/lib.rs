@@ -51,6 +51,7 @@ mod wanted;
 // The passes that make a plan.
 mod assemble;
 mod change;
+mod controlled;
 mod dry_run;
 mod hooks;
 mod order;

@@ -12,7 +12,9 @@ use crate::dry_run::{Offline, Server};
 use crate::read_failed::READ_FAILED;
 use crate::removal::{Candidates, wanted_releases};
 use crate::{FactSource, Facts, ItemId, Options, PlanData, Query};
-use crate::{assemble, hooks, inventory, order, ownership, recreate, remedies, revision, selection, settle};
+use crate::{
+    assemble, controlled, hooks, inventory, order, ownership, recreate, remedies, revision, selection, settle,
+};
 
 /// Names the items whose update would change an immutable field. The checks know that, and they are above the planner.
 type ImmutableChanges = fn(&Plan) -> BTreeSet<ItemId>;
@@ -39,10 +41,12 @@ impl UncheckedPlan {
         mut stack: Stack,
         mut facts: Facts,
         knowledge: Knowledge,
-        options: Options,
+        mut options: Options,
         server: &impl Server,
         immutable_changes: ImmutableChanges,
     ) -> Result<Self, Fault> {
+        // Flux and Argo CD take whatever they are told to install.
+        options.adopt |= stack.gitops.is_some();
         read_other_state_namespaces(&stack, &mut facts, server).await?;
         revision::keep_unchanged(&mut stack, |trial| {
             compared(trial, facts.clone(), knowledge.clone(), options.clone())
@@ -50,7 +54,7 @@ impl UncheckedPlan {
         let mut plan = compared(stack, facts, knowledge, options);
 
         // Hooks and the graph follow from the changes, so these come first.
-        settle::changes(&mut plan, 0, server).await?;
+        settle_changes(&mut plan, 0, server).await?;
         plan = recreate_as_asked(Plan(plan), immutable_changes);
         hooks::schedule(&mut plan);
         plan.index();
@@ -58,15 +62,17 @@ impl UncheckedPlan {
         // A hook that runs may need a remedy too.
         let given = plan.items.len();
         remedies::add_objects(&mut plan);
-        settle::changes(&mut plan, given, server).await?;
+        settle_changes(&mut plan, given, server).await?;
 
         plan.shipped = plan.items.iter().map(|(_, item)| item.key.clone()).collect();
         selection::drop_unselected(&mut plan);
         plan.index();
         order::infer(&mut plan);
 
-        if plan.facts.source == FactSource::Live {
-            settle_removal(&mut plan, server).await?;
+        match plan.facts.source {
+            FactSource::Live if plan.stack.gitops.is_some() => controlled::removal(&mut plan, server).await?,
+            FactSource::Live => settle_removal(&mut plan, server).await?,
+            FactSource::Snapshot | FactSource::Assumed => {}
         }
         Ok(Self(Plan(plan)))
     }
@@ -147,6 +153,14 @@ fn compared(stack: Stack, facts: Facts, knowledge: Knowledge, options: Options) 
     remedies::mend_objects(&mut plan);
     revision::compare(&mut plan);
     plan
+}
+
+async fn settle_changes(plan: &mut PlanData, first: usize, server: &impl Server) -> Result<(), Fault> {
+    if plan.stack.gitops.is_some() {
+        controlled::changes(plan, first, server).await
+    } else {
+        settle::changes(plan, first, server).await
+    }
 }
 
 fn recreate_as_asked(mut plan: Plan, immutable_changes: ImmutableChanges) -> PlanData {

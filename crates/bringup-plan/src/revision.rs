@@ -39,8 +39,8 @@ pub(crate) fn compare(plan: &mut PlanData) {
     let mut states = BTreeMap::new();
     for (index, component) in plan.stack.components.iter().enumerate() {
         let Some(release) = &component.release else { continue };
-        let newest = records(&plan.facts, &release.namespace, &release.name).pop();
-        let history = History::of(&plan.facts, &release.namespace, &release.name);
+        let newest = records(&plan.facts, release.records_namespace(), &release.name).pop();
+        let history = History::of(&plan.facts, release.records_namespace(), &release.name);
         let current = history.current();
         let is_same = current.is_some_and(|record| {
             history::deployed_revision(record).has_inputs_of(release) && has_same_objects(plan, index, release, record)

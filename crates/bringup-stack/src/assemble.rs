@@ -16,9 +16,7 @@ use serde_json::Value;
 use crate::rules::render_postponed::RENDER_POSTPONED;
 use crate::scheduling::Scheduling;
 use crate::services::Services;
-use crate::sops::Decryptor;
 use crate::sources::helm::{ChartRenderer, Trial};
-use crate::sources::kustomize::Tree;
 use crate::sources::{Made, SourceSpec, blank};
 use crate::stack_file::Spec;
 use crate::{LoadError, RenderContext, Secrecy, parallel, patch, rules, sops};
@@ -40,16 +38,18 @@ pub(crate) struct Part {
     /// What further renders have shown.
     remarks: Vec<Finding>,
     random_in_hooks: Vec<RandomField>,
+    random_in_objects: Vec<RandomField>,
     pub(crate) objects_as_deployed: Option<Vec<Object>>,
     /// The kinds that its templates have defined. A chart may ship a CRD only while it is absent, so it isn't told of these.
     own_kinds: BTreeSet<GroupKind>,
     pub(crate) made: Result<Made, LoadError>,
     pub(crate) deferral: Option<Deferral>,
-    sops: Decryptor,
+    is_open: bool,
+    services: Services,
 }
 
 impl Part {
-    pub(crate) fn new(spec: Spec, target: &RenderContext, sops: &Decryptor) -> Self {
+    pub(crate) fn new(spec: Spec, target: &RenderContext, services: &Services) -> Self {
         let namespace = spec.header.namespace.clone().unwrap_or_else(|| target.default_namespace.clone());
         let deferral = match spec.source {
             SourceSpec::Playbook(_) => Some(Deferral::Playbook),
@@ -63,11 +63,13 @@ impl Part {
             capabilities: BTreeSet::new(),
             remarks: Vec::new(),
             random_in_hooks: Vec::new(),
+            random_in_objects: Vec::new(),
             objects_as_deployed: None,
             own_kinds: BTreeSet::new(),
             made: Ok(Made::default()),
             deferral,
-            sops: sops.clone(),
+            is_open: false,
+            services: services.clone(),
         }
     }
 
@@ -75,19 +77,29 @@ impl Part {
         self.made.as_ref().map_or(&[], |made| &made.objects)
     }
 
+    /// What its chart was told that the cluster serves.
+    pub(crate) fn capabilities(&self) -> &BTreeSet<String> {
+        &self.capabilities
+    }
+
     /// Patches come last, so that they have the last word.
     pub(crate) fn finish(&self, made: Result<Made, LoadError>, scheduling: &Scheduling) -> Result<Made, LoadError> {
         let mut made = made.map_err(|error| error.map(sops::objects::explain))?;
-        made.is_decrypted = sops::objects::decrypt(&mut made.objects, |all| self.files_of(all), &self.sops)?;
+        let (treatment, services) = (self.spec.treatment.as_ref(), &self.services);
+        treatment.map_or(Ok(()), |it| it.apply(&mut made, &services.tools))?;
+        made.is_decrypted = sops::objects::decrypt(&mut made.objects, |all| self.files_of(all), &services.sops)?;
         for object in &mut made.objects {
             object.component.clone_from(&self.spec.header.name);
             scheduling.apply(object, &self.spec.header.name);
         }
         patch::apply(&self.spec.patches, &mut made, &self.namespace)?;
-        if self.sops.secrecy == Secrecy::Required {
+        if services.sops.secrecy == Secrecy::Required {
             sops::objects::refuse(&made.objects)?;
         }
-        made.mark_hooks();
+        match treatment {
+            Some(treatment) => treatment.mark_hooks(&mut made),
+            None => made.mark_hooks(),
+        }
         Ok(made)
     }
 
@@ -98,7 +110,9 @@ impl Part {
             _ => None,
         };
         let mut files: Vec<_> = match &self.spec.source {
-            SourceSpec::Kustomize(folder) => Tree::of(folder).files.iter().filter_map(|it| it.read().ok()).collect(),
+            SourceSpec::Kustomize(_) | SourceSpec::Overlay(_) => {
+                self.spec.source.files().unwrap_or_default().iter().filter_map(|it| it.read().ok()).collect()
+            }
             _ => objects.iter().filter_map(file).collect(),
         };
         files.dedup_by(|one, other| Arc::ptr_eq(one, other));
@@ -106,6 +120,7 @@ impl Part {
     }
 
     fn open(&mut self, scheduling: &Scheduling, services: &Services) {
+        self.is_open = true;
         match &self.spec.source {
             SourceSpec::Helm(chart) => match ChartRenderer::new(chart, &self.namespace, services) {
                 Ok(renderer) => self.chart = Some(renderer),
@@ -164,8 +179,9 @@ impl Part {
         let deployed =
             renderer.deployed_revision(target).filter(|_| renderer.scan.lookups.is_empty() || target.access.is_none());
         let as_deployed = deployed.and_then(|revision| render_as(&renderer.release.values, revision));
-        (self.random_in_hooks, self.remarks, self.objects_as_deployed) =
-            (trial.random_in_hooks(), remarks, as_deployed);
+        let in_objects = if target.access.is_none() { trial.random_in_objects() } else { Vec::new() };
+        (self.random_in_hooks, self.random_in_objects, self.remarks, self.objects_as_deployed) =
+            (trial.random_in_hooks(), in_objects, remarks, as_deployed);
     }
 
     pub(crate) fn into_component(self) -> Result<(Component, Vec<Finding>), LoadError> {
@@ -187,6 +203,7 @@ impl Part {
                 is_patched: !self.spec.patches.is_empty(),
                 objects_as_deployed: self.objects_as_deployed,
                 random_in_hooks: self.random_in_hooks,
+                random_in_objects: self.random_in_objects,
                 ..chart.release
             }),
             is_payload: matches!(self.spec.source, SourceSpec::Payload(_)),
@@ -209,12 +226,19 @@ pub(crate) fn added_apis(parts: &[Part], served: &Apis) -> Vec<ApiResource> {
 
 /// Leaves each part with its objects or its error. Nothing here reads the cluster.
 pub(crate) fn assemble(parts: &mut [Part], target: &RenderContext, scheduling: &Scheduling, services: &Services) {
+    make(parts, target, scheduling, services);
+    try_variations(parts, target, scheduling);
+}
+
+/// It may be called again once there are more parts, and then renders only what their CRDs change.
+pub(crate) fn make(parts: &mut [Part], target: &RenderContext, scheduling: &Scheduling, services: &Services) {
     thread::scope(|scope| {
         if parts.iter().any(|part| matches!(part.spec.source, SourceSpec::Helm(_))) {
             // Finding Helm runs it once, which takes as long as reading the charts. Its error comes again when it is needed.
             scope.spawn(|| services.tools.locate(Tool::Helm).ok());
         }
-        parallel::map(parts.iter_mut().collect(), DOWNLOADS, |part| part.open(scheduling, services));
+        let new = parts.iter_mut().filter(|part| !part.is_open);
+        parallel::map(new.collect(), DOWNLOADS, |part| part.open(scheduling, services));
     });
     for _ in 0..MAX_ROUNDS {
         let added = added_apis(parts, &target.apis);
@@ -228,5 +252,8 @@ pub(crate) fn assemble(parts: &mut [Part], target: &RenderContext, scheduling: &
         stale.sort_by_cached_key(|(_, part)| Reverse(part.chart.as_ref().map(ChartRenderer::size)));
         parallel::map(stale, parallel::cores(), |(capabilities, part)| part.render(target, capabilities, scheduling));
     }
+}
+
+pub(crate) fn try_variations(parts: &mut [Part], target: &RenderContext, scheduling: &Scheduling) {
     parallel::map(parts.iter_mut().collect(), parallel::cores(), |part| part.try_variations(target, scheduling));
 }

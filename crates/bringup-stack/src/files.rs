@@ -91,6 +91,19 @@ impl Place {
         })
     }
 
+    /// Without `.`, and with `..` resolved by the names alone where it can be.
+    pub(crate) fn tidy(&self) -> Self {
+        let mut path = PathBuf::new();
+        for part in self.path.components().filter(|part| *part != Component::CurDir) {
+            if part == Component::ParentDir && path.file_name().is_some() && !path.is_symlink() {
+                path.pop();
+            } else {
+                path.push(part);
+            }
+        }
+        self.with(if path.as_os_str().is_empty() { ".".into() } else { path })
+    }
+
     /// What a folder holds, by name, without what is hidden.
     pub(crate) fn children(&self) -> Result<Vec<Self>, Fault> {
         let entries = fs::read_dir(&self.path).and_then(Iterator::collect::<io::Result<Vec<_>>>);
@@ -100,6 +113,18 @@ impl Place {
         let tidy = |path: PathBuf| path.strip_prefix(".").map_or_else(|_| path.clone(), Path::to_owned);
         Ok(entries.iter().map(|entry| self.with(tidy(entry.path()))).collect())
     }
+}
+
+/// The way from a folder to a path. Only what exists of either can lead through a link.
+pub(crate) fn relative_path(from: &Path, to: &Path) -> PathBuf {
+    let resolve = |path: &Path| {
+        let whole = std::path::absolute(Path::new(".").join(path)).unwrap_or_else(|_| path.to_owned());
+        let real = whole.ancestors().find_map(|it| Some(it.canonicalize().ok()?.join(whole.strip_prefix(it).ok()?)));
+        real.unwrap_or(whole)
+    };
+    let (from, to) = (resolve(from), resolve(to));
+    let shared = from.components().zip(to.components()).take_while(|(one, other)| one == other).count();
+    from.components().skip(shared).map(|_| Component::ParentDir).chain(to.components().skip(shared)).collect()
 }
 
 pub(crate) fn private_folder() -> Result<TempDir, LoadError> {

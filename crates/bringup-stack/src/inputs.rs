@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use bringup_model::{Apis, Release, ReleaseHistory, Schema};
+use bringup_model::gitops::Controller;
+use bringup_model::{Apis, ObjectKey, Release, ReleaseHistory, Schema};
+use serde_json::Value;
 
 #[derive(Clone, Debug, Default)]
 pub struct Inputs {
@@ -20,6 +22,10 @@ pub struct Inputs {
     /// Whether the lock file must have every chart.
     pub is_locked: bool,
     pub secrecy: Secrecy,
+    /// The paths are read as this controller would read them, and followed to all that it would install.
+    pub controller: Option<Controller>,
+    /// Of the clusters that the controller installs into, another than its own.
+    pub destination: Option<String>,
 }
 
 /// How much a command needs the values of secrets. Where it does without one, a stand-in takes its place.
@@ -43,11 +49,13 @@ pub struct RenderContext {
     pub default_namespace: String,
     /// Argo CD renders a chart at every sync, and without the cluster.
     pub is_for_argo_cd: bool,
+    /// What the cluster has of the objects that following a repository has wanted.
+    pub live: BTreeMap<ObjectKey, Value>,
 }
 
 impl RenderContext {
     pub(crate) fn history_of(&self, release: &Release) -> ReleaseHistory {
-        self.releases.get(&(release.namespace.clone(), release.name.clone())).cloned().unwrap_or_default()
+        self.releases.get(&(release.records_namespace().to_owned(), release.name.clone())).cloned().unwrap_or_default()
     }
 }
 
@@ -61,6 +69,7 @@ impl Default for RenderContext {
             releases: BTreeMap::new(),
             default_namespace: "default".to_owned(),
             is_for_argo_cd: false,
+            live: BTreeMap::new(),
         }
     }
 }

@@ -6,6 +6,7 @@ mod assemble;
 mod error;
 mod field;
 mod files;
+mod gitops;
 mod import;
 mod inputs;
 mod loader;

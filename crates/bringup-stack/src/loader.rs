@@ -5,15 +5,17 @@ use std::mem;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use bringup_model::gitops::{Controller, GitOps};
 use bringup_model::{
     ApiResource, ClusterPin, Component, DefaultNamespace, Finding, Object, Origin, Span, Spanned, Stack, kinds,
 };
 use bringup_tools::Tools;
 use serde_json::{Map, Value};
 
-use crate::assemble::{DOWNLOADS, Part, assemble};
+use crate::assemble::{self, DOWNLOADS, Part, assemble};
 use crate::field::{NAME_FORM, is_name};
 use crate::files::Place;
+use crate::gitops::{self, Entrance, Follower, Treatment};
 use crate::import::{Foreign, Translation};
 use crate::lock::{Lock, Policy};
 use crate::rules::literal_variable::FileKind;
@@ -38,6 +40,16 @@ pub struct Loader {
     /// The playbooks that have run.
     finished: Vec<String>,
     services: Services,
+    /// Set if a controller's objects are to be followed.
+    entrance: Option<Entrance>,
+}
+
+/// The parts of a stack, with what following a controller's objects has found.
+pub(crate) struct Parts {
+    pub(crate) all: Vec<Part>,
+    pub(crate) gitops: Option<GitOps>,
+    pub(crate) findings: Vec<Finding>,
+    errors: Vec<LoadError>,
 }
 
 impl Loader {
@@ -55,7 +67,9 @@ impl Loader {
         let mut variables = Variables::new(services.sops.clone());
         let file = read(found, inputs, &mut variables, &services);
         let (warnings, kubeconfig, finished) = Default::default();
-        let mut loader = Self { file: StackFile::default(), variables, warnings, kubeconfig, finished, services };
+        let entrance = Entrance::of(inputs);
+        let mut loader =
+            Self { file: StackFile::default(), variables, warnings, kubeconfig, finished, services, entrance };
         loader.file = file.map_err(|error| loader.masked(error))?;
         loader.warnings = loader.take_findings()?;
         Ok(loader)
@@ -64,6 +78,14 @@ impl Loader {
     /// All that the stack file says but its components.
     pub fn settings(&self) -> &Stack {
         &self.file.settings
+    }
+
+    pub fn controller(&self) -> Option<Controller> {
+        self.entrance.as_ref().map(|entrance| entrance.controller)
+    }
+
+    pub(crate) fn services(&self) -> &Services {
+        &self.services
     }
 
     pub fn name(&self) -> Option<&str> {
@@ -187,18 +209,29 @@ impl Loader {
         if earlier.is_empty() || matches!(error, LoadError::CannotRun(_)) { error } else { LoadError::Input(earlier) }
     }
 
-    fn try_load(&mut self, target: &RenderContext) -> Result<Stack, LoadError> {
-        self.check_releases(target)?;
-        let (mut parts, mut errors) = (Vec::new(), Vec::new());
-        for spec in self.file.components.clone() {
+    pub(crate) fn parts(&mut self, target: &RenderContext) -> Parts {
+        let (mut all, mut errors) = (Vec::new(), Vec::new());
+        for mut spec in self.file.components.clone() {
+            spec.treatment = self.controller().map(Treatment::by);
             match self.prepare(spec, target) {
-                Ok(part) => parts.push(part),
-                Err(error) => errors.push(Err(error)),
+                Ok(part) => all.push(part),
+                Err(error) => errors.push(error),
             }
         }
-        assemble(&mut parts, target, &self.file.scheduling, &self.services);
-        lookup::consult_cluster(&mut parts, target, &self.file.scheduling);
-        let done = LoadError::gather(errors.into_iter().chain(parts.into_iter().map(Part::into_component)))?;
+        let (scheduling, services) = (&self.file.scheduling, &self.services);
+        assemble::make(&mut all, target, scheduling, services);
+        let follow = |entrance| Follower::follow(entrance, &mut all, target, scheduling, services);
+        let follower = self.entrance.as_ref().map(follow);
+        assemble::try_variations(&mut all, target, scheduling);
+        lookup::consult_cluster(&mut all, target, scheduling);
+        let (gitops, findings) = follower.map(|follower| follower.finish(&mut all)).unzip();
+        Parts { all, gitops, findings: findings.unwrap_or_default(), errors }
+    }
+
+    fn try_load(&mut self, target: &RenderContext) -> Result<Stack, LoadError> {
+        self.check_releases(target)?;
+        let Parts { all, gitops, findings: followed, errors } = self.parts(target);
+        let done = LoadError::gather(errors.into_iter().map(Err).chain(all.into_iter().map(Part::into_component)))?;
         let (components, findings): (Vec<_>, Vec<_>) = done.into_iter().unzip();
         let findings = [
             self.file.settings.findings.clone(),
@@ -207,11 +240,14 @@ impl Loader {
             self.literals(&components),
             self.services.lock.warnings(),
             self.services.sops.unopened(),
+            followed,
             findings.concat(),
         ];
         let findings =
             findings.into_iter().flatten().map(|finding| self.variables.secrets.mask_finding(finding)).collect();
-        Ok(Stack { components, findings, secrets: self.secrets(), ..self.file.settings.clone() })
+        let mut stack = Stack { components, findings, gitops, secrets: self.secrets(), ..self.file.settings.clone() };
+        gitops::conclude(&mut stack, &target.apis);
+        Ok(stack)
     }
 
     fn try_resolve(&mut self, stack: &mut Stack, name: &str, target: &RenderContext) -> Result<(), LoadError> {
@@ -266,7 +302,7 @@ impl Loader {
     }
 
     fn prepare(&mut self, spec: Spec, target: &RenderContext) -> Result<Part, LoadError> {
-        let mut part = Part::new(self.evaluate(spec)?, target, &self.services.sops);
+        let mut part = Part::new(self.evaluate(spec)?, target, &self.services);
         part.deferral.take_if(|_| self.finished.contains(&part.spec.header.name));
         Ok(part)
     }
@@ -312,7 +348,7 @@ impl Loader {
     fn masked(&self, error: LoadError) -> LoadError {
         match error.map(|finding| self.variables.secrets.mask_finding(finding)) {
             LoadError::Input(findings) => LoadError::Input(missing_decryption_key::merge(findings)),
-            other => other,
+            other @ LoadError::CannotRun(_) => other,
         }
     }
 }

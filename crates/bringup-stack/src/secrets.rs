@@ -9,8 +9,6 @@ use bringup_model::secret::{MASK, mask, reveals};
 use bringup_model::{Finding, Label, Source};
 use serde_json::Value;
 
-/// It takes the place of a secret that isn't read. It is a valid name, and valid base64.
-pub(crate) const STAND_IN: &str = "standin0";
 /// A shorter line of a long secret, such as a closing brace, would mask text that has nothing to do with it.
 const SHORTEST_MASKED_LINE: usize = 8;
 

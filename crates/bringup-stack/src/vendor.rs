@@ -114,8 +114,8 @@ fn add_remote_resources(
     for (file, url) in remotes {
         let name = format!("vendored-{:.16}.yaml", files::sha256(url.as_bytes()));
         let path = file.absolute().with_file_name(&name);
-        if !own.contains_key(&path) {
-            own.insert(path, VendoredFile::plain(kustomize::build_remote(&url, &file, tools)?));
+        if let std::collections::btree_map::Entry::Vacant(e) = own.entry(path) {
+            e.insert(VendoredFile::plain(kustomize::build_remote(&url, &file, tools)?));
         }
         if let Some(copy) = own.get_mut(&file.absolute()) {
             copy.bytes = String::from_utf8_lossy(&copy.bytes).replace(&url, &name).into_bytes();

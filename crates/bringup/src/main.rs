@@ -4,7 +4,7 @@ mod arguments;
 mod bundle_folder;
 mod commands;
 mod consent;
-mod declared;
+mod deployer;
 mod failure;
 mod install;
 mod output;

@@ -1,13 +1,16 @@
 //! From files and a cluster's facts to a checked plan.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use bringup_check as check;
 use bringup_check::{Answers, Purpose};
 use bringup_cluster::{Access, Cluster};
 use bringup_external::External;
 use bringup_knowledge::Knowledge;
+use bringup_model::gitops::Controller;
 use bringup_model::{Finding, Stack, Version, did_you_mean, quoted_list};
 use bringup_plan::rules::unknown_name::UNKNOWN_NAME;
-use bringup_plan::{Facts, Offline, Options, Plan, UncheckedPlan, release};
+use bringup_plan::{Facts, Offline, Options, Plan, Query, UncheckedPlan, release};
 use bringup_stack::{Inputs, LoadError, Loader, RenderContext, Secrecy};
 use bringup_tools::Tools;
 use tokio::task::block_in_place;
@@ -86,7 +89,6 @@ pub(crate) type ExternalOf = fn(&mut Loader, &str) -> Result<Option<Box<dyn Exte
 pub(crate) struct Sources {
     pub(crate) loader: Loader,
     pub(crate) tools: Tools,
-    pub(crate) is_for_argo_cd: bool,
     namespace: Option<String>,
     printer: Printer,
 }
@@ -105,12 +107,16 @@ impl Sources {
     }
 
     pub(crate) fn open_with(flags: &InputFlags, secrecy: Secrecy, printer: &Printer) -> Result<Self, Failure> {
+        Self::open_inputs(flags, &Inputs { secrecy, ..flags.inputs() }, printer)
+    }
+
+    pub(crate) fn open_inputs(flags: &InputFlags, inputs: &Inputs, printer: &Printer) -> Result<Self, Failure> {
         let tools = printer.tools();
         crate::playbooks::refuse(flags)?;
-        let loader = block_in_place(|| Loader::open(&Inputs { secrecy, ..flags.inputs() }, &tools))?;
+        let loader = block_in_place(|| Loader::open(inputs, &tools))?;
         printer.mask(loader.secrets());
         printer.learn_declarations(loader.declarations());
-        Ok(Self { loader, tools, is_for_argo_cd: false, namespace: flags.namespace.clone(), printer: printer.clone() })
+        Ok(Self { loader, tools, namespace: flags.namespace.clone(), printer: printer.clone() })
     }
 
     pub(crate) async fn draft(&mut self, site: &Site) -> Result<Draft, Failure> {
@@ -121,13 +127,36 @@ impl Sources {
             check_target(&facts, &knowledge)?;
             facts.apis = bringup_knowledge::apis_of(&knowledge, facts.target.as_deref(), facts.version());
         }
-        let target = self.target(site, &facts);
-        let stack = block_in_place(|| self.loader.load(&target));
-        self.printer.mask(self.loader.secrets());
-        let stack = stack?;
+        let stack = self.load(site, &mut facts).await?;
         let mut draft = Draft { stack, facts, knowledge };
         draft.read_more(site).await?;
         Ok(draft)
+    }
+
+    /// Only following a repository shows which releases and which variables to ask the cluster for, so it may take two turns.
+    async fn load(&mut self, site: &Site, facts: &mut Facts) -> Result<Stack, Failure> {
+        let (mut target, mut asked) = (self.target(site, facts), BTreeSet::new());
+        loop {
+            let stack = block_in_place(|| self.loader.load(&target));
+            self.printer.mask(self.loader.secrets());
+            let stack = stack?;
+            self.printer
+                .learn_declarations(stack.components.iter().filter_map(|it| Some((&it.name, it.declared.as_ref()?))));
+            let (Some(cluster), Some(gitops)) = (site.cluster(), &stack.gitops) else { return Ok(stack) };
+            let releases = stack.components.iter().filter_map(|component| component.release.as_ref());
+            let releases: Vec<_> = releases.map(|it| (it.records_namespace().to_owned(), it.name.clone())).collect();
+            let wanted =
+                gitops.wanted.iter().map(Query::one).chain(releases.iter().map(|it| release::query(&it.0, &it.1)));
+            let known = facts.store.iter().count();
+            cluster.read(wanted.filter(|query| asked.insert(query.clone())).collect(), facts).await?;
+            if facts.store.iter().count() == known {
+                return Ok(stack);
+            }
+            target
+                .live
+                .extend(gitops.wanted.iter().filter_map(|key| Some((key.clone(), facts.store.get(key)?.clone()))));
+            target.releases.extend(releases.into_iter().map(|it| (it.clone(), release::history(facts, &it.0, &it.1))));
+        }
     }
 
     /// The draft with the final objects of these deferred components, and with fresh facts.
@@ -162,16 +191,18 @@ impl Sources {
 
     fn target(&self, site: &Site, facts: &Facts) -> RenderContext {
         let releases = self.loader.releases(&facts.default_namespace).into_iter();
+        let is_for_argo_cd = self.loader.controller() == Some(Controller::ArgoCd);
         RenderContext {
             kube_version: facts.kube_version.clone(),
             apis: facts.apis.clone(),
             access: match site {
-                Site::Live { access: Access { kubeconfig, context, .. }, .. } if !self.is_for_argo_cd => {
+                Site::Live { access: Access { kubeconfig, context, .. }, .. } if !is_for_argo_cd => {
                     Some(bringup_stack::LookupAccess { kubeconfig: kubeconfig.clone(), context: context.clone() })
                 }
                 _ => None,
             },
-            is_for_argo_cd: self.is_for_argo_cd,
+            is_for_argo_cd,
+            live: BTreeMap::new(),
             releases: releases
                 .map(|release| (release.clone(), release::history(facts, &release.0, &release.1)))
                 .collect(),

@@ -50,12 +50,12 @@ fn largest(value: &Value, path: &FieldPath) -> Vec<(usize, FieldPath)> {
 fn check(forecast: &Forecast, findings: &mut Findings) {
     let Purpose::For(deployer) = findings.purpose else { return };
     for (id, item) in forecast.written() {
-        let options = item
-            .annotation("argocd.argoproj.io/sync-options")
-            .filter(|_| deployer == Deployer::ArgoCd)
-            .unwrap_or_default();
+        let is_on = |option| deployer == Deployer::ArgoCd && forecast.plan.stack.syncs_with(item, option);
         let total = annotation_bytes(item.at("metadata")) + LAST_APPLIED.len() + size(&item.body);
-        if total <= MAX_ANNOTATION_BYTES || options.contains("ServerSideApply=true") || options.contains("Replace=true")
+        if total <= MAX_ANNOTATION_BYTES
+            || is_on("ServerSideApply")
+            || is_on("Replace")
+            || item.hook().is_some() && deployer == Deployer::ArgoCd
         {
             continue;
         }

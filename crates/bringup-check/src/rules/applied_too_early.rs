@@ -1,7 +1,8 @@
 use std::collections::BTreeSet;
 
+use bringup_model::gitops::wave;
 use bringup_model::{Component, Json, Role, kinds};
-use bringup_plan::{Action, Because, Change, Item, ItemId, KindSource, Plan, Strength};
+use bringup_plan::{Action, Because, Change, ItemId, KindSource, Plan, Strength};
 
 use super::Check;
 use crate::findings::{Findings, warn_if};
@@ -34,10 +35,6 @@ fn is_needed(components: &[Component], user: usize, other: usize) -> bool {
     reached.contains(&other)
 }
 
-fn wave(item: &Item) -> i64 {
-    item.annotation("argocd.argoproj.io/sync-wave").and_then(|it| it.parse().ok()).unwrap_or_default()
-}
-
 fn check(forecast: &Forecast, findings: &mut Findings) {
     let Purpose::For(deployer) = findings.purpose else { return };
     let plan = forecast.plan;
@@ -68,8 +65,8 @@ fn check(forecast: &Forecast, findings: &mut Findings) {
             continue;
         };
         let (webhook, item) = (&plan.items[*from], &plan.items[*id]);
-        let is_together =
-            webhook.owner() == item.owner() && (deployer != Deployer::ArgoCd || wave(webhook) >= wave(item));
+        let is_together = webhook.owner() == item.owner()
+            && (deployer != Deployer::ArgoCd || wave(&webhook.body) >= wave(&item.body));
         if is_together && webhook.change == Change::Create && webhook.has("webhooks") && !item.has("webhooks") {
             let finding = APPLIED_TOO_EARLY
                 .warning(format!(
@@ -92,16 +89,22 @@ fn check_kind(plan: &Plan, findings: &mut Findings, deployer: Deployer, id: Item
         KindSource::RunTime { component, .. } => ("the CRD that an operator registers".to_owned(), component, None),
         _ => return,
     };
-    let skips_dry_run = item
-        .annotation("argocd.argoproj.io/sync-options")
-        .is_some_and(|it| it.contains("SkipDryRunOnMissingResource=true"));
+    // The controller is running already, with its CRDs.
+    if plan.stack.gitops.as_ref().is_some_and(|gitops| gitops.controller.reads(&item.key.kind)) {
+        return;
+    }
+    let skips_dry_run = plan.stack.syncs_with(item, "SkipDryRunOnMissingResource");
     let (is_fine, help) = match deployer {
         _ if component != item.owner() => (
             is_needed(&plan.stack.components, item.owner(), component),
             "install that component first, and wait until the CRD is Established",
         ),
         Deployer::Kubectl => (false, "apply the CRD first, and `kubectl wait --for=condition=Established` for it"),
-        Deployer::Helm => {
+        // A Kustomization waits for its CRDs.
+        Deployer::Flux if item.release.is_none() => {
+            (crd.is_some(), "put it in a later Kustomization, with `dependsOn`")
+        }
+        Deployer::Helm | Deployer::Flux => {
             let is_late_hook = item.events.iter().any(|event| event.name().starts_with("post-"));
             (
                 crd.is_some_and(|it| it.role == Role::ChartCrd) || is_late_hook,
@@ -109,7 +112,7 @@ fn check_kind(plan: &Plan, findings: &mut Findings, deployer: Deployer, id: Item
             )
         }
         Deployer::ArgoCd => (
-            crd.map_or(skips_dry_run, |crd| wave(crd) <= wave(item)),
+            crd.map_or(skips_dry_run, |crd| wave(&crd.body) <= wave(&item.body)),
             "give it a later sync wave, and the sync option `SkipDryRunOnMissingResource=true`",
         ),
     };

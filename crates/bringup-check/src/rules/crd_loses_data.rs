@@ -6,7 +6,6 @@ use super::Check;
 use super::crd_not_upgraded::is_skipped_by_helm;
 use crate::findings::Findings;
 use crate::forecast::Forecast;
-use crate::{Deployer, Purpose};
 
 bringup_model::rule! {
     /// An upgrade takes from a CRD a version in which objects are stored, a field that they use, or its scope.
@@ -106,7 +105,7 @@ fn wanted(forecast: &Forecast) -> Vec<Query> {
 }
 
 fn check(forecast: &Forecast, findings: &mut Findings) {
-    let is_for_helm = findings.purpose == Purpose::For(Deployer::Helm);
+    let is_for_helm = findings.purpose.is_for_helm();
     let is_left_alone = |crd: &Item| is_for_helm && is_skipped_by_helm(forecast, crd);
     for (id, crd, live) in upgrades(forecast).filter(|(_, crd, _)| !is_left_alone(crd)) {
         let (key, kind) = (&crd.key, GroupKind::defined_by(live));

@@ -1,9 +1,9 @@
 use bringup_model::{DeletePolicy, Json, kinds};
 
 use super::Check;
+use crate::Purpose;
 use crate::findings::Findings;
 use crate::forecast::Forecast;
-use crate::{Deployer, Purpose};
 
 bringup_model::rule! {
     /// A hook's Job has failed before and is still there, and its delete policy doesn't let Helm replace it.
@@ -17,7 +17,7 @@ bringup_model::rule! {
     pub FAILED_HOOK_LEFT_BEHIND = "failed-hook-left-behind"
 }
 
-pub(super) static CHECK: Check = Check::new(check).only_for(|purpose| purpose == Purpose::For(Deployer::Helm));
+pub(super) static CHECK: Check = Check::new(check).only_for(Purpose::is_for_helm);
 
 fn check(forecast: &Forecast, findings: &mut Findings) {
     for (id, job) in forecast.plan.items.of_kind(&kinds::JOB) {

@@ -2,9 +2,9 @@ use bringup_model::{Json, quoted_list};
 use bringup_plan::release;
 
 use super::Check;
+use crate::Purpose;
 use crate::findings::Findings;
 use crate::forecast::Forecast;
-use crate::{Deployer, Purpose};
 
 bringup_model::rule! {
     /// The installed revision of a release has an object in an API version that the cluster no longer serves.
@@ -18,13 +18,13 @@ bringup_model::rule! {
     pub RELEASE_HAS_REMOVED_API = "release-has-removed-api"
 }
 
-pub(super) static CHECK: Check = Check::new(check).only_for(|purpose| purpose == Purpose::For(Deployer::Helm));
+pub(super) static CHECK: Check = Check::new(check).only_for(Purpose::is_for_helm);
 
 fn check(forecast: &Forecast, findings: &mut Findings) {
     let plan = forecast.plan;
     for (_, component) in plan.components() {
         let Some(own) = &component.release else { continue };
-        let record = release::deployed(&plan.facts, &own.namespace, &own.name).and_then(release::decode);
+        let record = release::deployed(&plan.facts, own.records_namespace(), &own.name).and_then(release::decode);
         let stored = record.and_then(|record| release::objects(&record)).unwrap_or_default();
         let unserved =
             stored.iter().filter(|it| it.hook().is_none() && plan.apis.find(&it.key.kind, it.version()).is_none());

@@ -33,7 +33,7 @@ fn holds_much_data(plan: &Plan, component: usize) -> bool {
 }
 
 fn check(forecast: &Forecast, findings: &mut Findings) {
-    let with_files = findings.purpose == Purpose::For(Deployer::Helm);
+    let with_files = findings.purpose.is_for_helm();
     let plan = forecast.plan;
     for (index, component) in
         plan.components().filter(|(index, _)| with_files || plan.releases.get(index).is_some_and(|it| it.is_changed))

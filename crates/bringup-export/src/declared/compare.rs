@@ -3,12 +3,12 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use bringup_model::{Finding, Severity, count, kinds, quoted_list};
+use bringup_model::{Finding, Severity, count, gitops, kinds, quoted_list};
 use bringup_plan::status::is_ready_when_stored;
 use bringup_plan::{Because, Change, Edge, Gate, Item, Milestone, Plan, StepId, Strength};
 
 use super::Moment::{Applied, Done, Start};
-use super::{Declared, Moment, Unit, argocd};
+use super::{Declared, Moment, Unit};
 use crate::precedence::Precedence;
 use crate::rules::undeclared_dependency::UNDECLARED_DEPENDENCY;
 
@@ -44,10 +44,13 @@ pub(super) fn findings(declared: &Declared, order: &Precedence, plan: &Plan) -> 
 }
 
 impl Comparison<'_> {
-    /// None for what bringup would add, which the deployer has no place for.
+    /// None for what bringup would add, which the deployer has no place for, and for what the controller itself reads.
     fn unit(&self, step: StepId) -> Option<usize> {
         let item = self.plan.item_at(step);
-        let wave = item.filter(|_| self.declared.has_waves).map_or(0, |item| argocd::wave(&item.body));
+        if item.zip(self.plan.stack.gitops.as_ref()).is_some_and(|(item, it)| it.controller.reads(&item.key.kind)) {
+            return None;
+        }
+        let wave = item.filter(|_| self.declared.has_waves).map_or(0, |item| gitops::wave(&item.body));
         let home = (self.plan.stack.components[self.plan.graph[step].component].name.clone(), wave);
         self.declared.homes.get(&home).copied().filter(|_| {
             item.is_none_or(|item| {

@@ -2,19 +2,17 @@
 
 mod argocd;
 mod compare;
-mod contents;
 mod flux;
 mod helmfile;
 
 use std::collections::BTreeMap;
 
 use bringup_check::rules::applied_too_early::APPLIED_TOO_EARLY;
-use bringup_model::{Finding, Span, Stack};
+use bringup_model::gitops::{Controller, Deployment};
+use bringup_model::{FieldPath, Finding, Span, Stack};
 use bringup_plan::{KindSource, Plan};
 
 use crate::precedence::Precedence;
-
-pub use contents::{Contents, Folder, STACK_FILE};
 
 /// Units that a deployer installs as a whole, and which moments of theirs precede which.
 #[derive(Default)]
@@ -66,15 +64,12 @@ impl Declared {
         declared
     }
 
-    /// Takes the deployer's own objects out of the stack, which must have the components of `contents` by now.
-    pub fn for_objects(stack: &mut Stack, contents: Contents) -> Self {
-        for component in &mut stack.components {
-            component.needs.clear();
-            component.objects.retain(|object| !contents.is_deployers(object));
-        }
-        let mut declared = if contents.is_flux { flux::read(stack, &contents) } else { argocd::read(stack, &contents) };
-        declared.findings.extend(contents.findings);
-        declared
+    /// `None` unless the stack was read for Flux or Argo CD.
+    pub fn for_controller(stack: &Stack) -> Option<Self> {
+        Some(match stack.gitops.as_ref()?.controller {
+            Controller::Flux => flux::read(stack),
+            Controller::ArgoCd => argocd::read(stack),
+        })
     }
 
     /// Adds to the findings. What they say of the order between components was a guess, and gives way.
@@ -122,5 +117,10 @@ impl Declared {
 impl Unit {
     fn new(name: String, span: Option<Span>) -> Self {
         Self { name, span, waits: true, creates_namespace: false, sync: None }
+    }
+
+    fn of(deployment: &Deployment) -> Self {
+        let (key, span) = (&deployment.object.key, deployment.object.origin.locate(&FieldPath::default()));
+        Self { creates_namespace: deployment.creates_namespace(), ..Self::new(key.to_string(), span) }
     }
 }

@@ -1,19 +1,20 @@
 //! An app of apps in sync waves. What a part applies early is an Application of its own, since hooks precede all else.
 
-use bringup_model::{Json, yaml};
-use serde_json::{Map, Value, json};
+use bringup_model::gitops::{SYNC_OPTIONS, SYNC_WAVE};
+use bringup_model::{GroupKind, Json, kinds, yaml};
+use serde_json::{Value, json};
 
-use super::{holds_data, qualified_name};
+use super::{health_checks, holds_data, qualified_name, root_name};
 use crate::chart::Chart;
 use crate::files::Files;
+use crate::keys;
 use crate::part::{Layout, Part, annotated};
-use crate::signal::Signal;
 
-const NAMESPACE: &str = "argocd";
-const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
+const COMPARE_OPTIONS: &str = "argocd.argoproj.io/compare-options";
 
 pub(super) struct ArgoCd<'a> {
     pub(super) layout: &'a Layout<'a>,
+    pub(super) namespace: &'a str,
     pub(super) repository: &'a str,
     pub(super) revision: &'a str,
     pub(super) path: &'a str,
@@ -24,10 +25,8 @@ impl ArgoCd<'_> {
         let mut applications = Vec::new();
         for part in &self.layout.parts {
             let name = qualified_name(self.layout, part);
-            let mut add = |name: &str, source: Value, wave: usize| {
-                let application = application(name, &part.namespace, source);
-                applications.push(annotated(application, "argocd.argoproj.io/sync-wave", &wave.to_string()));
-            };
+            let mut add =
+                |name: &str, source: Value, wave: usize| applications.push(self.child(name, part, source, wave));
             let early = [&part.crds[..], &part.groundwork[..]].concat();
             if !early.is_empty() {
                 // No part's name has a dot, so this one can't be taken.
@@ -42,9 +41,47 @@ impl ArgoCd<'_> {
             }
         }
         files.objects("applications", &applications);
-        let name = format!("{}.root", self.layout.plan.stack.name.as_deref().unwrap_or("stack"));
-        files.yaml("root.yaml", [&application(&name, NAMESPACE, self.folder("applications"))]);
-        files.yaml("argocd-cm.patch.yaml", [&json!({"data": self.health_checks()})]);
+        files.yaml(
+            "root.yaml",
+            [&self.application(&root_name(self.layout), self.namespace, self.folder("applications"))],
+        );
+        health_checks::write(self.layout, self.namespace, files);
+    }
+
+    fn child(&self, name: &str, part: &Part, source: Value, wave: usize) -> Value {
+        let release = part.component.and_then(|it| self.layout.plan.stack.components[it].release.as_ref());
+        let ignored = release.filter(|_| source.has("helm")).map(keys::ignored_by_argo_cd).unwrap_or_default();
+        let mut application = self.application(name, &part.namespace, source);
+        // A field that the server drops or defaults would otherwise keep it out of sync, and all later waves waiting.
+        application["metadata"]["annotations"] =
+            json!({SYNC_WAVE: wave.to_string(), COMPARE_OPTIONS: "ServerSideDiff=true", health_checks::MARK: "true"});
+        application["metadata"]["finalizers"] = json!(["resources-finalizer.argocd.argoproj.io"]);
+        if !ignored.is_empty() {
+            application["spec"]["ignoreDifferences"] = ignored.into();
+            let options = &mut application["spec"]["syncPolicy"]["syncOptions"];
+            *options = options.texts("").chain(["RespectIgnoreDifferences=true"]).collect();
+        }
+        application
+    }
+
+    fn application(&self, name: &str, namespace: &str, source: Value) -> Value {
+        let mut application = json!({
+            "apiVersion": "argoproj.io/v1alpha1",
+            "kind": "Application",
+            "metadata": {"name": name, "namespace": self.namespace},
+            "spec": {
+                "project": "default",
+                "source": null,
+                "destination": {"server": "https://kubernetes.default.svc", "namespace": namespace},
+                "syncPolicy": {
+                    "automated": {"prune": true, "selfHeal": true},
+                    "syncOptions": ["ServerSideApply=true", "SkipDryRunOnMissingResource=true"],
+                    "retry": {"limit": 30, "backoff": {"duration": "5s", "factor": 2, "maxDuration": "1m"}},
+                },
+            },
+        });
+        application["spec"]["source"] = source;
+        application
     }
 
     fn folder(&self, folder: &str) -> Value {
@@ -52,14 +89,6 @@ impl ArgoCd<'_> {
     }
 
     fn manifests(&self, folder: &str, objects: &[Value], files: &mut Files) -> Value {
-        let kept = |object: &Value| {
-            let options = object.annotation(SYNC_OPTIONS).into_iter().chain(["Prune=false", "Delete=false"]);
-            if holds_data(object) {
-                annotated(object.clone(), SYNC_OPTIONS, &options.collect::<Vec<_>>().join(","))
-            } else {
-                object.clone()
-            }
-        };
         files.objects(folder, &objects.iter().map(kept).collect::<Vec<_>>());
         self.folder(folder)
     }
@@ -78,58 +107,20 @@ impl ArgoCd<'_> {
         }
         source
     }
+}
 
-    fn health_checks(&self) -> Map<String, Value> {
-        let key = |group: &str, kind: &str| format!("resource.customizations.health.{group}_{kind}");
-        let is_done = r#"status.sync and status.sync.status == "Synced" and status.health and status.health.status == "Healthy"
-  and not (status.operationState and status.operationState.phase == "Running")"#;
-        let mut checks = Map::from_iter([(key("argoproj.io", "Application"), health_script("", is_done).into())]);
-        for (kind, (_, rule)) in self.layout.parts.iter().flat_map(|part| &part.waits.rules) {
-            let script = match Signal::of(rule) {
-                Some(Signal::Condition(name)) => {
-                    let search = format!(
-                        "local holds = false\nfor _, it in ipairs(status.conditions or {{}}) do\n  holds = holds or it.type == \"{name}\" and it.status == \"True\"\nend\n"
-                    );
-                    health_script(&search, "holds")
-                }
-                Some(Signal::Field(path, values)) => {
-                    let field = path
-                        .split('.')
-                        .skip(1)
-                        .fold("status".to_owned(), |parent, key| format!("({parent} or {{}})[\"{key}\"]"));
-                    let tests: Vec<String> = values.iter().map(|value| format!("found == \"{value}\"")).collect();
-                    health_script(&format!("local found = tostring({field})\n"), &tests.join(" or "))
-                }
-                None => continue,
-            };
-            checks.insert(key(&kind.group, &kind.kind), script.into());
-        }
-        checks
+fn kept(object: &Value) -> Value {
+    if !holds_data(object) {
+        return object.clone();
     }
-}
-
-fn health_script(preparation: &str, test: &str) -> String {
-    format!(
-        "local status = obj.status or {{}}\n{preparation}if {test} then\n  return {{status = \"Healthy\"}}\nend\nreturn {{status = \"Progressing\"}}\n"
-    )
-}
-
-fn application(name: &str, namespace: &str, source: Value) -> Value {
-    let mut application = json!({
-        "apiVersion": "argoproj.io/v1alpha1",
-        "kind": "Application",
-        "metadata": {"name": name, "namespace": NAMESPACE},
-        "spec": {
-            "project": "default",
-            "source": null,
-            "destination": {"server": "https://kubernetes.default.svc", "namespace": namespace},
-            "syncPolicy": {
-                "automated": {"prune": true, "selfHeal": true},
-                "syncOptions": ["ServerSideApply=true", "SkipDryRunOnMissingResource=true"],
-                "retry": {"limit": 30, "backoff": {"duration": "5s", "factor": 2, "maxDuration": "1m"}},
-            },
-        },
-    });
-    application["spec"]["source"] = source;
-    application
+    let options = object.annotation(SYNC_OPTIONS).into_iter().chain(["Prune=false", "Delete=false"]);
+    let kept = annotated(object.clone(), SYNC_OPTIONS, &options.collect::<Vec<_>>().join(","));
+    // Once it has left the bundle, it would keep its Application out of sync for good.
+    let kept = annotated(kept, COMPARE_OPTIONS, "IgnoreExtraneous");
+    // Argo CD doesn't watch CRDs, and would notice only minutes later that one is established.
+    if GroupKind::of(object) == kinds::CRD {
+        annotated(kept, "argocd.argoproj.io/ignore-healthcheck", "true")
+    } else {
+        kept
+    }
 }

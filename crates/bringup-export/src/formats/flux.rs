@@ -1,22 +1,24 @@
 //! One Kustomization for each part, since `dependsOn` can't join a HelmRelease and a Kustomization.
 
 use bringup_knowledge::ReadyRule;
-use bringup_model::{ChartReference, Role};
+use bringup_model::Role;
 use serde_json::{Value, json};
 
-use super::{holds_data, qualified_name};
+use super::{holds_data, qualified_name, root_name};
 use crate::chart::{Chart, is_oci};
 use crate::files::Files;
 use crate::part::{Layout, Part, annotated};
 use crate::waits::Wait;
 
-const NAMESPACE: &str = "flux-system";
+const KUSTOMIZE: &str = "kustomize.toolkit.fluxcd.io/v1";
+const SOURCE: &str = "source.toolkit.fluxcd.io/v1";
 const INTERVAL: &str = "30m";
 /// How soon a write that met a late CRD or a silent webhook is tried again.
 const RETRY: &str = "15s";
 
 pub(super) struct Flux<'a> {
     pub(super) layout: &'a Layout<'a>,
+    pub(super) namespace: &'a str,
     pub(super) source: &'a str,
     pub(super) path: &'a str,
 }
@@ -26,6 +28,9 @@ impl Flux<'_> {
         let kustomizations: Vec<Value> = self.layout.parts.iter().map(|part| self.part(part, files)).collect();
         files.yaml("parts.yaml", &kustomizations);
         files.yaml("kustomization.yaml", [&index(&["parts.yaml".to_owned()])]);
+        // Without it nothing would prune a part that has left. Deleting it by mistake must not delete the stack.
+        let root = json!({"sourceRef": self.repository(), "path": self.path, "interval": INTERVAL, "retryInterval": RETRY, "prune": true, "deletionPolicy": "Orphan"});
+        files.yaml("root.yaml", [&self.named(KUSTOMIZE, "Kustomization", &root_name(self.layout), root)]);
     }
 
     fn part(&self, part: &Part, files: &mut Files) -> Value {
@@ -58,7 +63,7 @@ impl Flux<'_> {
         if !part.needs_helm(self.layout) {
             set_list(&mut spec, "healthCheckExprs", health_checks(part));
         }
-        self.object("kustomize.toolkit.fluxcd.io/v1", "Kustomization", part, spec)
+        self.named(KUSTOMIZE, "Kustomization", &qualified_name(self.layout, part), spec)
     }
 
     /// Whether the chart's `crds/` are just the part's CRDs, so that the bundle needs no copy of them.
@@ -82,52 +87,49 @@ impl Flux<'_> {
             "install": {"crds": crds, "serverSideApply": true, "strategy": retry},
             "upgrade": {"crds": crds, "serverSideApply": "enabled", "strategy": retry},
         });
-        let own = |kind: &str| json!({"kind": kind, "name": qualified_name(self.layout, part)});
-        let source = match part.write_chart(self.layout, files) {
+        let (name, digest) = (qualified_name(self.layout, part), part.digest());
+        // With its digest in its name and in its path, a chart changes only when its Kustomization has its turn.
+        let source = match part.write_chart_to(&format!("chart-{digest}"), self.layout, files) {
             Chart::Local(path) => {
-                // A copied chart can change and keep its version.
-                let strategy = if part.chart.is_some() { "Revision" } else { "ChartVersion" };
-                spec["chart"] = json!({"spec": {"chart": format!("{}/{path}", self.path), "sourceRef": self.repository(), "reconcileStrategy": strategy}});
-                None
+                let name = format!("{name}-{digest}");
+                spec["chartRef"] = json!({"kind": "HelmChart", "name": name});
+                // A copy may change and keep its version. Flux upgrades when a post-renderer changes, even an idle one.
+                if part.chart.is_some() {
+                    let image = json!({"name": "bringup.invalid/chart", "newTag": format!("sha-{digest}")});
+                    spec["postRenderers"] = json!([{"kustomize": {"images": [image]}}]);
+                }
+                let chart = json!({"chart": format!("{}/{path}", self.path), "sourceRef": self.repository(), "interval": INTERVAL});
+                self.named(SOURCE, "HelmChart", &name, chart)
             }
-            Chart::Upstream(chart) if is_oci(chart) => {
-                spec["chartRef"] = own("OCIRepository");
-                Some(("OCIRepository", oci_source(chart)))
-            }
+            // By an OCIRepository, the chart would get the artifact's digest added to its version.
             Chart::Upstream(chart) => {
-                spec["chart"] = json!({"spec": {"chart": chart.name, "version": chart.version, "sourceRef": own("HelmRepository")}});
-                Some(("HelmRepository", json!({"url": chart.repository, "interval": INTERVAL})))
+                let reference = json!({"kind": "HelmRepository", "name": name});
+                spec["chart"] =
+                    json!({"spec": {"chart": chart.name, "version": chart.version, "sourceRef": reference}});
+                let mut repository = json!({"url": chart.repository, "interval": INTERVAL});
+                if is_oci(chart) {
+                    (repository["type"], repository["insecure"]) = ("oci".into(), chart.plain_http.into());
+                }
+                self.named(SOURCE, "HelmRepository", &name, repository)
             }
         };
         set_list(&mut spec, "healthCheckExprs", health_checks(part));
         if let Some(values) = part.values() {
             spec["values"] = values.clone();
         }
-        let source = source.map(|(kind, spec)| self.object("source.toolkit.fluxcd.io/v1", kind, part, spec));
-        source.into_iter().chain([self.object("helm.toolkit.fluxcd.io/v2", "HelmRelease", part, spec)]).collect()
+        vec![source, self.named("helm.toolkit.fluxcd.io/v2", "HelmRelease", &name, spec)]
     }
 
     fn repository(&self) -> Value {
         json!({"kind": "GitRepository", "name": self.source})
     }
 
-    fn object(&self, api_version: &str, kind: &str, part: &Part, spec: Value) -> Value {
-        let metadata = json!({"name": qualified_name(self.layout, part), "namespace": NAMESPACE});
+    fn named(&self, api_version: &str, kind: &str, name: &str, spec: Value) -> Value {
+        let metadata = json!({"name": name, "namespace": self.namespace});
         let mut object = json!({"apiVersion": api_version, "kind": kind, "metadata": metadata});
         object["spec"] = spec;
         object
     }
-}
-
-fn oci_source(chart: &ChartReference) -> Value {
-    json!({
-        "url": format!("{}/{}", chart.repository, chart.name),
-        // A tag can't hold a plus sign.
-        "ref": {"tag": chart.version.replace('+', "_")},
-        "layerSelector": {"mediaType": "application/vnd.cncf.helm.chart.content.v1.tar+gzip", "operation": "copy"},
-        "insecure": chart.plain_http,
-        "interval": INTERVAL,
-    })
 }
 
 fn index(resources: &[String]) -> Value {

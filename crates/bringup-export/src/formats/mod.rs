@@ -2,6 +2,7 @@
 
 mod argocd;
 mod flux;
+mod health_checks;
 mod helm;
 mod helmfile;
 mod scripts;
@@ -17,12 +18,14 @@ pub enum BundleFormat {
     Helm,
     Helmfile,
     Flux {
-        /// The name of the GitRepository, in `flux-system`, that has the bundle.
+        namespace: String,
+        /// The name of the GitRepository, in that namespace, that has the bundle.
         source: String,
         /// The bundle's folder in that repository.
         path: String,
     },
     ArgoCd {
+        namespace: String,
         repository: String,
         revision: String,
         path: String,
@@ -34,9 +37,9 @@ impl BundleFormat {
         match self {
             Self::Helm => helm::write(layout, files),
             Self::Helmfile => helmfile::write(layout, files),
-            Self::Flux { source, path } => flux::Flux { layout, source, path }.write(files),
-            Self::ArgoCd { repository, revision, path } => {
-                argocd::ArgoCd { layout, repository, revision, path }.write(files);
+            Self::Flux { namespace, source, path } => flux::Flux { layout, namespace, source, path }.write(files),
+            Self::ArgoCd { namespace, repository, revision, path } => {
+                argocd::ArgoCd { layout, namespace, repository, revision, path }.write(files);
             }
         }
     }
@@ -69,6 +72,11 @@ fn qualified_name(layout: &Layout, part: &Part) -> String {
         .map(|stack| format!("{stack}-{}", part.name))
         .filter(|name| name.len() <= LONGEST)
         .unwrap_or(part.name.clone())
+}
+
+/// That of the object that holds all the parts. No part's name has a dot.
+fn root_name(layout: &Layout) -> String {
+    format!("{}.root", layout.plan.stack.name.as_deref().unwrap_or("stack"))
 }
 
 /// Whether deleting it would take data with it.

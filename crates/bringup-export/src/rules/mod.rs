@@ -3,6 +3,5 @@
 pub mod cannot_bundle;
 pub mod chart_frozen;
 pub mod not_guaranteed;
-pub mod order_not_checked;
 pub mod secret_in_bundle;
 pub mod undeclared_dependency;

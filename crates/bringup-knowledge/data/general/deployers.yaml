@@ -16,3 +16,19 @@ versionLabels: [helm.sh/chart, chart, app.kubernetes.io/version]
 
 # What looks like a pod in these is a chart's values, or a patch.
 podlessKinds: ["*.toolkit.fluxcd.io", Application.argoproj.io, ApplicationSet.argoproj.io]
+
+# Argo CD has its own health checks for these, which a bundle leaves in place.
+argoCdChecks:
+  - Certificate.cert-manager.io
+  - ClusterIssuer.cert-manager.io
+  - Issuer.cert-manager.io
+  - "*.gateway.networking.k8s.io"
+  - ClusterSecretStore.external-secrets.io
+  - CronJob.batch
+  - ExternalSecret.external-secrets.io
+  - InferenceService.serving.kserve.io
+  - Policy.kyverno.io
+  - Prometheus.monitoring.coreos.com
+  - SealedSecret.bitnami.com
+  - SecretStore.external-secrets.io
+  - Subscription.operators.coreos.com

@@ -59,6 +59,8 @@ pub enum Keep {
     EmptyInput,
     NoPrune,
     Unnamed,
+    /// Why Flux or Argo CD leaves it.
+    NotPruned(&'static str),
 }
 
 impl Keep {
@@ -91,6 +93,7 @@ impl fmt::Display for Keep {
             Self::Adopted => f.write_str("older than the revision, so it was adopted and not created since"),
             Self::EmptyInput => f.write_str("left for a run with `--allow-empty`, since an input has become empty"),
             Self::NoPrune => f.write_str("left for a run without `--no-prune`"),
+            Self::NotPruned(reason) => f.write_str(reason),
             Self::Unnamed => f.write_str("a stack without a name prunes nothing"),
         }
     }

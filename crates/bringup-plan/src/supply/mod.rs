@@ -6,6 +6,7 @@
 mod nodes;
 mod objects;
 
+use bringup_model::gitops::Coverage;
 use bringup_model::{Deferral, GroupKind, Json};
 use serde_json::Value;
 
@@ -48,11 +49,15 @@ impl<'a> Suppliers<'a> {
             plan.knowledge.operators.values().any(|it| it.packages.iter().any(|name| item.at("spec.name") == name))
         };
         let operators = plan.items.of_kind(&SUBSCRIPTION).filter(|(_, item)| !is_known(item));
+        let unfollowed = plan.stack.deployments().iter().filter(|it| it.coverage == Coverage::Partial);
+        let unfollowed =
+            unfollowed.map(|it| Supplier::other(format!("{} may supply it, and was not followed", it.object.key)));
         deferred
             .map(|it| Supplier::other(format!("what `{}` does is known only at its turn", it.name)))
             .chain(
                 operators.map(|(id, it)| Supplier::item(id, format!("the operator of {} may yet supply it", it.key))),
             )
+            .chain(unfollowed)
             .collect()
     }
 

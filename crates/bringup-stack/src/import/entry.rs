@@ -1,6 +1,6 @@
 //! One component in the stack file's form, with the places of what it was made from.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bringup_model::yaml::{self, Content, Dialect, Node};
@@ -15,6 +15,7 @@ use crate::sources::{Manifest, SourceSpec};
 use crate::stack_file::Spec;
 
 /// All its nodes lie in the file of its `name`, and its paths are relative to that file.
+#[expect(clippy::struct_excessive_bools, reason = "they are independent")]
 pub(super) struct Entry {
     pub(super) name: Spanned<String>,
     pub(super) namespace: Option<Spanned<String>>,
@@ -145,18 +146,6 @@ pub(super) fn merged(values: &[Values]) -> Result<Value, Fault> {
 
 pub(super) fn place_of(path: &Spanned<PathBuf>) -> Place {
     Place::new(folder_of(&path.span.source), &path.value.to_string_lossy(), path.span.clone())
-}
-
-/// The way from a folder to a path. Only what exists of either can lead through a link.
-pub(super) fn relative_path(from: &Path, to: &Path) -> PathBuf {
-    let resolve = |path: &Path| {
-        let whole = std::path::absolute(Path::new(".").join(path)).unwrap_or_else(|_| path.to_owned());
-        let real = whole.ancestors().find_map(|it| Some(it.canonicalize().ok()?.join(whole.strip_prefix(it).ok()?)));
-        real.unwrap_or(whole)
-    };
-    let (from, to) = (resolve(from), resolve(to));
-    let shared = from.components().zip(to.components()).take_while(|(one, other)| one == other).count();
-    from.components().skip(shared).map(|_| Component::ParentDir).chain(to.components().skip(shared)).collect()
 }
 
 /// A value as if it were all written at one place.

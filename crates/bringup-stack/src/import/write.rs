@@ -7,25 +7,36 @@ use bringup_model::Finding;
 use bringup_tools::Tools;
 use serde_json::{Map, Value, json};
 
-use super::entry::{Body, Entry, relative_path};
+use super::entry::{Body, Entry};
 use super::keys::unsupported;
 use super::{Translation, folder_of};
+use crate::files::relative_path;
 use crate::rules::invalid_option::INVALID_OPTION;
 use crate::services::Services;
 use crate::sops::Decryptor;
 use crate::sources::detect;
 use crate::starter::{COMMENT, Starter, layout};
-use crate::{Inputs, LoadError};
+use crate::{Inputs, LoadError, gitops};
 
 const INTRODUCTION: &str = "bringup infers the order from the objects, so most `needs` can go. \
                             `bringup check` names any that the objects contradict.";
 
-/// The stack file for a helmfile, a bundle or a recipe, with paths that hold in `folder`.
+/// The stack file for what another deployer reads, with paths that hold in `folder`.
 pub fn translate(inputs: &Inputs, folder: &Path, tools: &Tools) -> Result<Starter, LoadError> {
     let found = detect::detect(inputs)?;
     if found.stack_file.is_some() || !found.components.is_empty() {
-        let finding = INVALID_OPTION.error("`--from` takes a helmfile, an AICR bundle or an AICR recipe");
-        return Err(LoadError::option(finding));
+        let is_alone = found.stack_file.is_none() && found.foreign.is_empty();
+        let Some(it) = is_alone.then(|| gitops::to_stack(inputs, folder, tools)).transpose()?.flatten() else {
+            let message = "`--from` takes a helmfile, an AICR bundle or recipe, or what Flux or Argo CD reads";
+            return Err(LoadError::option(INVALID_OPTION.error(message)));
+        };
+        let mut stack = head(inputs, &it.findings);
+        stack["components"] = it.components.into();
+        return Ok(Starter {
+            text: layout::document(&escaped(stack)),
+            companions: it.companions,
+            findings: it.findings,
+        });
     }
     let services =
         Services { tools: tools.clone(), sops: Decryptor::new(tools.clone(), inputs.secrecy), lock: Arc::default() };
@@ -41,12 +52,7 @@ pub fn translate(inputs: &Inputs, folder: &Path, tools: &Tools) -> Result<Starte
     }
     LoadError::gather(translation.entries.iter().filter(|it| it.is_enabled).map(|it| it.to_spec(|_| true)))?;
 
-    let mut stack = json!({"version": 1});
-    if let Some(name) = &inputs.name {
-        stack["name"] = name.as_str().into();
-    }
-    let left = translation.findings.iter().map(|finding| format!("Not carried over: {}", describe(finding)));
-    stack[COMMENT] = [INTRODUCTION.to_owned()].into_iter().chain(left).collect::<Vec<_>>().join("\n").into();
+    let mut stack = head(inputs, &translation.findings);
     if let Some(context) = translation.context {
         stack["cluster"] = json!({"context": context.value});
     }
@@ -57,6 +63,16 @@ pub fn translate(inputs: &Inputs, folder: &Path, tools: &Tools) -> Result<Starte
     let components = translation.entries.iter().map(|entry| component(entry, folder, &mut companions));
     stack["components"] = components.collect();
     Ok(Starter { text: layout::document(&escaped(stack)), companions, findings: translation.findings })
+}
+
+fn head(inputs: &Inputs, findings: &[Finding]) -> Value {
+    let mut stack = json!({"version": 1});
+    if let Some(name) = &inputs.name {
+        stack["name"] = name.as_str().into();
+    }
+    let left = findings.iter().map(|finding| format!("Not carried over: {}", describe(finding)));
+    stack[COMMENT] = [INTRODUCTION.to_owned()].into_iter().chain(left).collect::<Vec<_>>().join("\n").into();
+    stack
 }
 
 fn describe(finding: &Finding) -> String {

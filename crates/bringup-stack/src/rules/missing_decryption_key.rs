@@ -18,7 +18,7 @@ bringup_model::rule! {
 pub(crate) fn report(place: Span, complaint: &str) -> Finding {
     let tried =
         complaint.lines().filter(|line| line.starts_with("  ")).filter_map(|it| it.trim().strip_suffix(": FAILED"));
-    let (message, tried) = (format!("SOPS has no key for `{}`", place.source.name), Vec::from_iter(tried));
+    let (message, tried) = (format!("SOPS has no key for `{}`", place.source.name), tried.collect::<Vec<_>>());
     let mut finding = MISSING_DECRYPTION_KEY.error(message).label(place, "");
     finding.notes.extend((!tried.is_empty()).then(|| format!("it is encrypted for {}", quoted_list(tried))));
     finding.help("set `SOPS_AGE_KEY_FILE` or log in to the key service. `sops decrypt` on the file says what it tried")

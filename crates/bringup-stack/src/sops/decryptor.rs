@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::process::Command;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use bringup_model::secret::STAND_IN;
 use bringup_model::yaml::{self, Dialect};
 use bringup_model::{Finding, Severity, Source, Span};
 use bringup_tools::{Tool, Tools};
@@ -11,7 +12,7 @@ use serde_json::Value;
 
 use super::ciphertext::{Format, all_in, is_ciphertext, is_comment, recognise};
 use crate::rules::{encrypted_input, missing_decryption_key};
-use crate::secrets::{STAND_IN, Secrets};
+use crate::secrets::Secrets;
 use crate::{LoadError, Secrecy, process};
 
 /// The exit code of `sops` when no key that it can reach opens the file.

@@ -7,6 +7,7 @@ use std::{fs, io};
 use bringup_model::{Fault, Source, read_capped};
 
 use super::helm::{self, HelmSpec};
+use super::kustomize::Overlay;
 use super::manifests::Manifest;
 use super::payload::Payload;
 use super::{SourceSpec, kustomize};
@@ -42,7 +43,7 @@ pub(crate) fn detect(inputs: &Inputs) -> Result<Found, LoadError> {
     let mut foreign = Vec::new();
     for path in if inputs.paths.is_empty() { &default[..] } else { &inputs.paths } {
         let loose = specs.iter_mut().map(|spec| &mut spec.source).find(|it| matches!(it, SourceSpec::Manifests(_)));
-        match (classify(&Place { path: path.clone(), span: None })?, loose) {
+        match (classify(&Place { path: path.clone(), span: None }, inputs)?, loose) {
             (Input::StackFile(source), _) => {
                 if let Some(first) = stack_file.replace(Arc::clone(&source)) {
                     let message = format!("`{}` and `{}` are both stack files", first.name, source.name);
@@ -68,7 +69,7 @@ pub(crate) fn detect(inputs: &Inputs) -> Result<Found, LoadError> {
     Ok(Found { stack_file, components: specs, foreign })
 }
 
-fn classify(place: &Place) -> Result<Input, LoadError> {
+fn classify(place: &Place, inputs: &Inputs) -> Result<Input, LoadError> {
     let name = place.name();
     let unreadable = |error: io::Error| LoadError::CannotRun(place.unreadable(&error));
     if name == "-" {
@@ -81,13 +82,13 @@ fn classify(place: &Place) -> Result<Input, LoadError> {
     if fs::metadata(&place.path).map_err(unreadable)?.is_dir() {
         let stack_file = place.join(STACK_FILE);
         return if stack_file.path.is_file() {
-            classify(&stack_file)
+            classify(&stack_file, inputs)
         } else if place.path.join(helm::CHART_FILE).is_file() {
             chart(place)
         } else if let Some(foreign) = Foreign::in_folder(place)? {
             Ok(Input::Foreign(foreign))
         } else {
-            Ok(Input::Component(folder(place)?))
+            Ok(Input::Component(folder(place, inputs)?))
         };
     }
     let parent = place.path.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
@@ -105,7 +106,11 @@ fn classify(place: &Place) -> Result<Input, LoadError> {
     }
 }
 
-fn folder(place: &Place) -> Result<SourceSpec, Fault> {
+fn folder(place: &Place, inputs: &Inputs) -> Result<SourceSpec, Fault> {
+    let overlay = inputs.controller.map(|_| Overlay::of(place));
+    if let Some(overlay) = overlay.filter(Overlay::has_kustomizations) {
+        return Ok(SourceSpec::Overlay(overlay.into()));
+    }
     if kustomize::is_in(&place.path) {
         return Ok(SourceSpec::Kustomize(place.clone()));
     }
@@ -131,7 +136,7 @@ fn name_of(path: &Path) -> String {
     tidy_name(&whole.file_prefix().unwrap_or_default().to_string_lossy())
 }
 
-fn tidy_name(text: &str) -> String {
+pub(crate) fn tidy_name(text: &str) -> String {
     let words: Vec<&str> = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
     let name = words.join("-").to_ascii_lowercase();
     if is_name(&name) { name } else { "manifests".to_owned() }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Word<'a> {
+pub(crate) enum Word<'a> {
     /// A function, a keyword, a variable, a chain of fields or a number.
     Bare(&'a str),
     /// A string, with its quotes.
@@ -14,7 +14,7 @@ pub(super) enum Word<'a> {
 }
 
 impl Word<'_> {
-    pub(super) fn literal(&self) -> Option<String> {
+    pub(crate) fn literal(&self) -> Option<String> {
         let Self::Quoted(text) = self else { return None };
         match text.strip_prefix('`') {
             Some(raw) => raw.strip_suffix('`').map(str::to_owned),
@@ -23,14 +23,14 @@ impl Word<'_> {
     }
 }
 
-pub(super) struct Action<'a> {
+pub(crate) struct Action<'a> {
     /// With the white space that `{{-` and `-}}` remove.
-    pub(super) range: Range<usize>,
+    pub(crate) range: Range<usize>,
     /// None for a comment.
-    pub(super) words: Vec<Word<'a>>,
+    pub(crate) words: Vec<Word<'a>>,
 }
 
-pub(super) fn actions(text: &str) -> impl Iterator<Item = Action<'_>> {
+pub(crate) fn actions(text: &str) -> impl Iterator<Item = Action<'_>> {
     let mut done = 0;
     std::iter::from_fn(move || {
         let open = done + text[done..].find("{{")?;
@@ -85,7 +85,7 @@ fn quoted_length(text: &str, quote: u8) -> usize {
 }
 
 /// The arguments that follow a function's name, each as its words.
-pub(super) fn arguments<'a, 'b>(mut words: &'b [Word<'a>]) -> Vec<&'b [Word<'a>]> {
+pub(crate) fn arguments<'a, 'b>(mut words: &'b [Word<'a>]) -> Vec<&'b [Word<'a>]> {
     let mut arguments = Vec::new();
     while !matches!(words.first(), None | Some(Word::Close | Word::Pipe)) {
         let mut depth = 0;

@@ -3,7 +3,7 @@
 pub(crate) mod blank;
 pub(crate) mod detect;
 mod download;
-mod go_template;
+pub(crate) mod go_template;
 pub(crate) mod helm;
 pub(crate) mod kustomize;
 mod manifests;
@@ -11,9 +11,11 @@ mod operator;
 mod payload;
 pub(crate) mod playbook;
 
-use bringup_model::{Fault, Finding, Hook, Object, Role};
+use bringup_model::rules::invalid_object::INVALID_OBJECT;
+use bringup_model::{Fault, Finding, Hook, Json, Object, Role};
 
 use self::helm::HelmSpec;
+use self::kustomize::Overlay;
 pub(crate) use self::manifests::Manifest;
 use self::payload::Payload;
 use self::playbook::Playbook;
@@ -29,6 +31,7 @@ pub(crate) enum SourceSpec {
     Helm(Box<HelmSpec>),
     Manifests(Vec<Manifest>),
     Kustomize(Place),
+    Overlay(Box<Overlay>),
     Operator(Box<Object>),
     Payload(Box<Payload>),
     Playbook(Playbook),
@@ -79,6 +82,7 @@ impl SourceSpec {
             Self::Helm(_) => Ok(Made::default()),
             Self::Manifests(files) => manifests::make(files, services),
             Self::Kustomize(folder) => kustomize::make(folder, services),
+            Self::Overlay(overlay) => overlay.make(services),
             Self::Operator(subscription) => Ok(Made { objects: vec![(**subscription).clone()], ..Made::default() }),
             Self::Payload(payload) => payload.make(),
             Self::Playbook(playbook) => Ok(Made { findings: playbook.check()?, ..Made::default() }),
@@ -91,7 +95,7 @@ impl SourceSpec {
             Self::Helm(chart) => chart.obtain(services).map(drop),
             Self::Manifests(files) => manifests::fetch(files, services),
             Self::Kustomize(folder) => kustomize::Tree::of(folder).fetch_charts(services).map(drop),
-            Self::Operator(_) | Self::Payload(_) | Self::Playbook(_) => Ok(()),
+            Self::Overlay(_) | Self::Operator(_) | Self::Payload(_) | Self::Playbook(_) => Ok(()),
         }
     }
 
@@ -101,6 +105,7 @@ impl SourceSpec {
             Self::Helm(chart) => chart.files()?,
             Self::Manifests(files) => manifests::files(files)?,
             Self::Kustomize(folder) => kustomize::Tree::of(folder).files,
+            Self::Overlay(overlay) => overlay.tree().files,
             Self::Operator(_) => Vec::new(),
             Self::Payload(payload) => vec![payload.folder.clone()],
             Self::Playbook(playbook) => playbook.files()?,
@@ -136,7 +141,12 @@ impl Made {
     /// Gives hooks their role by their annotations. Any source may hold what `helm template` once printed.
     pub(crate) fn mark_hooks(&mut self) {
         for object in self.objects.iter_mut().filter(|object| object.role == Role::Ordinary) {
-            let Some(hook) = Hook::of(&object.body) else { continue };
+            let Some(hook) = Hook::of(&object.body) else {
+                let message = format!("{} has no `metadata.name`, which only a hook can do without", object.key);
+                let finding = || INVALID_OBJECT.error(message).at(object, "metadata.generateName", "");
+                self.findings.extend((!object.has("metadata.name")).then(finding));
+                continue;
+            };
             if hook.events.is_empty() {
                 let message = format!("{} is never installed, since its hook names an unknown event", object.key);
                 let field = format!("metadata.annotations[{}]", Hook::ANNOTATION);

@@ -8,6 +8,7 @@ use bringup_model::{ApiResource, Component, GroupKind, ObjectPattern, Provided, 
 
 use super::{check_component, child, unevaluated, without};
 use crate::field::{Field, PATTERN_FORM, Reader};
+use crate::gitops::Treatment;
 use crate::patch::Patch;
 use crate::rules::invalid_stack_file::INVALID_STACK_FILE;
 use crate::sources::SourceSpec;
@@ -46,6 +47,8 @@ pub(crate) struct Spec {
     /// The kinds of `provides`, as charts see them.
     pub(crate) provided_apis: Vec<ApiResource>,
     pub(crate) trace: Trace,
+    /// What Flux or Argo CD does to its objects.
+    pub(crate) treatment: Option<Treatment>,
     /// Its entry before evaluation, to read again once a playbook's outputs are known.
     entry: Option<(Arc<Source>, Node)>,
 }
@@ -82,7 +85,8 @@ pub(super) fn read_all(components: &[(String, Field<'_>)], variables: &mut Varia
 impl Spec {
     pub(crate) fn new(name: String, source: SourceSpec) -> Self {
         let header = Component { name, ..Component::default() };
-        Self { header, source, patches: Vec::new(), provided_apis: Vec::new(), trace: Trace::default(), entry: None }
+        let (patches, provided_apis, trace, treatment, entry) = Default::default();
+        Self { header, source, patches, provided_apis, trace, treatment, entry }
     }
 
     fn evaluate(

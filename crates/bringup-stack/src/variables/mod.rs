@@ -10,6 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use bringup_model::secret::MASK;
+use bringup_model::secret::STAND_IN;
 use bringup_model::yaml::Node;
 use bringup_model::{Finding, Span, closest};
 use serde_json::Value;
@@ -19,7 +20,7 @@ use self::secret::Secret;
 pub(crate) use self::template::Rendered;
 use crate::files::Place;
 use crate::rules::invalid_expression::INVALID_EXPRESSION;
-use crate::secrets::{STAND_IN, Secrets};
+use crate::secrets::Secrets;
 use crate::sops::Decryptor;
 use crate::{LoadError, Secrecy, rules};
 

@@ -3,6 +3,7 @@ use std::path::{Component, Path, PathBuf};
 use bringup_check::{Purpose, grade};
 use bringup_export::BundleFormat;
 use bringup_model::count;
+use bringup_model::gitops::Controller;
 use bringup_stack::rules::invalid_option::INVALID_OPTION;
 use clap::{Args, ValueEnum};
 use serde_json::json;
@@ -34,7 +35,10 @@ pub(crate) struct Bundle {
     /// For Flux and Argo CD, the bundle's folder in its Git repository [default: as --out]
     #[arg(long, value_name = "PATH")]
     path: Option<PathBuf>,
-    /// For Flux, the GitRepository in flux-system that has the bundle
+    /// For Flux and Argo CD, the namespace of its own objects [default: flux-system, or argocd]
+    #[arg(long, value_name = "NAMESPACE")]
+    controller_namespace: Option<String>,
+    /// For Flux, the GitRepository in that namespace that has the bundle
     #[arg(long, value_name = "NAME", default_value = "flux-system")]
     source: String,
     /// For Argo CD, the Git repository that has the bundle
@@ -90,11 +94,18 @@ impl Bundle {
 
     fn deployer(&self) -> Result<BundleFormat, Failure> {
         let path = || in_repository(self.path.as_ref().unwrap_or(&self.out));
+        let namespace =
+            |it: Controller| self.controller_namespace.as_deref().unwrap_or(it.usual_namespace()).to_owned();
         Ok(match self.to {
             Deployer::Helm => BundleFormat::Helm,
             Deployer::Helmfile => BundleFormat::Helmfile,
-            Deployer::Flux => BundleFormat::Flux { source: self.source.clone(), path: path()? },
+            Deployer::Flux => BundleFormat::Flux {
+                namespace: namespace(Controller::Flux),
+                source: self.source.clone(),
+                path: path()?,
+            },
             Deployer::Argocd => BundleFormat::ArgoCd {
+                namespace: namespace(Controller::ArgoCd),
                 repository: self.repo.clone().unwrap_or_default(),
                 revision: self.revision.clone(),
                 path: path()?,

@@ -1,20 +1,18 @@
 use std::collections::BTreeMap;
 
 use bringup_check::rules::missing_image::Pulls;
-use bringup_check::{Deployer, Purpose};
-use bringup_export::declared::{Contents, Declared};
 use bringup_model::{Finding, count, quoted_list};
-use bringup_stack::{Secrecy, declared_environments};
+use bringup_stack::declared_environments;
 use bringup_tools::registry;
 use clap::{Args, ValueEnum};
 use tokio::task::block_in_place;
 
 use crate::arguments::{ClusterFlags, InputFlags, OfflineFlags, PlanFlags};
-use crate::declared::follow;
+use crate::deployer::DeployerFlags;
 use crate::failure::{Exit, Failure, verdict};
 use crate::output::{Format, Printer};
 use crate::playbooks::{self, PlaybookFlags};
-use crate::prepare::{Site, Sources, graded};
+use crate::prepare::{Site, graded};
 
 /// Predicts what would fail, and stores nothing
 #[derive(Args)]
@@ -25,11 +23,11 @@ use crate::prepare::{Site, Sources, graded};
   bringup check --all-envs --locked
   bringup check -f crds/ --for kubectl
   bringup check -f site.yml -i inventory.ini
-  bringup check -f helmfile.yaml --for helmfile")]
+  bringup check -f helmfile.yaml --for helmfile
+  bringup check -f clusters/prod --for flux")]
 pub(crate) struct Check {
-    /// Also reports what bringup would mend and this deployer won't, and the gaps in the order declared for it
-    #[arg(long = "for", value_name = "DEPLOYER")]
-    deployer: Option<For>,
+    #[command(flatten)]
+    deployer: DeployerFlags,
     /// Asks the registries whether each image exists for the nodes' architecture
     #[arg(long)]
     images: bool,
@@ -49,27 +47,6 @@ pub(crate) struct Check {
     offline: OfflineFlags,
     #[command(flatten)]
     playbook: PlaybookFlags,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum For {
-    Kubectl,
-    Helm,
-    Helmfile,
-    Flux,
-    Argocd,
-    Cvo,
-}
-
-impl For {
-    fn purpose(self) -> Purpose {
-        Purpose::For(match self {
-            Self::Cvo => return Purpose::Payload,
-            Self::Kubectl => Deployer::Kubectl,
-            Self::Helm | Self::Helmfile | Self::Flux => Deployer::Helm,
-            Self::Argocd => Deployer::ArgoCd,
-        })
-    }
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -133,34 +110,18 @@ impl Check {
     }
 
     async fn judge(&self, input: &InputFlags, printer: &Printer) -> Result<Vec<Finding>, Failure> {
-        let secrecy = if matches!(self.deployer, Some(For::Flux | For::Argocd)) {
-            Secrecy::IfAvailable
-        } else {
-            Secrecy::Required
-        };
-        let mut sources = Sources::open_with(input, secrecy, printer)?;
-        sources.is_for_argo_cd = matches!(self.deployer, Some(For::Argocd));
+        let mut sources = self.deployer.open(input, printer)?;
         let offline = OfflineFlags { offline: self.offline.offline || self.all_envs, ..self.offline.clone() };
         let site = Site::of(&sources, &self.cluster, &offline).await?;
-        let purpose = self.deployer.map_or(Purpose::Check, For::purpose);
-        let mut draft = sources.draft(&site).await?;
-        let declared = match self.deployer {
-            Some(For::Helmfile) => Some(Declared::for_helmfile(&mut draft.stack)),
-            Some(For::Flux) => Some(follow(Contents::for_flux(), &mut draft, &site, printer).await?),
-            Some(For::Argocd) => Some(follow(Contents::for_argo_cd(), &mut draft, &site, printer).await?),
-            _ => None,
-        };
-        let (plan, mut findings) = Box::pin(draft.judge(purpose, &site, self.planning.options())).await?;
-        if let Some(declared) = declared {
-            findings = declared.judge(&plan, findings);
-        }
+        let draft = sources.draft(&site).await?;
+        let (plan, mut findings) = self.deployer.judge(draft, &site, self.planning.options()).await?;
         if self.images {
             let pulls = Pulls::of(&plan);
             let lookups = block_in_place(|| registry::look_up(&Vec::from_iter(pulls.names())));
             printer.say(&format!("Looked up {}", count(lookups.len(), "image")));
             findings.extend(pulls.judge(&lookups));
         }
-        let plan = graded(plan, findings, purpose);
+        let plan = graded(plan, findings, self.deployer.purpose());
         let findings = plan.findings.clone();
         // Freeing its objects would take a twentieth of the run, and the process is about to end.
         if !self.all_envs {

@@ -75,7 +75,7 @@ struct CatalogFlags {
 #[derive(Args)]
 #[command(next_help_heading = "From another deployer")]
 struct ImportFlags {
-    /// A helmfile, or an AICR bundle or recipe, to translate
+    /// A helmfile, an AICR bundle or recipe, or the file or folder that Flux or Argo CD starts from
     #[arg(long, value_name = "PATH")]
     from: Vec<PathBuf>,
     /// The helmfile's environment

@@ -1,10 +1,11 @@
-use bringup_check::Purpose;
+use bringup_stack::rules::invalid_option::INVALID_OPTION;
 use clap::{Args, ValueEnum};
 
 use crate::arguments::{ClusterFlags, InputFlags, OfflineFlags, PlanFlags};
+use crate::deployer::DeployerFlags;
 use crate::failure::{Exit, Failure, verdict};
 use crate::output::{Detail, Drawing, Format, Printer};
-use crate::prepare::{Site, Sources};
+use crate::prepare::{Site, graded};
 
 /// Shows what would change, in what order, and why
 #[derive(Args)]
@@ -12,7 +13,9 @@ use crate::prepare::{Site, Sources};
   bringup plan
   bringup plan -o markdown --exit-code > comment.md
   bringup plan --target gke --graph html > plan.html
+  bringup plan -f apps/ --for argocd
   bringup plan --offline --images")]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag of the command line")]
 pub(crate) struct Plan {
     /// Draws the order instead
     #[arg(long, value_name = "FORM", num_args = 0..=1, default_missing_value = "text", conflicts_with_all = ["images", "output"])]
@@ -32,6 +35,8 @@ pub(crate) struct Plan {
     /// The form of the output
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     pub(super) output: Output,
+    #[command(flatten)]
+    deployer: DeployerFlags,
     #[command(flatten)]
     input: InputFlags,
     #[command(flatten)]
@@ -62,9 +67,14 @@ impl Output {
 
 impl Plan {
     pub(super) async fn run(self, printer: &Printer) -> Result<(), Failure> {
-        let mut sources = Sources::open(&self.input, printer)?;
+        if !self.deployer.can_be_planned() {
+            let finding = INVALID_OPTION.error("`plan --for` takes `flux` or `argocd`");
+            return Err(Failure::cannot_run(finding.help("`check --for` takes the other deployers")));
+        }
+        let mut sources = self.deployer.open(&self.input, printer)?;
         let site = Site::of(&sources, &self.cluster, &self.offline).await?;
-        let plan = sources.draft(&site).await?.check_for(Purpose::Check, &site, self.planning.options()).await?;
+        let (plan, findings) = self.deployer.judge(sources.draft(&site).await?, &site, self.planning.options()).await?;
+        let plan = graded(plan, findings, self.deployer.purpose());
         match self.graph {
             Some(drawing) => printer.graph(&plan, drawing, self.objects),
             None if self.images => printer.images(&plan),

@@ -24,8 +24,8 @@ impl Anchors {
             if own != Some(0) {
                 finding.notes.extend(finding.labels.first().map(|label| format!("it is at {}", label.span)));
                 let declared = finding.component.as_ref().and_then(|name| known.get(name));
-                let others = declared.into_iter().chain(finding.labels.iter().map(|label| &label.span));
-                let other = others.filter_map(file_behind).next().map(|span| Label { span, text: String::new() });
+                let mut others = declared.into_iter().chain(finding.labels.iter().map(|label| &label.span));
+                let other = others.find_map(file_behind).map(|span| Label { span, text: String::new() });
                 let first = own.map(|position| finding.labels.remove(position)).or(other);
                 finding.labels.splice(..0, first);
             }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use bringup_model::rules::order_not_checked::is_not_followed;
 use bringup_model::{Finding, Label, Severity};
 use bringup_run::{Event, Interval, Status, Summary};
 use serde_json::{Value, json};
@@ -33,6 +34,7 @@ pub(super) fn findings(findings: &[Finding]) -> Value {
         "warnings": count(Severity::Warning),
         "remedies": count(Severity::Remedy),
         "notes": count(Severity::Note),
+        "notFollowed": findings.iter().filter(|finding| is_not_followed(finding)).count(),
     }})
 }
 

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use bringup_model::rules::order_not_checked::is_not_followed;
 use bringup_model::{Finding, Severity, count};
 use bringup_run::{Outcome, Summary};
 
@@ -15,7 +16,9 @@ pub(super) fn of_findings(findings: &[Finding]) -> String {
     let of = |severity| findings.iter().filter(|finding| finding.severity == severity).count();
     let remedies = of(Severity::Remedy);
     let mended = if remedies == 0 { String::new() } else { format!(", {remedies} mended by bringup") };
-    format!("{}, {}{mended}", count(of(Severity::Error), "error"), count(of(Severity::Warning), "warning"))
+    let gaps = findings.iter().filter(|finding| is_not_followed(finding)).count();
+    let gaps = if gaps == 0 { String::new() } else { format!(" ({gaps} not followed)") };
+    format!("{}, {}{gaps}{mended}", count(of(Severity::Error), "error"), count(of(Severity::Warning), "warning"))
 }
 
 pub(super) fn of_deletion(summary: &Summary, elapsed: Duration, exit: Option<Exit>) -> Vec<String> {
@@ -53,10 +56,12 @@ pub(super) fn of_install(summary: &Summary, elapsed: Duration, exit: Option<Exit
 pub(super) fn of_rollback(summary: &Summary, elapsed: Duration, exit: Option<Exit>) -> Vec<String> {
     let mut lines = of_install(&Summary { critical_path: Vec::new(), ..summary.clone() }, elapsed, exit);
     if summary.is_complete {
-        lines.push(match summary.outcomes.keys().all(|outcome| *outcome == Outcome::Unchanged) {
-            true => "The cluster was at that revision already. `--to` names another".to_owned(),
-            false => "Rolled back. Revert the stack's files too, or the next apply brings the change again".to_owned(),
-        });
+        let is_idle = summary.outcomes.keys().all(|outcome| *outcome == Outcome::Unchanged);
+        lines.push(String::from(if is_idle {
+            "The cluster was at that revision already. `--to` names another"
+        } else {
+            "Rolled back. Revert the stack's files too, or the next apply brings the change again"
+        }));
     }
     lines
 }

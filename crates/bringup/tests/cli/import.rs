@@ -138,21 +138,24 @@ fn every_key_that_is_not_carried_over_is_named_at_its_line() {
     let project = project();
     project.file(
         "helmfile.yaml",
-        "helmDefaults: {atomic: true}\nrepositories: [{name: own, url: http://127.0.0.1:1, password: hunter2}]\nreleases:\n\
-         - name: app\n  chart: ./echo\n  secrets: [secrets.yaml]\n  hooks: [{command: touch}]\n  namespcae: a\n  \
+        "helmDefaults: {cleanupOnFail: true}\nrepositories: [{name: own, url: http://127.0.0.1:1, password: hunter2}]\nreleases:\n\
+         - name: app\n  chart: ./echo\n  postRenderer: ./post\n  hooks: [{command: touch}]\n  namespcae: a\n  \
          values: [{token: 'ref+echo://a'}]\n- {name: b, chart: ./echo, kubeContext: east}\n\
          - {name: c, chart: ./echo, kubeContext: west}\n",
     );
     let ran = project.run("check -f helmfile.yaml");
-    ran.exits(1).says("no use for `atomic`").says("ignores `password`").never_says("hunter2");
+    ran.exits(1).says("no use for `cleanupOnFail`").says("ignores `password`").never_says("hunter2");
     for (words, line) in
-        [("`secrets`", 6), ("`hooks`", 7), ("did you mean `namespace`", 8), ("`ref+`", 9), ("clusters", 11)]
+        [("`postRenderer`", 6), ("`hooks`", 7), ("did you mean `namespace`", 8), ("`ref+`", 9), ("clusters", 11)]
     {
         ran.says(words).says(&format!("helmfile.yaml:{line}"));
     }
     project.run("init --from helmfile.yaml").exits(1);
     let written = std::fs::read_to_string(project.path("bringup.yaml")).unwrap();
-    assert!(written.contains("# Not carried over: bringup doesn't support `secrets` (helmfile.yaml:6)"), "{written}");
+    assert!(
+        written.contains("# Not carried over: bringup doesn't support `postRenderer` (helmfile.yaml:6)"),
+        "{written}"
+    );
 
     for (text, complaint) in [
         ("releases:\n- {name: a, chart: ./echo, needs: [b]}\n", "no release `b`"),

@@ -150,8 +150,9 @@ fn text_about_sops_and_what_an_operator_decrypts_pass() {
         .with("spec.token", CIPHERTEXT)
         .with("sops.mac", CIPHERTEXT);
     project
-        .manifests("fine.yaml", &[manual, custom])
-        .run("render -f fine.yaml")
+        .manifests("fine/manual.yaml", &[manual])
+        .manifests("fine/custom.yaml", &[custom])
+        .run("render -f fine")
         .exits(0)
         .says(&format!("token: {CIPHERTEXT}"));
     project.file("app/values.yaml", "token: a\nsops: {enabled: true, mac: none}").run("render -f app").exits(0);

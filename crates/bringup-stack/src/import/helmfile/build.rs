@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::plugin::SecretsPlugin;
 use crate::field::Reader;
-use crate::import::entry::relative_path;
+use crate::files::relative_path;
 use crate::import::fields::as_yaml_1_2;
 use crate::import::{folder_of, has_top_key};
 use crate::rules::{invalid_import::INVALID_IMPORT, render_failed::RENDER_FAILED};

@@ -59,7 +59,7 @@ impl SecretsPlugin {
     /// Those that helmfile has asked for.
     pub(super) fn files(&self) -> Vec<Place> {
         let text = fs::read_to_string(self.folder().join("files")).unwrap_or_default();
-        let relative = |line| crate::import::entry::relative_path("".as_ref(), std::path::Path::new(line));
+        let relative = |line| crate::files::relative_path("".as_ref(), std::path::Path::new(line));
         text.lines().map(|line| Place { path: relative(line), span: None }).collect()
     }
 }

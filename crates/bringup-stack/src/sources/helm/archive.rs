@@ -51,7 +51,7 @@ pub(super) fn obtain(
     };
     let (chart, found, archive) = match pin.and_then(|pin| lock.vendored(&vendor_name(pin))).map(kept) {
         Some(vendored) => vendored?,
-        None => cached().map(Ok).unwrap_or_else(|| {
+        None => cached().ok_or(()).or_else(|()| {
             let (chart, found, archive) = open(download(pin)?)?;
             let is_pinned = pin.is_some() || lock.is_being_written();
             // Without a cache it is downloaded again the next time, and nothing else is lost.

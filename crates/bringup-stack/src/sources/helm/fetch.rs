@@ -47,6 +47,14 @@ impl Remote {
         Self { signer, ..self }
     }
 
+    /// As a stack file has it under `helm`.
+    pub(crate) fn to_entry(&self) -> Value {
+        let texts =
+            [("chart", Some(&self.chart)), ("repo", self.repository.as_ref()), ("version", self.version.as_ref())];
+        let texts = texts.into_iter().filter_map(|(key, text)| Some((key, Value::from(text?.as_str()))));
+        texts.chain(self.plain_http.then_some(("plainHttp", true.into()))).collect()
+    }
+
     pub(super) fn is_in_registry(&self) -> bool {
         self.chart.starts_with(OCI)
     }
@@ -152,6 +160,11 @@ impl Remote {
         let entry = known.iter().find(|entry| entry.text_or_empty("url").trim_end_matches('/') == url);
         Ok(entry.map(|entry| (entry.text_or_empty("name").to_owned(), self.chart.as_str())))
     }
+}
+
+/// Whether a download failed because the source answered that it has no such chart. Helm tells that only in words.
+pub(crate) fn is_denied_by_source(message: &str) -> bool {
+    ["\" not found in ", ": not found", "could not locate a version"].iter().any(|words| message.contains(words))
 }
 
 /// Whether it is one version and not a range.

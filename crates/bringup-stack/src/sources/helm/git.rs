@@ -17,7 +17,7 @@ use crate::services::Services;
 use crate::{LoadError, process};
 
 #[derive(Clone)]
-pub(super) struct Checkout {
+pub(crate) struct Checkout {
     url: String,
     /// A branch, a tag or a commit.
     reference: String,

@@ -13,8 +13,10 @@ mod ignore;
 mod outlet;
 mod output;
 mod render;
+mod repackaging;
 mod revision;
 mod scan;
+pub(crate) mod setting;
 mod signature;
 mod trial;
 mod values;
@@ -24,13 +26,14 @@ use std::path::{self, Path, PathBuf};
 use bringup_model::{Fault, Json, Span, login_in};
 
 pub(crate) use self::chart::Chart;
-pub(crate) use self::fetch::Remote;
+pub(crate) use self::fetch::{Remote, is_denied_by_source};
 use self::git::Checkout;
 pub(crate) use self::render::ChartRenderer;
+pub(crate) use self::repackaging::{Defaults, Repackaging};
 pub(crate) use self::scan::CapabilityQueries;
 use self::signature::Signer;
 pub(crate) use self::trial::{Differences, Trial};
-use self::values::Values;
+pub(crate) use self::values::{Values, merge};
 use crate::LoadError;
 use crate::field::Field;
 use crate::files::Place;
@@ -46,15 +49,17 @@ const LOG_IN: &str = "log in with `helm repo add` or `helm registry login`";
 #[derive(Clone)]
 pub(crate) struct HelmSpec {
     pub(crate) release: String,
-    location: Location,
-    values: Values,
+    pub(crate) location: Location,
+    pub(crate) values: Values,
+    pub(crate) repackaging: Repackaging,
+    pub(crate) storage_namespace: Option<String>,
     signer: Option<Signer>,
     /// Where the stack file names the chart.
     span: Option<Span>,
 }
 
 #[derive(Clone)]
-enum Location {
+pub(crate) enum Location {
     /// With the version that it must have.
     Local(Place, Option<String>),
     Git(Checkout, Option<String>),
@@ -62,6 +67,11 @@ enum Location {
 }
 
 impl HelmSpec {
+    pub(crate) fn new(release: String, location: Location, values: Values, span: Option<Span>) -> Self {
+        let (repackaging, storage_namespace, signer) = Default::default();
+        Self { release, location, values, repackaging, storage_namespace, signer, span }
+    }
+
     pub(super) fn read(field: Field<'_>, component: &str) -> Option<Self> {
         let record =
             field.record(&["chart", "repo", "version", "plainHttp", "git", "ref", "signed", "release", "values"]);
@@ -92,7 +102,7 @@ impl HelmSpec {
         if let Some(reason) = signer.as_ref().and_then(|signer| location.cannot_be_signed_by(signer)) {
             return record.get("signed")?.refuse(reason);
         }
-        Some(Self { release, location, values, signer, span: Some(chart.span()) })
+        Some(Self { signer, ..Self::new(release, location, values, Some(chart.span())) })
     }
 
     /// The chart, and where Helm can read all of it if it need not be written out.
@@ -134,7 +144,7 @@ impl HelmSpec {
         } else {
             (Chart::read(place)?.name().to_owned(), Location::Local(place.clone(), None))
         };
-        Ok(Self { release, location, values: Values::default(), signer: None, span: None })
+        Ok(Self::new(release, location, Values::default(), None))
     }
 
     pub(crate) fn empty_values(&self) -> &[String] {

@@ -42,7 +42,14 @@ enum Apis<'a> {
 
 impl ChartRenderer {
     pub(crate) fn new(spec: &HelmSpec, namespace: &str, services: &Services) -> Result<Self, LoadError> {
-        let (chart, path) = spec.obtain(services)?;
+        let (mut chart, mut path) = spec.obtain(services)?;
+        let reference = match &spec.location {
+            Location::Remote(remote) => remote.reference(&chart),
+            Location::Local(..) | Location::Git(..) => None,
+        };
+        if spec.repackaging.apply(&mut chart).map_err(|fault| at_chart(fault.into(), spec.span.as_ref()))? {
+            path = None;
+        }
         if let Some(defaults) = chart.source("values.yaml").filter(|_| services.sops.secrecy == Secrecy::Required) {
             crate::sops::refuse_file(&defaults?)?;
         }
@@ -57,10 +64,9 @@ impl ChartRenderer {
                 values: spec.values.merged.clone(),
                 files: Arc::clone(&chart.files),
                 subcharts: chart.subchart_files(""),
-                reference: match &spec.location {
-                    Location::Remote(remote) => remote.reference(&chart),
-                    Location::Local(..) | Location::Git(..) => None,
-                },
+                reference,
+                storage_namespace: spec.storage_namespace.clone(),
+                calls_lookup: !scan.lookups.is_empty(),
                 tells_upgrades_apart: scan.reads.is_install,
                 ..Release::default()
             },

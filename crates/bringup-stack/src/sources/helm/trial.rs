@@ -45,11 +45,19 @@ impl Trial<'_> {
         if !self.objects.iter().any(|object| counts(&object)) {
             return Vec::new();
         }
+        self.random_in(counts)
+    }
+
+    pub(crate) fn random_in_objects(&self) -> Vec<RandomField> {
+        self.random_in(|object| object.hook().is_none())
+    }
+
+    fn random_in(&self, counts: impl Fn(&&Object) -> bool) -> Vec<RandomField> {
         let field = |(position, path): &(usize, FieldPath)| {
-            let hook = self.objects.get(*position).filter(counts)?;
+            let object = self.objects.get(*position).filter(&counts)?;
             let has_own_name = !self.unstable_fields().contains(&(*position, "metadata.name".into()));
-            let name = has_own_name.then(|| hook.key.name.clone());
-            Some(RandomField { kind: hook.key.kind.clone(), name, path: path.clone() })
+            let name = has_own_name.then(|| object.key.name.clone());
+            Some(RandomField { kind: object.key.kind.clone(), name, path: path.clone() })
         };
         self.unstable_fields().iter().filter_map(field).collect()
     }

@@ -1,27 +1,30 @@
 //! The user's values for a chart, merged as `helm -f a -f b` merges them.
 
+use std::sync::Arc;
+
 use bringup_model::yaml::{self, Dialect, Document};
-use bringup_model::{Fault, FieldPath, Span, Spanned};
+use bringup_model::{Fault, FieldPath, Source, Span, Spanned};
 use serde_json::{Value, json};
 
+use super::setting;
 use crate::LoadError;
 use crate::field::Field;
 use crate::files::Place;
 use crate::rules::invalid_stack_file::INVALID_STACK_FILE;
-use crate::sops;
+use crate::sops::{self, Decryptor};
 use crate::sources::blank::is_blank;
 use crate::variables::{Trace, Variables};
 
 #[derive(Clone, Default)]
-pub(super) struct Values {
+pub(crate) struct Values {
     unread: Vec<Part>,
-    pub(super) merged: Value,
+    pub(crate) merged: Value,
     /// The maps that were merged, where they can be parsed again.
     pub(super) spans: Vec<Span>,
     /// The files that have nothing in them.
     pub(super) empty: Vec<String>,
     /// A playbook may have made one, too.
-    pub(super) may_hold_secret: bool,
+    pub(crate) may_hold_secret: bool,
 }
 
 #[derive(Clone)]
@@ -31,6 +34,10 @@ enum Part {
 }
 
 impl Values {
+    pub(crate) fn none() -> Self {
+        Self { merged: json!({}), ..Self::default() }
+    }
+
     pub(super) fn read<'a>(items: impl Iterator<Item = Field<'a>>) -> Self {
         let part = |item: Field<'_>| {
             if item.is_map() || item.is_pending() {
@@ -61,10 +68,7 @@ impl Values {
 
     fn add(&mut self, part: Part, scope: &str, variables: &mut Variables, trace: &mut Trace) -> Result<(), LoadError> {
         match part {
-            Part::Map(map) => {
-                merge(&mut self.merged, map.value);
-                self.spans.push(map.span);
-            }
+            Part::Map(map) => self.add_map(map.value, Some(map.span)),
             Part::File(file) if file.is_template() => {
                 let source = file.read()?;
                 sops::refuse_file(&source)?;
@@ -74,24 +78,37 @@ impl Values {
                     merge(&mut self.merged, document.and_then(map_in).map_err(|fault| template.trace(*fault))?);
                 }
             }
-            Part::File(file) => {
-                let source = file.read()?;
-                let is_encrypted = sops::is_encrypted_data(&source)?;
-                trace.is_secret |= is_encrypted;
-                self.empty.extend(is_blank(&source.text).then(|| file.name()));
-                for document in yaml::documents(&source, Dialect::Kubernetes) {
-                    let document = document?;
-                    self.spans.push(document.text.clone());
-                    let mut values = map_in(document)?;
-                    if is_encrypted {
-                        FieldPath::from(sops::METADATA).remove(&mut values);
-                        variables.sops.reveal(&source, &mut values)?;
-                    }
-                    merge(&mut self.merged, values);
-                }
-            }
+            Part::File(file) => trace.is_secret |= self.add_text(&file.read()?, &variables.sops)?,
         }
         Ok(())
+    }
+
+    pub(crate) fn add_map(&mut self, map: Value, span: Option<Span>) {
+        merge(&mut self.merged, map);
+        self.spans.extend(span);
+    }
+
+    /// Says whether it was encrypted.
+    pub(crate) fn add_text(&mut self, source: &Arc<Source>, sops: &Decryptor) -> Result<bool, LoadError> {
+        let is_encrypted = sops::is_encrypted_data(source)?;
+        self.empty.extend(is_blank(&source.text).then(|| source.name.clone()));
+        for document in yaml::documents(source, Dialect::Kubernetes) {
+            let document = document?;
+            let span = document.text.clone();
+            let mut values = map_in(document)?;
+            if is_encrypted {
+                FieldPath::from(sops::METADATA).remove(&mut values);
+                sops.reveal(source, &mut values)?;
+            }
+            self.add_map(values, Some(span));
+        }
+        Ok(is_encrypted)
+    }
+
+    /// As `--set` does. `None` if `name` is no path.
+    pub(crate) fn set(&mut self, name: &str, value: Value) -> Option<()> {
+        *setting::slot(&mut self.merged, &setting::path(name)?) = value;
+        Some(())
     }
 }
 
@@ -102,7 +119,7 @@ fn map_in(document: Document) -> Result<Value, Fault> {
 }
 
 /// A null is kept, since it tells Helm to drop the chart's default.
-pub(super) fn merge(base: &mut Value, over: Value) {
+pub(crate) fn merge(base: &mut Value, over: Value) {
     match (base, over) {
         (Value::Object(base), Value::Object(over)) => {
             for (key, value) in over {

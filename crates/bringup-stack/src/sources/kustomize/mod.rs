@@ -1,5 +1,8 @@
 //! Kustomizations, built by the real `kustomize`.
 
+mod overlay;
+pub(crate) mod post_render;
+mod substitution;
 mod tree;
 
 use std::collections::BTreeSet;
@@ -10,6 +13,8 @@ use bringup_model::{Source, read_objects};
 use bringup_tools::{Tool, Tools};
 use serde_json::json;
 
+pub(crate) use self::overlay::Overlay;
+pub(crate) use self::substitution::Substitution;
 pub(crate) use self::tree::Tree;
 use super::{Made, blank};
 use crate::files::{self, Place};
@@ -18,6 +23,10 @@ use crate::services::Services;
 use crate::{LoadError, process};
 
 pub(crate) const FILES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+
+pub(crate) fn file_in(folder: &Place) -> Option<Place> {
+    FILES.iter().map(|name| folder.join(name).tidy()).find(|file| file.path.is_file())
+}
 
 pub(crate) fn is_in(folder: &Path) -> bool {
     FILES.iter().any(|name| folder.join(name).is_file())
@@ -29,15 +38,9 @@ pub(super) fn make(folder: &Place, services: &Services) -> Result<Made, LoadErro
         return Err(folder.fault(format!("`{}` is not a folder with a `{}`", folder.name(), FILES[0])).into());
     }
     let tree = Tree::of(folder);
-    let copy = tree.copy_with_charts(services)?;
+    let copy = tree.needs_downloads().then(|| tree.copy(services)).transpose()?;
     let path = copy.as_ref().map_or(path, |copy| tree::within(copy.path(), folder));
-    let mut flags = Vec::new();
-    if tree.has_charts {
-        flags.extend([
-            "--enable-helm".to_owned(),
-            format!("--helm-command={}", services.tools.locate(Tool::Helm)?.display()),
-        ]);
-    }
+    let flags = tree.flags(&services.tools)?;
     let source =
         Source::decode(format!("{} (rendered)", folder.name()), &build(&path, &flags, folder, &services.tools)?)?;
     let empty_inputs = blank::in_kustomization(folder, &mut BTreeSet::new());

@@ -6,28 +6,37 @@ use std::{fs, io};
 
 use bringup_model::yaml::{self, Dialect, Node};
 use bringup_model::{Json, Span};
+use bringup_tools::{Tool, Tools};
 use tempfile::TempDir;
 
-use super::FILES;
 use crate::LoadError;
 use crate::files::{self, Place};
 use crate::services::Services;
 use crate::sources::helm::{Chart, Remote};
+
+/// The keys whose items may be URLs.
+pub(super) const LISTS: [&str; 3] = ["resources", "bases", "components"];
 
 #[derive(Default)]
 pub(crate) struct Tree {
     pub(crate) files: Vec<Place>,
     /// Resources that kustomize downloads, each with the file that names it.
     pub(crate) remotes: Vec<(Place, String)>,
-    pub(super) has_charts: bool,
+    has_charts: bool,
+    /// Whether a generator or a transformer is a program of the user's.
+    pub(super) has_plugins: bool,
     /// Those that kustomize would download, each with the folder that it would put it in.
     charts: Vec<(Place, Remote)>,
 }
 
 impl Tree {
     pub(crate) fn of(folder: &Place) -> Self {
-        let (mut tree, mut open, mut seen) = (Self::default(), vec![folder.clone()], BTreeSet::new());
-        while let Some(place) = open.pop() {
+        Self::of_all(vec![folder.clone()])
+    }
+
+    pub(super) fn of_all(mut open: Vec<Place>) -> Self {
+        let (mut tree, mut seen) = (Self::default(), BTreeSet::new());
+        while let Some(place) = open.pop().map(|place| place.tidy()) {
             if !place.path.exists() || !seen.insert(place.absolute()) {
                 continue;
             }
@@ -35,10 +44,14 @@ impl Tree {
                 tree.files.push(place);
                 continue;
             }
-            let Some(file) = FILES.iter().map(|name| place.join(name)).find(|it| it.path.is_file()) else { continue };
+            let Some(file) = super::file_in(&place) else { continue };
             if let Ok(Some(document)) = file.read().and_then(|it| yaml::parse_one(&it, Dialect::Kubernetes)) {
+                let plugins = plugins(&place, &document.root);
+                tree.has_plugins |=
+                    plugins.iter().any(|it| it.get("apiVersion").and_then(Node::as_str) != Some("builtin"));
                 // A generator's file may be written `key=path`.
-                let paths = texts(&document.root).into_iter().filter_map(|it| it.rsplit('=').next());
+                let paths =
+                    plugins.iter().chain([&document.root]).flat_map(texts).filter_map(|it| it.rsplit('=').next());
                 open.extend(paths.filter(|it| !it.starts_with('/')).map(|it| place.join(it)));
                 tree.add_remotes(&place, &file, &document.root, &document.text);
             }
@@ -49,7 +62,7 @@ impl Tree {
 
     fn add_remotes(&mut self, folder: &Place, file: &Place, root: &Node, text: &Span) {
         let kustomization = root.to_value();
-        let resources = kustomization.texts("resources").chain(kustomization.texts("bases"));
+        let resources = LISTS.iter().flat_map(|key| kustomization.texts(key));
         self.remotes
             .extend(resources.filter(|it| !folder.join(it).path.exists()).map(|it| (file.clone(), it.to_owned())));
         let home = folder.join(kustomization.text("helmGlobals.chartHome").unwrap_or("charts"));
@@ -73,11 +86,20 @@ impl Tree {
         LoadError::gather(self.charts.iter().map(|(_, remote)| remote.fetch(services)))
     }
 
-    /// kustomize would download charts into the user's folder, past the lock file. So it gets a copy that has them already.
-    pub(super) fn copy_with_charts(&self, services: &Services) -> Result<Option<TempDir>, LoadError> {
-        if self.charts.is_empty() {
-            return Ok(None);
-        }
+    pub(super) fn flags(&self, tools: &Tools) -> Result<Vec<String>, LoadError> {
+        let helm = self.has_charts.then(|| tools.locate(Tool::Helm)).transpose()?;
+        Ok(helm
+            .iter()
+            .flat_map(|helm| ["--enable-helm".to_owned(), format!("--helm-command={}", helm.display())])
+            .collect())
+    }
+
+    /// kustomize would download charts into the user's folder, past the lock file. So it must get a copy that has them.
+    pub(super) fn needs_downloads(&self) -> bool {
+        !self.charts.is_empty()
+    }
+
+    pub(super) fn copy(&self, services: &Services) -> Result<TempDir, LoadError> {
         let (charts, copy) = (self.fetch_charts(services)?, files::private_folder()?);
         let write = || -> io::Result<()> {
             for file in &self.files {
@@ -89,13 +111,22 @@ impl Tree {
             charts.try_for_each(|((place, _), chart)| chart.write_to(&within(copy.path(), place), &str::to_owned))
         };
         write().map_err(|error| files::scratch_error(&error))?;
-        Ok(Some(copy))
+        Ok(copy)
     }
 }
 
 /// Where a copy of the whole file system would have the place.
 pub(super) fn within(root: &Path, place: &Place) -> PathBuf {
     root.join(place.absolute().components().skip(1).collect::<PathBuf>())
+}
+
+/// The documents in the files that configure a kustomization's generators and transformers.
+fn plugins(folder: &Place, kustomization: &Node) -> Vec<Node> {
+    let lists = ["generators", "transformers", "validators"].into_iter().filter_map(|key| kustomization.get(key));
+    let files = lists.flat_map(texts).filter_map(|path| folder.join(path).read().ok());
+    let roots =
+        |file| yaml::documents(&file, Dialect::Kubernetes).map_while(Result::ok).map(|it| it.root).collect::<Vec<_>>();
+    files.flat_map(roots).collect()
 }
 
 fn texts(node: &Node) -> Vec<&str> {

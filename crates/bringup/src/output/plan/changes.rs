@@ -75,6 +75,9 @@ pub(super) fn of(plan: &Plan) -> Vec<Entry<'_>> {
     let mut seen = std::collections::BTreeSet::new();
     let steps = plan.graph.in_stages().into_iter();
     let items = steps.filter_map(|step| plan.graph[step].item()).filter(|item| seen.insert(*item));
+    // Flux and Argo CD add nothing that a remedy would.
+    let is_theirs = |item: &Item| item.origin.is_written() || item.is(&kinds::NAMESPACE);
+    let items = items.filter(|id| plan.stack.gitops.is_none() || is_theirs(&plan.items[*id]));
     let mut entries: Vec<Entry> = items.map(|id| entry(plan, id)).collect();
     for disruption in plan.disruptions() {
         let nodes = disruption.nodes.map_or("some nodes".to_owned(), |nodes| bringup_model::count(nodes, "node"));

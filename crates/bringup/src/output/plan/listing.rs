@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use bringup_model::{Severity, count, kinds};
+use bringup_model::{FieldPath, Severity, count, kinds};
 use bringup_plan::Plan;
 use bringup_plan::diff::FieldChange;
 
@@ -14,9 +14,8 @@ use crate::output::mask::Mask;
 /// With the overview.
 const FITTED_LINES: usize = 120;
 const LONGEST_LINE: usize = 200;
-/// Each release of a chart changes these on all of its objects.
-const VERSION_LABELS: [&str; 4] =
-    ["labels[helm.sh/chart]", "labels[app.kubernetes.io/version]", "labels.chart", "labels.version"];
+/// Past this many components, those that stay as they are get one line together.
+const MANY_COMPONENTS: usize = 20;
 const ALL: Level = Level { lines_of_object: usize::MAX, objects_of_kind: usize::MAX };
 /// The first that fits is taken.
 const LEVELS: [Level; 6] = [
@@ -65,14 +64,18 @@ struct Listing<'a> {
 impl Listing<'_> {
     fn lines(&self, level: Level) -> Vec<String> {
         let Self { plan, entries, diagram, critical } = self;
-        let (mut out, mut has_order) = (Vec::new(), false);
+        let (mut out, mut has_order, mut unchanged) = (Vec::new(), false, 0);
         for (index, node) in diagram.nodes.iter().enumerate() {
             let name = &plan.stack.components[node.component].name;
             let own = || entries.iter().filter(|entry| entry.component == name && entry.item.is_some());
             let release = plan.releases.get(&node.component).filter(|release| release.is_changed);
             let revision = release.map(|release| format!(", as revision {} of its Helm release", release.revision + 1));
-            out.push(format!("{name}: {}{}", changes::tally(own()), revision.unwrap_or_default()));
             let changed: Vec<_> = own().filter(|entry| entry.planned != Planned::Keep).collect();
+            if changed.is_empty() && revision.is_none() && level != ALL && diagram.nodes.len() > MANY_COMPONENTS {
+                unchanged += 1;
+                continue;
+            }
+            out.push(format!("{name}: {}{}", changes::tally(own()), revision.unwrap_or_default()));
             if changed.is_empty() {
                 continue;
             }
@@ -84,9 +87,10 @@ impl Listing<'_> {
                     arrows.map(|it| format!("  after {}, since {}", diagram.nodes[it.from].label, it.reasons[0])),
                 );
             }
-            out.extend(objects(&changed, level));
+            out.extend(objects(&changed, level, &plan.knowledge.version_labels));
             out.push(String::new());
         }
+        out.extend((unchanged > 0).then(|| format!("No change in {}", count(unchanged, "component"))));
         let mut section = |title: &str, lines: Vec<String>| {
             if !lines.is_empty() {
                 out.extend(out.last().is_some_and(|line| !line.is_empty()).then(String::new));
@@ -111,13 +115,14 @@ pub(super) fn head(entry: &Entry) -> String {
     format!("{:7} {}{}", entry.planned.word(), entry.object, remarks.unwrap_or_default())
 }
 
-fn is_version_label(field: &FieldChange) -> bool {
-    VERSION_LABELS.iter().any(|label| field.path.ends_with(label))
+/// Each release of a chart changes these on all of its objects.
+fn is_version_label(field: &FieldChange, labels: &[String]) -> bool {
+    labels.iter().any(|label| field.path.ends_with(&FieldPath::from("labels").key(label).to_string()))
 }
 
-fn objects(entries: &[&Entry], level: Level) -> Vec<String> {
+fn objects(entries: &[&Entry], level: Level, labels: &[String]) -> Vec<String> {
     let is_relabelled = |entry: &Entry| {
-        let is_own_label = |field: &FieldChange| is_version_label(field) && field.path.starts_with("metadata.");
+        let is_own_label = |field: &FieldChange| is_version_label(field, labels) && field.path.starts_with("metadata.");
         level != ALL && entry.remarks.is_empty() && !entry.fields.is_empty() && entry.fields.iter().all(is_own_label)
     };
     let (relabelled, entries): (Vec<&Entry>, Vec<&Entry>) = entries.iter().partition(|entry| is_relabelled(entry));
@@ -130,11 +135,13 @@ fn objects(entries: &[&Entry], level: Level) -> Vec<String> {
             out.extend(object(
                 entry,
                 Level { lines_of_object: level.lines_of_object.max(LEVELS[1].lines_of_object), ..level },
+                labels,
             ));
         } else if alike[&(entry.planned, &entry.object.kind.kind)] <= level.objects_of_kind {
             out.extend(object(
                 entry,
                 if is_crd && level != ALL { Level { lines_of_object: 0, ..level } } else { level },
+                labels,
             ));
         }
     }
@@ -152,7 +159,8 @@ fn objects(entries: &[&Entry], level: Level) -> Vec<String> {
     out
 }
 
-fn object(entry: &Entry, level: Level) -> Vec<String> {
+fn object(entry: &Entry, level: Level, labels: &[String]) -> Vec<String> {
+    let is_version_label = |field: &FieldChange| is_version_label(field, labels);
     let is_shown =
         |field: &&FieldChange| level == ALL || !is_version_label(field) || entry.fields.iter().all(is_version_label);
     let mut lines: Vec<String> = entry.fields.iter().filter(is_shown).flat_map(changes::lines).collect();

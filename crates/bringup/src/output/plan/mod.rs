@@ -55,6 +55,9 @@ impl Printer {
         self.data(&format!("{}\n\n{}\n", out.join("\n"), lines.join("\n").trim_end()));
         let unlisted = plan.findings.iter().filter(|finding| finding.severity != Severity::Remedy);
         unlisted.for_each(|finding| self.aside(finding));
+        if plan.stack.gitops.is_some() {
+            self.say(&summary::of_findings(&plan.findings));
+        }
     }
 
     /// A stack of one component is always drawn object by object.

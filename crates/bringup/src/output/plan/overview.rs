@@ -30,8 +30,9 @@ pub(super) fn chart(plan: &Plan, component: usize) -> Option<ChartChange<'_>> {
 /// Nothing that is disrupted or destroyed is ever left out.
 pub(super) fn sections(plan: &Plan, entries: &[Entry], detail: Detail) -> Vec<Section> {
     let playbooks = plan.components().filter(|(_, it)| it.is_external).map(|(_, it)| it.name.clone());
+    let disrupts = if plan.stack.gitops.is_some() { "Disrupts" } else { "Disrupts, and needs `--allow-disruption`" };
     vec![
-        Section::new("Disrupts, and needs `--allow-disruption`", plan.disruptions().iter().map(ToString::to_string)),
+        Section::new(disrupts, plan.disruptions().iter().map(ToString::to_string)),
         Section::new("Destroys", destroyed(plan, entries)),
         Section::new("Charts", plan.components().filter_map(|(index, _)| chart_line(plan, index))),
         Section::new("Images", images(plan, detail)),

@@ -5,7 +5,8 @@ use bringup_plan::status::is_ready_when_stored;
 use bringup_plan::{Action, Change, Edge, FactSource, Gate, Milestone, Plan, StepId};
 
 pub(super) fn title(plan: &Plan) -> String {
-    plan.stack.name.clone().unwrap_or_else(|| "an unnamed stack".to_owned())
+    let controller = plan.stack.gitops.as_ref().map(|gitops| format!("what {} would do", gitops.controller.name()));
+    controller.or_else(|| plan.stack.name.clone()).unwrap_or_else(|| "an unnamed stack".to_owned())
 }
 
 pub(super) fn heading(plan: &Plan) -> String {
