@@ -24,6 +24,8 @@ pub struct Inputs {
     pub secrecy: Secrecy,
     /// The paths are read as this controller would read them, and followed to all that it would install.
     pub controller: Option<Controller>,
+    /// Whether helmfile will install them, so that it may render a release that bringup couldn't install.
+    pub is_for_helmfile: bool,
     /// Of the clusters that the controller installs into, another than its own.
     pub destination: Option<String>,
 }

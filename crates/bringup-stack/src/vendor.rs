@@ -4,6 +4,7 @@
 //! one, and the lock file beside it leads to the downloads.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -114,8 +115,8 @@ fn add_remote_resources(
     for (file, url) in remotes {
         let name = format!("vendored-{:.16}.yaml", files::sha256(url.as_bytes()));
         let path = file.absolute().with_file_name(&name);
-        if let std::collections::btree_map::Entry::Vacant(e) = own.entry(path) {
-            e.insert(VendoredFile::plain(kustomize::build_remote(&url, &file, tools)?));
+        if let Entry::Vacant(entry) = own.entry(path) {
+            entry.insert(VendoredFile::plain(kustomize::build_remote(&url, &file, tools)?));
         }
         if let Some(copy) = own.get_mut(&file.absolute()) {
             copy.bytes = String::from_utf8_lossy(&copy.bytes).replace(&url, &name).into_bytes();

@@ -62,7 +62,17 @@ impl DeployerFlags {
     pub(crate) fn open(&self, flags: &InputFlags, printer: &Printer) -> Result<Sources, Failure> {
         let (controller, destination) = (self.controller(), self.destination.clone());
         let secrecy = if controller.is_some() { Secrecy::IfAvailable } else { Secrecy::Required };
-        Sources::open_inputs(flags, &Inputs { secrecy, controller, destination, ..flags.inputs() }, printer)
+        Sources::open_inputs(
+            flags,
+            &Inputs {
+                secrecy,
+                controller,
+                destination,
+                is_for_helmfile: matches!(self.deployer, Some(For::Helmfile)),
+                ..flags.inputs()
+            },
+            printer,
+        )
     }
 
     /// The plan and its findings, not yet graded.

@@ -106,8 +106,10 @@ fn check_kind(plan: &Plan, findings: &mut Findings, deployer: Deployer, id: Item
         }
         Deployer::Helm | Deployer::Flux => {
             let is_late_hook = item.events.iter().any(|event| event.name().starts_with("post-"));
+            // helmfile makes a chart of a folder, and puts its CRDs into `crds/`.
+            let is_wrapped = item.release.is_none() && plan.stack.components[item.owner()].imported.is_some();
             (
-                crd.is_some_and(|it| it.role == Role::ChartCrd) || is_late_hook,
+                crd.is_some_and(|it| it.role == Role::ChartCrd || is_wrapped) || is_late_hook,
                 "move the CRD to the chart's `crds/`, or to a chart of its own",
             )
         }

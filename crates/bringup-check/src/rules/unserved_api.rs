@@ -41,8 +41,10 @@ pub(super) fn judge(forecast: &Forecast, item: &Item) -> Option<Finding> {
         _ if crd.is_some() => "the stack's CRD has no such served version".to_owned(),
         _ => "there are no matches for the kind in that version".to_owned(),
     };
-    let is_settled =
-        crd.is_some() || history.is_some_and(|api| api.is_removed_in(version) || api.is_to_come_in(version));
+    let is_settled = crd.is_some()
+        || history.is_some_and(|api| {
+            api.is_removed_in(version) || api.is_to_come_in(version) && plan.facts.is_version_known()
+        });
     let is_open = history.is_some()
         || given.contains("alpha")
         || given.contains("beta")

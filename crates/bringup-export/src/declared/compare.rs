@@ -5,13 +5,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use bringup_model::{Finding, Severity, count, gitops, kinds, quoted_list};
 use bringup_plan::status::is_ready_when_stored;
-use bringup_plan::{Because, Change, Edge, Gate, Item, Milestone, Plan, StepId, Strength};
+use bringup_plan::{Because, Change, Edge, FactSource, Gate, Item, Milestone, Plan, StepId, Strength};
 
 use super::Moment::{Applied, Done, Start};
 use super::{Declared, Moment, Unit};
 use crate::precedence::Precedence;
 use crate::rules::undeclared_dependency::UNDECLARED_DEPENDENCY;
 
+/// Past this many units that lack the same, one finding stands for all.
+const MANY: usize = 3;
 const REASONS_SHOWN: usize = 3;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,7 +41,20 @@ pub(super) fn findings(declared: &Declared, order: &Precedence, plan: &Plan) -> 
         }
     }
     let mut findings = comparison.bystanders(&gaps.keys().copied().collect());
-    findings.extend(gaps.into_iter().map(|((to, from), edges)| comparison.report(from, to, edges)));
+    let mut alike: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for ((to, from), mut edges) in gaps {
+        edges.sort_by_key(|(severity, gap, edge)| (*severity, *gap, Reverse(edge.strength)));
+        alike.entry((from, edges[0].0, edges[0].1)).or_default().push((to, edges));
+    }
+    for ((from, ..), mut all) in alike {
+        let others = if all.len() > MANY { all.split_off(1) } else { Vec::new() };
+        let note = format!(
+            "the same holds for {}",
+            quoted_list(others.iter().map(|(to, _)| declared.units[*to].name.replace('`', "")))
+        );
+        let reports = all.into_iter().map(|(to, edges)| comparison.report(from, to, &edges));
+        findings.extend(reports.map(|finding| if others.is_empty() { finding } else { finding.note(&note) }));
+    }
     findings
 }
 
@@ -112,8 +127,8 @@ impl Comparison<'_> {
         }
     }
 
-    fn report(&self, from: usize, to: usize, mut edges: Vec<(Severity, Gap, &Edge)>) -> Finding {
-        edges.sort_by_key(|(severity, gap, edge)| (*severity, *gap, Reverse(edge.strength)));
+    /// The gravest edge comes first.
+    fn report(&self, from: usize, to: usize, edges: &[(Severity, Gap, &Edge)]) -> Finding {
         let (first, second, means) = (&self.declared.units[from], &self.declared.units[to], self.declared.means);
         let (severity, gap, edge) = edges[0];
         let (fault, help) = match gap {
@@ -128,6 +143,9 @@ impl Comparison<'_> {
         finding = finding.label(second.span.clone(), "").help(help);
         if let Some(item) = self.plan.item_at(edge.to) {
             finding = finding.at(item, "", edge.reason.clone());
+        }
+        if severity == Severity::Error && self.plan.facts.source == FactSource::Assumed {
+            finding = finding.note("a cluster that has the CRD already gets past this, and `--snapshot` would tell");
         }
         let mut seen = BTreeSet::new();
         let mut reasons: Vec<&Edge> = edges.iter().map(|it| it.2).filter(|edge| seen.insert(&edge.reason)).collect();

@@ -5,13 +5,15 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use granit_parser::{Event, Options, Parser, ScalarStyle, StrInput, Tag};
+use granit_parser::{ErrorKind, Event, Options, Parser, ScalarStyle, StrInput, Tag};
 use serde_json::Value;
 
 use super::{Content, Dialect, Entry, Node};
 use crate::rules::{input_too_large::INPUT_TOO_LARGE, invalid_yaml::INVALID_YAML};
 use crate::{Fault, Rule, Source, Span};
 
+/// Each takes another pass over the text.
+const MAX_UNSPACED_COMMENTS: usize = 20;
 const MAX_DEPTH: usize = 120;
 /// In one document.
 pub(crate) const MAX_VALUES: usize = 4_000_000;
@@ -40,12 +42,42 @@ pub struct OverriddenKey {
 
 /// The documents of a file, without the empty ones. An error is the last item.
 pub fn documents(source: &Arc<Source>, dialect: Dialect) -> impl Iterator<Item = Result<Document, Fault>> {
-    let mut reader = Some(Reader::new(source, &source.text, 0, dialect));
+    let mut quick = all_of(Reader::new(source, &source.text, 0, dialect)).enumerate();
+    let mut rest = Vec::new().into_iter();
+    std::iter::from_fn(move || match quick.next() {
+        Some((done, Err(fault))) => {
+            let Some(text) = with_spaced_comments(&source.text) else { return Some(Err(fault)) };
+            rest = all_of(Reader::new(source, &text, 0, dialect)).skip(done).collect::<Vec<_>>().into_iter();
+            rest.next()
+        }
+        Some((_, document)) => Some(document),
+        None => rest.next(),
+    })
+}
+
+fn all_of(reader: Reader<'_>) -> impl Iterator<Item = Result<Document, Fault>> {
+    let mut reader = Some(reader);
     std::iter::from_fn(move || {
         let next = reader.as_mut()?.document().transpose();
         reader.take_if(|_| !matches!(next, Some(Ok(_))));
         next
     })
+}
+
+/// libyaml takes `"a"# b` for a value and a comment, and a chart's `{{-` often makes that. Each such comment becomes
+/// spaces, so that all positions stay. `None` if there is none.
+fn with_spaced_comments(text: &str) -> Option<String> {
+    let mut spaced = None::<String>;
+    for _ in 0..MAX_UNSPACED_COMMENTS {
+        let current = spaced.as_deref().unwrap_or(text);
+        let error = Parser::new_from_str(current).find_map(Result::err);
+        let at =
+            error.filter(|it| *it.kind() == ErrorKind::CommentNotSeparated).and_then(|it| it.marker().byte_offset());
+        let Some(at) = at.filter(|at| current[*at..].starts_with('#')) else { break };
+        let length = current[at..].find('\n').unwrap_or(current.len() - at);
+        spaced.get_or_insert_with(|| text.to_owned()).replace_range(at..at + length, &" ".repeat(length));
+    }
+    spaced
 }
 
 /// The document of a file that may have only one. An empty file gives `None`.
@@ -66,8 +98,9 @@ pub fn parse_span(span: &Span, dialect: Dialect) -> Option<Node> {
     // A nested block map starts after its indentation, which the lines below it still have.
     let indentation = span.column() - 1;
     let text = " ".repeat(indentation) + span.text();
-    let mut reader = Reader::new(&span.source, &text, span.range.start - indentation, dialect);
-    Some(reader.document().ok()??.root)
+    let parse =
+        |text: &str| Reader::new(&span.source, text, span.range.start - indentation, dialect).document().ok()?;
+    Some(parse(&text).or_else(|| parse(&with_spaced_comments(&text)?))?.root)
 }
 
 struct Anchored {

@@ -90,12 +90,15 @@ fn drop_given_copies(parts: &mut [Part], given: &BTreeSet<String>) {
 fn untie_holders(deployments: &mut [Deployment]) {
     for start in 0..deployments.len() {
         let holder = |index: &usize| {
-            deployments.iter().position(|it| it.components.contains(&deployments[*index].object.component))
+            let Deployment { object, generator, .. } = &deployments[*index];
+            let holds = |it: &Deployment| {
+                generator.as_ref().map_or(it.components.contains(&object.component), |set| it.object.key == *set)
+            };
+            deployments.iter().position(holds)
         };
-        let chain = std::iter::successors(holder(&start), holder);
-        if chain.take(deployments.len()).any(|index| index == start) {
-            let Deployment { object, components, .. } = &mut deployments[start];
-            object.component.clone_from(&components[0]);
+        let mut chain = std::iter::successors(holder(&start), holder).take(deployments.len());
+        if deployments[start].generator.is_none() && chain.any(|index| index == start) {
+            deployments[start].object.component.clear();
         }
     }
 }

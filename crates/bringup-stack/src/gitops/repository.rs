@@ -20,6 +20,7 @@ pub(super) struct Repository {
     urls: BTreeSet<String>,
     /// Whether a deployment has used one of the URLs. Until then, a fork's or a mirror's is adopted if its path is here.
     is_recognised: bool,
+    has_remote: bool,
 }
 
 pub(super) enum Whereabouts {
@@ -33,9 +34,14 @@ pub(super) enum Whereabouts {
 impl Repository {
     pub(super) fn around(place: &Place, tools: &Tools) -> Self {
         let top = place.absolute().ancestors().find(|folder| folder.join(".git").exists()).map(Path::to_owned);
-        let urls = top.iter().flat_map(|top| remotes(top, tools).unwrap_or_default()).collect();
+        let urls: BTreeSet<_> = top.iter().flat_map(|top| remotes(top, tools).unwrap_or_default()).collect();
         let roots = top.map(|top| relative_path(Path::new(""), &top)).into_iter().chain([PathBuf::new()]);
-        Self { roots: roots.map(|path| Place { path, span: None }.tidy()).collect(), urls, is_recognised: false }
+        Self {
+            roots: roots.map(|path| Place { path, span: None }.tidy()).collect(),
+            has_remote: !urls.is_empty(),
+            urls,
+            is_recognised: false,
+        }
     }
 
     /// The root from which a place that was found here has its path.
@@ -56,7 +62,11 @@ impl Repository {
         }
         if !self.urls.contains(&identity(url)) {
             let shown = login_in(url).map_or(url.to_owned(), |login| url.replace(&format!("{login}@"), ""));
-            return if self.is_recognised { Whereabouts::Elsewhere(shown) } else { Whereabouts::Unknown };
+            return if self.is_recognised || self.has_remote {
+                Whereabouts::Elsewhere(shown)
+            } else {
+                Whereabouts::Unknown
+            };
         }
         self.is_recognised = true;
         match found {

@@ -9,7 +9,11 @@ use serde_json::Value;
 
 use crate::assemble::Part;
 
+pub(super) const GENERATOR: &str = "ArtifactGenerator";
+static ARTIFACT: GroupKind = GroupKind::known("source.toolkit.fluxcd.io", "ExternalArtifact");
+
 pub(super) struct World<'a> {
+    /// Under the key of an ExternalArtifact is the generator that will make it.
     written: BTreeMap<ObjectKey, Object>,
     live: &'a BTreeMap<ObjectKey, Value>,
     consulted: RefCell<Consulted>,
@@ -43,6 +47,9 @@ impl<'a> World<'a> {
             for mut object in part.objects().iter().filter(is_read).cloned() {
                 if object.namespace().is_none() {
                     object.set_namespace(part.spec.header.namespace.as_deref().or(Some(controller.usual_namespace())));
+                }
+                for artifact in object.items("spec.artifacts").iter().filter(|_| object.key.kind.kind == GENERATOR) {
+                    written.insert(ARTIFACT.named(object.namespace(), artifact.text_or_empty("name")), object.clone());
                 }
                 written.insert(object.key.clone(), object);
             }

@@ -91,6 +91,7 @@ impl Project {
     }
 }
 
+#[expect(clippy::needless_pass_by_value, reason = "callers build them in place")]
 pub(crate) fn open(inputs: Inputs) -> Result<Loader, LoadError> {
     Loader::open(&inputs, &Tools::quiet())
 }

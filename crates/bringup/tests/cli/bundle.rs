@@ -144,6 +144,51 @@ fn flux_and_argo_cd_get_pinned_references_the_order_and_the_remedies() {
 }
 
 #[test]
+fn a_bundle_for_flux_changes_a_chart_only_when_its_files_do() {
+    let project = Project::offline();
+    project.file("bringup.yaml", "version: 1\nname: a\ncomponents: [{name: app, helm: {chart: ./app}}]");
+    let bundle = |text: &str| {
+        project.chart("app", &[config_map("app").with("data.text", text)]).run("bundle --to flux --out out").exits(0);
+        assert!(tree(&project.path("out")).values().all(|bytes| !String::from_utf8_lossy(bytes).contains("Revision")));
+        documents(&project.path("out/parts/app/manifests/helmrelease-a-app.yaml")).remove(0)
+    };
+    let (first, again, edited) = (bundle("a"), bundle("a"), bundle("b"));
+    assert!(
+        first == again && ["spec.chartRef.name", "spec.postRenderers"].iter().all(|it| first.at(it) != edited.at(it))
+    );
+    assert!(documents(&project.path("out/root.yaml"))[0].is_true("spec.prune"));
+}
+
+#[tokio::test]
+async fn a_key_that_a_chart_keeps_by_lookup_is_kept_or_the_bundle_warns() {
+    let sandbox = sandbox(Options::default()).await;
+    let project = Project::on(&sandbox);
+    let secret = r#"{{- $old := lookup "v1" "Secret" .Release.Namespace "key" }}
+{apiVersion: v1, kind: Secret, metadata: {name: key}, immutable: true, data: {key: {{ dig "data" "key" (randAlpha 20 | b64enc) $old }} } }"#;
+    project.chart("app", &[config_map("app")]).file("app/templates/key.yaml", secret);
+    let patch = "{target: ConfigMap, merge: {data: {a: b}}}";
+    project.file(
+        "bringup.yaml",
+        format!(
+            "version: 1\nname: a\ncomponents: [{{name: app, namespace: a, helm: {{chart: ./app}}, patches: [{patch}]}}]"
+        ),
+    );
+    let mut keys = Vec::new();
+    for _ in 0..2 {
+        project.run("bundle --to helm --out out").exits(0).says("is kept from the first install");
+        project.shell("sh out/install.sh", &[Tool::Helm, Tool::Kubectl]).exits(0);
+        keys.push(sandbox.admin().get("/api/v1/namespaces/a/secrets/key").await.unwrap().unwrap()["data"].clone());
+    }
+    assert_eq!(keys[0], keys[1]);
+
+    project.run("bundle --to argocd --repo https://git.test/fleet --out argo").exits(0);
+    let application = documents(&project.path("argo/applications/application-a-app.yaml")).remove(0);
+    assert_eq!(application["spec"]["ignoreDifferences"][0]["jsonPointers"], json!(["/data/key"]));
+    project.chart("app", &[config_map("app").with("data.ca", "a{{ randAlpha 9 }}")]);
+    project.run("bundle --to flux --out flux").exits(0).says("warning[not-guaranteed]").says("can't be kept");
+}
+
+#[test]
 fn a_chart_that_tolerates_the_gpu_nodes_already_is_not_frozen() {
     let project = Project::offline();
     project.file(

@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use crate::harness::Project;
-use crate::objects::{With, config_map, crd, custom, deployment, object, service, webhook};
+use crate::objects::{With, config_map, crd, custom, deployment, hook, object, service, webhook};
 
 const RULE: &str = "undeclared-dependency";
 
@@ -112,4 +112,28 @@ fn a_wave_that_waits_for_a_later_one_is_named() {
             is_found
         );
     }
+}
+
+#[test]
+fn a_release_without_a_translation_is_checked_as_helmfile_renders_it() {
+    let project = Project::offline();
+    project.chart("app", &[config_map("app")]).chart("extra", &[deployment("extra").with("spec.replicas", "many")]);
+    project.file(
+        "helmfile.yaml",
+        "releases:\n- {name: app, namespace: a, chart: ./app, dependencies: [{chart: ./extra}]}\n",
+    );
+    project.run("check --offline -f helmfile.yaml").exits(1).says("unsupported-key");
+    project
+        .run("check --offline -f helmfile.yaml --for helmfile")
+        .exits(1)
+        .says("wrong-type")
+        .never_says("unsupported-key");
+}
+
+#[test]
+fn a_hook_that_is_a_webhook_needs_no_backend_yet() {
+    let project = Project::offline();
+    let early = hook(webhook("guard/guard", &["pods"]).with("webhooks[0].failurePolicy", "Ignore"), "pre-install");
+    project.chart("guard", &[early, deployment("guard"), service("guard")]);
+    project.run("check --offline -f guard -n guard --for helm").exits(0);
 }

@@ -12,6 +12,7 @@ mod repository;
 mod second_day;
 
 mod apply;
+mod argocd;
 mod bundle;
 mod changes;
 mod check;
@@ -26,6 +27,7 @@ mod errors;
 mod exceptions;
 mod faults;
 mod fleets;
+mod flux;
 mod fuzz;
 mod gate;
 mod helm;

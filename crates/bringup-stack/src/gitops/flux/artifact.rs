@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
 
-use bringup_model::{Json, Object, ObjectKey};
+use bringup_model::{Json, ObjectKey};
 use globset::GlobBuilder;
 use serde_json::Value;
 
@@ -14,27 +14,24 @@ use crate::LoadError;
 use crate::files::{self, Place};
 use crate::gitops::reading::Context;
 use crate::gitops::repository::confined;
+use crate::gitops::world::GENERATOR;
 
-pub(super) fn assemble(context: &mut Context, key: &ObjectKey, field: &str) -> Result<Place, LoadError> {
-    let makes =
-        |generator: &'_ Object| generator.items("spec.artifacts").iter().find(|it| it["name"] == key.name).cloned();
-    let mut generators = context.world.objects().filter(|it| it.key.kind.kind == "ArtifactGenerator");
-    let found = generators.find_map(|it| Some((it, makes(it).filter(|_| it.namespace() == key.namespace())?)));
-    let missing = || context.not_followed(field, &format!("no ArtifactGenerator of the repository makes {key}"));
-    let (generator, artifact) = found.ok_or_else(missing)?;
-    // It is read again if the generator changes.
-    context.world.get(&generator.key);
+pub(super) fn assemble(context: &mut Context, source: &Source, field: &str) -> Result<Place, LoadError> {
+    let (key, generator) = (&source.key, &source.body);
+    let artifact = generator.items("spec.artifacts").iter().find(|it| it["name"] == key.name);
+    let missing = || context.not_followed(field, &format!("no {GENERATOR} of the repository makes {key}"));
+    let (artifact, maker) = (artifact.ok_or_else(missing)?, ObjectKey::of(generator));
     let folder = Arc::new(files::private_folder()?);
     context.reading.artifact = Some(Arc::clone(&folder));
     for copy in artifact.items("copy") {
         if copy.text("strategy").is_some_and(|strategy| strategy != "Overwrite") {
-            return Err(context.not_followed(field, &format!("{} merges or unpacks files for it", generator.key)));
+            return Err(context.not_followed(field, &format!("{maker} merges or unpacks files for it")));
         }
         let (alias, pattern) = copy.text_or_empty("from").trim_start_matches('@').split_once('/').unwrap_or_default();
         let reference = generator.items("spec.sources").iter().find(|it| it["alias"] == alias).unwrap_or(&Value::Null);
         let source = Source::of(context, reference, generator.namespace());
         if source.is("ExternalArtifact") {
-            return Err(context.not_followed(field, &format!("{} makes it from another artifact", generator.key)));
+            return Err(context.not_followed(field, &format!("{maker} makes it from another artifact")));
         }
         let fixed: PathBuf = pattern.split('/').take_while(|part| !part.contains(['*', '?', '[', '{'])).collect();
         let (start, root) = source.find(context, &fixed.to_string_lossy(), field)?;

@@ -37,7 +37,7 @@ impl Source {
     /// A path in its artifact, and the artifact's root. An OCIRepository or a Bucket is often the repository itself, pushed.
     pub(super) fn find(&self, context: &mut Context, path: &str, field: &str) -> Result<(Place, Place), LoadError> {
         if self.is("ExternalArtifact") {
-            let root = artifact::assemble(context, &self.key, field)?;
+            let root = artifact::assemble(context, self, field)?;
             let place = root.join(confined(path)).tidy();
             let why = format!("{} has no `{path}`", self.key);
             return if place.path.exists() { Ok((place, root)) } else { Err(context.not_followed(field, &why)) };

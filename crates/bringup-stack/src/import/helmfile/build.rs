@@ -88,16 +88,9 @@ pub(super) fn run(
     environment: Option<&str>,
     services: &Services,
 ) -> Result<Vec<Arc<Source>>, LoadError> {
-    let Ok(path) = Path::new(&source.name).canonicalize() else {
-        let finding = INVALID_IMPORT.error("only helmfile can read this input, and it is not a file");
-        return Err(finding.help("name the file, or pipe in the output of `helmfile build --embed-values`").into());
-    };
-    let helmfile = Helmfile { source, path, environment, services, plugin: SecretsPlugin::new()? };
+    let helmfile = Helmfile::new(source, environment, services)?;
     let mut states = helmfile.build(&[], &[])?;
-    let selector = |release: &Value| {
-        let namespace = release.text("namespace").map(|it| format!(",namespace={it}")).unwrap_or_default();
-        format!("--selector=name={}{namespace}", release.text_or_empty("name"))
-    };
+    let selector = |release: &Value| selector(release.text_or_empty("name"), release.text("namespace"));
     let enabled =
         states.iter().flat_map(|(_, state)| state.items("releases").iter().filter(|it| is_enabled(it, state)));
     let selectors: Vec<_> = enabled.filter(|release| release.texts("values").next().is_some()).map(selector).collect();
@@ -106,6 +99,23 @@ pub(super) fn run(
     }
     let new = if helmfile.plugin.files().is_empty() { Source::new } else { Source::confidential };
     Ok(states.into_iter().map(|(name, state)| new(name, yaml::emit(&state))).collect())
+}
+
+/// The objects of one release, hooks included.
+pub(super) fn template(
+    source: &Arc<Source>,
+    (name, namespace): (&str, Option<&str>),
+    environment: Option<&str>,
+    services: &Services,
+) -> Result<Arc<Source>, LoadError> {
+    let helmfile = Helmfile::new(source, environment, services)?;
+    let output = helmfile.run(&[selector(name, namespace)], &["template", "--include-crds", "--skip-tests"])?;
+    let new = if helmfile.plugin.files().is_empty() { Source::new } else { Source::confidential };
+    Ok(new(format!("{} (rendered)", source.name), String::from_utf8_lossy(&output).into_owned()))
+}
+
+fn selector(name: &str, namespace: Option<&str>) -> String {
+    format!("--selector=name={name}{}", namespace.map(|it| format!(",namespace={it}")).unwrap_or_default())
 }
 
 fn is_enabled(release: &Value, state: &Value) -> bool {
@@ -136,34 +146,47 @@ struct Helmfile<'a> {
     plugin: SecretsPlugin,
 }
 
-impl Helmfile<'_> {
-    /// Each state with its name.
-    fn build(&self, selectors: &[String], flags: &[&str]) -> Result<Vec<(String, Value)>, LoadError> {
+impl<'a> Helmfile<'a> {
+    fn new(source: &'a Source, environment: Option<&'a str>, services: &'a Services) -> Result<Self, LoadError> {
+        let Ok(path) = Path::new(&source.name).canonicalize() else {
+            let finding = INVALID_IMPORT.error("only helmfile can read this input, and it is not a file");
+            return Err(finding.help("name the file, or pipe in the output of `helmfile build --embed-values`").into());
+        };
+        Ok(Self { source, path, environment, services, plugin: SecretsPlugin::new()? })
+    }
+
+    fn run(&self, selectors: &[String], arguments: &[&str]) -> Result<Vec<u8>, LoadError> {
         let (tools, had_secrets) = (&self.services.tools, !self.plugin.files().is_empty());
         let mut command = process::capped(&tools.locate(Tool::Helmfile)?);
         command.arg("--file").arg(&self.path).arg("--helm-binary").arg(tools.locate(Tool::Helm)?);
-        if self.source.text.contains("Patches") {
+        if self.source.text.contains("Patches") || arguments.contains(&"template") {
             command.arg("--kustomize-binary").arg(tools.locate(Tool::Kustomize)?);
         }
         self.plugin.offer_to(&mut command, tools)?;
         command.args(self.environment.map(|name| format!("--environment={name}"))).args(selectors);
-        let output = process::run(command.args(["--quiet", "--no-color", "build"]).args(flags), "")?;
+        let output = process::run(command.args(["--quiet", "--no-color"]).args(arguments), "")?;
         let encrypted = self.plugin.files();
         LoadError::gather(encrypted.iter().map(|file| self.services.sops.note(&file.read()?)))?;
         if !output.status.success() && !had_secrets && !encrypted.is_empty() {
-            return self.build(selectors, flags);
+            return self.run(selectors, arguments);
         }
         if !output.status.success() {
             let message =
                 format!("helmfile could not build `{}`: {}", self.source.name, process::error_output(&output));
             return Err(RENDER_FAILED.error(message).into());
         }
+        Ok(output.stdout)
+    }
+
+    /// Each state with its name.
+    fn build(&self, selectors: &[String], flags: &[&str]) -> Result<Vec<(String, Value)>, LoadError> {
+        let output = self.run(selectors, &[&["build"], flags].concat())?;
         let parse = |state: Arc<Source>| {
             let document = yaml::parse_one(&state, Dialect::Kubernetes)?;
             let value = document.map(|it| as_yaml_1_2(Reader::new(&state).field("", &it.root)).into_value());
             Ok((state.name.clone(), value.unwrap_or_default()))
         };
-        states_in_output(&*Source::decode(&self.source.name, &output.stdout)?).into_iter().map(parse).collect()
+        states_in_output(&*Source::decode(&self.source.name, &output)?).into_iter().map(parse).collect()
     }
 }
 

@@ -11,8 +11,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bringup_model::yaml::{self, Dialect, Node};
-use bringup_model::{Fault, Source, Span, glob};
+use bringup_model::{Fault, Finding, Source, Span, glob};
 
+use super::entry::Body;
 use super::fields::{items, text, text_at};
 use super::keys::{UnusedKeys, unsupported};
 use super::{Translator, has_top_key};
@@ -20,7 +21,7 @@ use crate::LoadError;
 use crate::error::suggest;
 use crate::field::{Field, Reader};
 use crate::files::Place;
-use crate::rules::{ignored_key::IGNORED_KEY, invalid_import::INVALID_IMPORT};
+use crate::rules::{ignored_key::IGNORED_KEY, invalid_import::INVALID_IMPORT, unsupported_key::UNSUPPORTED_KEY};
 use crate::stack_file::child;
 
 const FILES: [&str; 3] = ["helmfile.yaml", "helmfile.yaml.gotmpl", "helmfile.yml"];
@@ -46,14 +47,17 @@ fn states_in(folder: &Place) -> Result<Vec<Place>, Fault> {
 }
 
 pub(super) fn translate(files: &[Arc<Source>], translator: &mut Translator<'_>) -> Result<(), LoadError> {
-    let results =
-        files.iter().map(|file| Sequence { translator, previous: Vec::new(), open: Vec::new() }.file(file, None));
+    let results = files
+        .iter()
+        .map(|file| Sequence { translator, root: file, previous: Vec::new(), open: Vec::new() }.file(file, None));
     LoadError::gather(results).map(drop)
 }
 
 /// helmfile finishes each nested file before it starts the next, and the including file comes last.
 struct Sequence<'a, 'b> {
     translator: &'a mut Translator<'b>,
+    /// The file that helmfile would be given.
+    root: &'a Arc<Source>,
     /// The entries of the last file that installs any.
     previous: Vec<usize>,
     /// The files that include the present one.
@@ -123,7 +127,35 @@ impl Sequence<'_, '_> {
             self.previous = enabled;
         }
         unused.report(top);
-        self.translator.finish(&reader)
+        let known = self.translator.whole.findings.len();
+        self.translator.finish(&reader)?;
+        if self.translator.inputs.is_for_helmfile { self.render_untranslated(&releases, top, known) } else { Ok(()) }
+    }
+
+    /// Has helmfile render each release that has no translation. This file's findings start at position `first`.
+    fn render_untranslated(&mut self, releases: &[Listed<'_>], top: Field<'_>, first: usize) -> Result<(), LoadError> {
+        let Translator { whole, inputs, services, .. } = &mut *self.translator;
+        // A finding with two places is about two releases.
+        let is_in = |finding: &Finding, field: Field<'_>| {
+            finding.rule.name == UNSUPPORTED_KEY.name
+                && matches!(&finding.labels[..], [only] if field.node.range.contains(&only.span.range.start))
+        };
+        let (mut own, defaults) = (whole.findings.split_off(first), child(top, "helmDefaults"));
+        let is_about = |finding: &Finding, release: &Listed<'_>| {
+            defaults.iter().chain([&release.field]).any(|it| is_in(finding, *it))
+        };
+        for release in releases.iter().filter(|release| own.iter().any(|finding| is_about(finding, release))) {
+            let (entry, name) =
+                (&mut whole.entries[release.position], release.id.rsplit('/').next().unwrap_or_default());
+            if entry.is_enabled {
+                let id = (name, Some(release.namespace.as_str()).filter(|it| !it.is_empty()));
+                entry.body = Body::Rendered(build::template(self.root, id, inputs.environment.as_deref(), services)?);
+                entry.patches.clear();
+            }
+        }
+        own.retain(|finding| !releases.iter().any(|release| is_about(finding, release)));
+        whole.findings.append(&mut own);
+        Ok(())
     }
 
     /// An entry is `[[context/]namespace/]name`, and names a release of the same file.

@@ -12,7 +12,7 @@ use ignore::WalkBuilder;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use serde_json::{Value, json};
 
-use super::tree::{LISTS, within};
+use super::tree::within;
 use super::{FILES, Substitution, Tree, build, file_in, is_in};
 use crate::LoadError;
 use crate::files::{self, Place, relative_path};
@@ -135,18 +135,14 @@ impl Overlay {
             })
         };
         write(&own, kustomization)?;
-        let remotes: Vec<_> = tree.remotes.iter().filter(|(_, url)| is_url(url)).collect();
+        let remotes: Vec<_> = tree.remotes.iter().filter(|(_, url)| is_url(url)).chain(&tree.remote_files).collect();
         let error = match run() {
             Err(error) if !remotes.is_empty() => error,
             other => return Ok((other?, None)),
         };
         for (file, _) in &remotes {
             let mut content = if file.absolute() == own.absolute() { kustomization.clone() } else { read_map(file)? };
-            for key in LISTS {
-                if let Some(Value::Array(items)) = content.get_mut(key) {
-                    items.retain(|item| !item.as_str().is_some_and(is_url));
-                }
-            }
+            drop_items(&mut content, &|item| remotes.iter().any(|(_, url)| item == url || item["path"] == *url));
             // kustomize refuses an empty kustomization.
             content["buildMetadata"] = content.get("buildMetadata").cloned().unwrap_or(json!(["originAnnotations"]));
             write(file, &content)?;
@@ -211,6 +207,17 @@ fn add(items: &mut Vec<Value>, item: &Value, is_named: bool) {
     match items.iter_mut().find(|own| is_named && own["name"] == item["name"]) {
         Some(own) => json_patch::merge(own, item),
         None => items.push(item.clone()),
+    }
+}
+
+fn drop_items(value: &mut Value, is_dropped: &dyn Fn(&Value) -> bool) {
+    match value {
+        Value::Array(items) => {
+            items.retain(|item| !is_dropped(item));
+            items.iter_mut().for_each(|item| drop_items(item, is_dropped));
+        }
+        Value::Object(map) => map.values_mut().for_each(|item| drop_items(item, is_dropped)),
+        _ => {}
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use bringup_model::yaml::{self, Dialect, Node};
-use bringup_model::{Json, Span};
+use bringup_model::{FieldPath, Json, Span};
 use bringup_tools::{Tool, Tools};
 use tempfile::TempDir;
 
@@ -14,14 +14,18 @@ use crate::files::{self, Place};
 use crate::services::Services;
 use crate::sources::helm::{Chart, Remote};
 
-/// The keys whose items may be URLs.
-pub(super) const LISTS: [&str; 3] = ["resources", "bases", "components"];
+/// These may hold URLs.
+const LISTS: [&str; 3] = ["resources", "bases", "components"];
+const FILE_PATHS: [&str; 4] =
+    ["configMapGenerator[*].files[*]", "secretGenerator[*].files[*]", "patches[*].path", "patchesStrategicMerge[*]"];
 
 #[derive(Default)]
 pub(crate) struct Tree {
     pub(crate) files: Vec<Place>,
     /// Resources that kustomize downloads, each with the file that names it.
     pub(crate) remotes: Vec<(Place, String)>,
+    /// Likewise the files of generators and patches.
+    pub(super) remote_files: Vec<(Place, String)>,
     has_charts: bool,
     /// Whether a generator or a transformer is a program of the user's.
     pub(super) has_plugins: bool,
@@ -65,6 +69,9 @@ impl Tree {
         let resources = LISTS.iter().flat_map(|key| kustomization.texts(key));
         self.remotes
             .extend(resources.filter(|it| !folder.join(it).path.exists()).map(|it| (file.clone(), it.to_owned())));
+        let paths = FILE_PATHS.iter().flat_map(|path| FieldPath::from(*path).expand(&kustomization));
+        let urls = paths.filter_map(|(_, path)| path.as_str().filter(|it| it.contains("://") && !it.contains('\n')));
+        self.remote_files.extend(urls.map(|url| (file.clone(), url.to_owned())));
         let home = folder.join(kustomization.text("helmGlobals.chartHome").unwrap_or("charts"));
         for node in root.get("helmCharts").map_or(&[][..], Node::items) {
             let entry = node.to_value();
