@@ -119,8 +119,10 @@ impl Comparison<'_> {
 
     fn severity(&self, edge: &Edge, gap: Gap) -> Severity {
         let is_new = self.plan.item_at(edge.from).is_none_or(|item| item.change == Change::Create);
+        // What wasn't followed may bring the same CRD earlier.
+        let is_all_known = self.plan.stack.deployments().iter().all(|it| it.coverage != gitops::Coverage::Partial);
         match (edge.because, gap) {
-            (Because::Kind, Gap::Reversed) if is_new => Severity::Error,
+            (Because::Kind, Gap::Reversed) if is_new && is_all_known => Severity::Error,
             // A controller keeps trying until these are there, so they cost only time.
             (Because::Reference | Because::Rights | Because::Nodes, Gap::Unordered | Gap::Unawaited) => Severity::Note,
             _ => Severity::Warning,

@@ -120,7 +120,7 @@ fn a_release_without_a_translation_is_checked_as_helmfile_renders_it() {
     project.chart("app", &[config_map("app")]).chart("extra", &[deployment("extra").with("spec.replicas", "many")]);
     project.file(
         "helmfile.yaml",
-        "releases:\n- {name: app, namespace: a, chart: ./app, dependencies: [{chart: ./extra}]}\n",
+        "releases:\n- {name: app, namespace: a, chart: ./app, dependencies: [{chart: ./extra, version: 1.0.0}]}\n",
     );
     project.run("check --offline -f helmfile.yaml").exits(1).says("unsupported-key");
     project

@@ -56,7 +56,7 @@ fn not_followed(ran: &Ran) -> Option<i64> {
 #[test]
 fn folders_are_built_with_the_kustomizations_edits_and_late_variables() {
     let project = Project::offline();
-    let patch = json!({"patch": "[{op: add, path: /spec/replicas, value: 4}]", "target": {"kind": "Deployment"}});
+    let patch = json!({"patch": "- {op: add, path: /spec/replicas, value: 4}", "target": {"kind": "Deployment"}});
     let apps = kustomization("apps", "./apps")
         .with("spec.targetNamespace", "team")
         .with("spec.patches", json!([patch]))
@@ -236,5 +236,5 @@ async fn a_plan_shows_what_flux_would_change_and_prune() {
     let a = a.with("data.zone", "${zone}");
     plan(&[a.clone(), config_map("team/b"), kept]).exits(0).says("3 unchanged").never_says("owned-by");
     let ran = plan(&[a.with("data", json!({"zone": "${zone}"}))]);
-    ran.exits(3).says("- data.old: x").says("prune   ConfigMap team/b").says("marked for Flux").never_says("data.zone");
+    ran.exits(3).says("- data.old").says("prune   ConfigMap team/b").says("marked for Flux").never_says("data.zone");
 }

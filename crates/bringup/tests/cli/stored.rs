@@ -80,7 +80,9 @@ async fn a_stack_that_the_first_release_installed_is_rolled_back() {
     project.run("rollback --name training -y").exits(0);
     assert!(contents().await == before && find(&sandbox, &account).await.is_some());
     let project = copy_of_files(Project::on(&sandbox));
-    assert_writes_nothing(&sandbox, || project.run("apply -f stack --env prod").exits(0).code);
+    let written = written_by(&sandbox, || project.run("apply -f stack --env prod").exits(0).code);
+    // The first release listed a namespace under fewer components.
+    assert_eq!(written, ["patch configmaps/bringup.training"]);
 }
 
 async fn another_environment_leaves_it_alone(sandbox: &Sandbox, project: &Project) {

@@ -1,5 +1,6 @@
 //! Leaves templates, layers and environments to the real `helmfile`.
 
+use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -158,7 +159,12 @@ impl<'a> Helmfile<'a> {
     fn run(&self, selectors: &[String], arguments: &[&str]) -> Result<Vec<u8>, LoadError> {
         let (tools, had_secrets) = (&self.services.tools, !self.plugin.files().is_empty());
         let mut command = process::capped(&tools.locate(Tool::Helmfile)?);
-        command.arg("--file").arg(&self.path).arg("--helm-binary").arg(tools.locate(Tool::Helm)?);
+        let helm = tools.locate(Tool::Helm)?;
+        // For an environment's secrets, helmfile looks for Helm before it heeds `--helm-binary`.
+        let path = env::var_os("PATH").unwrap_or_default();
+        let folders = [helm.with_file_name("")].into_iter().chain(env::split_paths(&path));
+        command.env("PATH", env::join_paths(folders).unwrap_or(path.clone()));
+        command.arg("--file").arg(&self.path).arg("--helm-binary").arg(helm);
         if self.source.text.contains("Patches") || arguments.contains(&"template") {
             command.arg("--kustomize-binary").arg(tools.locate(Tool::Kustomize)?);
         }
