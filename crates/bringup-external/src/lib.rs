@@ -1,13 +1,17 @@
-//! Components that are no Kubernetes objects, such as playbooks. Each kind of them implements [`External`].
+//! Components that are no Kubernetes objects: playbooks and nodes. Each kind of them implements [`External`].
 //!
 //! This crate is internal to bringup. Its interface changes without notice.
 
+mod nodes;
 mod playbook;
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use bringup_model::Finding;
-use bringup_stack::{LoadError, Loader};
+use bringup_model::preview::Preview;
+use bringup_stack::{ExternalWork, LoadError, Loader};
 use futures_util::future::BoxFuture;
 use serde_json::{Map, Value};
 
@@ -15,59 +19,53 @@ pub type Outputs = Map<String, Value>;
 /// Dropping it ends the work, with any program that it has started.
 pub type Task<'a, T> = BoxFuture<'a, Result<T, LoadError>>;
 /// Gets a line whenever the work moves on.
-pub type OnProgress = dyn Fn(&str) + Send + Sync;
+pub type OnProgress = Arc<dyn Fn(&str) + Send + Sync>;
 
 pub trait External: Send + Sync {
-    /// What is there now, in a form of its own. It changes nothing.
-    fn observe(&self) -> Task<'_, Value>;
+    /// What [`Self::run`] would change, or `None` if only running shows that. It changes nothing.
+    fn preview(&self, is_offline: bool) -> Task<'_, Option<Preview>>;
 
-    fn compare(&self, observed: &Value) -> Comparison;
-
-    fn apply<'a>(&'a self, observed: &'a Value, on_progress: &'a OnProgress) -> Task<'a, Outputs>;
-
-    /// Removes what can be removed of what was observed.
-    fn delete<'a>(&'a self, observed: &'a Value) -> Task<'a, ()>;
+    fn run(&self, on_progress: OnProgress) -> Task<'_, Outputs>;
 
     /// The error for work that was ended after this long, which is given in words.
     fn timed_out(&self, after: &str) -> Finding;
 }
 
-pub enum Comparison {
-    /// With the outputs that it has already.
-    Same(Outputs),
-    Differs,
+/// What the command asks of such components, and what the user has agreed to.
+#[derive(Clone, Default)]
+pub struct Orders {
+    pub deletes: bool,
+    pub adopts: bool,
+    pub keeps_leftovers: bool,
+    pub removals: Removals,
 }
 
-/// The component with its variables evaluated, if it is of such a kind.
-pub fn of_component(loader: &mut Loader, name: &str) -> Result<Option<Box<dyn External>>, LoadError> {
-    Ok(loader.playbook(name)?.map(|playbook| Box::new(playbook) as _))
+#[derive(Clone)]
+pub enum Removals {
+    Any,
+    /// By xname and service tag.
+    Only(BTreeSet<(String, String)>),
 }
 
-pub async fn bring_about(
-    external: &dyn External,
-    timeout: Duration,
-    on_progress: &OnProgress,
-) -> Result<Outputs, LoadError> {
-    within(external, timeout, async {
-        let observed = external.observe().await?;
-        match external.compare(&observed) {
-            Comparison::Same(outputs) => Ok(outputs),
-            Comparison::Differs => external.apply(&observed, on_progress).await,
+impl Default for Removals {
+    fn default() -> Self {
+        Self::Only(BTreeSet::new())
+    }
+}
+
+/// The component with its variables evaluated, if it is of such a kind and has something to do. A playbook has no reverse.
+pub fn of_component(loader: &mut Loader, name: &str, orders: &Orders) -> Result<Option<Box<dyn External>>, LoadError> {
+    Ok(match loader.external(name)? {
+        Some(ExternalWork::Playbook(playbook)) if !orders.deletes => Some(Box::new(playbook)),
+        Some(ExternalWork::Nodes { nodes, has_needs }) => {
+            Some(Box::new(nodes::Registration::new(nodes, has_needs, name, loader.settings(), orders)))
         }
+        _ => None,
     })
-    .await
 }
 
-pub async fn remove(external: &dyn External, timeout: Duration) -> Result<(), LoadError> {
-    within(external, timeout, async { external.delete(&external.observe().await?).await }).await
-}
-
-async fn within<T>(
-    external: &dyn External,
-    timeout: Duration,
-    work: impl Future<Output = Result<T, LoadError>>,
-) -> Result<T, LoadError> {
-    tokio::time::timeout(timeout, work).await.unwrap_or_else(|_| {
+pub async fn run(external: &dyn External, timeout: Duration, on_progress: OnProgress) -> Result<Outputs, LoadError> {
+    tokio::time::timeout(timeout, external.run(on_progress)).await.unwrap_or_else(|_| {
         let after = format!("{:#}", jiff::SignedDuration::try_from(timeout).unwrap_or_default());
         Err(external.timed_out(&after).help("give it longer, with the component's `timeout` or `--timeout`").into())
     })

@@ -14,6 +14,7 @@ mod manifest;
 mod object;
 mod origin;
 mod path;
+pub mod preview;
 mod quantity;
 mod refusal;
 mod revision;

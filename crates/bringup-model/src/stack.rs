@@ -100,6 +100,8 @@ pub struct Component {
     pub timeout: Option<Duration>,
     /// Whether it is no Kubernetes objects, as a playbook isn't.
     pub is_external: bool,
+    /// What it would change outside the cluster, if that has been worked out.
+    pub preview: Option<crate::preview::Preview>,
     /// Whether it is rolled back if it doesn't become ready.
     pub is_atomic: bool,
     /// Set if it was written for another deployer. Its `needs` then give way to what the objects say.
@@ -120,12 +122,14 @@ pub enum Deferral {
     Outputs,
     /// It is a playbook, which runs at its turn.
     Playbook,
+    /// It registers nodes with OpenCHAMI at its turn.
+    Nodes,
 }
 
 impl Deferral {
     /// Whether the component is no Kubernetes objects, but work of another kind that is done at its turn.
     pub fn is_external(&self) -> bool {
-        matches!(self, Self::Playbook)
+        matches!(self, Self::Playbook | Self::Nodes)
     }
 }
 

@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::equality::GoType;
-use crate::fields::covers;
+use crate::fields::{Manager, covers};
 use crate::reduce::reduced;
 use crate::{Change, FactSource, Item, PlanData};
 
@@ -38,7 +38,7 @@ pub struct FieldChange {
     pub after: Value,
 }
 
-/// By the server's dry run. Where there was none, only the fields that the item sets are compared.
+/// By the server's dry run. Where there was none, the fields that the item sets are compared, and those that were applied before.
 pub(crate) fn changed_fields(plan: &PlanData, item: &Item) -> Vec<FieldChange> {
     let Some(live) = plan.live(item).filter(|_| matches!(item.change, Change::Update | Change::Replace)) else {
         return Vec::new();
@@ -66,7 +66,22 @@ pub(crate) fn changed_fields(plan: &PlanData, item: &Item) -> Vec<FieldChange> {
         object
     });
     comparison.compare("", &before, &after);
+    if !comparison.is_complete {
+        // An update's entry also lists the server's defaults, which come back.
+        let is_applied_by_us = |it: &Manager| it.applies && it.is_former() && it.wrote_version_of(&after);
+        if let Some(manager) = Manager::all_of(live).find(is_applied_by_us) {
+            comparison.find_dropped("", manager.tree(), &before, &after);
+        }
+    }
     comparison.changes
+}
+
+fn below(path: &str, key: &str) -> String {
+    match key.contains('.') {
+        true => format!("{path}[{key}]"),
+        false if path.is_empty() => key.to_owned(),
+        false => format!("{path}.{key}"),
+    }
 }
 
 #[derive(Default)]
@@ -94,12 +109,7 @@ impl Comparison<'_> {
         {
             let removed = before.entries("").filter(|(key, _)| after.get(key).is_none());
             for (key, _) in after.entries("").chain(removed) {
-                let inner = match key.contains('.') {
-                    true => format!("{path}[{key}]"),
-                    false if path.is_empty() => key.clone(),
-                    false => format!("{path}.{key}"),
-                };
-                self.compare(&inner, &before[key], &after[key]);
+                self.compare(&below(path, key), &before[key], &after[key]);
             }
         } else if let Some((old, new)) = names(before).zip(names(after)).filter(|(old, new)| keep_order(old, new)) {
             for name in new.iter().chain(old.iter().filter(|name| !new.contains(name))) {
@@ -112,6 +122,22 @@ impl Comparison<'_> {
             }
         } else {
             self.record(path, before, after);
+        }
+    }
+
+    /// `applied` is the part of a manager's field set at this path. Only maps, and lists that it has whole, are followed.
+    fn find_dropped(&mut self, path: &str, applied: &Value, before: &Value, after: &Value) {
+        let fields = applied.entries("").filter_map(|(key, inner)| Some((key.strip_prefix("f:")?, inner)));
+        for (key, inner) in fields.filter(|(key, _)| !before[key].is_null()) {
+            let (path, before, after) = (below(path, key), &before[key], &after[key]);
+            if inner.entries("").next().is_some() {
+                self.find_dropped(&path, inner, before, after);
+            } else if after.is_null() && !before.is_object() && !covers(after, before) {
+                self.record(&path, before, after);
+            } else if let Some((old, new)) = names(before).zip(names(after)).filter(|(old, new)| keep_order(old, new)) {
+                let dropped = old.iter().zip(before.items("")).filter(|(name, _)| !new.contains(name));
+                dropped.for_each(|(name, item)| self.record(&format!("{path}[name={name}]"), item, &Value::Null));
+            }
         }
     }
 
@@ -182,6 +208,17 @@ mod tests {
         let mut comparison = Comparison { is_complete, secrets: &secrets, ..Comparison::default() };
         comparison.compare("", before, after);
         comparison.changes.iter().map(|it| format!("{}: {} {}", it.path, it.before, it.after)).collect()
+    }
+
+    #[test]
+    fn without_a_dry_run_only_what_was_applied_counts_as_dropped() {
+        let applied = json!({"f:spec": {"f:kata": {"f:image": {}}, "f:env": {}, "f:kept": {}}});
+        let before =
+            json!({"spec": {"kata": {"image": "a"}, "env": [{"name": "A"}, {"name": "B"}], "kept": 1, "default": 2}});
+        let mut comparison = Comparison::default();
+        comparison.find_dropped("", &applied, &before, &json!({"spec": {"env": [{"name": "B"}], "kept": 1}}));
+        let paths: Vec<_> = comparison.changes.iter().map(|it| it.path.as_str()).collect();
+        assert_eq!(paths, ["spec.kata.image", "spec.env[name=A]"]);
     }
 
     #[test]

@@ -51,10 +51,7 @@ pub(crate) struct Part {
 impl Part {
     pub(crate) fn new(spec: Spec, target: &RenderContext, services: &Services) -> Self {
         let namespace = spec.header.namespace.clone().unwrap_or_else(|| target.default_namespace.clone());
-        let deferral = match spec.source {
-            SourceSpec::Playbook(_) => Some(Deferral::Playbook),
-            _ => spec.trace.is_pending.then_some(Deferral::Outputs),
-        };
+        let deferral = spec.source.external().or(spec.trace.is_pending.then_some(Deferral::Outputs));
         Self {
             spec,
             namespace,
@@ -207,7 +204,7 @@ impl Part {
                 ..chart.release
             }),
             is_payload: matches!(self.spec.source, SourceSpec::Payload(_)),
-            is_external: matches!(self.spec.source, SourceSpec::Playbook(_)),
+            is_external: self.spec.source.external().is_some(),
             reads_secret: self.spec.trace.is_secret || is_decrypted,
             deferral: self.deferral,
             ..self.spec.header

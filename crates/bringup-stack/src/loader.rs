@@ -9,6 +9,7 @@ use bringup_model::gitops::{Controller, GitOps};
 use bringup_model::{
     ApiResource, ClusterPin, Component, DefaultNamespace, Finding, Object, Origin, Span, Spanned, Stack, kinds,
 };
+use bringup_openchami::Xnames;
 use bringup_tools::Tools;
 use serde_json::{Map, Value};
 
@@ -28,7 +29,7 @@ use crate::sops::Decryptor;
 use crate::sources::{SourceSpec, detect};
 use crate::stack_file::{Spec, StackFile};
 use crate::variables::Variables;
-use crate::{Inputs, LoadError, Playbook, RenderContext, Variable, lookup, parallel};
+use crate::{Inputs, LoadError, Nodes, Playbook, RenderContext, Variable, lookup, parallel};
 
 pub struct Loader {
     file: StackFile,
@@ -37,11 +38,22 @@ pub struct Loader {
     warnings: Vec<Finding>,
     /// From a playbook that has run.
     kubeconfig: Option<PathBuf>,
-    /// The playbooks that have run.
+    /// The playbooks that have run, and the nodes that are registered.
     finished: Vec<String>,
+    /// Those of the registered nodes.
+    xnames: Xnames,
     services: Services,
     /// Set if a controller's objects are to be followed.
     entrance: Option<Entrance>,
+}
+
+pub enum ExternalWork {
+    Playbook(Playbook),
+    /// What it needs may be what starts the services.
+    Nodes {
+        nodes: Nodes,
+        has_needs: bool,
+    },
 }
 
 /// The parts of a stack, with what following a controller's objects has found.
@@ -66,10 +78,10 @@ impl Loader {
         let services = Services { tools: tools.clone(), sops: Decryptor::new(tools.clone(), inputs.secrecy), lock };
         let mut variables = Variables::new(services.sops.clone());
         let file = read(found, inputs, &mut variables, &services);
-        let (warnings, kubeconfig, finished) = Default::default();
+        let (warnings, kubeconfig, finished, xnames) = Default::default();
         let entrance = Entrance::of(inputs);
         let mut loader =
-            Self { file: StackFile::default(), variables, warnings, kubeconfig, finished, services, entrance };
+            Self { file: StackFile::default(), variables, warnings, kubeconfig, finished, xnames, services, entrance };
         loader.file = file.map_err(|error| loader.masked(error))?;
         loader.warnings = loader.take_findings()?;
         Ok(loader)
@@ -111,10 +123,10 @@ impl Loader {
         self.file.components.iter().filter_map(|spec| Some((&spec.header.name, spec.header.declared.as_ref()?)))
     }
 
-    /// From now on, images keep the names that their sources give them.
-    pub fn drop_mirror(&mut self) {
-        self.file.scheduling.drop_mirror();
-        self.file.settings.image_mirror.clear();
+    /// In place of the stack's own. With no rules, images keep the names that their sources give them.
+    pub fn set_mirror(&mut self, rules: &[(String, String)]) {
+        self.file.scheduling.set_mirror(rules);
+        self.file.settings.image_mirror = rules.to_vec();
     }
 
     /// Downloads all that the components need, and renders nothing.
@@ -169,20 +181,35 @@ impl Loader {
             .map_err(|error| self.masked(error.map(|it| it.in_component(component))))
     }
 
-    /// The component's playbook with its inputs evaluated, if it is one. Running it is the caller's business.
-    pub fn playbook(&mut self, component: &str) -> Result<Option<Playbook>, LoadError> {
+    /// Each enabled component without its objects. It has a deferral if it makes none.
+    pub fn outline(&self) -> Vec<Component> {
+        let outline = |spec: &Spec| Component { deferral: spec.source.external(), ..spec.header.clone() };
+        self.file.components.iter().map(outline).collect()
+    }
+
+    /// The component with its variables evaluated, if it makes no objects. Running it is the caller's business.
+    pub fn external(&mut self, component: &str) -> Result<Option<ExternalWork>, LoadError> {
         let Some(spec) = self.file.components.iter().find(|spec| spec.header.name == component).cloned() else {
             return Ok(None);
         };
-        Ok(match self.evaluate(spec).map_err(|error| self.masked(error))?.source {
-            SourceSpec::Playbook(playbook) => Some(playbook),
+        let spec = self.evaluate(spec).map_err(|error| self.masked(error))?;
+        Ok(match spec.source {
+            SourceSpec::Playbook(playbook) => Some(ExternalWork::Playbook(playbook)),
+            SourceSpec::Nodes(nodes) => {
+                let nodes = nodes.load().map_err(|error| error.map(|it| it.in_component(component)))?;
+                Some(ExternalWork::Nodes { nodes, has_needs: !spec.header.needs.is_empty() })
+            }
             _ => None,
         })
     }
 
-    /// Takes the outputs of a playbook that has run.
+    /// Takes the outputs of a playbook that has run, or the xnames of nodes that are registered, by service tag.
     pub fn supply_outputs(&mut self, component: &str, mut outputs: Map<String, Value>) -> Result<(), LoadError> {
-        let Some((_, playbook)) = self.playbooks().find(|(name, _)| *name == component) else { return Ok(()) };
+        let Some((_, playbook)) = self.playbooks().find(|(name, _)| *name == component) else {
+            self.xnames.extend(outputs.into_iter().filter_map(|(tag, it)| Some((tag, it.as_str()?.to_owned()))));
+            self.finished.push(component.to_owned());
+            return Ok(());
+        };
         let playbook = playbook.clone();
         let path = playbook.kubeconfig.as_ref().and_then(|name| outputs.get(name)?.as_str());
         if let Some(path) = path {
@@ -259,7 +286,7 @@ impl Loader {
             let finding = UNDEFINED_VARIABLE.error("this component reads the outputs of a playbook that has not run");
             return Err(finding.label(part.spec.header.declared, "").into());
         }
-        if let SourceSpec::Playbook(_) = &part.spec.source {
+        if part.spec.source.external().is_some() {
             stack.components[position].deferral = part.deferral;
             return Ok(());
         }
@@ -296,6 +323,9 @@ impl Loader {
             } else if !spec.header.needs.iter().any(|need| need.value == *other) {
                 spec.header.needs.push(Spanned { value: other.clone(), span: span.clone() });
             }
+        }
+        if let SourceSpec::Playbook(playbook) = &mut spec.source {
+            results.push(playbook.take_nodes(&mut spec.header.needs, &self.file.components, &self.xnames));
         }
         LoadError::gather(results).map_err(|error| error.map(|finding| finding.in_component(&name)))?;
         Ok(spec)
@@ -397,7 +427,7 @@ fn read(
     }
     for spec in file.components.iter_mut().filter(|spec| spec.header.namespace.is_none()) {
         spec.header.namespace.clone_from(&inputs.namespace);
-        if let Some(given) = inputs.namespace.as_ref().filter(|_| !matches!(spec.source, SourceSpec::Playbook(_))) {
+        if let Some(given) = inputs.namespace.as_ref().filter(|_| spec.source.external().is_none()) {
             file.settings.default_namespace = DefaultNamespace::Given(given.clone());
         }
     }

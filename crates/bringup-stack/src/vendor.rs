@@ -141,6 +141,10 @@ fn left_out(spec: &Spec) -> Option<Finding> {
             format!("what the playbook `{name}` downloads, or reads from other folders, is not vendored"),
             "mirror its packages, and install its collections beside it",
         ),
+        SourceSpec::Nodes(_) => (
+            format!("the kernels and images that the nodes of `{name}` boot are not vendored"),
+            "copy them to a server that the nodes can reach",
+        ),
         SourceSpec::Operator(_) => (
             format!("the catalog and the images of the operator `{name}` are not vendored"),
             "mirror them with `oc mirror`",

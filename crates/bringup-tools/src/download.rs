@@ -8,7 +8,9 @@ use std::{env, fs};
 
 use rattler_conda_types::{Channel, ChannelConfig};
 use sha2::{Digest, Sha256};
+use ureq::config::ConfigBuilder;
 use ureq::tls::{RootCerts, TlsConfig};
+use ureq::typestate::AgentScope;
 
 use crate::package::Package;
 use crate::{FetchError, Reporter};
@@ -49,12 +51,14 @@ pub(crate) fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().concat()
 }
 
+pub(crate) fn agent() -> ureq::Agent {
+    http_config(RootCerts::PlatformVerifier).timeout_connect(PATIENCE).timeout_per_read(PATIENCE).build().into()
+}
+
 /// Takes its proxy from the usual variables.
 #[expect(deprecated, reason = "kube uses ring, and a second cryptography library would double the build")]
-pub(crate) fn agent() -> ureq::Agent {
-    let tls = TlsConfig::builder()
-        .root_certs(RootCerts::PlatformVerifier)
-        .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()))
-        .build();
-    ureq::Agent::config_builder().tls_config(tls).timeout_connect(PATIENCE).timeout_per_read(PATIENCE).build().into()
+pub fn http_config(roots: RootCerts) -> ConfigBuilder<AgentScope> {
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let tls = TlsConfig::builder().root_certs(roots).unversioned_rustls_crypto_provider(provider).build();
+    ureq::Agent::config_builder().tls_config(tls)
 }

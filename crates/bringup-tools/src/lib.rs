@@ -17,7 +17,7 @@ use std::path::{self, Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::{env, fs};
 
-pub use download::get;
+pub use download::{get, http_config};
 pub use error::{Error, FetchError};
 pub use tool::Tool;
 

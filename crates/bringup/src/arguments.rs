@@ -253,3 +253,10 @@ pub(crate) fn duration(text: &str) -> Result<Duration, &'static str> {
     let signed = text.parse::<jiff::SignedDuration>().ok();
     signed.and_then(|signed| signed.try_into().ok()).ok_or("write it like `90s`, `15m` or `1h30m`")
 }
+
+impl OfflineFlags {
+    /// Whether any of them says that nothing live is to be asked.
+    pub(crate) fn is_asked(&self) -> bool {
+        self.offline || self.target.is_some() || self.kube_version.is_some() || self.snapshot.is_some()
+    }
+}

@@ -4,28 +4,30 @@ use std::collections::BTreeSet;
 use std::io::IsTerminal;
 
 use bringup_cluster::Cluster;
-use bringup_model::ObjectKey;
+use bringup_model::{ObjectKey, count, quoted_list};
 use bringup_plan::Plan;
 use bringup_plan::inventory::ReleaseName;
 use bringup_plan::removal::Removal;
+use bringup_stack::rules::consent_needed::CONSENT_NEEDED;
 use tokio::task::block_in_place;
 
 use crate::failure::Failure;
 use crate::output::{Printer, removal};
-use crate::rules::consent_needed::CONSENT_NEEDED;
 
-/// Asks at the terminal. Without one, the failure names the flag that stands for a yes.
-fn ask(printer: &Printer, question: &str, flag: &str) -> Result<(), Failure> {
-    if !std::io::stdin().is_terminal() || !std::io::stderr().is_terminal() {
-        let finding = CONSENT_NEEDED.error(format!("this needs `{flag}`, since there is no terminal to ask at"));
-        return Err(Failure::cannot_run(
-            finding.note(format!("the question is: {question}")).help(format!("if the answer is yes, pass `{flag}`")),
-        ));
+/// Asks each question at the terminal. Without one, the failure names the flags that stand for a yes.
+fn ask(printer: &Printer, questions: &[(String, &str)]) -> Result<(), Failure> {
+    if !(questions.is_empty() || std::io::stdin().is_terminal() && std::io::stderr().is_terminal()) {
+        let flags = quoted_list(questions.iter().map(|(_, flag)| flag));
+        let mut finding = CONSENT_NEEDED.error(format!("this needs {flags}, since there is no terminal to ask at"));
+        finding.notes.extend(questions.iter().map(|(question, _)| format!("the question is: {question}")));
+        return Err(Failure::cannot_run(finding.help(format!("if the answer is yes, pass {flags}"))));
     }
-    match block_in_place(|| printer.prompt(&format!("{question} [y/N] "))).trim().to_lowercase().as_str() {
-        "y" | "yes" => Ok(()),
-        _ => Err(Failure::cannot_run(CONSENT_NEEDED.error("cancelled, since the answer was not yes"))),
-    }
+    questions.iter().try_for_each(|(question, _)| {
+        match block_in_place(|| printer.prompt(&format!("{question} [y/N] "))).trim().to_lowercase().as_str() {
+            "y" | "yes" => Ok(()),
+            _ => Err(Failure::cannot_run(CONSENT_NEEDED.error("cancelled, since the answer was not yes"))),
+        }
+    })
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -72,13 +74,19 @@ impl Consent {
         if removes || keeps || disrupts {
             printer.event("planned", removal::shape(plan));
         }
+        let mut questions = Vec::new();
         if removes && !self.to_delete {
-            ask(printer, &format!("Delete these from {cluster}?"), "--yes")?;
+            questions.push((format!("Delete these from {cluster}?"), "--yes"));
         }
         // Whoever deletes a stack means to stop what runs on it.
         if disrupts && !plan.options.deletes && !self.to_disrupt {
-            ask(printer, &format!("Evict these workloads on {cluster}?"), "--allow-disruption")?;
+            questions.push((format!("Evict these workloads on {cluster}?"), "--allow-disruption"));
         }
-        Ok(())
+        ask(printer, &questions)
+    }
+
+    pub(crate) fn obtain_for_nodes(&self, removals: usize, printer: &Printer) -> Result<(), Failure> {
+        let question = format!("Take {} off OpenCHAMI's boot list?", count(removals, "node"));
+        if removals == 0 || self.to_delete { Ok(()) } else { ask(printer, &[(question, "--yes")]) }
     }
 }

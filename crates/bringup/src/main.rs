@@ -15,6 +15,8 @@ mod provision;
 mod report;
 mod rollback;
 mod rules;
+mod standalone;
+mod survey;
 mod verification;
 
 use std::process::ExitCode;

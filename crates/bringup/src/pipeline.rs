@@ -7,7 +7,7 @@ use bringup_cluster::{Cluster, Driver, Handoff, Timeouts};
 use bringup_external::{External, Outputs};
 use bringup_model::{Finding, Severity};
 use bringup_plan::Plan;
-use bringup_run::{Event, Goal, Input, Replan, Reply, Summary, Ticket};
+use bringup_run::{Event, Input, Replan, Reply, Summary, Ticket};
 use bringup_stack::LoadError;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
@@ -45,7 +45,7 @@ pub(crate) struct Ending {
     pub(crate) exit: Option<Exit>,
 }
 
-/// The work on a component that is no Kubernetes object has ended. A removal has no outputs.
+/// The work on a component that is no Kubernetes object has ended. It has no outputs if there was nothing to do.
 type Worked = (Ticket, String, Result<Option<Outputs>, LoadError>);
 
 impl Pipeline<'_> {
@@ -109,10 +109,10 @@ async fn drive(
                 Err(failure) if failure.exit != Exit::Failed => return Err(failure),
                 plan => driver.feed(Input::Replanned(plan.map_err(|failure| failure.findings))),
             },
-            Handoff::External { ticket, component, goal, timeout } => {
+            Handoff::External { ticket, component, timeout } => {
                 let (external, printer) = (stages.external(&component), printer.clone());
                 externals.spawn(async move {
-                    let result = async { work_on(external?, &component, goal, timeout, &printer).await }.await;
+                    let result = async { work_on(external?, &component, timeout, &printer).await }.await;
                     (ticket, component, result)
                 });
             }
@@ -123,17 +123,13 @@ async fn drive(
 pub(crate) async fn work_on(
     external: Option<Box<dyn External>>,
     component: &str,
-    goal: Goal,
     timeout: Duration,
     printer: &Printer,
 ) -> Result<Option<Outputs>, LoadError> {
     let (printer, component) = (printer.clone(), component.to_owned());
     let on_progress = move |line: &str| printer.say(&format!("{component}: {line}"));
-    match (external, goal) {
-        (Some(it), Goal::Present) => bringup_external::bring_about(&*it, timeout, &on_progress).await.map(Some),
-        (Some(it), Goal::Absent) => bringup_external::remove(&*it, timeout).await.map(|()| None),
-        (None, _) => Ok(None),
-    }
+    let Some(external) = external else { return Ok(None) };
+    bringup_external::run(&*external, timeout, Arc::new(on_progress)).await.map(Some)
 }
 
 /// Drops the work at Ctrl-C, or when a CI system cancels the job.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use bringup_check as check;
 use bringup_check::{Answers, Purpose};
 use bringup_cluster::{Access, Cluster};
-use bringup_external::External;
+use bringup_external::{External, Orders};
 use bringup_knowledge::Knowledge;
 use bringup_model::gitops::Controller;
 use bringup_model::{Finding, Stack, Version, did_you_mean, quoted_list};
@@ -18,6 +18,8 @@ use tokio::task::block_in_place;
 use crate::arguments::{ClusterFlags, InputFlags, OfflineFlags};
 use crate::failure::Failure;
 use crate::output::Printer;
+use crate::provision::withholds_cluster;
+use crate::standalone::Reliance;
 
 /// What a stack is planned for.
 #[derive(Clone)]
@@ -29,19 +31,24 @@ pub(crate) enum Site {
 impl Site {
     /// The cluster, if there is a kubeconfig and no flag says otherwise.
     pub(crate) async fn choose(cluster: &ClusterFlags, offline: &OfflineFlags) -> Result<Self, Failure> {
-        let OfflineFlags { offline, target, kube_version, snapshot } = offline.clone();
+        let OfflineFlags { target, kube_version, snapshot, .. } = offline.clone();
         if let Some(file) = snapshot {
             return Ok(Self::Offline(crate::commands::snapshot::read(&file)?));
         }
         let access = cluster.access();
-        let found =
-            if offline || target.is_some() || kube_version.is_some() { None } else { Cluster::find(&access).await? };
+        let found = if offline.is_asked() { None } else { Cluster::find(&access).await? };
         found.map_or_else(|| Self::fresh(target, kube_version), |cluster| Ok(Self::Live { cluster, access }))
     }
 
-    /// As [`Site::choose`], but a stack whose kubeconfig comes from a playbook doesn't use the usual one.
-    pub(crate) async fn of(sources: &Sources, cluster: &ClusterFlags, offline: &OfflineFlags) -> Result<Self, Failure> {
-        let is_withheld = crate::provision::withholds_cluster(sources, &cluster.access());
+    /// As [`Site::choose`], but the usual kubeconfig isn't used for nodes alone, or where a playbook is to give one.
+    pub(crate) async fn of(
+        sources: &Sources,
+        only: &[String],
+        cluster: &ClusterFlags,
+        offline: &OfflineFlags,
+    ) -> Result<Self, Failure> {
+        let access = cluster.access();
+        let is_withheld = withholds_cluster(sources, &access) || Reliance::of(sources, only, &access) == Reliance::None;
         Self::choose(cluster, &OfflineFlags { offline: offline.offline || is_withheld, ..offline.clone() }).await
     }
 
@@ -83,12 +90,14 @@ impl Site {
     }
 }
 
-pub(crate) type ExternalOf = fn(&mut Loader, &str) -> Result<Option<Box<dyn External>>, LoadError>;
+pub(crate) type ExternalOf = fn(&mut Loader, &str, &Orders) -> Result<Option<Box<dyn External>>, LoadError>;
 
 /// The inputs, opened but not rendered.
 pub(crate) struct Sources {
     pub(crate) loader: Loader,
     pub(crate) tools: Tools,
+    /// For the components that are no Kubernetes objects.
+    pub(crate) orders: Orders,
     namespace: Option<String>,
     printer: Printer,
 }
@@ -116,7 +125,13 @@ impl Sources {
         let loader = block_in_place(|| Loader::open(inputs, &tools))?;
         printer.mask(loader.secrets());
         printer.learn_declarations(loader.declarations());
-        Ok(Self { loader, tools, namespace: flags.namespace.clone(), printer: printer.clone() })
+        Ok(Self {
+            loader,
+            tools,
+            orders: Orders::default(),
+            namespace: flags.namespace.clone(),
+            printer: printer.clone(),
+        })
     }
 
     pub(crate) async fn draft(&mut self, site: &Site) -> Result<Draft, Failure> {
@@ -180,7 +195,7 @@ impl Sources {
 
     /// A component that is no Kubernetes object, as this function makes it.
     pub(crate) fn external(&mut self, component: &str, of: ExternalOf) -> Result<Option<Box<dyn External>>, LoadError> {
-        let external = block_in_place(|| of(&mut self.loader, component));
+        let external = block_in_place(|| of(&mut self.loader, component, &self.orders));
         self.printer.mask(self.loader.secrets());
         external
     }

@@ -2,19 +2,17 @@
 
 use bringup_cluster::Access;
 use bringup_cluster::rules::no_cluster::NO_CLUSTER;
-use bringup_model::{Component, Deferral, Stack};
-use bringup_plan::Facts;
-use bringup_run::Goal;
+use bringup_model::Component;
 use bringup_stack::Playbook;
 use bringup_stack::rules::invalid_stack_file::INVALID_STACK_FILE;
 
 use crate::arguments::{InstallFlags, PlanFlags};
-use crate::failure::{Failure, fails};
+use crate::failure::Failure;
 use crate::output::Printer;
-use crate::pipeline::{interruptible, work_on};
-use crate::prepare::{Site, Sources};
+use crate::prepare::Sources;
+use crate::standalone::{check_offline, run_one, with_needs};
 
-fn suppliers(sources: &Sources) -> impl Iterator<Item = (&str, &Playbook)> {
+pub(crate) fn suppliers(sources: &Sources) -> impl Iterator<Item = (&str, &Playbook)> {
     sources.loader.playbooks().filter(|(_, playbook)| playbook.kubeconfig.is_some())
 }
 
@@ -53,19 +51,16 @@ pub(crate) async fn access(
     let Some((supplier, span)) = all.first().filter(|(name, _)| only.is_empty() || only.contains(name)) else {
         return require_named_cluster(sources, &asked).map(|()| asked);
     };
-    let site = Site::Offline(Facts::assumed(None, None));
-    let plan = sources.draft(&site).await?.check(&site, planning.options()).await?;
-    if fails(&plan.findings, planning.threshold()) {
-        return Err(Failure::of_input(plan.findings.clone()));
+    let plan = check_offline(sources, planning).await?;
+    let order = with_needs(&plan.stack.components, &[supplier]);
+    for Component { name, needs, .. } in &order {
+        if let Some(need) = needs.iter().find(|need| order.iter().any(|it| it.name == need.value && !it.is_external)) {
+            let message = format!("`{name}` must run before there is a cluster, so it can't need `{}`", need.value);
+            return Err(Failure::of_input(vec![INVALID_STACK_FILE.error(message).label(need.span.clone(), "")]));
+        }
     }
-    let mut order = Vec::new();
-    add_with_needs(&plan.stack, supplier, &mut Vec::new(), &mut order)?;
-    for Component { name, timeout, .. } in order {
-        let (playbook, timeout) =
-            (sources.external(name, bringup_external::of_component)?, timeout.unwrap_or(installing.timeouts().step));
-        let outputs =
-            interruptible(async { Ok(work_on(playbook, name, Goal::Present, timeout, printer).await?) }).await?;
-        sources.loader.supply_outputs(name, outputs.unwrap_or_default())?;
+    for component in order {
+        run_one(sources, component, installing.timeouts().step, printer).await?;
     }
     let Some(kubeconfig) = sources.loader.kubeconfig() else {
         let finding = NO_CLUSTER.error(format!("the playbook `{supplier}` gave no path as its kubeconfig"));
@@ -74,25 +69,4 @@ pub(crate) async fn access(
         ]));
     };
     Ok(Access { kubeconfig: Some(kubeconfig.into()), ..asked })
-}
-
-fn add_with_needs<'a>(
-    stack: &'a Stack,
-    name: &'a str,
-    seen: &mut Vec<&'a str>,
-    order: &mut Vec<&'a Component>,
-) -> Result<(), Failure> {
-    let find = |name: &str| stack.components.iter().find(|component| component.name == name);
-    let is_playbook = |component: &Component| component.deferral.as_ref().is_some_and(Deferral::is_external);
-    let Some(component) = find(name).filter(|_| !seen.contains(&name)) else { return Ok(()) };
-    seen.push(name);
-    for need in &component.needs {
-        if find(&need.value).is_some_and(|needed| !is_playbook(needed)) {
-            let message = format!("`{name}` must run before there is a cluster, so it can't need `{}`", need.value);
-            return Err(Failure::of_input(vec![INVALID_STACK_FILE.error(message).label(need.span.clone(), "")]));
-        }
-        add_with_needs(stack, &need.value, seen, order)?;
-    }
-    order.push(component);
-    Ok(())
 }

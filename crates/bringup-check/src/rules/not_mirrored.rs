@@ -1,4 +1,6 @@
+use bringup_model::Finding;
 use bringup_model::image::is_in_mirror;
+use bringup_plan::Plan;
 use bringup_plan::images::ImageUse;
 
 use super::Check;
@@ -22,9 +24,13 @@ bringup_model::rule! {
 pub(super) static CHECK: Check = Check::new(check);
 
 fn check(forecast: &Forecast, findings: &mut Findings) {
-    let (plan, mirror) = (forecast.plan, &forecast.plan.stack.image_mirror);
+    find(forecast.plan).into_iter().for_each(|finding| findings.add(finding));
+}
+
+pub fn find(plan: &Plan) -> Vec<Finding> {
+    let mirror = &plan.stack.image_mirror;
     if mirror.is_empty() {
-        return;
+        return Vec::new();
     }
     let pulled = plan.images().into_iter().filter_map(|(image, uses)| {
         let place = uses.into_iter().find(|place| super::missing_image::is_pulled(&image, place))?;
@@ -32,12 +38,12 @@ fn check(forecast: &Forecast, findings: &mut Findings) {
     });
     let mut all = plan.mentioned_images();
     all.extend(pulled);
-    for (image, ImageUse { item, path, .. }) in all.into_iter().filter(|(image, _)| !is_in_mirror(mirror, image)) {
+    let report = |(image, ImageUse { item, path, .. }): (String, ImageUse)| {
         let help = match bringup_model::image::mirrored(mirror, &image) {
             Some(name) => format!("make it `{name}` in the chart's values or by a patch"),
             None => "add its registry to `imageMirror`".to_owned(),
         };
-        findings
-            .add(NOT_MIRRORED.warning(format!("the image `{image}` is not mirrored")).at(item, &path, "").help(help));
-    }
+        NOT_MIRRORED.warning(format!("the image `{image}` is not mirrored")).at(item, &path, "").help(help)
+    };
+    all.into_iter().filter(|(image, _)| !is_in_mirror(mirror, image)).map(report).collect()
 }

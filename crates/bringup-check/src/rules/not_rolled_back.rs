@@ -17,8 +17,8 @@ bringup_model::rule! {
     pub NOT_ROLLED_BACK = "not-rolled-back"
 }
 
-pub fn playbook(name: &str) -> Finding {
-    NOT_ROLLED_BACK.warning(format!("what the playbook `{name}` has done since is not undone"))
+pub fn external(name: &str) -> Finding {
+    NOT_ROLLED_BACK.warning(format!("what `{name}` has done outside the cluster since then is not undone"))
 }
 
 /// Changes the objects of an earlier revision so that they take nothing from the live ones that can't be given back.

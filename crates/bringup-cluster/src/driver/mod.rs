@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use bringup_model::{ApiError, Fault, kinds};
 use bringup_plan::Plan;
-use bringup_run::{Effect, Engine, Event, Goal, Input, Observation, Replan, Request, Settings, Summary, Ticket};
+use bringup_run::{Effect, Engine, Event, Input, Observation, Replan, Request, Settings, Summary, Ticket};
 use jiff::Timestamp;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until, timeout};
@@ -41,7 +41,7 @@ pub struct Timeouts {
 #[derive(Debug)]
 pub enum Handoff {
     Replan(Replan),
-    External { ticket: Ticket, component: String, goal: Goal, timeout: Duration },
+    External { ticket: Ticket, component: String, timeout: Duration },
     End,
 }
 

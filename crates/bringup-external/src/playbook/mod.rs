@@ -7,15 +7,15 @@ use std::io;
 use std::path::{Path, absolute};
 use std::process::{Command, ExitStatus, Stdio};
 
+use bringup_model::preview::Preview;
 use bringup_model::{Finding, Json, Source, Span, quoted_list};
 use bringup_stack::rules::{playbook_failed::PLAYBOOK_FAILED, tool_unavailable::TOOL_UNAVAILABLE};
 use bringup_stack::{LoadError, Playbook};
 use bringup_tools::janitor;
-use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, BufReader};
 
 use self::transcript::{TaskFailure, Transcript};
-use crate::{Comparison, External, OnProgress, Outputs, Task};
+use crate::{External, OnProgress, Outputs, Task};
 
 const PROGRAM: &str = "ansible-playbook";
 const ERROR_LINES_SHOWN: usize = 12;
@@ -34,22 +34,13 @@ const SETTINGS: [(&str, &str); 11] = [
     ("ANSIBLE_VERBOSITY", "0"),
 ];
 
-/// Only running a playbook shows what it would change, and it has no reverse.
 impl External for Playbook {
-    fn observe(&self) -> Task<'_, Value> {
-        Box::pin(async { Ok(Value::Null) })
+    fn preview(&self, _: bool) -> Task<'_, Option<Preview>> {
+        Box::pin(async { Ok(None) })
     }
 
-    fn compare(&self, _: &Value) -> Comparison {
-        Comparison::Differs
-    }
-
-    fn apply<'a>(&'a self, _: &'a Value, on_progress: &'a OnProgress) -> Task<'a, Outputs> {
-        Box::pin(run(self, on_progress))
-    }
-
-    fn delete<'a>(&'a self, _: &'a Value) -> Task<'a, ()> {
-        Box::pin(async { Ok(()) })
+    fn run(&self, on_progress: OnProgress) -> Task<'_, Outputs> {
+        Box::pin(async move { run(self, &on_progress).await })
     }
 
     fn timed_out(&self, after: &str) -> Finding {
@@ -87,7 +78,7 @@ async fn execute(playbook: &Playbook, on_task: &OnProgress) -> io::Result<(ExitS
     let settings = path.parent().and_then(bringup_ansible::config_file);
     let mut command = Command::new(PROGRAM);
     command.arg(&path).arg(format!("--extra-vars=@{}", inputs.display()));
-    for inventory in &playbook.inventories {
+    for inventory in playbook.inventories(folder.path())? {
         command.arg("--inventory").arg(absolute(inventory)?);
     }
     command.current_dir(settings.as_ref().unwrap_or(&path).parent().unwrap_or(Path::new("."))).envs(SETTINGS);

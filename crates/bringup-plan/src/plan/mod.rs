@@ -217,7 +217,8 @@ impl PlanData {
 
     /// A playbook runs each time, and nobody knows beforehand what it will do.
     pub fn may_change_anything(&self) -> bool {
-        !self.changed_components().is_empty() || self.components().any(|(_, component)| component.is_external)
+        let acts = |it: &Component| it.is_external && it.preview.as_ref().is_none_or(|preview| preview.writes > 0);
+        !self.changed_components().is_empty() || self.components().any(|(_, component)| acts(component))
     }
 
     pub fn has_errors(&self) -> bool {

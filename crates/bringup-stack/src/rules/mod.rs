@@ -4,6 +4,7 @@ pub mod ambiguous_number;
 pub mod cannot_vendor;
 pub mod chart_unavailable;
 pub mod conflicting_variable;
+pub mod consent_needed;
 pub(crate) mod digest_mismatch;
 pub mod encrypted_input;
 pub mod ignored_key;

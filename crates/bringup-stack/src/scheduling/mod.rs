@@ -60,8 +60,8 @@ impl Scheduling {
         })
     }
 
-    pub(crate) fn drop_mirror(&mut self) {
-        self.mirror = Mirror::default();
+    pub(crate) fn set_mirror(&mut self, rules: &[(String, String)]) {
+        self.mirror = Mirror(rules.to_vec());
     }
 
     pub(crate) fn image_mirror(&self) -> Vec<(String, String)> {

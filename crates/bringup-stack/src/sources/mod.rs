@@ -7,16 +7,18 @@ pub(crate) mod go_template;
 pub(crate) mod helm;
 pub(crate) mod kustomize;
 mod manifests;
+pub(crate) mod nodes;
 mod operator;
 mod payload;
 pub(crate) mod playbook;
 
 use bringup_model::rules::invalid_object::INVALID_OBJECT;
-use bringup_model::{Fault, Finding, Hook, Json, Object, Role};
+use bringup_model::{Deferral, Fault, Finding, Hook, Json, Object, Role};
 
 use self::helm::HelmSpec;
 use self::kustomize::Overlay;
 pub(crate) use self::manifests::Manifest;
+use self::nodes::NodesSpec;
 use self::payload::Payload;
 use self::playbook::Playbook;
 use crate::LoadError;
@@ -35,6 +37,7 @@ pub(crate) enum SourceSpec {
     Operator(Box<Object>),
     Payload(Box<Payload>),
     Playbook(Playbook),
+    Nodes(Box<NodesSpec>),
 }
 
 /// What a source gave.
@@ -49,7 +52,7 @@ pub(crate) struct Made {
 }
 
 impl SourceSpec {
-    pub(crate) const KEYS: &[&str] = &["helm", "manifests", "kustomize", "operator", "payload", "ansible"];
+    pub(crate) const KEYS: &[&str] = &["helm", "manifests", "kustomize", "operator", "payload", "ansible", "openchami"];
 
     pub(crate) fn read(field: Field<'_>, component: &str) -> Option<Self> {
         Some(match field.key {
@@ -58,8 +61,18 @@ impl SourceSpec {
             "kustomize" => Self::Kustomize(field.place()?),
             "operator" => Self::Operator(operator::subscription(field)?.into()),
             "payload" => Self::Payload(Payload::read(field)?.into()),
+            "openchami" => Self::Nodes(NodesSpec::read(field)?.into()),
             _ => Self::Playbook(Playbook::read(field)?),
         })
+    }
+
+    /// Set if it makes no Kubernetes objects.
+    pub(crate) fn external(&self) -> Option<Deferral> {
+        match self {
+            Self::Playbook(_) => Some(Deferral::Playbook),
+            Self::Nodes(_) => Some(Deferral::Nodes),
+            _ => None,
+        }
     }
 
     /// Does all that needs the variables, so that the rest can run on any thread.
@@ -86,6 +99,7 @@ impl SourceSpec {
             Self::Operator(subscription) => Ok(Made { objects: vec![(**subscription).clone()], ..Made::default() }),
             Self::Payload(payload) => payload.make(),
             Self::Playbook(playbook) => Ok(Made { findings: playbook.check()?, ..Made::default() }),
+            Self::Nodes(nodes) => Ok(Made { findings: nodes.load()?.warnings, ..Made::default() }),
         }
     }
 
@@ -95,7 +109,7 @@ impl SourceSpec {
             Self::Helm(chart) => chart.obtain(services).map(drop),
             Self::Manifests(files) => manifests::fetch(files, services),
             Self::Kustomize(folder) => kustomize::Tree::of(folder).fetch_charts(services).map(drop),
-            Self::Overlay(_) | Self::Operator(_) | Self::Payload(_) | Self::Playbook(_) => Ok(()),
+            Self::Overlay(_) | Self::Operator(_) | Self::Payload(_) | Self::Playbook(_) | Self::Nodes(_) => Ok(()),
         }
     }
 
@@ -109,6 +123,7 @@ impl SourceSpec {
             Self::Operator(_) => Vec::new(),
             Self::Payload(payload) => vec![payload.folder.clone()],
             Self::Playbook(playbook) => playbook.files()?,
+            Self::Nodes(nodes) => nodes.files(),
         })
     }
 }

@@ -23,6 +23,7 @@ pub(super) const KEYS: &[&str] = &[
     "operator",
     "payload",
     "ansible",
+    "openchami",
     "enabled",
     "needs",
     "vars",
@@ -101,6 +102,9 @@ impl Spec {
         let reader = Reader::new(source);
         let spec = Self::read(reader.field("components", &node), names);
         variables.findings.extend(reader.take_findings().into_iter().map(|finding| finding.in_component(name)));
+        // A token is a secret, whether or not its variable says so.
+        let token = child(reader.field("components", &node), "openchami").and_then(|nodes| child(nodes, "token"));
+        token.and_then(|it| it.node.as_str()).inspect(|token| variables.secrets.add(token.trim()));
         Some(Self { trace, entry: Some((Arc::clone(source), entry)), ..spec? })
     }
 
@@ -131,8 +135,10 @@ impl Spec {
         };
         let patches = record.items("patches").filter_map(Patch::read).collect();
         let source = SourceSpec::read(record.one_of(SourceSpec::KEYS)?, &header.name)?;
-        if let (SourceSpec::Playbook(_), Some(patches)) = (&source, record.get("patches")) {
-            return patches.refuse("a playbook has no objects to patch");
+        match (&source, record.get("patches")) {
+            (SourceSpec::Playbook(_), Some(patches)) => return patches.refuse("a playbook has no objects to patch"),
+            (SourceSpec::Nodes(_), Some(patches)) => return patches.refuse("nodes have no objects to patch"),
+            _ => {}
         }
         let provided_apis = provided_apis.into_iter().flatten().collect();
         Some(Self { header, patches, provided_apis, ..Self::new(String::new(), source) })

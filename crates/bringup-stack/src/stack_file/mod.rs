@@ -11,14 +11,17 @@ use std::sync::Arc;
 
 use bringup_model::yaml::{self, Content, Dialect, Node};
 use bringup_model::{Fault, Finding, Source, Stack};
+use bringup_openchami::Fleet;
 
 pub(crate) use self::component::Spec;
 use crate::LoadError;
+use crate::Nodes;
 use crate::error::suggest;
 use crate::field::{Field, Reader, Record};
 use crate::files::Place;
 use crate::rules::invalid_stack_file::INVALID_STACK_FILE;
 use crate::scheduling::Scheduling;
+use crate::sources::SourceSpec;
 use crate::variables::{Layer, Trace, Variables, skip_expressions};
 
 const KEYS: &[&str] = &[
@@ -97,6 +100,15 @@ impl StackFile {
         let mut file = Self::read_settings(own.chain(overriding).collect(), &names, variables);
         file.settings.environments = environments::names(&top);
         file.components = component::read_all(&components, variables);
+        for spec in &file.components {
+            // A mapping file's faults are reported when its component is made.
+            if let SourceSpec::Nodes(nodes) = &spec.source
+                && let Ok(Nodes { fleet, .. }) = nodes.load()
+            {
+                let outputs = Fleet::OUTPUTS.into_iter().zip(fleet.outputs());
+                outputs.for_each(|(key, value)| variables.supply(&spec.header.name, key, value));
+            }
+        }
         file.files.extend(files.iter().map(|file| file.place.clone()));
         variables.findings.extend(files.iter().flat_map(|file| file.reader.take_findings()));
         Ok(file)
@@ -184,6 +196,9 @@ fn declare<'a>(top: &Record<'a>, variables: &mut Variables) -> Vec<(String, Fiel
             if let Some(key) = output.node.as_str() {
                 variables.promise(&name, key, output.span());
             }
+        }
+        if let Some(nodes) = child(component, "openchami") {
+            Fleet::OUTPUTS.into_iter().for_each(|key| variables.promise(&name, key, nodes.key_span()));
         }
         components.push((name, component));
     }

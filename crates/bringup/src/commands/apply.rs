@@ -1,4 +1,3 @@
-use bringup_cluster::Cluster;
 use clap::Args;
 
 use crate::arguments::{ClusterFlags, InputFlags, InstallFlags, PlanFlags};
@@ -7,6 +6,8 @@ use crate::install::{Install, Reach, Subject};
 use crate::output::{OutputFlag, Printer};
 use crate::prepare::{Site, Sources};
 use crate::rollback::{Retreat, Scope};
+use crate::standalone::{self, Reliance};
+use crate::survey::Survey;
 use crate::verification::VerifyFlags;
 
 /// Checks, then installs or upgrades, and waits until all is really ready
@@ -38,24 +39,24 @@ pub(crate) struct Apply {
 impl Apply {
     pub(super) async fn run(self, printer: &Printer) -> Result<(), Failure> {
         let mut sources = Sources::open(&self.input, printer)?;
-        let access =
-            crate::provision::access(&mut sources, &self.planning, &self.installing, self.cluster.access(), printer)
-                .await?;
-        let cluster = Cluster::connect(&access).await?;
-        cluster.verify_pin(sources.loader.cluster_pin()).await?;
-        let site = Site::Live { cluster: cluster.clone(), access };
         let (installing, threshold, mut consent) =
             (&self.installing, self.planning.threshold(), self.installing.consent());
-        let subject = Subject::Files(&mut sources, Reach::Beyond(bringup_external::of_component));
-        let install = Install {
-            subject,
-            site: &site,
-            options: self.planning.options(),
-            threshold,
-            installing,
-            consent: &mut consent,
-            printer,
+        let (options, asked) = (self.planning.options(), self.cluster.access());
+        Survey::take(&mut sources, &options, false).await?.approve(&mut sources, threshold, &consent, printer)?;
+        let reliance = if self.verify { Reliance::Full } else { Reliance::of(&sources, &options.only, &asked) };
+        let access = match reliance {
+            Reliance::Full => {
+                crate::provision::access(&mut sources, &self.planning, installing, asked, printer).await?
+            }
+            _ => asked,
         };
+        let Some(cluster) = reliance.connect(&access).await? else {
+            return self.run_without_cluster(&mut sources, printer).await;
+        };
+        cluster.verify_pin(sources.loader.cluster_pin()).await?;
+        let site = Site::Live { cluster: cluster.clone(), access };
+        let subject = Subject::Files(&mut sources, Reach::Beyond(bringup_external::of_component));
+        let install = Install { subject, site: &site, options, threshold, installing, consent: &mut consent, printer };
         let (plan, ending) = Box::pin(install.run(&cluster)).await?;
         let scope = if self.rollback_on_failure { Scope::All } else { Scope::AtomicComponents };
         let retreat = Retreat { plan: &plan, ending: &ending, scope, site: &site, installing, printer };
@@ -65,5 +66,14 @@ impl Apply {
             VerifyFlags::default().run(sources.loader.settings(), &cluster, threshold, printer).await?;
         }
         Ok(())
+    }
+
+    async fn run_without_cluster(&self, sources: &mut Sources, printer: &Printer) -> Result<(), Failure> {
+        let plan = standalone::check_offline(sources, &self.planning).await?;
+        plan.findings.iter().for_each(|finding| printer.aside(finding));
+        let names: Vec<_> = plan.components().map(|(_, component)| component.name.as_str()).collect();
+        let mut order = standalone::with_needs(&plan.stack.components, &names);
+        order.retain(|component| names.contains(&component.name.as_str()));
+        standalone::run(sources, &order, self.installing.timeouts().step, printer).await
     }
 }

@@ -13,6 +13,7 @@ use crate::failure::{Exit, Failure, verdict};
 use crate::output::{Format, Printer};
 use crate::playbooks::{self, PlaybookFlags};
 use crate::prepare::{Site, graded};
+use crate::survey::Survey;
 
 /// Predicts what would fail, and stores nothing
 #[derive(Args)]
@@ -112,9 +113,12 @@ impl Check {
     async fn judge(&self, input: &InputFlags, printer: &Printer) -> Result<Vec<Finding>, Failure> {
         let mut sources = self.deployer.open(input, printer)?;
         let offline = OfflineFlags { offline: self.offline.offline || self.all_envs, ..self.offline.clone() };
-        let site = Site::of(&sources, &self.cluster, &offline).await?;
+        let options = self.planning.options();
+        let site = Site::of(&sources, &options.only, &self.cluster, &offline).await?;
         let draft = sources.draft(&site).await?;
-        let (plan, mut findings) = self.deployer.judge(draft, &site, self.planning.options()).await?;
+        let survey = if offline.is_asked() { None } else { Some(Survey::take(&mut sources, &options, false).await?) };
+        let (plan, mut findings) = self.deployer.judge(draft, &site, options).await?;
+        findings.extend(survey.iter().flat_map(Survey::findings));
         if self.images {
             let pulls = Pulls::of(&plan);
             let lookups = block_in_place(|| registry::look_up(&Vec::from_iter(pulls.names())));

@@ -67,7 +67,7 @@ fn row(revision: &Revision, before: &Revision) -> [String; 6] {
     let mut summary = changed.iter().take(NAMED).map(change).chain(more).collect::<Vec<_>>().join(", ");
     let unready: Vec<_> = revision.components.iter().filter(|(_, it)| !it.ready).map(|(name, _)| name).collect();
     if !unready.is_empty() && revision.status != Status::Unfinished {
-        summary = format!("{summary} ({} not ready)", quoted_list(unready));
+        summary = format!("{summary} ({} didn't become ready)", quoted_list(unready));
     }
     let (began, user) = (revision.began.clone(), revision.user.clone());
     [revision.number.to_string(), began, user, word(json!(revision.status)), action, summary.trim_start().to_owned()]

@@ -80,7 +80,7 @@ impl Command {
             Self::Rollback(command) => Box::pin(command.run(printer)).await,
             Self::Lock(command) => command.run(printer),
             Self::Vendor(command) => Box::pin(command.run(printer)).await,
-            Self::Delete(command) => command.run(printer).await,
+            Self::Delete(command) => Box::pin(command.run(printer)).await,
             Self::Verify(command) => command.run(printer).await,
             Self::Why(command) => command.run(printer).await,
             Self::Render(command) => command.run(printer).await,

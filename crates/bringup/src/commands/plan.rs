@@ -6,6 +6,7 @@ use crate::deployer::DeployerFlags;
 use crate::failure::{Exit, Failure, verdict};
 use crate::output::{Detail, Drawing, Format, Printer};
 use crate::prepare::{Site, graded};
+use crate::survey::Survey;
 
 /// Shows what would change, in what order, and why
 #[derive(Args)]
@@ -72,8 +73,13 @@ impl Plan {
             return Err(Failure::cannot_run(finding.help("`check --for` takes the other deployers")));
         }
         let mut sources = self.deployer.open(&self.input, printer)?;
-        let site = Site::of(&sources, &self.cluster, &self.offline).await?;
-        let (plan, findings) = self.deployer.judge(sources.draft(&site).await?, &site, self.planning.options()).await?;
+        let options = self.planning.options();
+        let site = Site::of(&sources, &options.only, &self.cluster, &self.offline).await?;
+        let mut draft = sources.draft(&site).await?;
+        let survey = Survey::take(&mut sources, &options, self.offline.is_asked() || self.images).await?;
+        let of_nodes = survey.attach(&mut draft.stack);
+        let (plan, mut findings) = self.deployer.judge(draft, &site, options).await?;
+        findings.extend(of_nodes);
         let plan = graded(plan, findings, self.deployer.purpose());
         match self.graph {
             Some(drawing) => printer.graph(&plan, drawing, self.objects),

@@ -193,6 +193,7 @@ fn leave_out_playbooks(stack: &mut Stack) {
     for component in &mut stack.components {
         let why = match component.deferral.take_if(|deferral| !matches!(deferral, Deferral::Lookup(_))) {
             Some(Deferral::Playbook) => "a rehearsal runs no playbook",
+            Some(Deferral::Nodes) => "a rehearsal registers no nodes",
             Some(_) => "it reads a playbook's outputs",
             None => continue,
         };

@@ -2,7 +2,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::PathBuf;
 
-use bringup_check::rules::missing_image::Pulls;
+use bringup_check::rules::{missing_image::Pulls, not_mirrored};
 use bringup_export::File;
 use bringup_model::image::{ANY_REGISTRY, in_full, is_in_mirror, mirrored};
 use bringup_model::{Finding, Severity, count, quoted_list};
@@ -124,12 +124,18 @@ impl Vendor {
         let mut sources = Sources::open_with(input, Secrecy::IfAvailable, printer)?;
         let mut rules = sources.loader.settings().image_mirror.clone();
         rules.extend(self.mirror.iter().map(|mirror| (ANY_REGISTRY.to_owned(), mirror.clone())));
-        sources.loader.drop_mirror();
         let site = match &self.snapshot {
             Some(file) => Site::Offline(super::snapshot::read(file)?),
             None => Site::fresh(None, None)?,
         };
-        let plan = sources.draft(&site).await?.plan(Options { adopt: true, ..Options::default() });
+        let options = Options { adopt: true, ..Options::default() };
+        // What the site's own check would say, while there is still a network to do something about it.
+        sources.loader.set_mirror(&rules);
+        let as_at_site = sources.draft(&site).await?.plan(options.clone());
+        let is_allowed = |finding: &Finding| as_at_site.stack.allow.iter().any(|it| it.value.covers(finding));
+        findings.extend(not_mirrored::find(&as_at_site).into_iter().filter(|it| !is_allowed(it)));
+        sources.loader.set_mirror(&[]);
+        let plan = sources.draft(&site).await?.plan(options);
         let (pulls, mentioned) = (Pulls::of(&plan), plan.mentioned_images());
         let names = pulls.names().into_iter().chain(mentioned.keys().map(String::as_str));
         let pairs: Vec<_> =

@@ -34,7 +34,7 @@ impl Restoration {
     ) -> Result<Self, Failure> {
         let mut stack = cluster.restore(history, target, &options.only).await?;
         (stack.name, stack.environment) = (Some(installation.stack.clone()), installation.environment.clone());
-        stack.findings.extend(history.playbooks_since(target).into_iter().map(|name| not_rolled_back::playbook(name)));
+        stack.findings.extend(history.playbooks_since(target).into_iter().map(|name| not_rolled_back::external(name)));
         if !target.is_good(&options.only) {
             stack.findings.push(NOT_ROLLED_BACK.warning(format!("revision {} never became ready", target.number)));
         }

@@ -148,8 +148,10 @@ fn sync_options_and_hooks_are_heeded() {
 async fn a_plan_shows_what_argo_cd_would_change_and_prune() {
     let sandbox = quick_sandbox().await;
     let project = Project::on(&sandbox);
-    let definition =
-        crd("Application").with("spec.group", "argoproj.io").with("metadata.name", "applications.argoproj.io").with("spec.versions[0].name", "v1alpha1");
+    let definition = crd("Application")
+        .with("spec.group", "argoproj.io")
+        .with("metadata.name", "applications.argoproj.io")
+        .with("spec.versions[0].name", "v1alpha1");
     project
         .manifests("cluster.yaml", &[definition, namespace("argocd"), namespace("team")])
         .run("apply -f cluster.yaml")

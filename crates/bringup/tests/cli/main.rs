@@ -41,6 +41,7 @@ mod limits;
 mod locking;
 mod manual;
 mod olm;
+mod openchami;
 mod order;
 mod payload;
 mod plan;

@@ -15,7 +15,7 @@ use crate::second_day::{find, quick_sandbox};
 
 const PLAY: &str = "- hosts: localhost\n  gather_facts: false\n  tasks:\n";
 
-fn run_with_ansible(project: &Project, arguments: &str) -> Ran {
+pub(crate) fn run_with_ansible(project: &Project, arguments: &str) -> Ran {
     let inherited = std::env::var_os("PATH").unwrap_or_default();
     let path = std::env::join_paths([programs()].into_iter().chain(std::env::split_paths(&inherited))).unwrap();
     project.command(arguments).env("PATH", path).env("LC_ALL", "C.UTF-8").output().unwrap().into()

@@ -5,7 +5,8 @@
 //! That cluster already has the objects of the file `cluster.yaml`, each with its `status`. It is shared, so objects
 //! outside a namespace need names of their own. `$VISITOR` is a kubeconfig without rights, and nothing listens on
 //! `$CLOSED_PORT`. `eventually 'COMMAND'` repeats a command until it succeeds. A script that names `ansible-playbook`
-//! finds it on `PATH`.
+//! finds it on `PATH`, and one that names `$OPENCHAMI` has those services there, for `$TOKEN`. They have got the requests
+//! of the file `requests.txt`, each a path and a body.
 //!
 //! To refresh the snapshots: `BRINGUP_BLESS=1 cargo test --test cli rules`. `BRINGUP_RULES=NAME,NAME` selects fixtures.
 
@@ -23,6 +24,7 @@ use serde_json::{Value, json};
 use tokio::net::TcpSocket;
 
 use crate::harness::{Project, sandbox};
+use crate::openchami::gateway::Gateway;
 use crate::real_ansible;
 
 const CLUSTER_FILE: &str = "cluster.yaml";
@@ -87,6 +89,15 @@ impl Fixture {
         let closed = TcpSocket::new_v4().unwrap();
         closed.bind((Ipv4Addr::LOCALHOST, 0).into()).unwrap();
         let own = [("PROGRAMS", programs), ("CLOSED_PORT", closed.local_addr().unwrap().port().to_string())];
+        let gateway = self.script.contains("$OPENCHAMI").then(Gateway::start);
+        let mut own = own.to_vec();
+        if let Some(gateway) = &gateway {
+            own.extend([("OPENCHAMI", gateway.url.clone()), ("TOKEN", gateway.token.clone())]);
+            let requests = self.files.iter().filter(|(path, _)| path == "requests.txt").flat_map(|(_, it)| it.lines());
+            for (path, body) in requests.filter_map(|line| line.split_once(' ')) {
+                gateway.call("POST", path, &serde_json::from_str(body).unwrap());
+            }
+        }
         let exports: Vec<_> = own.iter().chain(variables).map(|(name, value)| format!("{name}='{value}'")).collect();
         let script = format!("export {}\n{PRELUDE}\n{}", exports.join(" "), self.script);
         let ran = project.shell(&script, if self.cluster.is_some() { &[Tool::Kubectl] } else { &[] });

@@ -144,8 +144,8 @@ fn ciphertext_that_cannot_be_decrypted_is_never_installed() {
 #[test]
 fn text_about_sops_and_what_an_operator_decrypts_pass() {
     let project = project();
-    let manual =
-        config_map("manual").with("data.text", format!("It looks like this:\ntoken: {}\nsops: {{}}\n", CIPHERTEXT.replace("c2Vj", "b3Ro")));
+    let manual = config_map("manual")
+        .with("data.text", format!("It looks like this:\ntoken: {}\nsops: {{}}\n", CIPHERTEXT.replace("c2Vj", "b3Ro")));
     let custom: Value = object("isindir.github.com/v1alpha3", "SopsSecret", "a")
         .with("spec.token", CIPHERTEXT)
         .with("sops.mac", CIPHERTEXT);

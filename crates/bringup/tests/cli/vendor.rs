@@ -44,7 +44,9 @@ fn a_vendored_stack_renders_the_same_with_no_server_and_no_cache() {
     let before =
         project.run("render -f site --env prod").exits(0).stdout.replace("example.test/web", "mirror.test/web");
 
-    project.run("vendor -f site --out out --mirror mirror.test --programs --strict").exits(0);
+    let vendor = "vendor -f site --out out --mirror mirror.test --programs";
+    project.run(&format!("{vendor} --strict")).exits(1).says("the image `busybox:1.36` is not mirrored");
+    project.run(vendor).exits(0).never_says("cannot-vendor");
     let images =
         "docker.io/library/busybox:1.36 mirror.test/library/busybox:1.36\nexample.test/web:1 mirror.test/web:1\n";
     assert_eq!(fs::read_to_string(project.path("out/images.txt")).unwrap(), images);

@@ -63,9 +63,11 @@ pub(super) fn obtain(
         let what = format!("version `{}` of the chart `{}`", locked.value.version, request.name());
         let finding =
             digest_mismatch::report(&what, &found.digest, locked.span.clone()).label(wanted.place.cloned(), "");
-        return Err(finding
-            .help(format!("if you trust the new one, run `bringup lock --update {}`", request.name()))
-            .into());
+        let help = match lock.vendored(&vendor_name(&locked.value)) {
+            Some(_) => "the vendored copy is damaged or was changed; copy the folder again".to_owned(),
+            None => format!("if you trust the new one, run `bringup lock --update {}`", request.name()),
+        };
+        return Err(finding.help(help).into());
     }
     lock.note_download(vendor_name(&found), &archive);
     lock.used().pins.insert(request.clone(), found);

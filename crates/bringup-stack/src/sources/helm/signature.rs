@@ -106,5 +106,5 @@ fn verify(command: &mut Command) -> Result<(), LoadError> {
 
 fn refusal(cause: &str) -> LoadError {
     let finding = UNVERIFIED_SIGNATURE.error(format!("the chart is not signed as the stack requires: {cause}"));
-    finding.help("check `signed` against what the chart's publisher states").into()
+    finding.help("it has no signature, or one by another key; check `signed` against what its publisher states").into()
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::changes::{self, Entry, Planned};
 use super::diagram::{self, Arrow, Diagram, Node};
-use super::overview;
+use super::{nodes, overview};
 use crate::output::mask::Mask;
 use crate::output::shapes;
 
@@ -37,6 +37,7 @@ pub(super) fn of(plan: &Plan, mask: &Mask) -> Value {
     document["stack"] = json!(plan.stack.name);
     document["cluster"] = json!({"source": source, "platform": platform, "kubeVersion": plan.facts.kube_version});
     document["components"] = diagram.nodes.iter().enumerate().map(component).collect();
+    document["nodes"] = nodes::of(plan).map(|(component, preview)| nodes::shape(component, preview)).collect();
     document["changes"] = entries.iter().map(change).collect();
     (document["hasChanges"], document["images"]) = (plan.may_change_anything().into(), json!(plan.image_changes()));
     let mut removal = crate::output::removal::shape(plan);

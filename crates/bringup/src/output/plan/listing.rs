@@ -75,7 +75,12 @@ impl Listing<'_> {
                 unchanged += 1;
                 continue;
             }
-            out.push(format!("{name}: {}{}", changes::tally(own()), revision.unwrap_or_default()));
+            let tally = plan.stack.components[node.component].preview.as_ref().map(super::nodes::tally);
+            out.push(format!(
+                "{name}: {}{}",
+                tally.unwrap_or_else(|| changes::tally(own())),
+                revision.unwrap_or_default()
+            ));
             if changed.is_empty() {
                 continue;
             }

@@ -4,6 +4,7 @@ mod changes;
 mod diagram;
 mod document;
 mod listing;
+mod nodes;
 mod notation;
 mod overview;
 mod page;
@@ -37,7 +38,9 @@ impl Printer {
             return self.document(document::of(plan, &self.mask));
         }
         let entries = changes::of(plan);
-        let (mut sections, tally) = (overview::sections(plan, &entries, detail), changes::tally(&entries));
+        let of_objects = (!entries.is_empty() || nodes::of(plan).next().is_none()).then(|| changes::tally(&entries));
+        let tallies: Vec<_> = nodes::of(plan).map(|(_, preview)| nodes::tally(preview)).chain(of_objects).collect();
+        let (mut sections, tally) = (overview::sections(plan, &entries, detail), tallies.join("; "));
         let used = sections.iter().filter(|it| !it.lines.is_empty()).map(|it| it.lines.len() + 2).sum();
         let (heading, lines) = (wording::heading(plan), listing::of(plan, &entries, detail, used, &self.mask));
         if self.format == Format::Markdown {

@@ -6,8 +6,8 @@ use bringup_plan::Plan;
 use bringup_plan::images::ImageChange;
 use serde::Serialize;
 
-use super::Detail;
 use super::changes::{Entry, Planned};
+use super::{Detail, nodes};
 use crate::output::markdown::Section;
 
 /// Of images that replace no other. A first install has dozens.
@@ -29,11 +29,13 @@ pub(super) fn chart(plan: &Plan, component: usize) -> Option<ChartChange<'_>> {
 
 /// Nothing that is disrupted or destroyed is ever left out.
 pub(super) fn sections(plan: &Plan, entries: &[Entry], detail: Detail) -> Vec<Section> {
-    let playbooks = plan.components().filter(|(_, it)| it.is_external).map(|(_, it)| it.name.clone());
+    let playbooks =
+        plan.components().filter(|(_, it)| it.is_external && it.preview.is_none()).map(|(_, it)| it.name.clone());
     let disrupts = if plan.stack.gitops.is_some() { "Disrupts" } else { "Disrupts, and needs `--allow-disruption`" };
     vec![
         Section::new(disrupts, plan.disruptions().iter().map(ToString::to_string)),
         Section::new("Destroys", destroyed(plan, entries)),
+        Section::new("Nodes", nodes::of(plan).flat_map(|(_, preview)| nodes::changes(preview, detail))),
         Section::new("Charts", plan.components().filter_map(|(index, _)| chart_line(plan, index))),
         Section::new("Images", images(plan, detail)),
         Section::new("Playbooks to run", playbooks),
@@ -50,7 +52,12 @@ fn destroyed(plan: &Plan, entries: &[Entry]) -> Vec<String> {
         }
     };
     let releases = plan.removal.releases.iter().map(|it| format!("prune   the Helm release {}", it.release));
-    entries.iter().filter_map(line).chain(releases).collect()
+    entries
+        .iter()
+        .filter_map(line)
+        .chain(releases)
+        .chain(nodes::of(plan).flat_map(|it| nodes::removals(it.1)))
+        .collect()
 }
 
 fn chart_line(plan: &Plan, index: usize) -> Option<String> {

@@ -12,13 +12,9 @@ pub(super) fn title(plan: &Plan) -> String {
 pub(super) fn heading(plan: &Plan) -> String {
     let environment = plan.stack.environment.as_ref().filter(|name| !name.is_empty()).map(|name| format!(" ({name})"));
     let rollback = plan.options.rollback.as_ref().and_then(|it| it.to).map(|it| format!(", back to revision {it}"));
-    format!(
-        "Plan for {}{}{}, on {}",
-        title(plan),
-        environment.unwrap_or_default(),
-        rollback.unwrap_or_default(),
-        cluster(plan)
-    )
+    let needs_cluster = super::nodes::of(plan).next().is_none() || plan.components().any(|(_, it)| !it.is_external);
+    let place = needs_cluster.then(|| format!(", on {}", cluster(plan)));
+    format!("Plan for {}{}", title(plan), [environment, rollback, place].into_iter().flatten().collect::<String>())
 }
 
 pub(super) fn cluster(plan: &Plan) -> String {
