@@ -98,6 +98,10 @@ impl Files {
         self.paths.get(&span.source.name).unwrap_or(&self.current_folder)
     }
 
+    pub(crate) fn has_read(&self, span: &Span) -> bool {
+        self.paths.contains_key(&span.source.name)
+    }
+
     pub(crate) fn is_file(&mut self, path: &Path) -> bool {
         *self.is_file.entry(path.to_owned()).or_insert_with(|| path.is_file())
     }

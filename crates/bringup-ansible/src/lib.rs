@@ -15,6 +15,7 @@ mod findings;
 mod inventory;
 mod jinja;
 mod logic;
+mod project;
 mod roles;
 pub mod rules;
 mod settings;

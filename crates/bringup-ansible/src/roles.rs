@@ -23,6 +23,7 @@ pub(crate) struct Role {
     /// All that it depends on at any depth, the one whose variables are strongest first.
     below: Vec<Rc<Role>>,
     pub(crate) allows_duplicates: bool,
+    pub(crate) has_tasks: bool,
     collections: Vec<String>,
 }
 
@@ -172,6 +173,7 @@ impl Roles {
             name: folder.file_name().unwrap_or_default().to_string_lossy().into(),
             defaults: files.named_vars(&folder.join("defaults"), &key.1.defaults, Layer::RoleDefault),
             vars: files.named_vars(&folder.join("vars"), &key.1.vars, Layer::RoleVar),
+            has_tasks: folder.join("tasks").is_dir(),
             folder,
             dependencies,
             below,

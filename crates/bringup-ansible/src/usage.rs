@@ -72,6 +72,16 @@ impl Reads {
         }
     }
 
+    /// Whether this read finds a definition at some other time.
+    pub(crate) fn has_winner(&self, name: &Name, site: &Site) -> bool {
+        let read = self.by_site.get(&(site.template.id, site.range.start, Rc::clone(name)));
+        read.is_some_and(|at| self.all[*at].outcomes.iter().any(|(winner, _)| winner.is_some()))
+    }
+
+    pub(crate) fn sites(&self) -> impl Iterator<Item = (&Name, &Site)> {
+        self.all.iter().map(|read| (&read.name, &read.site))
+    }
+
     pub(crate) fn names(&self) -> BTreeSet<Name> {
         self.all.iter().map(|read| Rc::clone(&read.name)).collect()
     }

@@ -1,6 +1,7 @@
 //! All that the walk keeps as it goes.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use bringup_model::{Fault, Span};
@@ -80,6 +81,13 @@ pub(crate) struct World {
     pub(crate) is_role_alone: bool,
     /// Values that a check in the playbook refuses, and that a real run must therefore have replaced.
     pub(crate) refused: FxHashSet<u64>,
+    pub(crate) playbook: PathBuf,
+    /// The names of the roles that were asked for and aren't there.
+    pub(crate) absent_roles: BTreeSet<String>,
+    /// How the computed names of facts start and end, on any host and in the tasks that don't run too.
+    pub(crate) computed_names: BTreeSet<(String, String)>,
+    /// The last part of each path that a task writes to.
+    pub(crate) written_names: BTreeSet<String>,
     pub(crate) operators: Operators,
     pub(crate) unresolved: Unresolved,
     pub(crate) failed_paths: Vec<FailedPath>,
@@ -117,6 +125,10 @@ impl World {
             states: Vec::new(),
             play: PlayState::default(),
             refused: FxHashSet::default(),
+            playbook: path,
+            absent_roles: BTreeSet::new(),
+            computed_names: BTreeSet::new(),
+            written_names: BTreeSet::new(),
             operators: Operators::default(),
             unresolved: Unresolved::default(),
             failed_paths: Vec::new(),

@@ -15,17 +15,12 @@ use bringup_model::Json;
 const MAX_OPERATORS: usize = 1000;
 /// The server's own budget for one rule is of this order.
 const MAX_STEPS: usize = 1_000_000;
-const LOOPS: [&str; 9] = [
-    ".all",
-    ".exists",
-    ".exists_one",
-    ".existsOne",
-    ".map",
-    ".filter",
-    ".transformList",
-    ".transformMap",
-    ".transformMapEntry",
-];
+const MAX_DOUBLINGS: u32 = 12;
+const LOOPS: [&str; 5] = [".all", ".exists", ".exists_one", ".existsOne", ".sortBy"];
+/// For each item, the evaluator copies what it has collected so far.
+const COLLECTING_LOOPS: [&str; 5] = [".map", ".filter", ".transformList", ".transformMap", ".transformMapEntry"];
+/// Each compares all items with all.
+const COMPARISONS: [&str; 4] = [".distinct", "sets.contains", "sets.equivalent", "sets.intersects"];
 
 fn is_too_long(text: &str) -> bool {
     let mut code = text.split(['"', '\'']).step_by(2).flat_map(str::chars).filter(|c| "+-*/%.<>=![(?".contains(*c));
@@ -34,22 +29,39 @@ fn is_too_long(text: &str) -> bool {
 
 /// Whether the expression can be evaluated for this value within the limits. The evaluator has none of its own.
 pub fn is_affordable(text: &str, value: &Value) -> bool {
-    let (mut open, mut depth) = (Vec::new(), 0);
-    for (at, bracket) in text.match_indices(['(', ')']) {
-        if bracket == ")" {
-            open.pop();
-        } else {
-            let is_loop = LOOPS.iter().any(|name| text[..at].trim_end().ends_with(name));
-            open.push(open.last().unwrap_or(&0) + u32::from(is_loop));
-            depth = open.last().map_or(depth, |inner| depth.max(*inner));
+    // Each open bracket, with the loops around it and the commas in it.
+    let (mut open, mut depth, mut doublings) = (Vec::<(u32, usize)>::new(), 0, 0);
+    let (mut longest, mut is_quadratic) = (1, false);
+    for (at, mark) in text.match_indices(['(', ')', '[', ']', '{', '}', ',']) {
+        let (before, around) = (text[..at].trim_end(), open.last().map_or(0, |(loops, _)| *loops));
+        let calls = |names: &[&str]| mark == "(" && names.iter().any(|name| before.ends_with(name));
+        match mark {
+            "," => open.last_mut().into_iter().for_each(|(_, commas)| *commas += 1),
+            ")" => drop(open.pop()),
+            "]" | "}" => longest = longest.max(open.pop().map_or(0, |(_, commas)| commas + 1)),
+            _ => open.push((around + u32::from(calls(&LOOPS) || calls(&COLLECTING_LOOPS)), 0)),
+        }
+        depth = open.last().map_or(depth, |(loops, _)| depth.max(*loops));
+        is_quadratic |= calls(&COLLECTING_LOOPS) || calls(&COMPARISONS);
+        // What these make may be used twice by the next.
+        doublings += u32::from(calls(&COLLECTING_LOOPS) || calls(&[".bind", ".replace", ".join", ".flatten"]));
+        if calls(&["lists.range"]) {
+            let size = text[at + 1..].split(')').next().and_then(|it| it.trim().parse().ok());
+            longest = longest.max(size.unwrap_or(usize::MAX));
         }
     }
-    !is_too_long(text) && (depth < 2 || longest_collection(value).saturating_pow(depth) <= MAX_STEPS)
+    let power = depth.max(if is_quadratic { 2 } else { 1 });
+    let counts_letters = [".split", ".findAll", ".replace"].iter().any(|name| text.contains(name));
+    if power > 1 {
+        longest = longest.max(longest_collection(value, counts_letters));
+    }
+    !is_too_long(text) && doublings <= MAX_DOUBLINGS && longest.saturating_pow(power) <= MAX_STEPS
 }
 
-fn longest_collection(value: &Value) -> usize {
+fn longest_collection(value: &Value, counts_letters: bool) -> usize {
     let inner = || value.items("").iter().chain(value.entries("").map(|(_, it)| it));
-    inner().map(longest_collection).max().unwrap_or_default().max(inner().count())
+    let own = value.as_str().filter(|_| counts_letters).map_or_else(|| inner().count(), str::len);
+    inner().map(|it| longest_collection(it, counts_letters)).max().unwrap_or_default().max(own)
 }
 
 /// Compiled when first used.

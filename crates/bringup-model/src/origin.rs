@@ -1,5 +1,8 @@
 //! Where an object was written.
 
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -69,7 +72,7 @@ impl Origin {
             Self::Declared(span) => Some(span.clone()),
             Self::Document { text, path, rendering } => {
                 // The name stands for the whole object, and for a field of which the source has no part.
-                let locate = |root: Node| {
+                let locate = |root: Rc<Node>| {
                     let is_there = |field: &FieldPath| root.locate(&path.join(field)) != root.locate(path);
                     let field = if is_there(field) { path.join(field) } else { path.join("metadata.name") };
                     text.source.span(root.locate(&field))
@@ -87,11 +90,7 @@ impl Origin {
     pub fn block(&self, field: &FieldPath) -> Option<Span> {
         let Self::Document { text, path, .. } = self.writer_of(field) else { return None };
         let root = parse(text)?;
-        let node = path.join(field).0.iter().try_fold(&root, |node, segment| match segment {
-            Segment::Key(key) => node.get(key),
-            Segment::Index(index) => node.items().get(*index),
-        })?;
-        Some(text.source.span(node.range.clone()))
+        Some(text.source.span(node_at(&root, &path.join(field))?.range.clone()))
     }
 
     /// The original, unless a patch has given the field its value.
@@ -101,7 +100,7 @@ impl Origin {
         };
         let [written, rendered] = [original, self].map(|origin| match origin {
             Self::Document { text, path, .. } => {
-                parse(text).map(|root| path.join(field).find(&root.into_value()).clone()).unwrap_or_default()
+                parse(text).and_then(|root| Some(node_at(&root, &path.join(field))?.to_value())).unwrap_or_default()
             }
             _ => Value::Null,
         });
@@ -119,7 +118,7 @@ impl Origin {
         let is_distinctive = value.as_str().is_some_and(|text| text.len() > 3) || value.is_f64();
         rendering.values.iter().rev().find_map(|values| {
             let mut found = Vec::new();
-            equal_scalars(&parse(values)?, &FieldPath::default(), value, &mut found);
+            equal_scalars(&*parse(values)?, &FieldPath::default(), value, &mut found);
             if found.len() > 1 || !is_distinctive {
                 found.retain(|(path, _)| path.0.last() == field.0.last());
             }
@@ -129,8 +128,26 @@ impl Origin {
     }
 }
 
-fn parse(text: &Span) -> Option<Node> {
-    yaml::parse_span(text, Dialect::Kubernetes)
+/// Findings come in runs about one document and the values that it was rendered from, so the last few trees are kept.
+fn parse(text: &Span) -> Option<Rc<Node>> {
+    const KEPT: usize = 8;
+    thread_local!(static RECENT: RefCell<VecDeque<(Span, Option<Rc<Node>>)>> = RefCell::default());
+    RECENT.with_borrow_mut(|recent| {
+        let known = recent.iter().position(|(it, _)| Arc::ptr_eq(&it.source, &text.source) && it.range == text.range);
+        let entry = known.and_then(|position| recent.remove(position));
+        let (span, root) =
+            entry.unwrap_or_else(|| (text.clone(), yaml::parse_span(text, Dialect::Kubernetes).map(Rc::new)));
+        recent.truncate(KEPT - 1);
+        recent.push_front((span, root.clone()));
+        root
+    })
+}
+
+fn node_at<'a>(root: &'a Node, path: &FieldPath) -> Option<&'a Node> {
+    path.0.iter().try_fold(root, |node, segment| match segment {
+        Segment::Key(key) => node.get(key),
+        Segment::Index(index) => node.items().get(*index),
+    })
 }
 
 fn equal_scalars(node: &Node, path: &FieldPath, value: &Value, found: &mut Vec<(FieldPath, std::ops::Range<usize>)>) {

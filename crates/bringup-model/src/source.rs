@@ -25,15 +25,29 @@ pub struct Source {
     is_confidential: bool,
     /// Found when a line's number is first asked for.
     line_ends: OnceLock<Vec<usize>>,
+    /// The end of each YAML document, and whether it is or holds a Secret.
+    documents: OnceLock<Vec<(usize, bool)>>,
 }
 
 impl Source {
     pub fn new(name: impl Into<String>, text: impl Into<String>) -> Arc<Self> {
-        Arc::new(Self { name: name.into(), text: text.into(), is_confidential: false, line_ends: OnceLock::new() })
+        Arc::new(Self {
+            name: name.into(),
+            text: text.into(),
+            is_confidential: false,
+            line_ends: OnceLock::new(),
+            documents: OnceLock::new(),
+        })
     }
 
     pub fn confidential(name: impl Into<String>, text: impl Into<String>) -> Arc<Self> {
-        Arc::new(Self { name: name.into(), text: text.into(), is_confidential: true, line_ends: OnceLock::new() })
+        Arc::new(Self {
+            name: name.into(),
+            text: text.into(),
+            is_confidential: true,
+            line_ends: OnceLock::new(),
+            documents: OnceLock::new(),
+        })
     }
 
     pub fn whole(self: &Arc<Self>) -> Span {
@@ -105,17 +119,42 @@ impl Span {
     ///
     /// This reads the text and not the objects, so that it also holds for a document that doesn't parse.
     pub fn is_confidential(&self) -> bool {
-        let (before, after) = self.source.text.split_at(self.range.start);
-        let start = before.rfind("\n---").unwrap_or_default();
-        let end = self.range.start + after.find("\n---").unwrap_or(after.len());
-        let is_padding = |c: char| c.is_whitespace() || "\"':".contains(c);
-        let document = &self.source.text[start..end];
-        self.source.is_confidential
-            || document.match_indices("kind").any(|(at, word)| {
-                let value = document[at + word.len()..].trim_start_matches(is_padding);
-                value.strip_prefix("Secret").is_some_and(|rest| !rest.starts_with(char::is_alphabetic))
-            })
+        let documents = self.source.documents.get_or_init(|| {
+            let text = &self.source.text;
+            let ends = text.match_indices("\n---").map(|(at, _)| at).chain([text.len()]);
+            ends.scan(0, |start, end| Some((end, has_secret(&text[std::mem::replace(start, end)..end])))).collect()
+        });
+        let position = documents.partition_point(|(end, _)| *end < self.range.start);
+        self.source.is_confidential || documents.get(position).is_some_and(|(_, has_secret)| *has_secret)
     }
+
+    /// A character that looks like a space or like nothing and is neither to YAML, on this line or the one before. With its name.
+    pub fn invisible_character(&self) -> Option<(Self, &'static str)> {
+        const NAMES: [(char, &str); 5] = [
+            ('\u{a0}', "a no-break space (U+00A0)"),
+            ('\u{202f}', "a narrow no-break space (U+202F)"),
+            ('\u{200b}', "a zero-width space (U+200B)"),
+            ('\u{3000}', "an ideographic space (U+3000)"),
+            ('\u{feff}', "a byte-order mark (U+FEFF)"),
+        ];
+        let line = self.first_line();
+        let before = self.source.span(line.start.saturating_sub(1)..line.start).first_line();
+        [line, before].into_iter().find_map(|line| {
+            let code = self.source.text[line.clone()].split(['#', '"']).next()?;
+            code.char_indices().find_map(|(at, found)| {
+                let (_, name) = NAMES.into_iter().find(|(it, _)| *it == found)?;
+                Some((self.source.span(line.start + at..line.start + at + found.len_utf8()), name))
+            })
+        })
+    }
+}
+
+fn has_secret(document: &str) -> bool {
+    let is_padding = |c: char| c.is_whitespace() || "\"':".contains(c);
+    document.match_indices("kind").any(|(at, word)| {
+        let value = document[at + word.len()..].trim_start_matches(is_padding);
+        value.strip_prefix("Secret").is_some_and(|rest| !rest.starts_with(char::is_alphabetic))
+    })
 }
 
 impl fmt::Display for Span {

@@ -31,6 +31,13 @@ pub struct Group {
 }
 
 impl Group {
+    /// Where its nodes reach metadata-service, by their parameter `ds=nocloud;s=URL`.
+    pub(crate) fn seed_url(&self) -> Option<&str> {
+        let source = self.params.as_ref()?.value.split_whitespace().find(|it| it.starts_with("ds=nocloud"))?;
+        let url = source.split(';').find_map(|it| it.strip_prefix("s=").or(it.strip_prefix("seedfrom=")))?;
+        Some(url.trim_end_matches('/'))
+    }
+
     /// The kernel, the initrd and the parameters.
     pub(crate) fn image(&self) -> [&str; 3] {
         [Some(&self.kernel), self.initrd.as_ref(), self.params.as_ref()].map(|it| it.map_or("", |it| &it.value))

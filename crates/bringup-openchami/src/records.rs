@@ -123,6 +123,8 @@ pub(crate) struct InstanceSpec {
     pub(crate) instance_id: String,
     pub(crate) hostname: String,
     pub(crate) local_hostname: String,
+    /// The node fetches its groups' templates from below it. Without it, the cluster's default counts.
+    pub(crate) cloud_init_base_url: String,
     #[serde(flatten)]
     pub(crate) rest: Map<String, Value>,
 }

@@ -1,15 +1,16 @@
 //! Writes a bundle over an earlier one, and over nothing else.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, OpenOptions};
-use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use bringup_export::{CHECKSUMS, File, checksum, read_checksums};
 
 use crate::failure::Failure;
 use crate::rules::foreign_file;
+use crate::whole_file;
 
 /// Nothing is touched unless all that is in the way is as an earlier bundle's checksums say.
 pub(crate) fn write(folder: &Path, files: &BTreeMap<String, File>) -> Result<(), Failure> {
@@ -46,15 +47,13 @@ pub(crate) fn write(folder: &Path, files: &BTreeMap<String, File>) -> Result<(),
 
 fn replace(folder: &Path, path: &str, file: Option<&File>) -> io::Result<()> {
     let whole = folder.join(path);
-    if whole.exists() {
-        fs::remove_file(&whole)?;
-    }
     let Some(file) = file else {
+        fs::remove_file(&whole)?;
         // Only a folder that is empty now can be removed.
         let inner = Path::new(path).ancestors().skip(1).filter(|it| *it != Path::new(""));
         inner.for_each(|it| _ = fs::remove_dir(folder.join(it)));
         return Ok(());
     };
     fs::create_dir_all(whole.parent().unwrap_or(folder))?;
-    OpenOptions::new().write(true).create_new(true).mode(file.mode).open(whole)?.write_all(&file.bytes)
+    whole_file::write(&whole, &file.bytes, file.mode)
 }

@@ -41,11 +41,12 @@ impl Failure {
     }
 
     pub(crate) fn cannot_write(path: &Path, error: &io::Error) -> Self {
-        Self::cannot_run(
-            CANNOT_WRITE
-                .error(format!("could not write `{}`: {error}", path.display()))
-                .help("name a path that you may write to"),
-        )
+        Self::cannot_run(CANNOT_WRITE.error(format!("could not write `{}`: {error}", path.display())).help(
+            match error.kind() {
+                io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => "free some space, and run it again",
+                _ => "name a path that you may write to",
+            },
+        ))
     }
 }
 

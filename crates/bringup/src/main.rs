@@ -18,6 +18,7 @@ mod rules;
 mod standalone;
 mod survey;
 mod verification;
+mod whole_file;
 
 use std::process::ExitCode;
 

@@ -1,9 +1,11 @@
 //! Ansible playbooks and roles after `-f`.
 
-use std::path::PathBuf;
+use std::fs::File;
+use std::path::{Path, PathBuf};
 
 use bringup_ansible::{Analysis, AnalysisRequest, analyse, is_playbook_or_role};
-use bringup_model::Severity;
+use bringup_model::yaml::{self, Dialect};
+use bringup_model::{Severity, Source, read_capped};
 use bringup_stack::rules::invalid_option::INVALID_OPTION;
 use clap::Args;
 
@@ -26,11 +28,21 @@ fn misuse(message: impl Into<String>, help: &str) -> Failure {
     Failure::cannot_run(INVALID_OPTION.error(message).help(help))
 }
 
+/// As a stack file, a helmfile and a manifest are.
+fn is_yaml_map(path: &Path) -> bool {
+    let source = File::open(path).and_then(read_capped).ok().and_then(|bytes| Source::decode("", &bytes).ok());
+    source.is_some_and(|it| {
+        yaml::documents(&it, Dialect::Ansible).next().is_some_and(|it| it.is_ok_and(|it| !it.root.entries().is_empty()))
+    })
+}
+
 impl PlaybookFlags {
     /// One analysis for each playbook or role. There is none if the input is a stack.
     pub(crate) fn analyse(&self, input: &InputFlags) -> Result<Vec<Analysis>, Failure> {
-        if input.paths.is_empty() || !input.paths.iter().all(|path| is_playbook_or_role(path)) {
-            let is_unused = self.inventory.is_empty() && self.extra_vars.is_empty();
+        let is_unused = self.inventory.is_empty() && self.extra_vars.is_empty();
+        // A file that is too broken to be recognised is what the flags say, and its own error tells more.
+        let is_meant = |path: &PathBuf| is_playbook_or_role(path) || !is_unused && path.is_file() && !is_yaml_map(path);
+        if input.paths.is_empty() || !input.paths.iter().all(is_meant) {
             if is_unused || input.paths.iter().any(|path| !path.exists()) {
                 return Ok(Vec::new());
             }

@@ -30,18 +30,18 @@ pub(crate) enum Site {
 
 impl Site {
     /// The cluster, if there is a kubeconfig and no flag says otherwise.
-    pub(crate) async fn choose(cluster: &ClusterFlags, offline: &OfflineFlags) -> Result<Self, Failure> {
+    pub(crate) fn choose(cluster: &ClusterFlags, offline: &OfflineFlags) -> Result<Self, Failure> {
         let OfflineFlags { target, kube_version, snapshot, .. } = offline.clone();
         if let Some(file) = snapshot {
             return Ok(Self::Offline(crate::commands::snapshot::read(&file)?));
         }
         let access = cluster.access();
-        let found = if offline.is_asked() { None } else { Cluster::find(&access).await? };
+        let found = if offline.is_asked() { None } else { Cluster::find(&access)? };
         found.map_or_else(|| Self::fresh(target, kube_version), |cluster| Ok(Self::Live { cluster, access }))
     }
 
     /// As [`Site::choose`], but the usual kubeconfig isn't used for nodes alone, or where a playbook is to give one.
-    pub(crate) async fn of(
+    pub(crate) fn of(
         sources: &Sources,
         only: &[String],
         cluster: &ClusterFlags,
@@ -49,7 +49,7 @@ impl Site {
     ) -> Result<Self, Failure> {
         let access = cluster.access();
         let is_withheld = withholds_cluster(sources, &access) || Reliance::of(sources, only, &access) == Reliance::None;
-        Self::choose(cluster, &OfflineFlags { offline: offline.offline || is_withheld, ..offline.clone() }).await
+        Self::choose(cluster, &OfflineFlags { offline: offline.offline || is_withheld, ..offline.clone() })
     }
 
     /// A cluster that is only assumed.

@@ -40,10 +40,10 @@ impl Reliance {
         }
     }
 
-    pub(crate) async fn connect(self, access: &Access) -> Result<Option<Cluster>, Failure> {
+    pub(crate) fn connect(self, access: &Access) -> Result<Option<Cluster>, Failure> {
         Ok(match self {
-            Self::Full => Some(Cluster::connect(access).await?),
-            Self::IfFound => Cluster::find(access).await?,
+            Self::Full => Some(Cluster::connect(access)?),
+            Self::IfFound => Cluster::find(access)?,
             Self::None => None,
         })
     }

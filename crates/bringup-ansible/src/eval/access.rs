@@ -143,7 +143,8 @@ impl Eval<'_> {
         let entries = || subject.entries().iter().cloned();
         match (&**method, subject) {
             ("get", _) if !given.positional.is_empty() => {
-                let value = self.each(&given.positional[0], |eval, key| eval.subscript(site, base, subject, key));
+                let key = self.require(&given.positional[0]);
+                let value = self.each(&key, |eval, key| eval.subscript(site, base, subject, key));
                 self.or_default(&value, given.positional.get(1).unwrap_or(&Value::Null), false)
             }
             ("keys", Value::Map(_)) => Value::list(entries().map(|(key, _)| Value::Text(key)).collect()),

@@ -18,7 +18,7 @@ use std::rc::Rc;
 use bringup_model::{Finding, Severity, Span};
 pub(crate) use macros::Callable;
 pub(crate) use paths::Folder;
-pub(crate) use special::is_gathered_fact;
+pub(crate) use special::{gathered_facts, is_gathered_fact};
 
 use crate::findings::PointAt;
 use crate::inventory::HostKind;

@@ -10,6 +10,7 @@ use crate::coverage::GapKind;
 use crate::files::{children, folder_of, normalised};
 use crate::jinja::Delimiters;
 use crate::logic::Cond;
+use crate::rules;
 use crate::value::{HOLE_END, HOLE_START, Name, Shape, Value, digest};
 
 const MAX_MATCHES: usize = 10;
@@ -129,7 +130,11 @@ impl Eval<'_> {
                 located.gap.filter(|_| located.files.is_empty()),
             );
         }
-        if let Some(gap) = located.gap.filter(|_| !self.lane.is_dormant) {
+        // The entries of `vars_files` may be absent, and `first_found` has its own paths.
+        let is_included = folder == Folder::Tasks || folder == Folder::Vars && self.task.is_some();
+        let is_reported =
+            is_included && located.gap == Some(GapKind::AbsentFile) && rules::check_missing(self, written, span);
+        if let Some(gap) = located.gap.filter(|_| !self.lane.is_dormant && !is_reported) {
             self.world.gap(gap, span);
         }
         located

@@ -16,6 +16,11 @@ const ALWAYS_THERE: &str = "inventory_dir inventory_file role_names role_uuid en
     undef range dict lipsum cycler joiner namespace self";
 const WITH_GATHERING: [&str; 5] = ["discovered_interpreter_", "facter_", "ohai_", "gather_subset", "module_setup"];
 
+/// Without `ansible_`.
+pub(crate) fn gathered_facts() -> impl Iterator<Item = &'static str> {
+    GATHERED.split_whitespace()
+}
+
 pub(crate) fn is_gathered_fact(name: &str) -> bool {
     name.strip_prefix("ansible_").is_some_and(|fact| lists(GATHERED, fact))
 }

@@ -139,6 +139,7 @@ impl Eval<'_> {
             || (&**name == "item" && !self.world.is_role_alone && !self.is_through_hostvars);
         let is_private = is_registered || is_own || is_item;
         let absence = Absence {
+            named_for: scope.own_role().filter(|role| role.has_prefix_of(name)).cloned(),
             name: Rc::clone(name),
             host,
             is_opaque: (is_unread && !is_item) || (self.world.state(host).may_have(name) && !is_private),

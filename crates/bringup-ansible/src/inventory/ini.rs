@@ -63,7 +63,7 @@ fn assignment(reader: &mut Reader<'_>, range: Range<usize>, layer: Layer) -> Res
     };
     let written = source.span(range.end - text.trim_start().len()..range.end);
     // On a host's line the shell's quoting is undone first, so a quoted list is still a list.
-    let literal = if layer == Layer::HostVar { unquoted(text) } else { text.trim() };
+    let literal = if layer == Layer::HostVar { unquoted(text) } else { without_comment(text.trim()) };
     let value = match literal {
         _ if jinja::is_templated(literal) => jinja::string(unquoted(literal), || written.clone()),
         "True" | "False" => Value::Bool(literal == "True"),
@@ -74,6 +74,18 @@ fn assignment(reader: &mut Reader<'_>, range: Range<usize>, layer: Layer) -> Res
     };
     let key_span = source.span(range.start..range.start + key.trim_end().len());
     Ok(reader.define(Definition::new(key.trim(), layer, value, key_span, Some(written))))
+}
+
+/// Python drops a comment after a literal. Any other value is the whole rest of the line.
+fn without_comment(text: &str) -> &str {
+    let is_literal = |start: &&str| {
+        let is_closed = |[open, close]: [char; 2]| start.len() > 1 && start.starts_with(open) && start.ends_with(close);
+        ["True", "False", "None"].contains(start)
+            || start.parse::<f64>().is_ok() && start.ends_with(|c: char| c.is_ascii_digit())
+            || [['"'; 2], ['\''; 2], ['[', ']'], ['{', '}'], ['(', ')']].into_iter().any(is_closed)
+                && !start.starts_with("{{")
+    };
+    text.match_indices('#').map(|(at, _)| text[..at].trim_end()).find(is_literal).unwrap_or(text)
 }
 
 /// Python's lists and maps are nearly YAML's.

@@ -31,7 +31,9 @@ pub(super) fn check(eval: &mut Eval<'_>, site: &Site, winner: &Candidate, losers
     let scope = Rc::clone(&eval.lane.scope);
     // A role that the play exposes offers its variables to all, and they are meant only for its own tasks.
     let is_for_this_task = |loser: &&Candidate| match loser.layer() {
-        Layer::RoleVar | Layer::RoleDefault => Role::is_same(loser.role.as_ref(), scope.own_role()),
+        Layer::RoleVar | Layer::RoleDefault => {
+            Role::is_same(loser.role.as_ref(), scope.own_role()) || is_shared(site, winner, loser)
+        }
         _ => true,
     };
     let others = || losers.iter().filter(is_for_this_task).filter(|it| it.definition.place != winner.definition.place);
@@ -59,6 +61,17 @@ pub(super) fn check(eval: &mut Eval<'_>, site: &Site, winner: &Candidate, losers
             report(eval, site, winner, intended);
         }
     });
+}
+
+/// Whether it is a default that is there for other roles, and the winner a fact that takes no notice of it.
+fn is_shared(site: &Site, winner: &Candidate, loser: &Candidate) -> bool {
+    let is_read_beside = site.template.span.source.name == loser.definition.key.source.name;
+    loser.layer() == Layer::RoleDefault
+        && (is_read_beside || loser.role.as_ref().is_some_and(|role| !role.has_tasks))
+        && !is_initial(loser.value())
+        && winner.write.as_ref().is_some_and(|it| {
+            !it.is_derived && !it.is_conditional && !Role::is_same(winner.role.as_ref(), loser.role.as_ref())
+        })
 }
 
 /// Whether the winner is from one of several files, such as one for each system, and others keep the general value: they
@@ -145,7 +158,7 @@ fn beats_definition(scope: &Scope, write: &FactWrite, loser: &Candidate) -> bool
         Layer::PlayVar | Layer::GroupVar | Layer::HostVar => match layer {
             _ if write.is_derived || loser.value().is_placeholder() => false,
             Layer::Register => true,
-            Layer::IncludeVars => writer.is_some() || !is_same_play,
+            Layer::IncludeVars => writer.is_some() || !is_same_play || loser.layer().is_inventory(),
             _ => {
                 let is_elsewhere =
                     if writer.is_some() { !is_around(scope, writer) } else { !is_same_play && was_for_itself };
@@ -168,8 +181,12 @@ fn replaces_fact(scope: &Scope, site: &Site, write: &FactWrite, other: &FactWrit
     }
     if Role::is_same(writer, first_writer) {
         let is_in = |write: &FactWrite| write.task.source.name == site.template.span.source.name;
-        let are_results = write.definition.layer == Layer::Register && other.definition.layer == Layer::Register;
-        return are_results && is_in(other) && !is_in(write) && write.was_read() && !other.was_read();
+        let is_for_own_use = match [write.definition.layer, other.definition.layer] {
+            [Layer::Register, Layer::Register] => !other.was_read(),
+            [Layer::SetFact, Layer::SetFact] => !write.is_conditional && !is_initial(&write.value),
+            _ => false,
+        };
+        return is_for_own_use && is_in(other) && !is_in(write) && write.was_read();
     }
     if is_around(scope, writer) || (writer.is_none() && write.definition.layer != Layer::Register) {
         return false;

@@ -1,22 +1,29 @@
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use bringup_model::{Finding, Severity, Span, closest};
 
+use crate::eval::{gathered_facts, is_gathered_fact};
 use crate::findings::PointAt;
-use crate::variables::{Definition, FactWrite, Layer};
+use crate::project::Project;
+use crate::value::Name;
+use crate::variables::{Definition, FactWrite, Layer, is_secret_name};
 
 bringup_model::rule! {
     /// Nothing defines a name, and something defines one very like it.
     ///
     /// ## Why it matters
     /// The task fails as undefined. Behind a `default` it doesn't even fail: the fallback is used, and the value that was set
-    /// is not. That is reported only if nothing at all reads the name that was set. So is a fact that gets its first
-    /// value under one spelling, and a later one under another.
+    /// is not. That is reported if the two differ by a letter, an underscore or the order of their words. So is a fact that
+    /// gets its first value under one spelling, and a later one under another, and a setting that nothing reads.
     ///
     /// ## What to do
     /// Use one spelling in both places.
     pub MISSPELT_VARIABLE = "ansible-misspelt-variable"
 }
+
+const MAGIC_NAMES: [&str; 6] =
+    ["inventory_hostname", "inventory_hostname_short", "hostvars", "group_names", "playbook_dir", "role_path"];
 
 pub(super) fn is_typo(name: &str, other: &str) -> bool {
     is_within(name, other, 1)
@@ -77,10 +84,95 @@ fn has_another_word(name: &str, other: &str) -> bool {
     name.split('_').count() == other.split('_').count() && name.split('_').zip(other.split('_')).any(is_another)
 }
 
-pub(super) fn finding(severity: Severity, name: &str, read: Span, meant: &Definition) -> Finding {
+/// How like another a name must be.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Likeness {
+    /// A letter, an underscore or the order of the words differs.
+    Close,
+    /// Also a few letters, or a word more or less.
+    Loose,
+}
+
+fn is_reordered(name: &str, other: &str) -> bool {
+    fn words(name: &str) -> Vec<&str> {
+        let mut words: Vec<_> = name.split('_').collect();
+        words.sort_unstable();
+        words
+    }
+    name.len() == other.len() && name != other && words(name) == words(other)
+}
+
+fn is_close(name: &str, other: &str) -> bool {
+    name != other && name.len().abs_diff(other.len()) < 3 && (is_typo(name, other) || is_reordered(name, other))
+}
+
+/// Whether it is the other without one of its words, of which there must be enough to tell.
+fn lacks_a_word(name: &str, other: &str) -> bool {
+    let words: Vec<_> = other.split('_').collect();
+    let without = |at: usize| [&words[..at], &words[at + 1..]].concat().join("_");
+    name.len() < other.len()
+        && words.len() >= 4
+        && name.split('_').count() + 1 == words.len()
+        && (0..words.len()).any(|at| without(at) == name)
+}
+
+/// The names of the project's, or of Ansible's, that may have been meant, the likeliest first.
+pub(super) fn in_project<'p>(name: &'p str, project: &'p Project) -> impl Iterator<Item = (&'p str, Likeness)> {
+    let names = || project.defined.iter().map(String::as_str);
+    let is_loose = move |other: &&str| {
+        let is_near = name.len() > 8 && name.len().abs_diff(other.len()) <= 2 && is_within(name, other, 2);
+        is_near && !has_another_word(name, other) || lacks_a_word(name, other) || lacks_a_word(other, name)
+    };
+    let close = names().chain(MAGIC_NAMES).filter(move |other| is_close(name, other)).map(|it| (it, Likeness::Close));
+    close.chain(names().filter(is_loose).map(|it| (it, Likeness::Loose)))
+}
+
+/// The definitions that nothing reads, each with one of nearly its name that is read, and that it was meant to override.
+pub(super) fn unread_twins<'d>(
+    unread: &[&'d Rc<Definition>],
+    read: &BTreeSet<Name>,
+    defined: &BTreeMap<&str, &'d Rc<Definition>>,
+) -> Vec<(&'d Definition, &'d Definition)> {
+    let used: Vec<_> = read.iter().filter_map(|name| defined.get(&**name)).collect();
+    let twin = |unread: &&'d Rc<Definition>| {
+        // Side by side in one file, the two are more likely a pair.
+        let is_meant =
+            |it: &&&&Rc<Definition>| it.key.source.name != unread.key.source.name && is_close(&unread.name, &it.name);
+        Some((&***unread, &****used.iter().find(is_meant)?))
+    };
+    unread.iter().filter(|it| it.layer != Layer::Register && it.name.len() > 8).filter_map(twin).collect()
+}
+
+pub(super) fn of_unread(unread: &Definition, meant: &Definition) -> Finding {
     MISSPELT_VARIABLE
-        .finding(severity, format!("`{name}` is undefined, and `{}` is defined", meant.name))
-        .label(read, "read here")
+        .warning(format!("nothing reads `{}`, and `{}` is read", unread.name, meant.name))
+        .defined(unread, "set here")
         .defined(meant, "a similar name")
         .help(format!("did you mean `{}`?", meant.name))
+}
+
+/// Any name that starts with `ansible_` may be a fact, but not one that is a slip away from a common fact.
+pub(super) fn check_fact(name: &str, read: Span) -> Option<Finding> {
+    let fact = name.strip_prefix("ansible_").filter(|_| !is_gathered_fact(name))?;
+    let meant = gathered_facts().find(|other| fact.len() > 6 && is_close(fact, other))?;
+    Some(of_names(Severity::Warning, name, read, &format!("ansible_{meant}"), None))
+}
+
+/// A line that may hold a credential is named and not quoted.
+pub(super) fn point_at(finding: Finding, key: &Span, text: &str) -> Finding {
+    if is_secret_name(&key.source.text[key.first_line()]) {
+        finding.note(format!("{key}: {text}"))
+    } else {
+        finding.label(key.clone(), text)
+    }
+}
+
+pub(super) fn of_names(severity: Severity, name: &str, read: Span, meant: &str, key: Option<&Span>) -> Finding {
+    let finding = MISSPELT_VARIABLE.finding(severity, format!("`{name}` is undefined, and `{meant}` is defined"));
+    let finding = finding.label(read, "read here").help(format!("did you mean `{meant}`?"));
+    key.into_iter().fold(finding, |finding, key| point_at(finding, key, "a similar name"))
+}
+
+pub(super) fn finding(severity: Severity, name: &str, read: Span, meant: &Definition) -> Finding {
+    of_names(severity, name, read, &meant.name, None).defined(meant, "a similar name")
 }

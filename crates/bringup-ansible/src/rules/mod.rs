@@ -1,10 +1,12 @@
 //! The findings that a playbook can give. Each rule's file has its manual and its check.
 
 pub mod beaten_variable;
+mod early_read;
 pub mod fact_on_other_hosts;
 pub mod failed_paths;
 pub mod foreign_template;
 pub mod invalid_playbook;
+pub mod missing_file;
 pub mod misspelt_variable;
 pub mod not_analysed;
 pub mod resource_before_crd;
@@ -14,15 +16,19 @@ pub mod shared_loop_variable;
 pub mod skipped_register;
 pub mod stale_fact;
 pub mod undefined_variable;
+mod unsupplied_name;
 
+pub(crate) use early_read::check_import;
 pub(crate) use failed_paths::FailedPath;
 pub(crate) use foreign_template::check_unparsed;
+pub(crate) use missing_file::check_missing;
 pub(crate) use not_analysed::summary;
 pub(crate) use resource_before_crd::{Operators, check_kubernetes_task, is_kubernetes_module};
 pub(crate) use self_reference::self_reference;
 pub(crate) use shape_mismatch::{check_compared_result, check_condition, check_loop, missing_key, wrong_shape};
 pub(crate) use shared_loop_variable::check_shared_variable;
 pub(crate) use skipped_register::{check_replaced_result, read_of_skipped};
+pub(crate) use stale_fact::check_retry;
 pub use undefined_variable::UNDEFINED_VARIABLE;
 pub(crate) use undefined_variable::{Absence, Unresolved, note_absent, note_undefined, report_unresolved};
 

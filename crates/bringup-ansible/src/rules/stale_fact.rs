@@ -1,10 +1,13 @@
 use std::rc::Rc;
 
-use crate::eval::Eval;
+use crate::eval::{Eval, Read};
 use crate::findings::PointAt;
 use crate::jinja::Site;
 use crate::logic::Cond;
+use crate::syntax::Task;
+use crate::value::Value;
 use crate::variables::{Candidate, Frame, Layer, Pass};
+use crate::world::World;
 
 bringup_model::rule! {
     /// A pass of a loop, or a second run of a role, reads a fact that an earlier one set, because its own `set_fact` was skipped.
@@ -13,7 +16,8 @@ bringup_model::rule! {
     /// A fact outlasts the item that it was set for. Once one item meets the condition, every later item gets that value,
     /// and `default` no longer applies. The outcome depends on the order of the list.
     ///
-    /// Totals, caches and other facts that are built on their own earlier value are taken as deliberate.
+    /// Totals, caches and other facts that are built on their own earlier value are taken as deliberate. A task whose
+    /// `until` tests only the result of another task is reported too, since no retry can change that.
     ///
     /// ## What to do
     /// Set the fact for every item, as in `needs_gpu: "{{ pool.gpus > 0 }}"`, or reset it at the start of each pass.
@@ -51,4 +55,21 @@ pub(super) fn check(eval: &mut Eval<'_>, site: &Site, winner: &Candidate) {
         .label(pass.repeats.as_ref().map(|variable| variable.key.clone()), "the loop")
         .help("set it on every pass, or reset it at the start of each");
     eval.report(winner.definition.place, site, finding);
+}
+
+/// `reads` are those of the task's `until`. This holds whatever the inputs, so it counts in a task that they skip.
+pub(crate) fn check_retry(world: &mut World, task: &Task, reads: &[Read]) {
+    let is_own = |read: &Read| task.register.as_ref().is_some_and(|own| own.name == read.name);
+    let is_result = |read: &&Read| match &read.winner {
+        Some(winner) => winner.layer() == Layer::Register,
+        None => task.register.is_none() && !read.name.starts_with("ansible_"),
+    };
+    let other = reads.iter().filter(|read| read.is_direct).find(is_result).filter(|_| !reads.iter().any(is_own));
+    let (Some(Read { name, winner, .. }), Some(Value::Lazy(condition))) = (other, task.until.first()) else { return };
+    let finding = STALE_FACT.warning(format!("`until` tests `{name}`, which this task doesn't register"));
+    let finding = finding.label(condition.span.clone(), "read here");
+    let finding =
+        winner.iter().fold(finding, |finding, it| finding.defined(&it.definition, "an earlier task's result"));
+    let subject = (&task.span.source.name, task.span.range.start);
+    world.findings.add(world.steps, subject, finding.help(format!("add `register: {name}` to this task")));
 }

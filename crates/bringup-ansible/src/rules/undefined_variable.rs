@@ -1,14 +1,18 @@
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use bringup_model::{Finding, Severity, Span};
 
 use super::fact_on_other_hosts::{self, Elsewhere};
+use super::unsupplied_name::{self, Reading};
 use super::{failed_paths, foreign_template, misspelt_variable};
 use crate::coverage::GapKind;
 use crate::eval::{Eval, is_gathered_fact};
 use crate::findings::{FindingKey, PointAt};
 use crate::jinja::Site;
+use crate::project::Project;
+use crate::roles::Role;
 use crate::syntax::Action;
 use crate::value::Name;
 use crate::variables::{Definition, FactWrite, Layer};
@@ -23,7 +27,8 @@ bringup_model::rule! {
     /// variables have gone out of scope, and `gather_facts: false`.
     ///
     /// A read is not reported behind `default` or `is defined`, under the same condition as the write, or after a `fail` or
-    /// an `assert` that demands the name.
+    /// an `assert` that demands the name. Where an inventory or a role is absent, the project's other files decide: it is a
+    /// warning if they define the name only in a role or a task that is out of scope, or never define or describe it.
     ///
     /// ## What to do
     /// Define it on every path, or guard the read. If it comes from `-e` or an inventory, give the same to `bringup check`.
@@ -40,6 +45,8 @@ pub(crate) struct Absence {
     /// An inventory or a caller that wasn't given may define it.
     pub(crate) is_open: bool,
     pub(crate) is_through_hostvars: bool,
+    /// The role that reads it, if it starts with that role's name.
+    pub(crate) named_for: Option<Rc<Role>>,
     /// The read of the variable whose value has this name in it.
     pub(crate) via: Option<Site>,
     /// The writes of it that happen only on other paths.
@@ -67,11 +74,21 @@ pub(crate) struct Unresolved {
     seen: BTreeSet<(u64, usize, usize, Severity)>,
     /// The first read of each absent name, guarded or not.
     absent: BTreeMap<Name, (Site, u64)>,
+    /// The same, with those that something unread may define, and those of the tasks that don't run.
+    glimpsed: BTreeMap<Name, (Site, Absence, u64)>,
     /// The names that an `assert` demands of the user.
     demanded: BTreeSet<Name>,
 }
 
 pub(crate) fn note_absent(eval: &mut Eval<'_>, site: &Site, absence: &Absence) {
+    if foreign_template::owner(&absence.name, site).is_none()
+        && !eval.world.unresolved.glimpsed.contains_key(&absence.name)
+    {
+        eval.world
+            .unresolved
+            .glimpsed
+            .insert(Rc::clone(&absence.name), (site.clone(), absence.clone(), eval.world.steps));
+    }
     if !eval.is_observed() {
         return;
     }
@@ -95,16 +112,13 @@ pub(crate) fn note_undefined(eval: &mut Eval<'_>, site: &Site, absence: &Absence
     let is_excused =
         eval.lane.scope.is_in_recovery && absence.skipped.iter().any(|it| it.definition.layer == Layer::Register);
     // Nor can it be told how one host's conditions go with another's.
-    let is_apart = absence.is_through_hostvars && !absence.skipped.is_empty() && eval.is_supposed();
+    // Nor which groups a host is in that no inventory shows.
+    let is_apart =
+        eval.is_supposed() && absence.skipped.iter().any(|it| absence.is_through_hostvars || it.is_for_some_groups);
     if is_excused || is_apart || !eval.is_observed() {
         return;
     }
-    // Such a name is only counted, so there is no need to work out whether the read can happen.
-    let is_only_counted =
-        absence.is_opaque && absence.skipped.is_empty() && foreign_template::owner(&absence.name, site).is_none();
-    let Some(severity) = (if is_only_counted { Some(Severity::Warning) } else { eval.failure_severity() }) else {
-        return;
-    };
+    let Some(severity) = eval.failure_severity() else { return };
     if !eval.world.unresolved.seen.insert((site.template.id, site.range.start, absence.host, severity)) {
         return;
     }
@@ -131,7 +145,7 @@ pub(crate) fn note_undefined(eval: &mut Eval<'_>, site: &Site, absence: &Absence
 }
 
 pub(crate) fn report_unresolved(world: &mut World) {
-    let Unresolved { uses, mut absent, mut demanded, .. } = std::mem::take(&mut world.unresolved);
+    let Unresolved { uses, mut absent, mut glimpsed, mut demanded, .. } = std::mem::take(&mut world.unresolved);
     let (definitions, read) = (world.files.definitions.clone(), world.reads.names());
     let mut by_name: BTreeMap<&str, &Rc<Definition>> = BTreeMap::new();
     for definition in &definitions {
@@ -146,10 +160,15 @@ pub(crate) fn report_unresolved(world: &mut World) {
             .find(|it| it.name.len().abs_diff(name.len()) < 3 && misspelt_variable::is_typo(name, &it.name))
     };
     demanded.retain(|name| !by_name.contains_key(&**name) && slip(name).is_none());
-    let mut counted = BTreeSet::new();
+    let (mut counted, project) = (BTreeSet::new(), OnceCell::new());
+    let unsupplied = |world: &mut World, absence: &Absence, site: &Site, reading| {
+        let project = project_of(&project, world)?;
+        unsupplied_name::judge(world, project, absence, site, reading)
+    };
     for it in &uses {
         let (name, defined) = (&it.absence.name, by_name.get(&*it.absence.name).copied());
         absent.remove(name);
+        glimpsed.remove(name);
         let is_sure = !it.absence.is_open && !it.absence.is_opaque;
         let meant = match defined {
             None if is_sure && !is_gathered_fact(name) => {
@@ -164,7 +183,12 @@ pub(crate) fn report_unresolved(world: &mut World) {
         if it.is_validation && meant.is_none() && !is_gathered_fact(name) && defined.is_none_or(is_passed_on) {
             demanded.insert(Rc::clone(name));
         }
-        match judge(world, it, defined, meant).filter(|_| !demanded.contains(name)) {
+        let is_shared = it.elsewhere.as_ref().is_some_and(|elsewhere| elsewhere.may_be_here_too);
+        let finding = judge(world, it, defined, meant);
+        let asks_project = !is_shared && !it.is_validation;
+        let finding =
+            finding.or_else(|| asks_project.then(|| unsupplied(world, &it.absence, &it.site, Reading::Fails))?);
+        match finding.filter(|_| !demanded.contains(name)) {
             Some(finding) if finding.rule.name == super::foreign_template::FOREIGN_TEMPLATE.name => {
                 world.findings.add(it.step, (it.site.template.id, name), finding);
             }
@@ -183,8 +207,34 @@ pub(crate) fn report_unresolved(world: &mut World) {
     for (name, (site, step)) in absent.iter().filter(|(name, _)| !by_name.contains_key(&***name)) {
         if let Some(meant) = slip(name) {
             world.findings.add(*step, name, misspelt_variable::finding(Severity::Warning, name, site.span(), meant));
+            glimpsed.remove(name);
         }
     }
+    for (name, (site, absence, step)) in
+        glimpsed.iter().filter(|(name, _)| !by_name.contains_key(&***name) && !demanded.contains(*name))
+    {
+        if let Some(finding) = unsupplied(world, absence, site, Reading::Other) {
+            world.findings.add(*step, name, finding);
+        }
+    }
+    for (name, site) in world.reads.sites().filter(|(name, _)| !by_name.contains_key(&***name)) {
+        if let Some(finding) = misspelt_variable::check_fact(name, site.span()) {
+            world.findings.add(world.steps, name, finding);
+        }
+    }
+    for (definition, meant) in misspelt_variable::unread_twins(&unread, &read, &by_name) {
+        if project_of(&project, world)
+            .map(|it| it.mentions(&definition.name))
+            .is_some_and(|it| !it.is_read && !it.is_described)
+        {
+            world.findings.add(world.steps, &definition.name, misspelt_variable::of_unread(definition, meant));
+        }
+    }
+}
+
+/// It is read when first needed. Whoever calls a role that is checked alone is another project.
+fn project_of<'p>(cell: &'p OnceCell<Option<Project>>, world: &World) -> Option<&'p Project> {
+    cell.get_or_init(|| (!world.is_role_alone).then(|| Project::around(&world.playbook, &world.files))).as_ref()
 }
 
 fn judge(world: &World, it: &Use, defined: Option<&Rc<Definition>>, meant: Option<&Rc<Definition>>) -> Option<Finding> {

@@ -13,7 +13,13 @@ use crate::variables::{Definition, Layer, Vars};
 
 pub(crate) enum PlaybookEntry {
     Play(Box<Play>),
-    Import { path: Value, span: Span, inherited: Inherited },
+    /// `outdated` is its key, if that is `include`.
+    Import {
+        path: Value,
+        span: Span,
+        outdated: Option<Span>,
+        inherited: Inherited,
+    },
 }
 
 pub(crate) struct Play {
@@ -52,9 +58,13 @@ impl Reader<'_> {
     }
 
     fn playbook_entry(&mut self, node: &Node) -> Result<PlaybookEntry, Fault> {
-        if let Some(import) = node.entries().iter().find(|entry| entry.key.ends_with("import_playbook")) {
+        let is_include = |key: &str| key.rsplit('.').next() == Some("include");
+        if let Some(import) =
+            node.entries().iter().find(|it| it.key.ends_with("import_playbook") || is_include(&it.key))
+        {
             let (path, span) = (self.value(&import.value), self.span(&import.value));
-            return Ok(PlaybookEntry::Import { path, span, inherited: self.inherited(node, Layer::PlayVar) });
+            let outdated = is_include(&import.key).then(|| self.source.span(import.key_range.clone()));
+            return Ok(PlaybookEntry::Import { path, span, outdated, inherited: self.inherited(node, Layer::PlayVar) });
         }
         let Some(hosts) = node.get("hosts").filter(|hosts| !hosts.is_null()) else {
             let start = self.source.span(node.range.start..node.range.start);
@@ -65,8 +75,8 @@ impl Reader<'_> {
         let mut vars = Vars::default();
         vars.extend(&inherited.vars);
         inherited.vars = Rc::default();
-        for name in node.get("vars_prompt").map(Node::items).unwrap_or_default().iter().filter_map(|it| it.get("name"))
-        {
+        let prompts = node.get("vars_prompt").into_iter().flat_map(|all| all.items().iter().chain([all]));
+        for name in prompts.filter_map(|it| it.get("name")) {
             let text = name.as_str().unwrap_or_default();
             let answer = Value::unknown(("prompt", text), Shape::Any);
             vars.insert(self.define(Definition::new(text, Layer::PlayVar, answer, self.span(name), None)));

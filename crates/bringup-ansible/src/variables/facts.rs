@@ -15,6 +15,7 @@ const MAX_HISTORY: usize = 10;
 
 /// One execution of `set_fact`, `register` or `include_vars`, for one name.
 #[derive(Clone)]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent")]
 pub(crate) struct FactWrite {
     pub(crate) definition: Rc<Definition>,
     pub(crate) value: Value,
@@ -22,6 +23,8 @@ pub(crate) struct FactWrite {
     pub(crate) task: Span,
     pub(crate) scope: Rc<Scope>,
     pub(crate) is_conditional: bool,
+    /// Whether its condition asks which groups the host is in.
+    pub(crate) is_for_some_groups: bool,
     /// For an `include_vars` that picks one of several files, when it picks this one.
     pub(crate) chosen_when: Cond,
     /// Whether its value or its condition read this same name.

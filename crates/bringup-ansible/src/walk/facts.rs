@@ -35,15 +35,17 @@ impl World {
 
     /// Notes a fact of whose name only the start and the end may be known.
     fn note_unknown_name(&mut self, lane: &Lane, hosts: &[usize], name: &Value, span: &Span) {
-        if lane.is_dormant {
-            return;
+        if !lane.is_dormant {
+            self.gap(GapKind::ComputedName, span);
         }
-        self.gap(GapKind::ComputedName, span);
         for (_, name) in name.alternatives() {
             let name = name.printed();
             let ends = [name.split(HOLE_START).next(), name.rsplit(HOLE_END).next()];
             let ends: (String, String) = ends.map(|text| text.unwrap_or_default().trim().to_owned()).into();
-            hosts.iter().for_each(|host| self.state(*host).computed_names.extend([ends.clone()]));
+            for host in hosts.iter().filter(|_| !lane.is_dormant) {
+                self.state(*host).computed_names.insert(ends.clone());
+            }
+            self.computed_names.insert(ends);
         }
     }
 
@@ -84,7 +86,9 @@ impl World {
             _ => Value::Null,
         };
         let refines = self.refined_text(lane, &definition, reads());
+        let asks_for_groups = |condition: &Value| ["groups", "group_names"].iter().any(|name| condition.mentions(name));
         let write = FactWrite {
+            is_for_some_groups: task.inherited.when.iter().chain(&scope.conditions).any(asks_for_groups),
             is_conditional: !task.inherited.when.is_empty()
                 || !scope.conditions.is_empty()
                 || !scope.tested.is_empty()

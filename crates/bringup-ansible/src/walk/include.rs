@@ -99,6 +99,9 @@ impl World {
         let Action::Include { is_role, is_static, arguments: written, .. } = &task.action else { return };
         let mut eval = Eval::new(self, lane, Some(task));
         let arguments = eval.evaluate_fully(written);
+        if *is_static {
+            rules::check_import(&mut eval, written);
+        }
         let mut targets = Vec::new();
         if *is_role {
             let found = self.named_role(&arguments, lane);

@@ -58,6 +58,9 @@ impl World {
     }
 
     fn effects(&mut self, task: &Task, lane: &Lane, hosts: &[usize], name: &str, arguments: &Value) {
+        let target = ["dest", "path"].into_iter().find_map(|key| arguments.get(key)).filter(|_| name != "stat");
+        self.written_names
+            .extend(target.and_then(|it| Some(it.printed().trim_end_matches('/').rsplit('/').next()?.to_owned())));
         match (name, meta_action(task)) {
             ("add_host", _) => self.add_host(task, lane, arguments),
             ("group_by", _) => self.group_by(lane, arguments),

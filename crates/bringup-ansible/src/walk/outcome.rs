@@ -110,7 +110,10 @@ impl World {
             if !task.failed_when.is_empty() {
                 failed = eval.all_hold(&task.failed_when);
             }
+            eval.reads.clear();
             gives_up = !eval.all_hold(&task.until);
+            let reads = std::mem::take(&mut eval.reads);
+            crate::rules::check_retry(self, task, &reads);
         }
         let looks_failed = self.logic.or(failed, gives_up);
         // Running out of retries marks the result as failed, but only `failed_when` decides whether the host stops.

@@ -66,7 +66,18 @@ impl World {
                     self.run_play(play, folder_of(path), imports);
                     continue;
                 }
-                PlaybookEntry::Import { path, span, inherited } => (path, span, inherited),
+                PlaybookEntry::Import { path, span, outdated, inherited } => {
+                    if let Some(key) = outdated {
+                        let finding =
+                            INVALID_PLAYBOOK.error("ansible-core 2.16 and later refuse `include` in a playbook");
+                        self.findings.add(
+                            self.steps,
+                            "include",
+                            finding.label(key.clone(), "").help("write `import_playbook`"),
+                        );
+                    }
+                    (path, span, inherited)
+                }
             };
             let is_cycle = imports.iter().any(|earlier| std::ptr::eq(*earlier, inherited));
             let imports = [imports, &[inherited]].concat();

@@ -45,6 +45,7 @@ impl World {
         let variant = Variant { defaults: text("defaults_from")?, vars: text("vars_from")? };
         let role = self.roles.get(&mut self.files, name, &lane.scope.play, lane.scope.own_role(), variant);
         let call = Call { tasks_from: text("tasks_from")?, handlers_from: text("handlers_from")?, ..Call::default() };
+        self.absent_roles.extend(role.is_none().then(|| name.to_owned()));
         Ok((role.ok_or(GapKind::AbsentRole)?, call))
     }
 
@@ -137,6 +138,7 @@ impl World {
     /// An entry of `roles:` or of `dependencies:`.
     pub(super) fn run_entry(&mut self, entry: &RoleEntry, role: Option<&Rc<Role>>, lanes: &[Lane]) {
         let Some(role) = role else {
+            self.absent_roles.extend(entry.name.as_str().map(str::to_owned));
             return lanes.iter().for_each(|lane| self.note_unread_source(lane, Some(GapKind::AbsentRole), &entry.span));
         };
         let mut lanes = self.inherit(lanes, &entry.inherited);

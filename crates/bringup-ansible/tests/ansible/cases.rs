@@ -53,7 +53,7 @@ macro_rules! cases {
     )+};
 }
 
-cases!(beaten, foreign, hosts, kubernetes, layout, loops, macros, results, shapes, undefined);
+cases!(beaten, foreign, hosts, kubernetes, layout, loops, macros, results, shapes, undefined, whole_project);
 
 #[test]
 fn every_rule_says_what_to_do() {

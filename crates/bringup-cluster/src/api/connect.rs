@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use bringup_model::{Fault, quoted_list};
 use kube::Config;
-use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
+use kube::config::{Kubeconfig, KubeconfigError};
 
 use super::error::chain;
 use super::session::Session;
@@ -32,6 +32,8 @@ pub struct Cluster {
     /// `None` inside a pod.
     pub context: Option<String>,
     pub server: String,
+    /// Its host and port, without any password.
+    pub(super) proxy: Option<String>,
     pub default_namespace: String,
     /// Where the lock and the inventories live.
     pub state_namespace: String,
@@ -46,16 +48,16 @@ impl fmt::Display for Cluster {
 
 impl Cluster {
     /// `None` if nothing names a cluster. This sends no request, but may run a credential plugin.
-    pub async fn find(access: &Access) -> Result<Option<Self>, Fault> {
-        let unusable = |error: KubeconfigError| {
-            let message = format!("the kubeconfig can't be used: {}", chain(&error).lines().next().unwrap_or_default());
+    pub fn find(access: &Access) -> Result<Option<Self>, Fault> {
+        let unusable = |error: &dyn std::error::Error| {
+            let message = format!("the kubeconfig can't be used: {}", chain(error).lines().next().unwrap_or_default());
             Box::new(NO_CLUSTER.error(message))
         };
         let kubeconfig = match &access.kubeconfig {
             Some(path) => Kubeconfig::read_from(path),
             None => read_default(),
         };
-        let kubeconfig = kubeconfig.map_err(unusable)?;
+        let kubeconfig = kubeconfig.map_err(|error| unusable(&error))?;
         let context = access.context.clone().or(kubeconfig.current_context.clone()).filter(|name| !name.is_empty());
         let known = || kubeconfig.contexts.iter().map(|it| it.name.as_str());
         if let Some(name) = context.as_ref().filter(|name| !known().any(|other| other == *name)) {
@@ -64,10 +66,7 @@ impl Cluster {
             return Err(finding.into());
         }
         let mut config = match &context {
-            Some(_) => {
-                let options = KubeConfigOptions { context: context.clone(), ..KubeConfigOptions::default() };
-                Config::from_custom_kubeconfig(kubeconfig, &options).await.map_err(unusable)?
-            }
+            Some(name) => super::context::config(kubeconfig, name).map_err(|error| unusable(&*error))?,
             None => match Config::incluster() {
                 Ok(config) if access.kubeconfig.is_none() => config,
                 _ => return Ok(None),
@@ -84,10 +83,19 @@ impl Cluster {
         ));
         let server = config.cluster_url.to_string().trim_end_matches('/').to_owned();
         let default_namespace = config.default_namespace.clone();
+        let proxy =
+            config.proxy_url.as_ref().and_then(|url| url.authority()?.as_str().rsplit('@').next()).map(str::to_owned);
         let session = Session::open(config).map_err(|error| match error {
             kube::Error::Auth(cause) => {
                 CREDENTIALS_REFUSED.error(format!("no credentials for {server}: {}", super::error::of_auth(&cause)))
             }
+            other if chain(&other).contains("UnsupportedCertVersion") => CREDENTIALS_REFUSED
+                .error(
+                    "the kubeconfig's client certificate is of X.509 version 1, which bringup's TLS library can't use",
+                )
+                .help(
+                    "issue it again with an extension such as `extendedKeyUsage=clientAuth`, which makes it version 3",
+                ),
             other => NO_CLUSTER.error(format!("the kubeconfig can't be used: {}", chain(&other))),
         })?;
         let state_namespace = access.state_namespace.as_deref().unwrap_or(bringup_plan::STATE_NAMESPACE).to_owned();
@@ -96,14 +104,15 @@ impl Cluster {
             is_fenced: true,
             context,
             server,
+            proxy,
             default_namespace,
             state_namespace,
         }))
     }
 
-    pub async fn connect(access: &Access) -> Result<Self, Fault> {
+    pub fn connect(access: &Access) -> Result<Self, Fault> {
         let help = "name one with `--kubeconfig` or `--context`, or try the stack with `bringup rehearse`";
-        Self::find(access).await?.ok_or_else(|| NO_CLUSTER.error("no kubeconfig names a cluster").help(help).into())
+        Self::find(access)?.ok_or_else(|| NO_CLUSTER.error("no kubeconfig names a cluster").help(help).into())
     }
 }
 

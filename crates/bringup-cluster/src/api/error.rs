@@ -8,6 +8,23 @@ use bringup_run::rules::request_failed::REQUEST_FAILED;
 use super::Cluster;
 use crate::rules::{cluster_unreachable::CLUSTER_UNREACHABLE, credentials_refused::CREDENTIALS_REFUSED};
 
+/// By a word of the TLS library's error. kubectl takes the first two kinds of certificate.
+const CERTIFICATE_HELP: [(&str, &str); 4] = [
+    (
+        "CaUsedAsEndEntity",
+        "the server's certificate is an authority's; issue one with `CA:FALSE`, signed by that authority",
+    ),
+    (
+        "UnsupportedCertVersion",
+        "the server's certificate is of X.509 version 1; issue it again with a `subjectAltName`",
+    ),
+    (
+        "UnknownIssuer",
+        "give the authority that signed the server's certificate as the kubeconfig's `certificate-authority`",
+    ),
+    ("not valid for name", "use a name that the server's certificate has, or set the kubeconfig's `tls-server-name`"),
+];
+
 impl Cluster {
     /// `doing` completes "couldn't …".
     pub fn fault(&self, error: &ApiError, doing: &str) -> Fault {
@@ -16,9 +33,18 @@ impl Cluster {
             code if code == 401 || is_expired => CREDENTIALS_REFUSED
                 .error(format!("{server} didn't accept the credentials: {error}"))
                 .help("they may have expired: log in again, or renew the kubeconfig"),
-            0 => CLUSTER_UNREACHABLE
-                .error(format!("can't reach the cluster at {server}: {error}"))
-                .help("check the context, and the VPN or tunnel that leads there"),
+            0 => {
+                let way = self.proxy.as_ref().map(|proxy| format!(" through the proxy {proxy}")).unwrap_or_default();
+                let help =
+                    CERTIFICATE_HELP.iter().find(|(word, _)| error.message.contains(word)).map(|(_, help)| *help);
+                let otherwise = match self.proxy {
+                    Some(_) => "check the proxy, or add the server to `NO_PROXY`",
+                    None => "check the context, and the VPN or tunnel that leads there",
+                };
+                CLUSTER_UNREACHABLE
+                    .error(format!("can't reach the cluster at {server}{way}: {error}"))
+                    .help(help.unwrap_or(otherwise))
+            }
             _ => REQUEST_FAILED.error(format!("couldn't {doing}: {error}")),
         })
     }

@@ -1,8 +1,10 @@
 //! A connection to the Kubernetes API, over untyped objects.
 
 mod connect;
+mod context;
 mod discovery;
 mod error;
+mod proxy;
 mod session;
 mod tenure;
 #[cfg(test)]

@@ -61,7 +61,7 @@ impl Script {
             }
             std::future::pending::<()>().await;
         });
-        let cluster = Cluster::connect(&Access { kubeconfig: Some(path), ..Access::default() }).await.unwrap();
+        let cluster = Cluster::connect(&Access { kubeconfig: Some(path), ..Access::default() }).unwrap();
         Self { cluster, requests, _folder: folder }
     }
 

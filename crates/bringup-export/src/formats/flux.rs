@@ -147,6 +147,8 @@ fn health_checks(part: &Part) -> Vec<Value> {
         |name: &str| format!("status.conditions.exists(c, c.type == {} && c.status == 'True')", json!(name));
     let of_rule = |kind: &str, api_version: &str, rule: &ReadyRule| {
         let current = rule.current.iter().map(|it| it.text.clone()).chain(rule.condition.as_deref().map(condition));
+        // What is paused on purpose never gets further.
+        let current = current.chain(rule.suspended.iter().map(|it| format!("({})", it.text)));
         let mut check =
             json!({"apiVersion": api_version, "kind": kind, "current": current.collect::<Vec<_>>().join(" || ")});
         for (key, expression) in [("inProgress", &rule.in_progress), ("failed", &rule.failed)] {

@@ -116,8 +116,8 @@ fn a_very_long_key_reads_back() {
 
 #[test]
 fn a_comment_may_follow_a_quote_or_a_bracket_at_once() {
-    let source = crate::Source::new("a", "a: 1\n---\nb: \"x\"# é\nc: [y]#\n---\nd: z#no comment\n");
+    let source = crate::Source::new("a", "a: 1\n---\nb: \"x\"# é\nc: [w]#\n---\nd: z#no comment\n");
     let all: Vec<_> =
         super::documents(&source, super::Dialect::Kubernetes).map(|it| it.unwrap().root.into_value()).collect();
-    assert_eq!(serde_json::json!(all), serde_json::json!([{"a": 1}, {"b": "x", "c": ["y"]}, {"d": "z#no comment"}]));
+    assert_eq!(serde_json::json!(all), serde_json::json!([{"a": 1}, {"b": "x", "c": ["w"]}, {"d": "z#no comment"}]));
 }

@@ -6,6 +6,7 @@ use bringup_model::Finding;
 
 use super::Roster;
 use super::named::Named;
+use crate::Group;
 use crate::mac::Mac;
 use crate::mapping::Column;
 use crate::records::{BootSpec, InstanceSpec, Records, Resource, TemplateSpec};
@@ -77,14 +78,16 @@ fn configurations(roster: &Roster, wanted: &mut Records) -> Vec<Finding> {
     findings
 }
 
-fn instances(Roster { intent, rows, concerned, .. }: &Roster, wanted: &mut Records) -> Vec<Finding> {
+fn instances(Roster { fleet, intent, rows, concerned, .. }: &Roster, wanted: &mut Records) -> Vec<Finding> {
     let is_other_node = |name: &String| !concerned.contains(name) && wanted.components.contains_key(name);
     let others = wanted.instances.iter().filter(|it| is_other_node(&it.name));
     let others: BTreeMap<_, _> = others.map(|it| (&it.spec.hostname, &it.name)).collect();
     let (mut named, mut findings) = (Named::new(intent, "instance data of", &wanted.instances), Vec::new());
     for (row, xname) in rows {
         let (hostname, span) = (&row.server.hostname, || row.span(Column::Hostname));
+        let seed_url = fleet.groups.get(&row.server.group).and_then(Group::seed_url);
         let edit = |spec: &mut InstanceSpec| {
+            seed_url.inspect(|url| (*url).clone_into(&mut spec.cloud_init_base_url));
             (spec.instance_id, spec.hostname, spec.local_hostname) =
                 ((*xname).clone(), hostname.clone(), hostname.clone());
         };

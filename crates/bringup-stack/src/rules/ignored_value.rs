@@ -1,5 +1,5 @@
 use bringup_model::{FieldPath, Finding, Json, Segment, did_you_mean, quoted_list};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::sources::helm::{Differences, Trial};
 
@@ -28,7 +28,7 @@ pub(crate) fn check(trial: &Trial) -> Vec<Finding> {
     }
     let defaults = trial.renderer.all_defaults();
     let mut suspects = Vec::new();
-    find_unknown(values, &defaults, &FieldPath::default(), &mut suspects);
+    find_unknown(values, &defaults, &FieldPath::default(), false, &mut suspects);
     suspects.retain(|path| !trial.renderer.names_value(path) && !is_rendered(trial, path));
     if suspects.is_empty() {
         return Vec::new();
@@ -47,30 +47,48 @@ pub(crate) fn check(trial: &Trial) -> Vec<Finding> {
     ignored.into_iter().map(|path| report(trial, path, &defaults)).collect()
 }
 
-/// An empty default is a free-form map, and what is switched off reads nothing.
-fn find_unknown(values: &Value, defaults: &Value, path: &FieldPath, found: &mut Vec<FieldPath>) {
+/// An empty default is a free-form map. An empty value, or one in a part that is switched off, has no effect under any key, so
+/// such a key counts only if it is a slip away from one of the chart's.
+fn find_unknown(values: &Value, defaults: &Value, path: &FieldPath, is_off: bool, found: &mut Vec<FieldPath>) {
     for (key, value) in values.entries("") {
         // Such keys are shared among charts, or only hold YAML anchors.
         let is_shared =
             ["global", "tags"].contains(&key.as_str()) || key.starts_with(['_', '.']) || key.starts_with("x-");
-        let is_empty = value.is_null() || value.is_object() && value.entries("").next().is_none();
+        let is_empty = value.is_null()
+            || value.as_object().is_some_and(Map::is_empty)
+            || value.as_array().is_some_and(Vec::is_empty);
+        let is_slip = || {
+            let mut unset = defaults.entries("").filter(|(name, _)| values.get(name).is_none());
+            unset.any(|(name, _)| {
+                strsim::osa_distance(&key.to_lowercase(), &name.to_lowercase()) <= usize::from(key.len() > 4)
+            })
+        };
         match defaults.get(key) {
-            _ if is_shared || is_empty || value.as_array().is_some_and(Vec::is_empty) => {}
-            None => found.push(path.key(key)),
+            _ if is_shared => {}
+            None => found.extend((!is_off && !is_empty || is_slip()).then(|| path.key(key))),
             Some(known) if known.entries("").next().is_none() => {}
-            Some(known) if value.get("enabled").unwrap_or(&known["enabled"]) == false => {}
-            Some(known) => find_unknown(value, known, &path.key(key), found),
+            Some(known) => {
+                let is_off = is_off || value.get("enabled").unwrap_or(&known["enabled"]) == false;
+                find_unknown(value, known, &path.key(key), is_off, found);
+            }
         }
     }
 }
 
-/// Whether an object holds the entry as it was given, as when a template prints the whole of `resources`.
+/// Whether an object holds the entry as it was given, as when a template prints the whole of `resources`. A flag or a number may
+/// well be in some other map under the same key, so its map must have the same name too.
 fn is_rendered(trial: &Trial, path: &FieldPath) -> bool {
-    fn holds(body: &Value, key: &str, value: &Value) -> bool {
-        body.get(key) == Some(value)
-            || body.entries("").map(|(_, inner)| inner).chain(body.items("")).any(|inner| holds(inner, key, value))
+    fn holds(name: &str, body: &Value, fits: &dyn Fn(&str, &Value) -> bool) -> bool {
+        let mut inner =
+            body.entries("").map(|(key, it)| (key.as_str(), it)).chain(body.items("").iter().map(|it| (name, it)));
+        fits(name, body) || inner.any(|(name, inner)| holds(name, inner, fits))
     }
-    trial.objects.iter().any(|object| holds(&object.body, last_key(path), path.find(&trial.renderer.release.values)))
+    let (value, parent) = (path.find(&trial.renderer.release.values), path.parent());
+    let is_distinctive = value.as_str().is_some_and(|text| text.len() > 5) || value.is_object() || value.is_array();
+    let fits = |name: &str, map: &Value| {
+        map.get(last_key(path)) == Some(value) && (is_distinctive || name == last_key(&parent))
+    };
+    trial.objects.iter().any(|object| holds("", &object.body, &fits))
 }
 
 /// Leaving a key out isn't proof enough, since its value may be the one that the template falls back on.

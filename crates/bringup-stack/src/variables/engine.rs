@@ -17,6 +17,7 @@ const MAX_STEPS: u64 = 5_000_000;
 const MAX_DEPTH: usize = 100;
 /// A chain such as `a + b + c` is as deep as it is long, and the engine would overflow the stack on it.
 const MAX_OPERATIONS: usize = 1000;
+const MAX_BRANCHES: usize = 500;
 pub(super) const MAX_BYTES: usize = 16 << 20;
 /// What a value counts for, beside its text, toward [`MAX_BYTES`].
 const VALUE_BYTES: usize = 64;
@@ -118,6 +119,10 @@ pub(super) fn check_length(code: &str, is_expression: bool) -> Result<(), Error>
         )
     };
     let tokens = tokens(code, is_expression);
+    // Each `elif` is a level too.
+    if tokens.iter().filter(|token| matches!(token, Token::Ident("elif"))).count() > MAX_BRANCHES {
+        return Err(invalid(format!("a template has more than {MAX_BRANCHES} `elif`s")));
+    }
     let mut tags = tokens.split(|token| matches!(token, Token::VariableEnd | Token::BlockEnd));
     if tags.any(|tag| tag.iter().filter(|token| !is_data(token)).count() > MAX_OPERATIONS) {
         return Err(invalid(format!("an expression has more than {MAX_OPERATIONS} names and operators")));

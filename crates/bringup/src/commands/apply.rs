@@ -50,7 +50,7 @@ impl Apply {
             }
             _ => asked,
         };
-        let Some(cluster) = reliance.connect(&access).await? else {
+        let Some(cluster) = reliance.connect(&access)? else {
             return self.run_without_cluster(&mut sources, printer).await;
         };
         cluster.verify_pin(sources.loader.cluster_pin()).await?;

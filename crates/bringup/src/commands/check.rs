@@ -114,7 +114,7 @@ impl Check {
         let mut sources = self.deployer.open(input, printer)?;
         let offline = OfflineFlags { offline: self.offline.offline || self.all_envs, ..self.offline.clone() };
         let options = self.planning.options();
-        let site = Site::of(&sources, &options.only, &self.cluster, &offline).await?;
+        let site = Site::of(&sources, &options.only, &self.cluster, &offline)?;
         let draft = sources.draft(&site).await?;
         let survey = if offline.is_asked() { None } else { Some(Survey::take(&mut sources, &options, false).await?) };
         let (plan, mut findings) = self.deployer.judge(draft, &site, options).await?;

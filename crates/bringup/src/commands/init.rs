@@ -14,6 +14,7 @@ use crate::failure::{Failure, verdict};
 use crate::output::Printer;
 use crate::prepare::Site;
 use crate::rules::cannot_write::CANNOT_WRITE;
+use crate::whole_file::{self, USUAL_MODE};
 
 /// Writes a stack file to start from, for a platform and a GPU or from another deployer's files
 #[derive(Args)]
@@ -130,7 +131,7 @@ impl Init {
         let snapshot = self.catalog.snapshot.clone();
         let offline =
             OfflineFlags { offline: self.catalog.target.is_some(), target: None, kube_version: None, snapshot };
-        match Site::choose(&self.cluster, &offline).await? {
+        match Site::choose(&self.cluster, &offline)? {
             Site::Offline(facts) => Ok(offline.snapshot.is_some().then_some(facts)),
             Site::Live { cluster, .. } => {
                 let mut facts = cluster.facts().await?;
@@ -166,7 +167,10 @@ impl Init {
             return Err(Failure::cannot_run(finding.help("choose another place with `--out`, or pass `--force`")));
         }
         for (path, text) in &files {
-            let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, text));
+            let written = path
+                .parent()
+                .map_or(Ok(()), fs::create_dir_all)
+                .and_then(|()| whole_file::write(path, text.as_bytes(), USUAL_MODE));
             written.map_err(|error| Failure::cannot_write(path, &error))?;
             printer.say(&format!("Wrote {}", path.display()));
         }

@@ -74,7 +74,7 @@ impl Plan {
         }
         let mut sources = self.deployer.open(&self.input, printer)?;
         let options = self.planning.options();
-        let site = Site::of(&sources, &options.only, &self.cluster, &self.offline).await?;
+        let site = Site::of(&sources, &options.only, &self.cluster, &self.offline)?;
         let mut draft = sources.draft(&site).await?;
         let survey = Survey::take(&mut sources, &options, self.offline.is_asked() || self.images).await?;
         let of_nodes = survey.attach(&mut draft.stack);

@@ -127,7 +127,7 @@ impl Rehearse {
 
     async fn install(&self, sources: &mut Sources, sandbox: &Sandbox, printer: &Printer) -> Result<(), Failure> {
         let access = Access { kubeconfig: Some(sandbox.kubeconfig().to_owned()), ..Access::default() };
-        let cluster = Cluster::connect(&access).await?;
+        let cluster = Cluster::connect(&access)?;
         let site = Site::Live { cluster: cluster.clone(), access };
         let reach = Reach::Sandbox(
             sandbox,

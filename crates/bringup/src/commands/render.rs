@@ -29,7 +29,7 @@ pub(crate) struct Render {
 impl Render {
     pub(super) async fn run(self, printer: &Printer) -> Result<(), Failure> {
         let mut sources = Sources::open(&self.input, printer)?;
-        let site = Site::of(&sources, &[], &self.cluster, &self.offline).await?;
+        let site = Site::of(&sources, &[], &self.cluster, &self.offline)?;
         // Who owns the live objects has no bearing on what ours are, and nor has what would be pruned.
         let plan =
             sources.draft(&site).await?.plan(Options { adopt: true, keeps_leftovers: true, ..self.planning.options() });

@@ -12,6 +12,7 @@ use clap::Args;
 use crate::arguments::ClusterFlags;
 use crate::failure::Failure;
 use crate::output::Printer;
+use crate::whole_file::{self, USUAL_MODE};
 
 /// Saves a cluster's facts to a file, without any secret value
 #[derive(Args)]
@@ -29,7 +30,7 @@ pub(crate) struct Save {
 impl Save {
     pub(super) async fn run(self, printer: &Printer) -> Result<(), Failure> {
         let knowledge = Knowledge::builtin();
-        let facts = Cluster::connect(&self.cluster.access()).await?.snapshot_facts(&knowledge).await?;
+        let facts = Cluster::connect(&self.cluster.access())?.snapshot_facts(&knowledge).await?;
         if let Some(error) = facts.unread.values().next() {
             let kinds = quoted_list(facts.unread.keys().map(|query| &query.kind.kind));
             printer.aside(
@@ -43,7 +44,7 @@ impl Save {
             printer.unmasked(&text);
             return Ok(());
         };
-        fs::write(&file, text).map_err(|error| failed("write", &file, &error))?;
+        whole_file::write(&file, text.as_ref(), USUAL_MODE).map_err(|error| failed("write", &file, &error))?;
         printer.say(&format!("Saved the facts of {} to {}", count(facts.nodes().count(), "node"), file.display()));
         Ok(())
     }

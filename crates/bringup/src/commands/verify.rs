@@ -42,7 +42,7 @@ impl Verify {
         } else {
             Stack::default()
         };
-        let cluster = Cluster::connect(&access).await?;
+        let cluster = Cluster::connect(&access)?;
         cluster.verify_pin(stack.cluster.as_ref()).await?;
         self.testing.run(&stack, &cluster, if self.strict { Severity::Warning } else { Severity::Error }, printer).await
     }

@@ -40,7 +40,7 @@ pub(crate) struct Why {
 impl Why {
     pub(super) async fn run(self, printer: &Printer) -> Result<(), Failure> {
         let knowledge = self.knowledge(printer)?;
-        let cluster = Cluster::connect(&self.cluster.access()).await?;
+        let cluster = Cluster::connect(&self.cluster.access())?;
         let is_chosen = !self.all_namespaces && (self.subject.is_some() || cluster.default_namespace != "default");
         let namespace = self.namespace.or_else(|| is_chosen.then(|| cluster.default_namespace.clone()));
         let place = namespace.as_ref().map_or("any namespace".to_owned(), |name| format!("the namespace `{name}`"));

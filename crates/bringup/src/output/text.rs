@@ -38,6 +38,11 @@ pub(super) fn render(finding: &Finding, mask: &Mask) -> String {
             shown.push(label);
         }
     }
+    let invisible = finding.labels.first().filter(|_| finding.is_error()).and_then(|it| it.span.invisible_character());
+    if let Some((span, name)) = invisible.filter(|(_, name)| !finding.message.contains(name)) {
+        group =
+            group.element(Level::NOTE.message(format!("line {} has {name} in column {}", span.line(), span.column())));
+    }
     let notes = finding.notes.iter().map(|note| Level::NOTE.message(mask.clean(note)));
     let advice =
         [finding.help.as_deref(), finding.manifest.as_deref()].into_iter().flatten().collect::<Vec<_>>().join("\n");

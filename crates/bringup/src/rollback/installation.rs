@@ -39,7 +39,7 @@ impl Recorded {
             let finding = INVALID_OPTION.error("only a stack with a name has revisions");
             return Err(Failure::cannot_run(finding.help("pass the `--name` with which it was applied")));
         };
-        let cluster = Cluster::connect(&access).await?;
+        let cluster = Cluster::connect(&access)?;
         cluster.verify_pin(pin.as_ref()).await?;
         let mut facts = cluster.facts().await?;
         cluster.read(wanted_state(&facts.state_namespace).into(), &mut facts).await?;

@@ -24,7 +24,7 @@ pub(crate) struct Judge {
 impl Judge {
     pub(crate) async fn on(sandbox: &Sandbox) -> Self {
         let access = Access { kubeconfig: Some(sandbox.kubeconfig().to_owned()), ..Access::default() };
-        let cluster = Cluster::connect(&access).await.unwrap();
+        let cluster = Cluster::connect(&access).unwrap();
         let mut facts = cluster.facts().await.unwrap();
         cluster.read(bringup_plan::wanted_first(&[]), &mut facts).await.unwrap();
         Self { cluster, facts, knowledge: Knowledge::builtin() }

@@ -4,21 +4,29 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::{env, fs, panic};
+use std::{env, fs, io, panic};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use bringup_check as check;
 use bringup_check::{Answers, Deployer, Purpose, Snapshot};
 use bringup_health::diagnosis::{NoInstall, Scene, explain};
 use bringup_knowledge::Knowledge;
 use bringup_model::{Apis, Component, Json, Source, Stack, read_objects};
 use bringup_plan::{Facts, Options, Plan};
+use flate2::read::{GzDecoder, GzEncoder};
 use serde_json::{Value, json};
 
 use crate::dice::{Dice, dice_and_rounds};
 use crate::harness::Project;
+use crate::objects::{With, config_map};
+use crate::second_day::{quick_sandbox, stack};
 
-/// None has a URL or a command, so that no damage can make bringup dial or run anything.
-const SAMPLES: [(&str, &str); 8] = [
+/// None has a command, or a URL that its command uses, so that no damage can make bringup dial or run anything.
+const SAMPLES: [(&str, &str); 12] = [
+    ("nodes", "plan --offline --full"),
+    ("fleet", "check --all-envs"),
+    ("flux", "check -f cluster --for flux"),
+    ("argocd", "check -f root.yaml --for argocd"),
     ("stack", "plan --offline --env prod --set driver=1"),
     ("helmfile", "check -f helmfile.yaml --for helmfile"),
     ("recipe", "check -f recipes/recipe.yaml"),
@@ -171,4 +179,34 @@ fn objects_with_fields_of_the_wrong_type_get_a_verdict() {
         crashes += usize::from(panic::catch_unwind(attempt).is_err());
     }
     assert_eq!(crashes, 0);
+}
+
+#[tokio::test]
+async fn damaged_revisions_get_a_verdict() {
+    let (sandbox, (mut dice, rounds)) = (quick_sandbox().await, dice_and_rounds(24));
+    let project = Project::on(&sandbox);
+    for size in ["1", "2"] {
+        let objects = |name| [config_map(name).with("data.size", size)];
+        stack(&project, "fuzz", &[("chart", &objects("a")), ("plain", &objects("b"))]).run("apply").exits(0);
+    }
+    let mut secrets = sandbox.admin().list("/api/v1/namespaces/bringup-system/secrets").await.unwrap();
+    secrets.retain(|secret| secret["type"] == "bringup/revision");
+    for _ in 0..rounds {
+        let secret = &secrets[dice.below(secrets.len())];
+        let packed = BASE64_STANDARD.decode(secret["data"]["json.gz"].as_str().unwrap()).unwrap();
+        let mut content: Value = serde_json::from_reader(GzDecoder::new(&packed[..])).unwrap();
+        damage_field(&mut content, &mut dice, 0);
+        let (text, mut damaged) = (content.to_string(), Vec::new());
+        io::copy(&mut GzEncoder::new(text.as_bytes(), flate2::Compression::fast()), &mut damaged).unwrap();
+        let path = format!("/api/v1/namespaces/bringup-system/secrets/{}", secret.name());
+        sandbox.admin().patch(&path, &json!({"data": {"json.gz": BASE64_STANDARD.encode(damaged)}})).await.unwrap();
+        for command in ["history", "rollback --to 1 --dry-run"] {
+            let ran = project.run(command);
+            assert!(
+                ran.code == Some(0) || matches!(ran.code, Some(1 | 2)) && ran.text().contains("error"),
+                "{text}: {ran:?}"
+            );
+        }
+        sandbox.admin().patch(&path, &json!({"data": secret["data"]})).await.unwrap();
+    }
 }

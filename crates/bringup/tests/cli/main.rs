@@ -35,6 +35,7 @@ mod histories;
 mod images;
 mod import;
 mod init;
+mod input;
 mod installations;
 mod knowledge;
 mod limits;

@@ -23,7 +23,8 @@ fn a_first_run_registers_the_nodes_and_a_second_writes_nothing() {
 
     project.run("apply").exits(0).says("the records of 3 nodes, and the boot scripts of 3");
     site.assert_boots(&THREE);
-    let [_, components, .., templates] = site.records();
+    let [_, components, .., instances, templates] = site.records();
+    assert_eq!(instances[1]["spec"]["cloud_init_base_url"], "http://head/seed");
     let nids: Vec<_> = components.as_array().unwrap().iter().filter_map(|it| it["NID"].as_i64()).collect();
     assert_eq!(nids, [3, 1, 2]);
     assert_eq!(templates[0]["spec"]["template"], TEMPLATE);

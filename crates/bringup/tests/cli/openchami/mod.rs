@@ -58,7 +58,7 @@ components:
       mapping: nodes.csv
       groups:
         login: {{kernel: /login}}
-        gpu: {{kernel: /gpu, initrd: /initrd, params: root=live:/gpu quiet, cloudInit: gpu.yaml, {of_gpu}}}
+        gpu: {{kernel: /gpu, initrd: /initrd, params: root=live:/gpu ds=nocloud-net;s=http://head/seed/, cloudInit: gpu.yaml, {of_gpu}}}
 {rest}"
         );
         self.project.file("bringup.yaml", text).file("token", format!("{token}\n")).file("gpu.yaml", TEMPLATE);

@@ -1,0 +1,1 @@
+fqdn: "{{ ds.meta_data.hostname }}"
