@@ -121,7 +121,11 @@ impl Project {
                     FileKind::Definitions(home) if !is_prose => home_of(home, before, after),
                     _ => None,
                 };
-                if is_prose {
+                // A template or a task that writes `name: ` is making a file of variables.
+                let is_written = home.is_none()
+                    && after.starts_with(": ")
+                    && (before.is_empty() || before.ends_with(['"', '\'', '^']));
+                if is_prose || is_written {
                     // A single word is in some sentence by chance.
                     self.entry(name).is_described |= name.contains('_');
                 } else if let Some(home) = home {

@@ -50,6 +50,8 @@ pub(crate) struct HostState {
     pub(crate) module_facts: BTreeSet<&'static str>,
     /// Something that wasn't analysed may have defined any name.
     pub(crate) is_opaque: bool,
+    /// It has loaded a file of variables that isn't there yet, as one that an earlier run writes isn't, or that can't be read.
+    pub(crate) has_unread_variables: bool,
     /// How the computed names of its facts start and end.
     pub(crate) computed_names: BTreeSet<(String, String)>,
     /// When it is on its way to a `rescue`.
@@ -159,6 +161,7 @@ impl World {
                 has_gathered_facts: self.config.caches_facts() || self.is_role_alone,
                 module_facts: BTreeSet::new(),
                 is_opaque: self.extra.is_incomplete,
+                has_unread_variables: self.extra.is_incomplete,
                 computed_names: BTreeSet::new(),
                 failing: Cond::NEVER,
                 ended: Cond::NEVER,

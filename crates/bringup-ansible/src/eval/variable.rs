@@ -139,6 +139,7 @@ impl Eval<'_> {
             || (&**name == "item" && !self.world.is_role_alone && !self.is_through_hostvars);
         let is_private = is_registered || is_own || is_item;
         let absence = Absence {
+            may_be_in_file: self.world.state(host).has_unread_variables,
             named_for: scope.own_role().filter(|role| role.has_prefix_of(name)).cloned(),
             name: Rc::clone(name),
             host,

@@ -37,6 +37,7 @@ bringup_model::rule! {
 
 /// A name that a host lacks at one moment.
 #[derive(Clone)]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent")]
 pub(crate) struct Absence {
     pub(crate) name: Name,
     pub(crate) host: usize,
@@ -45,6 +46,8 @@ pub(crate) struct Absence {
     /// An inventory or a caller that wasn't given may define it.
     pub(crate) is_open: bool,
     pub(crate) is_through_hostvars: bool,
+    /// A file of variables that couldn't be read may have it.
+    pub(crate) may_be_in_file: bool,
     /// The role that reads it, if it starts with that role's name.
     pub(crate) named_for: Option<Rc<Role>>,
     /// The read of the variable whose value has this name in it.

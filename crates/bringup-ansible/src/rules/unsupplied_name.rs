@@ -85,7 +85,9 @@ impl Case<'_> {
         let may_have_run = |(home, span): &&(Home, Span)| {
             *home == Home::Task && (reading == Reading::Other || absence.is_opaque && !world.files.has_read(span))
         };
-        if (mentions.is_described || homes.iter().any(may_have_run)) && !(self.is_own && reading == Reading::Fails) {
+        if (mentions.is_described || absence.may_be_in_file || homes.iter().any(may_have_run))
+            && !(self.is_own && reading == Reading::Fails)
+        {
             return None;
         }
         let span =
@@ -109,6 +111,7 @@ impl Case<'_> {
             Likeness::Close if is_unguarded => true,
             Likeness::Close => mentions.definitions.is_empty() && !is_pair(meant),
             Likeness::Loose if !project.mentions(meant).is_read && !name.starts_with(meant) => true,
+            Likeness::Loose if absence.may_be_in_file => false,
             Likeness::Loose => is_unguarded && !mentions.is_described && (is_exhaustive || !absence.is_open),
         };
         if let Some((meant, _)) = misspelt_variable::in_project(name, project).find(is_slip) {
@@ -122,9 +125,9 @@ impl Case<'_> {
         }
         let starts_it = |word: &str| name.starts_with(&format!("{word}_"));
         let is_foreign = world.absent_roles.iter().any(|role| role.split(['-', '_', '.']).any(starts_it));
-        let has_vault = world.files.gaps.iter().any(|gap| gap.kind == GapKind::VaultFile);
+        let is_in_file = absence.may_be_in_file || world.files.gaps.iter().any(|gap| gap.kind == GapKind::VaultFile);
         let may_be_hidden = is_foreign
-            || has_vault
+            || is_in_file
             || name.starts_with("ansible_")
             || is_secret_name(name)
             || absence.is_through_hostvars;

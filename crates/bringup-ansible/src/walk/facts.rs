@@ -206,6 +206,7 @@ impl World {
         }
         if is_partial {
             self.note_unknown_facts(lane, hosts, gap, &task.span);
+            hosts.iter().for_each(|host| self.state(*host).has_unread_variables |= gap != Some(GapKind::ComputedPath));
         }
         let own_turn = lane.scope.iterations().next().filter(|_| task.repeat.is_some());
         for (cond, vars) in loaded {

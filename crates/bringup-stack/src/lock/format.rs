@@ -27,7 +27,14 @@ pub(super) fn read(source: &Arc<Source>) -> Result<BTreeMap<(String, Request), S
     let top = reader.field("the lock file", &document.root).record(&["version", "charts"]);
     if let Some(version) = top.require("version").filter(|field| field.node.to_value() != VERSION) {
         let finding = INVALID_LOCK_FILE.error(format!("this bringup reads lock files of version {VERSION}"));
-        return Err(finding.label(version.span(), "").help("a newer bringup wrote it: upgrade this one").into());
+        let finding = finding.label(version.span(), "");
+        let is_newer = version.node.to_value().is_u64();
+        return Err(if is_newer {
+            finding.help("a newer bringup wrote it: upgrade this one")
+        } else {
+            invalid(finding)
+        }
+        .into());
     }
     let mut pins = BTreeMap::<_, Spanned<Pin>>::new();
     for (field, (key, pin)) in top.items("charts").filter_map(|field| Some((field, entry(field)?))) {
