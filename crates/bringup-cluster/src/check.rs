@@ -11,8 +11,6 @@ use serde_json::Value;
 
 use crate::{ApiReply, Cluster, Write};
 
-const PARALLEL_QUESTIONS: usize = 16;
-
 impl Server for Cluster {
     async fn read(&self, queries: Vec<Query>, facts: &mut Facts) -> Result<(), Fault> {
         Self::read(self, queries, facts).await
@@ -29,7 +27,7 @@ impl Server for Cluster {
             (position, self.apply(&apply.resource, &apply.body, &write).await)
         };
         let requests: Vec<_> = applies.iter().enumerate().map(send).collect();
-        let mut replies: Vec<_> = stream::iter(requests).buffer_unordered(PARALLEL_QUESTIONS).collect().await;
+        let mut replies: Vec<_> = stream::iter(requests).buffer_unordered(self.parallelism()).collect().await;
         replies.sort_by_key(|(position, _)| *position);
         replies.into_iter().map(|(_, reply)| self.verdict(reply)).collect()
     }
@@ -50,7 +48,7 @@ impl Cluster {
                 return Ok(answers);
             }
             let asked = questions.into_iter().map(|question| async { (self.ask(&question).await, question.subject) });
-            let mut replies = stream::iter(asked.collect::<Vec<_>>()).buffer_unordered(PARALLEL_QUESTIONS);
+            let mut replies = stream::iter(asked.collect::<Vec<_>>()).buffer_unordered(self.parallelism());
             while let Some((answer, subject)) = replies.next().await {
                 answers.given.insert(subject, answer?);
             }
@@ -62,7 +60,7 @@ impl Cluster {
         let mut facts = self.facts().await?;
         let (named, whole): (Vec<_>, Vec<_>) =
             Snapshot::wanted(knowledge).into_iter().partition(|(_, is_named)| *is_named);
-        self.read(whole.into_iter().map(|(query, _)| query).collect(), &mut facts).await?;
+        self.read_and_probe(whole.into_iter().map(|(query, _)| query).collect(), &mut facts).await?;
         for (query, _) in named {
             let Some(resource) = facts.apis.preferred(&query.kind) else { continue };
             match self.list_metadata(resource, &query).await {
@@ -70,7 +68,6 @@ impl Cluster {
                 answer => facts.record(&query, answer),
             }
         }
-        self.probe_critical_pods(&mut facts).await?;
         Ok(facts)
     }
 

@@ -11,7 +11,6 @@ use serde_json::{Value, json};
 
 use crate::{Cluster, Write};
 
-const PARALLEL_LISTS: usize = 12;
 /// How often an object may change between its verdict and its deletion.
 const MAX_CONFLICTS: usize = 20;
 /// How often a dependent is released from an owner, before its controller is taken to insist on the tie.
@@ -141,7 +140,7 @@ impl Cluster {
             None => (Ok(Vec::new()), query),
         };
         let lists: Vec<_> = queries.into_iter().map(list).collect();
-        for (answer, query) in stream::iter(lists).buffer_unordered(PARALLEL_LISTS).collect::<Vec<_>>().await {
+        for (answer, query) in stream::iter(lists).buffer_unordered(self.parallelism()).collect::<Vec<_>>().await {
             let answer = match answer {
                 Ok(objects) => Ok(objects),
                 // The kind is gone, or can't be listed by anyone.

@@ -6,9 +6,8 @@ use futures_util::{StreamExt, stream};
 use http::Method;
 use serde_json::{Value, json};
 
+use crate::api::builtin;
 use crate::{Cluster, Write};
-
-const PARALLEL_READS: usize = 12;
 
 impl Cluster {
     /// The server's version and APIs. This is the first contact, so a wrong address or login shows here.
@@ -32,7 +31,8 @@ impl Cluster {
         let is_new =
             |query: &Query| query.is_filtered() || !known.store.covers(&query.kind, query.namespace.as_deref());
         let asked = queries.into_iter().filter(is_new).map(|query| async { (self.answer(&query, known).await, query) });
-        let answers: Vec<_> = stream::iter(asked.collect::<Vec<_>>()).buffer_unordered(PARALLEL_READS).collect().await;
+        let answers: Vec<_> =
+            stream::iter(asked.collect::<Vec<_>>()).buffer_unordered(self.parallelism()).collect().await;
         for (answer, query) in answers {
             match answer {
                 Err(error) if error.is_fatal() => return Err(self.fault(&error, "read the cluster")),
@@ -58,21 +58,23 @@ impl Cluster {
         }
     }
 
-    /// Asks, by the dry run of a pod in a namespace without quotas, whether critical pods need one.
-    pub async fn probe_critical_pods(&self, facts: &mut Facts) -> Result<(), Fault> {
+    /// As [`Cluster::read`]. Meanwhile it asks, by the dry run of a pod in a namespace without quotas, whether critical
+    /// pods need one.
+    pub async fn read_and_probe(&self, mut queries: Vec<Query>, facts: &mut Facts) -> Result<(), Fault> {
         const NAMESPACE: &str = "default";
-        self.read(vec![Query::all(&kinds::RESOURCE_QUOTA, Some(NAMESPACE))], facts).await?;
-        let Some(pods) = facts.apis.preferred(&kinds::POD) else { return Ok(()) };
+        queries.push(Query::all(&kinds::RESOURCE_QUOTA, Some(NAMESPACE)));
         let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "bringup-probe", "namespace": NAMESPACE}, "spec": {
             "priorityClassName": CRITICAL_CLASSES[0],
             "containers": [{"name": "probe", "image": "bringup-probe"}],
         }});
+        let pods = builtin(&kinds::POD);
+        let (answer, read) = tokio::join!(self.create(&pods, &pod, &Write::DRY_RUN), self.read(queries, facts));
         let is_bare = facts.store.covers(&kinds::RESOURCE_QUOTA, Some(NAMESPACE))
             && facts.store.list(&kinds::RESOURCE_QUOTA, Some(NAMESPACE)).next().is_none();
-        facts.critical_pods_need_quota = match self.create(pods, &pod, &Write::DRY_RUN).await {
+        facts.critical_pods_need_quota = match answer {
             Ok(_) => is_bare.then_some(false),
             Err(error) => (error.class() == Refusal::NoCoveringQuota).then_some(true),
         };
-        Ok(())
+        read
     }
 }

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use bringup_model::{ApiError, Fault, Json, ObjectKey, Stack, kinds};
+use bringup_plan::Plan;
 use bringup_plan::history::rules::revision_not_recorded;
 use bringup_plan::history::{self, History, Outcome, Recording, Revision, baseline};
 use bringup_plan::inventory::InventoryName;
-use bringup_plan::{Plan, Query};
 use bringup_run::{Reply, RevisionState};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::Value;
@@ -15,7 +15,6 @@ use crate::api::builtin;
 use crate::lock::user;
 use crate::{Cluster, Write};
 
-const PARALLEL: usize = 8;
 const FORCED: Write = Write { force: true, ..Write::OWN };
 
 pub(crate) enum Error {
@@ -58,8 +57,8 @@ impl Cluster {
         let resource = builtin(&kinds::SECRET);
         let keys: Vec<_> =
             history.wanted(target, only).iter().map(|it| kinds::SECRET.named(Some(&history.namespace), it)).collect();
-        let reads =
-            stream::iter(keys.iter().map(|key| self.get(&resource, key)).collect::<Vec<_>>()).buffered(PARALLEL);
+        let reads = stream::iter(keys.iter().map(|key| self.get(&resource, key)).collect::<Vec<_>>())
+            .buffered(self.parallelism());
         let secrets: Vec<_> = reads.try_collect().await.map_err(|error| self.fault(&error, "read the revision"))?;
         history.restore(target, only, &secrets.into_iter().flatten().collect::<Vec<_>>())
     }
@@ -94,7 +93,10 @@ pub(crate) async fn close(
     outcome: Outcome,
 ) -> Result<Option<u32>, Error> {
     let Some(name) = &plan.inventories.name else { return Ok(None) };
-    let mut history = read(cluster, name).await?;
+    let secrets = builtin(&kinds::SECRET);
+    let content = history::content_query(&cluster.state_namespace, name);
+    let (history, earlier_parts) = tokio::join!(read(cluster, name), cluster.list_metadata(&secrets, &content));
+    let mut history = history?;
     let opened = match state {
         RevisionState::Open(None) if plan.options.deletes => return Ok(None),
         RevisionState::Open(number) => number,
@@ -106,16 +108,17 @@ pub(crate) async fn close(
     let (recording, mut history) = packing.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
     let number = store(cluster, recording).await?;
     for old in history.forget_old() {
-        cluster.delete(&builtin(&kinds::SECRET), &history.key(old.number), None).await?;
+        cluster.delete(&secrets, &history.key(old.number), None).await?;
     }
-    delete_where(cluster, &history::content_query(&history.namespace, name), |it| !history.needs(it.name())).await?;
+    delete_all(cluster, earlier_parts?.iter().filter(|it| !history.needs(it.name()))).await?;
     Ok(Some(number))
 }
 
 pub(crate) async fn erase(cluster: &Cluster, plan: &Plan) -> Result<(), Error> {
     for query in [history::query, history::content_query] {
         if let Some(name) = &plan.inventories.name {
-            delete_where(cluster, &query(&cluster.state_namespace, name), |_| true).await?;
+            let found = cluster.list_metadata(&builtin(&kinds::SECRET), &query(&cluster.state_namespace, name)).await?;
+            delete_all(cluster, found.iter()).await?;
         }
     }
     Ok(())
@@ -124,14 +127,14 @@ pub(crate) async fn erase(cluster: &Cluster, plan: &Plan) -> Result<(), Error> {
 async fn store(cluster: &Cluster, recording: Recording) -> Result<u32, Error> {
     let resource = builtin(&kinds::SECRET);
     let writes: Vec<_> = recording.parts.iter().map(|part| cluster.apply_tersely(&resource, part, &FORCED)).collect();
-    stream::iter(writes).buffer_unordered(PARALLEL).try_for_each(|_| async { Ok(()) }).await?;
+    stream::iter(writes).buffer_unordered(cluster.parallelism()).try_for_each(|_| async { Ok(()) }).await?;
     cluster.apply(&resource, &recording.revision, &FORCED).await?;
     Ok(recording.number)
 }
 
-async fn delete_where(cluster: &Cluster, query: &Query, goes: impl Fn(&Value) -> bool) -> Result<(), ApiError> {
+async fn delete_all(cluster: &Cluster, secrets: impl Iterator<Item = &Value>) -> Result<(), ApiError> {
     let resource = builtin(&kinds::SECRET);
-    for secret in cluster.list_metadata(&resource, query).await?.iter().filter(|it| goes(it)) {
+    for secret in secrets {
         cluster.delete(&resource, &ObjectKey::of(secret), secret.text("metadata.uid")).await?;
     }
     Ok(())

@@ -55,6 +55,20 @@ impl Lock {
             fault
         };
         let started = Instant::now();
+        // A Lease that is taken in the version of the facts shows that they are still good.
+        if let Ok(seen) = facts.read(&lease.key)
+            && !matches!(facts.presence(&lease.key), Presence::Unknown)
+            && seen.is_none_or(|it| it.text("spec.holderIdentity").is_none())
+        {
+            match lease.take(seen, facts.namespace(&cluster.state_namespace)).await {
+                Ok(()) => {
+                    self.keep_renewing();
+                    return Ok(false);
+                }
+                Err(error) if matches!(error.code, 0 | 404 | 409 | 500..) => {}
+                Err(error) => return Err(failed(error)),
+            }
+        }
         // Expiry is measured here, from when the Lease was last seen to change, so clocks needn't agree.
         let mut unchanged: Option<(Value, Instant)> = None;
         loop {
@@ -77,9 +91,9 @@ impl Lock {
                     continue;
                 }
             }
-            match lease.take(current.as_ref()).await {
+            match lease.take(current.as_ref(), Presence::Unknown).await {
                 Ok(()) => {
-                    self.renewal.get_or_init(|| tokio::spawn(lease.clone().renew()).abort_handle());
+                    self.keep_renewing();
                     return Ok(is_outdated(facts.presence(&lease.key), current.as_ref()));
                 }
                 Err(error) if error.code == 409 => sleep(POLL_EVERY).await,
@@ -90,6 +104,10 @@ impl Lock {
                 Err(error) => return Err(failed(error)),
             }
         }
+    }
+
+    fn keep_renewing(&self) {
+        self.renewal.get_or_init(|| tokio::spawn(self.lease.clone().renew()).abort_handle());
     }
 
     /// Fails if another run has taken it, as one may after this machine has slept.
@@ -104,11 +122,11 @@ impl Lock {
     /// The Lease stays, so that its version tells a later run of this one. If this fails, it expires.
     pub(crate) async fn release(&self) {
         self.renewal.get().inspect(|renewal| renewal.abort());
-        let Lease { cluster, resource, key, .. } = &self.lease;
-        if let Ok(Some(current)) = self.lease.own().await {
-            let metadata =
-                json!({"uid": current.at("metadata.uid"), "resourceVersion": current.at("metadata.resourceVersion")});
-            let patch = json!({"metadata": metadata, "spec": {"holderIdentity": null}});
+        let Lease { cluster, resource, key, holder } = &self.lease;
+        let is_held = matches!(*cluster.fence().tenure.borrow(), Tenure::Until(deadline) if deadline.is_ahead());
+        if is_held || matches!(self.lease.own().await, Ok(Some(_))) {
+            let field = "/spec/holderIdentity";
+            let patch = json!([{"op": "test", "path": field, "value": holder}, {"op": "remove", "path": field}]);
             cluster.patch(resource, key, &patch, &Write::OWN).await.ok();
         }
     }
@@ -133,7 +151,7 @@ fn is_outdated(seen: Presence, previous: Option<&Value>) -> bool {
 
 impl Lease {
     /// Takes or renews it, unless it has changed since it was read.
-    async fn take(&self, current: Option<&Value>) -> Result<(), ApiError> {
+    async fn take(&self, current: Option<&Value>, namespace: Presence<'_>) -> Result<(), ApiError> {
         let (now, deadline) =
             (Timestamp::now().strftime("%Y-%m-%dT%H:%M:%S%.6fZ").to_string(), Deadline::after(SURE_FOR));
         let spec = json!({"holderIdentity": self.holder, "leaseDurationSeconds": LEASE_SECONDS, "renewTime": now});
@@ -143,16 +161,22 @@ impl Lease {
                 let patch = json!({"metadata": {"resourceVersion": version}, "spec": spec});
                 self.cluster.patch(&self.resource, &self.key, &patch, &Write::OWN).await?;
             }
-            None => self.create(&spec).await?,
+            None => self.create(&spec, namespace).await?,
         }
         self.cluster.fence().tenure.send_replace(Tenure::Until(deadline));
         Ok(())
     }
 
-    async fn create(&self, spec: &Value) -> Result<(), ApiError> {
+    async fn create(&self, spec: &Value, namespace: Presence<'_>) -> Result<(), ApiError> {
         let (namespaces, name) = (builtin(&kinds::NAMESPACE), self.key.namespace().unwrap_or_default());
-        // Someone who may not read namespaces has to name one that exists.
-        if let Ok(None) = self.cluster.get(&namespaces, &kinds::NAMESPACE.named(None, name)).await {
+        let is_missing = match namespace {
+            // Someone who may not read namespaces has to name one that exists.
+            Presence::Unknown => {
+                matches!(self.cluster.get(&namespaces, &kinds::NAMESPACE.named(None, name)).await, Ok(None))
+            }
+            known => matches!(known, Presence::Absent),
+        };
+        if is_missing {
             let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
             self.cluster.apply(&namespaces, &namespace, &Write::OWN).await?;
         }
@@ -172,7 +196,7 @@ impl Lease {
         loop {
             timeout(pause, fence.has_lapsed.notified()).await.ok();
             pause = match self.own().await {
-                Ok(Some(current)) if self.take(Some(&current)).await.is_ok() => RENEW_EVERY,
+                Ok(Some(current)) if self.take(Some(&current), Presence::Unknown).await.is_ok() => RENEW_EVERY,
                 Ok(None) => break,
                 _ => POLL_EVERY,
             };

@@ -1,14 +1,16 @@
 //! The identity of kinds and objects. It leaves out the API version, as the API server does.
 
 use std::borrow::Cow;
+use std::cmp::Ordering;
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::Json;
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct GroupKind {
     /// Empty for the core group.
     pub group: Cow<'static, str>,
@@ -42,6 +44,43 @@ impl GroupKind {
 
     pub fn named(&self, namespace: Option<&str>, name: &str) -> ObjectKey {
         ObjectKey { kind: self.clone(), namespace: namespace.map(str::to_owned), name: name.to_owned() }
+    }
+
+    /// A ServiceAccount, a role or a binding. None of them does anything until a pod uses it.
+    pub fn is_for_access(&self) -> bool {
+        *self == kinds::SERVICE_ACCOUNT || self.group == kinds::ROLE.group
+    }
+
+    fn parts(&self) -> (Option<&str>, &str) {
+        ((!self.group.is_empty()).then_some(&self.group), &self.kind)
+    }
+}
+
+// Derived comparisons would pass the core group's dangling pointer to `memcmp`, whose AVX-512 version then takes a
+// hundred times as long. That was two thirds of a large run.
+impl Ord for GroupKind {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.parts().cmp(&other.parts())
+    }
+}
+
+impl PartialOrd for GroupKind {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for GroupKind {
+    fn eq(&self, other: &Self) -> bool {
+        self.parts() == other.parts()
+    }
+}
+
+impl Eq for GroupKind {}
+
+impl Hash for GroupKind {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.parts().hash(state);
     }
 }
 

@@ -127,7 +127,7 @@ fn gather(stack: &mut Stack, facts: &Facts, apis: &Apis, findings: &mut Vec<Find
         let release = stack.components[item.owner()].release.as_ref().filter(|_| item.origin.is_written());
         item.release = release.map(|release| (release.name.clone(), release.namespace.clone()));
     }
-    all.into_iter().collect()
+    all.into()
 }
 
 pub(crate) fn drop_server_fields(object: &mut Object) {

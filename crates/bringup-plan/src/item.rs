@@ -186,10 +186,15 @@ pub struct Items {
 impl Items {
     pub fn push(&mut self, item: Item) -> ItemId {
         let id = ItemId(self.all.len());
+        self.all.push(item);
+        self.note(id);
+        id
+    }
+
+    fn note(&mut self, id: ItemId) {
+        let item = &self.all[id.0];
         self.by_key.entry(item.key.clone()).or_default().push(id);
         self.workloads.extend(item.template().map(|_| id));
-        self.all.push(item);
-        id
     }
 
     pub fn len(&self) -> usize {
@@ -260,10 +265,10 @@ impl IndexMut<ItemId> for Items {
     }
 }
 
-impl FromIterator<Item> for Items {
-    fn from_iter<I: IntoIterator<Item = Item>>(all: I) -> Self {
-        let mut items = Self::default();
-        all.into_iter().for_each(|item| _ = items.push(item));
+impl From<Vec<Item>> for Items {
+    fn from(all: Vec<Item>) -> Self {
+        let mut items = Self { all, ..Self::default() };
+        (0..items.len()).for_each(|position| items.note(ItemId(position)));
         items
     }
 }

@@ -34,7 +34,8 @@ pub(crate) fn check_remedies(plan: &mut PlanData) {
 
 pub(crate) fn drop_unselected(plan: &mut PlanData) {
     if !plan.options.only.is_empty() {
-        plan.items = std::mem::take(&mut plan.items).into_iter().filter(|item| plan.is_selected(item)).collect();
+        let all = std::mem::take(&mut plan.items).into_iter();
+        plan.items = all.filter(|item| plan.is_selected(item)).collect::<Vec<_>>().into();
         let only = &plan.options.only;
         plan.findings.retain(|it| {
             it.component.as_ref().is_none_or(|name| only.contains(name)) || it.rule.name == CONFLICTING_COPIES.name

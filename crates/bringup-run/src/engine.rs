@@ -100,7 +100,8 @@ impl Engine {
     fn start_what_can(&mut self) {
         let run = &mut self.run;
         let (mut previous, mut is_paused) = (None, self.replanner.is_needed(run));
-        while let Some(step) = run.steps.next_runnable(previous).filter(|_| run.outstanding.len() < PARALLEL_REQUESTS) {
+        let limit = run.settings.in_flight_for(PARALLEL_REQUESTS);
+        while let Some(step) = run.steps.next_runnable(previous).filter(|_| run.outstanding.len() < limit) {
             let is_due = run.steps[step].state.retry().is_none_or(|retry| retry.at <= run.now);
             // All the components that can be resolved are, so that they share one new plan.
             if is_due && (!is_paused || work::needs_only_a_plan(run, step)) {

@@ -29,6 +29,17 @@ pub struct Settings {
     pub started: Timestamp,
     /// Makes the names of objects with a `generateName` differ from those of other runs.
     pub seed: u64,
+    /// The quickest answer of the server so far.
+    pub round_trip: Duration,
+}
+
+impl Settings {
+    /// How many requests may be outstanding so that the server has about this many to work on. The others are on their way.
+    pub(crate) fn in_flight_for(&self, at_the_server: usize) -> usize {
+        const USUAL_WORK_MS: u128 = 40;
+        at_the_server * (1..4).take_while(|it| it * USUAL_WORK_MS <= self.round_trip.as_millis()).count()
+            + at_the_server
+    }
 }
 
 #[derive(Debug)]

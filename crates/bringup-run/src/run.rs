@@ -61,7 +61,8 @@ impl Run {
 
     /// Watches go first, so that none misses what a request brings about.
     pub(crate) fn take_effects(&mut self) -> Vec<Effect> {
-        self.view.effects.drain(..).chain(self.effects.drain(..)).collect()
+        self.effects.splice(..0, self.view.effects.drain(..));
+        std::mem::take(&mut self.effects)
     }
 
     pub(crate) fn push(&mut self, effect: Effect) {

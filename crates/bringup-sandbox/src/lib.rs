@@ -10,6 +10,7 @@ mod catalog;
 mod cluster;
 mod control_plane;
 mod error;
+mod link;
 mod nodes;
 mod options;
 mod pki;
@@ -22,6 +23,7 @@ use std::collections::BTreeSet;
 use std::os::unix::net::UnixListener;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 use std::{fs, io, thread};
 
 use bringup_model::{Source, yaml};
@@ -34,6 +36,7 @@ pub use assumption::{Assumed, Assumption};
 pub use audit::Request;
 pub use catalog::{Channel, CustomKind, Package};
 pub use error::Error;
+pub use link::Link;
 pub use options::{Behaviour, NodeExtras, Options};
 pub use platform::Target;
 pub use simulators::simulates_group;
@@ -114,6 +117,11 @@ impl Sandbox {
 
     pub fn kubeconfig(&self) -> &Path {
         &self.kubeconfig
+    }
+
+    /// Another way for the installer to the API server, with this round-trip time.
+    pub async fn link(&self, round_trip: Duration) -> Result<Link, Error> {
+        Ok(Link::start(&self.kubeconfig, self.plane.lock().await.port, round_trip)?)
     }
 
     pub fn visitor_kubeconfig(&self) -> &Path {

@@ -28,6 +28,10 @@ use crate::arguments::Arguments;
 use crate::failure::Exit;
 use crate::output::{Format, Printer};
 
+/// Objects are trees of small allocations, which this makes and frees faster than the system's allocator does.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[tokio::main]
 async fn main() -> ExitCode {
     let arguments = Arguments::try_parse();

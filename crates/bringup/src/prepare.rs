@@ -240,19 +240,20 @@ impl Draft {
         let Self { stack, facts, knowledge } = self;
         bringup_plan::settle_namespaces(stack, facts);
         if let Some(cluster) = site.cluster() {
+            let mut probes = facts.critical_pods_need_quota.is_none()
+                && bringup_plan::wants_critical_pod_probe(stack, facts, knowledge);
             loop {
-                let failures = facts.unread.len();
-                cluster.read(bringup_plan::wanted_next(stack, facts, knowledge), facts).await?;
+                let (failures, wanted) = (facts.unread.len(), bringup_plan::wanted_next(stack, facts, knowledge));
+                if std::mem::take(&mut probes) {
+                    cluster.read_and_probe(wanted, facts).await?;
+                } else {
+                    cluster.read(wanted, facts).await?;
+                }
                 if facts.unread.len() <= failures {
                     break;
                 }
             }
             cluster.read(bringup_plan::olm::wanted_in_doubt(stack, facts), facts).await?;
-            if facts.critical_pods_need_quota.is_none()
-                && bringup_plan::wants_critical_pod_probe(stack, facts, knowledge)
-            {
-                cluster.probe_critical_pods(facts).await?;
-            }
         }
         Ok(())
     }

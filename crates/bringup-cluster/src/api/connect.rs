@@ -3,7 +3,6 @@
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use bringup_model::{Fault, quoted_list};
 use kube::Config;
@@ -12,8 +11,6 @@ use kube::config::{Kubeconfig, KubeconfigError};
 use super::error::chain;
 use super::session::Session;
 use crate::rules::{credentials_refused::CREDENTIALS_REFUSED, no_cluster::NO_CLUSTER};
-
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Debug, Default)]
 pub struct Access {
@@ -72,9 +69,6 @@ impl Cluster {
                 _ => return Ok(None),
             },
         };
-        // The client's own retries would make a dead aggregated API look like a hang.
-        config.default_retry = false;
-        config.connect_timeout = Some(CONNECT_TIMEOUT);
         // Compressing costs the server more than it saves on loopback.
         config.disable_compression |= matches!(config.cluster_url.host(), Some("127.0.0.1" | "localhost" | "[::1]"));
         config.headers.push((

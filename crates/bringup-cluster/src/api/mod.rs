@@ -1,7 +1,9 @@
 //! A connection to the Kubernetes API, over untyped objects.
 
 mod connect;
+mod connections;
 mod context;
+mod dial;
 mod discovery;
 mod error;
 mod proxy;

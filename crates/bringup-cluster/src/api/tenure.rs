@@ -27,7 +27,7 @@ impl Deadline {
         Self(Instant::now() + duration, SystemTime::now() + duration)
     }
 
-    fn is_ahead(self) -> bool {
+    pub(crate) fn is_ahead(self) -> bool {
         Instant::now() < self.0 && SystemTime::now() < self.1
     }
 }

@@ -56,6 +56,15 @@ impl<'a> Call<'a> {
 }
 
 impl Cluster {
+    /// How many reads or dry runs to have open at once. Over HTTP/1.1 each takes a connection.
+    pub(crate) fn parallelism(&self) -> usize {
+        if self.session.is_multiplexed() { 256 } else { 32 }
+    }
+
+    pub(crate) fn round_trip(&self) -> Duration {
+        self.session.round_trip().unwrap_or_default()
+    }
+
     /// A request for JSON. The path must be encoded already.
     pub async fn request(&self, method: &Method, path: &str, body: Option<&Value>) -> Result<ApiReply, ApiError> {
         self.call(Call { method, ..Call::get(path) }, body).await
@@ -96,7 +105,7 @@ impl Cluster {
             let (error, retry_after) =
                 match timeout(limit, self.attempt(call, body.clone())).await.unwrap_or_else(|_| silent()) {
                     Ok(response) if response.status().is_success() => {
-                        self.session.note_answer();
+                        self.session.note_answer(sent.elapsed());
                         return Ok(response);
                     }
                     Ok(response) => {

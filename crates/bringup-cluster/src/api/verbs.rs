@@ -62,6 +62,15 @@ pub(super) fn selection(resource: &ApiResource, query: &Query) -> String {
     format!("{}?{}", collection(resource, query.namespace.as_deref()), given.collect::<String>())
 }
 
+/// A parser can't know how large a map or a list will be, and leaves a third of their memory spare.
+fn tight(value: Value) -> Value {
+    match value {
+        Value::Object(fields) => fields.into_iter().map(|(key, value)| (key, tight(value))).collect(),
+        Value::Array(items) => items.into_iter().map(tight).collect::<Box<[_]>>().into_vec().into(),
+        scalar => scalar,
+    }
+}
+
 fn absent_is_none<T>(result: Result<T, ApiError>) -> Result<Option<T>, ApiError> {
     result.map(Some).or_else(|error| if error.is_not_found() { Ok(None) } else { Err(error) })
 }
@@ -107,7 +116,7 @@ impl Cluster {
                 if let Some(fields) = item.as_object_mut() {
                     fields.insert("apiVersion".to_owned(), resource.api_version().into());
                     fields.insert("kind".to_owned(), resource.kind.kind.as_ref().into());
-                    all.push(item);
+                    all.push(tight(item));
                 }
             }
             match page.text("metadata.continue") {
@@ -163,7 +172,8 @@ impl Cluster {
         self.request(&Method::POST, &path, Some(body)).await
     }
 
-    /// A JSON merge patch. With a `metadata.resourceVersion` it fails if the object has changed since.
+    /// A JSON patch if it is a list, and else a merge patch, which with a `metadata.resourceVersion` fails if the object has
+    /// changed since.
     pub async fn patch(
         &self,
         resource: &ApiResource,
@@ -172,11 +182,9 @@ impl Cluster {
         write: &Write,
     ) -> Result<ApiReply, ApiError> {
         let target = Self::path_of(resource, key) + &Write { force: false, ..*write }.parameters("Strict");
-        self.call(
-            Call { method: &Method::PATCH, content_type: "application/merge-patch+json", ..Call::get(&target) },
-            Some(patch),
-        )
-        .await
+        let content_type =
+            if patch.is_array() { "application/json-patch+json" } else { "application/merge-patch+json" };
+        self.call(Call { method: &Method::PATCH, content_type, ..Call::get(&target) }, Some(patch)).await
     }
 
     /// For bringup's own records. A stack's objects go by `destroy`.

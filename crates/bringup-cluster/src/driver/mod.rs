@@ -66,7 +66,7 @@ pub struct Driver {
 impl Driver {
     pub fn new(cluster: &Cluster, plan: &Arc<Plan>, timeouts: Timeouts, events: Events) -> Self {
         let (Timeouts { step: timeout, settle, .. }, seed) = (timeouts, RandomState::new().hash_one(()));
-        let settings = Settings { timeout, settle, started: Timestamp::now(), seed };
+        let settings = Settings { timeout, settle, started: Timestamp::now(), seed, round_trip: cluster.round_trip() };
         Self {
             cluster: cluster.clone(),
             started: Instant::now(),

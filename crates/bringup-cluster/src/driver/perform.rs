@@ -1,6 +1,7 @@
 //! Carries out one request of the engine.
 
 use bringup_model::{ApiError, ApiResource, Fault, ObjectKey, Refusal, kinds};
+use bringup_plan::gate::Deletion;
 use bringup_plan::inventory::Inventory;
 use bringup_plan::webhook::Probe;
 use bringup_plan::{Plan, lock_key};
@@ -38,15 +39,7 @@ pub(super) async fn perform(
         }
         Request::Write(object) => write::write(cluster, object).await,
         Request::Delete(plan, deletion) => cluster.destroy(&plan, &deletion).await.map(Reply::Deleted),
-        Request::DeleteHooks(plan, deletions) => {
-            let one_by_one = async {
-                for deletion in &deletions {
-                    cluster.destroy(&plan, deletion).await?;
-                }
-                Ok(Reply::Done)
-            };
-            one_by_one.await
-        }
+        Request::DeleteHooks(plan, deletions) => delete_hooks(cluster, &plan, &deletions).await.map(done),
         Request::RecordRelease { plan, component, has_succeeded } => {
             record::write(cluster.clone(), plan, component, has_succeeded).await.map(done)
         }
@@ -83,6 +76,14 @@ pub(super) async fn perform(
         Err(error) if error.is_fatal() => Err(cluster.fault(&error, "go on")),
         reply => Ok(Completed::Reply(Input::Reply(ticket, reply))),
     }
+}
+
+async fn delete_hooks(cluster: &Cluster, plan: &Plan, deletions: &[Deletion]) -> Result<(), ApiError> {
+    for together in deletions.chunk_by(|one, next| one.key.kind.is_for_access() && next.key.kind.is_for_access()) {
+        let results = join_all(together.iter().map(|deletion| cluster.destroy(plan, deletion))).await;
+        results.into_iter().try_for_each(|result| result.map(drop))?;
+    }
+    Ok(())
 }
 
 async fn store_inventory(cluster: &Cluster, plan: &Plan, inventory: &Inventory) -> Result<(), Fault> {

@@ -10,7 +10,6 @@ use serde_json::Value;
 
 use crate::Cluster;
 
-const PARALLEL_READS: usize = 16;
 /// From this many objects of one kind in one namespace, a list of their metadata is cheaper than a request for each.
 const LIST_FROM: usize = 3;
 
@@ -25,13 +24,13 @@ pub(super) async fn changes(
     }
     // A slow list, such as that of the CRDs, holds up no other kind.
     let sifted = stream::iter(groups).map(|(query, group)| in_doubt(cluster, query, group));
-    let doubtful = sifted.buffer_unordered(PARALLEL_READS).flat_map(stream::iter);
+    let doubtful = sifted.buffer_unordered(cluster.parallelism()).flat_map(stream::iter);
     let read = |LastSeen { resource, key, resource_version }| async move {
         let live = cluster.get(&resource, &key).await?;
         let is_same = live.as_ref().is_some_and(|it| it.text_or_empty("metadata.resourceVersion") == resource_version);
         Ok::<_, ApiError>((!is_same).then_some((key, live)))
     };
-    let all: Vec<_> = doubtful.map(read).buffer_unordered(PARALLEL_READS).try_collect().await?;
+    let all: Vec<_> = doubtful.map(read).buffer_unordered(cluster.parallelism()).try_collect().await?;
     Ok(all.into_iter().flatten().collect())
 }
 

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use bringup_model::{Apis, HookEvent, Role};
 
 use super::{Order, wait};
+use crate::Item;
 use crate::graph::{Action, Because, Milestone, StepId, Strength};
 
 /// Helm's order of kinds, as far as it tells hooks of one weight and name apart. Other kinds go last.
@@ -47,20 +48,30 @@ pub(super) fn order(order: &mut Order) {
             let kind = KINDS.iter().position(|kind| *kind == item.key.kind.kind).unwrap_or(KINDS.len());
             (item.hook().map(|hook| hook.weight), &item.key.name, kind)
         });
-        let hooks: Vec<StepId> = hooks.into_iter().map(|(step, _)| step).collect();
         let finish = order.add_step(Action::FinishHooks(event), component);
         let by_weight = wait(Because::Hook, "hooks run one at a time, by weight and name").with(Strength::Convention);
         // Every pair has an edge, so that the rest keep their order where one edge gives way.
-        for (position, hook) in hooks.iter().enumerate() {
-            hooks[..position].iter().for_each(|earlier| order.link(*earlier, *hook, &by_weight));
+        for (position, (hook, item)) in hooks.iter().enumerate() {
+            for (earlier, _) in hooks[..position].iter().filter(|(_, earlier)| !may_go_together(earlier, item)) {
+                order.link(*earlier, *hook, &by_weight);
+            }
             order.link(*hook, finish, &wait(Because::Part, "this is one of those hooks"));
         }
         if event.precedes_objects() {
             before_objects(order, component, event, finish);
         } else {
-            after_objects(order, component, event, &hooks);
+            after_objects(order, component, event, &hooks.iter().map(|(step, _)| *step).collect::<Vec<_>>());
         }
     }
+}
+
+/// No pod starts between two such hooks, so nothing can tell their order.
+fn may_go_together(one: &Item, other: &Item) -> bool {
+    let weight = |item: &Item| item.hook().map(|hook| hook.weight);
+    one.key.kind.is_for_access()
+        && other.key.kind.is_for_access()
+        && weight(one) == weight(other)
+        && one.key != other.key
 }
 
 fn before_objects(order: &mut Order, component: usize, event: HookEvent, finish: StepId) {

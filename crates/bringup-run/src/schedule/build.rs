@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use bringup_plan::{Action, Gate, Milestone, Plan, StepId, Strength};
+use bringup_plan::{Action, Because, Change, Edge, Gate, Milestone, Plan, StepId, Strength};
 
 use super::{HistoryUpdate, InventoryUpdate, Link, Planned, Schedule, Work, removal};
 
@@ -85,7 +85,11 @@ impl Builder {
         let offset = self.works.len();
         let steps: Vec<_> = plan.graph.ids().map(|local| Planned { plan: plan.clone(), local, offset }).collect();
         self.works.extend(steps.iter().cloned().map(Work::Planned));
-        self.links.extend(plan.graph.edges.iter().map(|edge| Link {
+        // What isn't written passes no webhook, so an unchanged run can try all webhooks at once.
+        let is_unchanged = |step| plan.item_at(step).is_some_and(|item| item.change == Change::None);
+        let is_moot =
+            |edge: &Edge| edge.because == Because::Webhook && is_unchanged(edge.from) && is_unchanged(edge.to);
+        self.links.extend(plan.graph.edges.iter().filter(|edge| !is_moot(edge)).map(|edge| Link {
             from: StepId(offset + edge.from.0),
             reaches: edge.reaches,
             to: StepId(offset + edge.to.0),

@@ -36,7 +36,7 @@ pub(super) fn must_queue(run: &Run, planned: &Planned) -> bool {
         other.step().priority > planned.step().priority
             && run.steps[other.id()].started_at.is_some_and(|at| run.now < at + RIGHT_OF_WAY)
     };
-    crds.len() >= PARALLEL_CRDS || others.into_iter().any(goes_first)
+    crds.len() >= run.settings.in_flight_for(PARALLEL_CRDS) || others.into_iter().any(goes_first)
 }
 
 /// A newly written CRD is established a moment before its kind is served, so that is tried for an object that waits.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use bringup_plan::{Milestone, StepId};
+use bringup_plan::{Change, Milestone, StepId};
 
 use crate::protocol::Request;
 use crate::run::Run;
@@ -16,6 +16,9 @@ const REGISTRATION_LAG: Duration = Duration::from_millis(150);
 
 /// Whether the step may start now, as a bystander or as a webhook.
 pub(super) fn is_way_clear(run: &mut Run, planned: &Planned) -> bool {
+    if planned.item().is_some_and(|item| item.change == Change::None) {
+        return true;
+    }
     let step = planned.id();
     let is_unanswered = |webhook: &StepId| {
         let progress = &run.steps[*webhook];

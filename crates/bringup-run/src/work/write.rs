@@ -39,6 +39,7 @@ pub(super) fn start(run: &mut Run, planned: &Planned, id: ItemId) {
         let progress = &run.steps[planned.peer(*webhook)];
         progress.reached().is_some() && !progress.has_answered
     };
+    // Where a refusal is likely, a dry run meets it, so that no write is sent that would fail.
     let dry_run_first = run.steps[step].state.retry().is_some()
         || item.resource.is_none()
         || item.is(&kinds::POD)

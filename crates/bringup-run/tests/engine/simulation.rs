@@ -124,8 +124,13 @@ impl Simulation<'_> {
         // The controllers take up what an earlier run has left unready.
         run.setup.world.objects.values().cloned().collect::<Vec<_>>().iter().for_each(|it| run.reconcile(it));
         run.later(Time::ZERO, Happening::Input(Input::Tick));
-        let settings =
-            Settings { timeout: TIMEOUT, settle: SETTLE, started: jiff::Timestamp::UNIX_EPOCH, seed: run.setup.dice.0 };
+        let settings = Settings {
+            timeout: TIMEOUT,
+            settle: SETTLE,
+            started: jiff::Timestamp::UNIX_EPOCH,
+            seed: run.setup.dice.0,
+            round_trip: Duration::ZERO,
+        };
         let mut engine = Engine::new(&run.plan(), settings);
         loop {
             let ((at, _), happening) = run.queue.pop_first().unwrap();

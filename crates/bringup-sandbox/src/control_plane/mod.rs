@@ -45,7 +45,7 @@ pub(crate) struct ControlPlane {
     workspace: Workspace,
     programs: Programs,
     platform: &'static Platform,
-    port: u16,
+    pub(crate) port: u16,
 }
 
 impl ControlPlane {

@@ -1,5 +1,6 @@
 //! Runs that are killed, cut off or in each other's way.
 
+mod network;
 mod proxy;
 mod rollback;
 mod sweep;

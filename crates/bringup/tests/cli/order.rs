@@ -96,6 +96,17 @@ fn a_post_install_hook_starts_early_only_for_a_workload_that_needs_its_secret() 
 }
 
 #[test]
+fn hooks_that_only_give_access_wait_for_each_other_only_by_weight() {
+    let account = |name: &str| hook(object("v1", "ServiceAccount", &format!("default/{name}")), "pre-install");
+    let mut heavy = account("a-heavy");
+    heavy["metadata"]["annotations"]["helm.sh/hook-weight"] = "1".into();
+    let hooks = [heavy, account("e"), account("d"), hook(job("default/c"), "pre-install"), account("b"), account("a")];
+    let order = rendered(Project::offline().manifests("in.yaml", &hooks), "-f in.yaml");
+    let names: Vec<_> = order.iter().filter_map(|it| it.rsplit('/').next()).collect();
+    assert_eq!(names, ["b", "a", "c", "e", "d", "a-heavy"]);
+}
+
+#[test]
 fn a_cycle_is_reported_with_the_reason_of_each_edge() {
     let project = Project::offline();
     project.manifests("kinds.yaml", &[crd("Widget")]).manifests("use.yaml", &[custom("Widget", "default/first")]);
