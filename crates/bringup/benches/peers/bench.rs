@@ -1,17 +1,17 @@
 //! Runs a program in a folder with empty caches, and measures it.
 
 use std::ffi::OsString;
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use bringup_tools::{Tool, Tools};
-use tempfile::TempDir;
+use tempfile::{NamedTempFile, TempDir};
 
 use crate::Result;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Measured {
     pub(crate) time: Duration,
     /// Of the program itself, without the programs that it starts. 0 where there is no `/proc`.
@@ -24,15 +24,15 @@ pub(crate) struct Bench {
     folder: TempDir,
     tools: Tools,
     kubeconfig: Option<PathBuf>,
-    /// Has the same helm for everyone.
+    /// Has the same helm and kubectl for everyone.
     search_path: OsString,
 }
 
 impl Bench {
     pub(crate) fn new(tools: &Tools, kubeconfig: Option<&Path>) -> Result<Self> {
-        let helm = tools.locate(Tool::Helm)?.parent().map(Path::to_owned);
+        let folders = [tools.locate(Tool::Helm)?, tools.locate(Tool::Kubectl)?].map(|it| it.with_file_name(""));
         let inherited = std::env::var_os("PATH").unwrap_or_default();
-        let search_path = std::env::join_paths(helm.into_iter().chain(std::env::split_paths(&inherited)))?;
+        let search_path = std::env::join_paths(folders.into_iter().chain(std::env::split_paths(&inherited)))?;
         Ok(Self {
             folder: TempDir::new()?,
             tools: tools.clone(),
@@ -53,15 +53,10 @@ impl Bench {
         self.measure(&self.tools.locate(tool)?, arguments)
     }
 
-    fn measure(&self, program: &Path, arguments: &[&str]) -> Result<Measured> {
-        let (folder, log) = (self.folder.path(), self.folder.path().join("log"));
+    pub(crate) fn measure(&self, program: &Path, arguments: &[&str]) -> Result<Measured> {
+        let (folder, log) = (self.folder.path(), NamedTempFile::new()?);
         let mut command = Command::new(program);
-        command
-            .args(arguments)
-            .current_dir(folder)
-            .stdin(Stdio::null())
-            .stdout(Stdio::null())
-            .stderr(File::create(&log)?);
+        command.args(arguments).current_dir(folder).stdin(Stdio::null()).stdout(Stdio::null()).stderr(log.reopen()?);
         command.env("PATH", &self.search_path).env("BRINGUP_CACHE_DIR", folder.join("cache"));
         command
             .env("KUBECONFIG", self.kubeconfig.clone().unwrap_or_else(|| folder.join("none")))

@@ -3,10 +3,10 @@
 
 mod bench;
 mod generate;
+mod install;
 
 use std::error::Error;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use bringup_model::Json;
 use bringup_sandbox::{Admin, Options, Sandbox};
@@ -26,6 +26,15 @@ struct Arguments {
     /// The same stack for helmfile
     #[arg(long, requires = "stack")]
     helmfile: Option<PathBuf>,
+    /// The nelm program. It installs the helmfile's releases, which must be local charts without values
+    #[arg(long, requires = "helmfile")]
+    nelm: Option<PathBuf>,
+    /// The `deploy.sh` of an AICR bundle of the same stack
+    #[arg(long, requires = "stack")]
+    aicr_script: Option<PathBuf>,
+    /// Milliseconds from a tool to the API server and back. The install is timed with each
+    #[arg(long, value_delimiter = ',', default_value = "0,100")]
+    round_trip: Vec<u64>,
     /// Seconds that a simulated pod takes to start
     #[arg(long, default_value_t = 5)]
     pod_start: u64,
@@ -38,7 +47,7 @@ struct Arguments {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Work {
-    /// The first install, and the same again
+    /// The first install, the same again, and `check`
     Install,
     /// `check --offline`, cold and with renders cached
     Offline,
@@ -62,7 +71,7 @@ async fn main() -> Result<()> {
         let both = arguments.stack.as_ref().zip(arguments.helmfile.as_ref());
         let files = both.map(|(stack, helmfile)| (stack.to_string_lossy(), helmfile.to_string_lossy()));
         match (work, files) {
-            (Work::Install, Some((stack, helmfile))) => install(&tools, &stack, &helmfile, arguments.pod_start).await?,
+            (Work::Install, Some((stack, helmfile))) => install::compare(&tools, &stack, &helmfile, &arguments).await?,
             (Work::Offline, Some((stack, helmfile))) => offline(&tools, &stack, &helmfile)?,
             (Work::Install | Work::Offline, None) => return Err("this work needs `--stack` and `--helmfile`".into()),
             (Work::ConfigMaps, _) => config_maps(&tools).await?,
@@ -82,27 +91,6 @@ fn row(work: &str, peer: &str, theirs: Measured, ours: Measured) {
     );
 }
 
-/// Each tool gets a cluster of its own, and only one runs at a time.
-async fn on_fresh_cluster<T>(tools: &Tools, options: Options, work: impl FnOnce(&Bench) -> Result<T>) -> Result<T> {
-    let sandbox = Sandbox::start(tools, options).await?;
-    let result = work(&Bench::new(tools, Some(sandbox.kubeconfig()))?);
-    sandbox.stop().await;
-    result
-}
-
-async fn install(tools: &Tools, stack: &str, helmfile: &str, pod_start: u64) -> Result<()> {
-    let options = Options { pod_start: Duration::from_secs(pod_start), nfd_labels: true, ..Options::default() };
-    let twice = |run: &dyn Fn() -> Result<Measured>| Ok([run()?, run()?]);
-    let theirs = on_fresh_cluster(tools, options.clone(), |bench| {
-        twice(&|| bench.peer(Tool::Helmfile, &["sync", "-f", helmfile]))
-    })
-    .await?;
-    let ours = on_fresh_cluster(tools, options, |bench| twice(&|| bench.bringup(&["apply", "-f", stack]))).await?;
-    row("First install", "`helmfile sync`", theirs[0], ours[0]);
-    row("The same again", "`helmfile sync`", theirs[1], ours[1]);
-    Ok(())
-}
-
 fn offline(tools: &Tools, stack: &str, helmfile: &str) -> Result<()> {
     let bench = Bench::new(tools, None)?;
     let theirs = bench.peer(Tool::Helmfile, &["template", "-f", helmfile])?;
@@ -114,11 +102,11 @@ fn offline(tools: &Tools, stack: &str, helmfile: &str) -> Result<()> {
 
 async fn config_maps(tools: &Tools) -> Result<()> {
     let apply = async |run: &dyn Fn(&Bench) -> Result<Measured>| {
-        on_fresh_cluster(tools, Options::default(), |bench| {
-            bench.file("maps.yaml", &generate::config_maps(5000))?;
-            run(bench)
-        })
-        .await
+        let sandbox = Sandbox::start(tools, Options::default()).await?;
+        let bench = Bench::new(tools, Some(sandbox.kubeconfig()))?;
+        let result = bench.file("maps.yaml", &generate::config_maps(5000)).and_then(|()| run(&bench));
+        sandbox.stop().await;
+        result
     };
     let theirs = apply(&|bench| bench.peer(Tool::Kubectl, &["apply", "--server-side", "-f", "maps.yaml"])).await?;
     let ours = apply(&|bench| bench.bringup(&["apply", "-f", "maps.yaml", "--name", "maps"])).await?;
