@@ -10,17 +10,16 @@ use crate::rules::unusable_inventory::UNUSABLE_INVENTORY;
 use crate::{Change, FactSource, Item, KindSource, PlanData, Query, release};
 
 bringup_model::rule! {
-    /// The cluster didn't answer a read on which the run depends.
+    /// bringup couldn't read something from the cluster that the run depends on.
     ///
     /// ## Why it matters
-    /// What can't be read is not absent. Taking it so would overwrite someone else's object, run a chart's install hooks
-    /// on an upgrade, or leave objects behind after `delete`. So `apply` and `delete` stop before their first write, and
-    /// `allow` doesn't change that. `check` and `plan` warn, since the install may have other credentials, and they show
-    /// an unread object as a new one.
+    /// Assuming that an unreadable object doesn't exist could overwrite someone else's object, rerun install hooks, or
+    /// leave objects behind. So `apply` and `delete` stop before changing anything, even with `allow`. `check` and
+    /// `plan` only warn, and show the object as new.
     ///
     /// ## What to do
-    /// Have the right to read granted, or repair the API that doesn't answer. `--only` leaves other components unread,
-    /// and `--no-prune` what has left the stack.
+    /// Get permission to read the object, or repair the API that isn't responding. `--only` avoids reading other
+    /// components, and `--no-prune` avoids reading objects that were removed from the stack.
     pub READ_FAILED = "read-failed"
 }
 

@@ -9,21 +9,19 @@ use crate::value::{Shape, Value};
 use crate::variables::{Candidate, FactWrite, Layer, Scope};
 
 bringup_model::rule! {
-    /// A task reads a name that was defined for it, and silently gets another definition's value.
+    /// A variable is silently overridden by another definition with higher precedence.
     ///
     /// ## Why it matters
-    /// A host's variables share one namespace for the whole run. What `set_fact`, `register` and `include_vars` give lasts
-    /// across roles and plays, and beats the `vars:` of later tasks, blocks, imports, roles and plays. A role's `vars/` beat
-    /// the inventory, the play's variables and every other role's defaults. A parameter of an include beats what the included
-    /// tasks set. Ansible says nothing of any of this.
+    /// All of a host's variables share one namespace. Values from `set_fact`, `register` and `include_vars` last for
+    /// the whole run, and override the `vars:` of later tasks, roles and plays. A role's `vars/` override the
+    /// inventory, the play's variables and other roles' defaults. Ansible gives no warning.
     ///
-    /// Overriding a role's default from the playbook, building on the earlier value, and `-e` are taken as deliberate. So is
-    /// a file for one system that makes an exception to a value that other systems keep.
+    /// Overrides that look deliberate, such as `-e` or a playbook overriding a role's default, are not reported.
     ///
     /// ## What to do
-    /// Give one of the two another name, such as one that starts with its role's. To pass a value that beats facts, put it in
+    /// Rename one of the two, for example by prefixing it with its role's name. To override a fact, pass the value in
     /// the `vars:` of `include_tasks` or `include_role`. Keep what users may change in a role's `defaults/`.
-    /// `bringup vars NAME -f PLAYBOOK` shows every write and read.
+    /// `bringup vars NAME -f PLAYBOOK` shows where a variable is set and used.
     pub BEATEN_VARIABLE = "ansible-beaten-variable"
 }
 

@@ -15,8 +15,8 @@ bringup_model::rule! {
     /// silently writes the fallback.
     ///
     /// ## What to do
-    /// Put the other tool's part between `{% raw %}` and `{% endraw %}`. In YAML, tag the string `!unsafe`. If Ansible has
-    /// nothing to fill in, use `copy`.
+    /// Put the other tool's syntax between `{% raw %}` and `{% endraw %}`. In YAML, tag the string `!unsafe`. If
+    /// Ansible has nothing to fill in, use `copy`.
     pub FOREIGN_TEMPLATE = "ansible-foreign-template"
 }
 

@@ -8,13 +8,11 @@ bringup_model::rule! {
     /// A task or a play includes a file that doesn't exist, by a path with no variable in it.
     ///
     /// ## Why it matters
-    /// An import fails before the first task runs, and an include when its turn comes. This often follows an update of a
-    /// vendored project that has renamed the file.
-    ///
-    /// An absolute path is not reported, and nor is one that an earlier task may have written.
+    /// An import fails before the first task runs, and an include fails when the play reaches it. This often happens
+    /// after an update of a vendored project has renamed the file.
     ///
     /// ## What to do
-    /// Correct the path, or fetch what it leads into, such as a submodule.
+    /// Correct the path, or fetch the missing files, for example by updating a Git submodule.
     pub MISSING_FILE = "ansible-missing-file"
 }
 

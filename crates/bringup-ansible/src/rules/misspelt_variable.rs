@@ -10,12 +10,11 @@ use crate::value::Name;
 use crate::variables::{Definition, FactWrite, Layer, is_secret_name};
 
 bringup_model::rule! {
-    /// Nothing defines a name, and something defines one very like it.
+    /// A variable is undefined, but one with a very similar name is defined.
     ///
     /// ## Why it matters
-    /// The task fails as undefined. Behind a `default` it doesn't even fail: the fallback is used, and the value that was set
-    /// is not. That is reported if the two differ by a letter, an underscore or the order of their words. So is a fact that
-    /// gets its first value under one spelling, and a later one under another, and a setting that nothing reads.
+    /// The task fails with an undefined variable. If the expression has a `default`, it silently uses the fallback
+    /// instead of the value that you set.
     ///
     /// ## What to do
     /// Use one spelling in both places.

@@ -5,13 +5,12 @@ use bringup_model::{Finding, Span, count};
 use crate::coverage::{Coverage, GapKind};
 
 bringup_model::rule! {
-    /// How much of a playbook was analysed, and what wasn't.
+    /// This note says how much of a playbook was analysed, and what was skipped.
     ///
     /// ## Why it matters
-    /// The check runs nothing, so it can't follow a path that a command computes, a file that the run writes, a role that
-    /// isn't installed, a vault file, a dynamic inventory, or a template that it can't parse. After any of these but the
-    /// last, a host may have variables that the check hasn't seen, so no name is reported as undefined on it. The same
-    /// holds for hosts that no inventory shows, and for a role that is checked alone.
+    /// The check doesn't run the playbook, so it can't follow computed paths, generated files, roles that aren't
+    /// installed, vault files, dynamic inventories or templates that it can't parse. Where one of these could define
+    /// variables for a host, undefined variables are not reported for that host.
     ///
     /// ## What to do
     /// Give the inventory with `-i` and the extra variables with `-e`, and install the roles and collections that the

@@ -11,16 +11,16 @@ use crate::value::{ResultKind, Shape, Value};
 use crate::variables::Layer;
 
 bringup_model::rule! {
-    /// A value is read as a list, a map or a string, and the definition that wins is something else, or lacks the key.
+    /// A variable is used as a list, a map or a string, but its value has another type or lacks the key.
     ///
     /// ## Why it matters
-    /// The task fails with a message such as "'str' object has no attribute", which doesn't say where the value came from.
-    /// `join` and `for` don't even fail on a string: they go through its letters. A stronger map replaces a weaker one whole,
-    /// and a task with a loop registers its results under `results`.
+    /// The task fails with a message such as "'str' object has no attribute", which doesn't say where the value came
+    /// from. `join` and `for` silently iterate over a string's characters. Remember that Ansible replaces maps instead
+    /// of merging them, and that a task with a loop registers its results under `results`.
     ///
     /// ## What to do
-    /// Look at the definition that is marked. If it was never meant for this read, rename one of the two. Otherwise mend its
-    /// shape, or guard the read with `default` or `is defined`.
+    /// Look at the marked definition. If it is an unrelated variable with the same name, rename one of the two.
+    /// Otherwise fix its value, or guard the expression with `default` or `is defined`.
     pub SHAPE_MISMATCH = "ansible-shape-mismatch"
 }
 

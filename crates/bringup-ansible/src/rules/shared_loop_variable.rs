@@ -8,13 +8,11 @@ use crate::variables::{Candidate, Definition, Frame, Vars};
 use crate::world::{Lane, World};
 
 bringup_model::rule! {
-    /// A loop inside another uses the same variable, which hides the outer item from what needs it.
+    /// Two nested loops use the same loop variable, so the inner item hides the outer one.
     ///
     /// ## Why it matters
-    /// Variables are evaluated where they are read. `vars: {rack: "{{ item }}"}` on a looping include therefore gives the
-    /// inner loop's item inside the inner loop, and nothing fails.
-    ///
-    /// Where the outer item is used before the inner loop and not within it, there is no finding.
+    /// Ansible evaluates variables when they are used. With `vars: {rack: "{{ item }}"}` on a looping include, `rack`
+    /// silently becomes the inner loop's item inside the inner loop.
     ///
     /// ## What to do
     /// Name the outer loop's variable with `loop_control: {loop_var: rack}`.

@@ -8,11 +8,12 @@ bringup_model::rule! {
     /// A task reads the result of one that was skipped.
     ///
     /// ## Why it matters
-    /// `register` stores a result even when its task is skipped, also under a skipped block or `import_tasks`. That result has
-    /// `skipped` and `changed` and nothing of the module's, and it replaces whatever had the name before. `is defined` is true of it.
+    /// `register` stores a result even when its task is skipped. That result has none of the module's fields, such as
+    /// `stdout`, and it overwrites any earlier value of the variable. `is defined` is still true for it.
     ///
     /// ## What to do
-    /// Give each task a name of its own to register. Guard the read with the same `when`, or with `is not skipped`.
+    /// Register each task's result under its own name. Guard the task that uses it with the same `when`, or with
+    /// `is not skipped`.
     pub SKIPPED_REGISTER = "ansible-skipped-register"
 }
 

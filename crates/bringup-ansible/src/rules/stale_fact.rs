@@ -10,17 +10,17 @@ use crate::variables::{Candidate, Frame, Layer, Pass};
 use crate::world::World;
 
 bringup_model::rule! {
-    /// A pass of a loop, or a second run of a role, reads a fact that an earlier one set, because its own `set_fact` was skipped.
+    /// A loop iteration, or a second run of a role, skips its `set_fact` and uses the value from an earlier one.
     ///
     /// ## Why it matters
-    /// A fact outlasts the item that it was set for. Once one item meets the condition, every later item gets that value,
-    /// and `default` no longer applies. The outcome depends on the order of the list.
+    /// Facts are not reset between iterations. Once one item meets the condition, every later item gets that value, and
+    /// `default` no longer applies.
     ///
-    /// Totals, caches and other facts that are built on their own earlier value are taken as deliberate. A task whose
-    /// `until` tests only the result of another task is reported too, since no retry can change that.
+    /// A task whose `until` tests only another task's result is reported too, since retrying can't change that result.
     ///
     /// ## What to do
-    /// Set the fact for every item, as in `needs_gpu: "{{ pool.gpus > 0 }}"`, or reset it at the start of each pass.
+    /// Set the fact for every item, as in `needs_gpu: "{{ pool.gpus > 0 }}"`, or reset it at the start of each
+    /// iteration.
     pub STALE_FACT = "ansible-stale-fact"
 }
 

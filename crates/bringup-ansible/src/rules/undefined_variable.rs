@@ -19,19 +19,17 @@ use crate::variables::{Definition, FactWrite, Layer};
 use crate::world::World;
 
 bringup_model::rule! {
-    /// A task reads a name that nothing has defined for it, on every path or on some.
+    /// A task uses a variable that is undefined, either always or under some conditions.
     ///
     /// ## Why it matters
-    /// The task fails, often long into a run. In a task's title it doesn't fail, and prints an error in place of the value.
-    /// The usual causes are a `set_fact` under a `when`, a role that this playbook doesn't run, a role or a play whose
-    /// variables have gone out of scope, and `gather_facts: false`.
+    /// The task fails, often long into a run. The usual causes are a `set_fact` under a `when`, a role that this
+    /// playbook doesn't run, variables that have gone out of scope, and `gather_facts: false`.
     ///
-    /// A read is not reported behind `default` or `is defined`, under the same condition as the write, or after a `fail` or
-    /// an `assert` that demands the name. Where an inventory or a role is absent, the project's other files decide: it is a
-    /// warning if they define the name only in a role or a task that is out of scope, or never define or describe it.
+    /// If the inventory or a role isn't available to the check, this is only a warning.
     ///
     /// ## What to do
-    /// Define it on every path, or guard the read. If it comes from `-e` or an inventory, give the same to `bringup check`.
+    /// Define the variable in all cases, or guard its use with `default` or `is defined`. If it comes from `-e` or an
+    /// inventory, pass the same to `bringup check`.
     pub UNDEFINED_VARIABLE = "ansible-undefined-variable"
 }
 

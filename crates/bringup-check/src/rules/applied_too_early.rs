@@ -10,12 +10,12 @@ use crate::forecast::Forecast;
 use crate::{Deployer, Purpose};
 
 bringup_model::rule! {
-    /// Another deployer would write an object before its CRD, its namespace or its webhook is ready.
+    /// Another deployment tool would apply an object before its CRD, its namespace or its webhook is ready.
     ///
     /// ## Why it matters
     /// kubectl and Helm look up every kind before they write anything, so a custom resource fails with "no matches for
-    /// kind" even if its CRD comes first in the same file or in the same chart's templates. Neither waits for a webhook.
-    /// bringup orders these itself, so only `check --for` reports this. Each component counts as one run of the deployer.
+    /// kind" even if its CRD comes first in the same file or chart. Neither waits for a webhook. bringup orders these
+    /// objects itself, so only `check --for` reports this.
     ///
     /// ## What to do
     /// Install in two steps, and wait between them. In a chart, move the CRD to `crds/`. In Argo CD, use sync waves.

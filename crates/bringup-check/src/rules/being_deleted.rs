@@ -10,12 +10,12 @@ bringup_model::rule! {
     /// An object of the stack, its namespace or its CRD is still terminating from an earlier deletion.
     ///
     /// ## Why it matters
-    /// A terminating namespace or CRD refuses new objects, and any other object vanishes after the write. Where nothing
-    /// holds the deletion up, this is a warning: bringup waits for it, and then creates the object anew.
+    /// A terminating namespace or CRD refuses new objects, and any other terminating object disappears after it is
+    /// applied. If nothing blocks the deletion, this is a warning: bringup waits, and then recreates the object.
     ///
     /// ## What to do
-    /// Bring back the controller that the finalizer belongs to, so that it can finish. Remove a finalizer by hand only
-    /// if you have cleaned up what it stands for.
+    /// Restore the controller that owns the finalizer, so that it can finish. Remove a finalizer by hand only if you
+    /// have cleaned up the resources that it protects.
     pub BEING_DELETED = "being-deleted"
 }
 

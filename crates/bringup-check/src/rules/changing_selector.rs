@@ -11,7 +11,8 @@ bringup_model::rule! {
     /// A selector is immutable. The install works, and every upgrade is then refused.
     ///
     /// ## What to do
-    /// Keep the label on the pod template, and take it out of `spec.selector` before the first install.
+    /// Keep the label on the pod template, and remove it from `spec.selector` before the first install. Changing the
+    /// selector later means recreating the workload.
     pub CHANGING_SELECTOR = "changing-selector"
 }
 

@@ -8,12 +8,12 @@ use crate::findings::Findings;
 use crate::forecast::Forecast;
 
 bringup_model::rule! {
-    /// An upgrade takes from a CRD a version in which objects are stored, a field that they use, or its scope.
+    /// An upgrade changes a CRD's scope, or removes a stored version or a field that is in use.
     ///
     /// ## Why it matters
-    /// The server refuses to drop a version that is in `status.storedVersions`, even if no object is left, and to change
-    /// the scope. It does accept a schema without a field, and then drops that field from every object as it is read.
-    /// This is how an older chart downgrades a newer CRD. If no object has the field, this is a warning.
+    /// The API server refuses to change the scope, or to drop a version that is in `status.storedVersions`. It does
+    /// accept a schema with a field removed, and every object then loses that field. This often happens when an older
+    /// chart downgrades a CRD. If no object has the field, this is a warning.
     ///
     /// ## What to do
     /// Keep the version, with `served: false` if you like. To drop it, rewrite all objects in the new storage version,

@@ -13,8 +13,9 @@ bringup_model::rule! {
     /// A fail-closed webhook in the cluster receives the stack's objects, and its backend doesn't answer.
     ///
     /// ## Why it matters
-    /// Each write that it matches ends in "failed calling webhook", and so does each pod that a controller creates. It
-    /// is usually left over from something that was uninstalled. A webhook that the stack itself brings back is no fault.
+    /// Every request that the webhook matches fails with "failed calling webhook", including the pods that controllers
+    /// create. Such a webhook is usually left over from an uninstall. It isn't reported if the stack restores its
+    /// backend.
     ///
     /// ## What to do
     /// Repair the backend, or delete the webhook's configuration. If its pods are ready and calls time out, let the

@@ -15,11 +15,12 @@ bringup_model::rule! {
     /// A ValidatingAdmissionPolicy denies an object of the stack, or the pods that it would create.
     ///
     /// ## Why it matters
-    /// A denied pod shows only as a workload that never becomes ready. The server is asked where it can be. bringup
-    /// evaluates the policy itself for a namespace that is still to come, for a snapshot, and if the policy is the stack's.
+    /// A denied pod shows only as a workload that never becomes ready. bringup asks the API server where it can. It
+    /// evaluates the policy itself for a namespace that doesn't exist yet, for a snapshot, and for a policy in the
+    /// stack.
     ///
     /// ## What to do
-    /// Change the object as the policy's message says, or ask its owner to leave your namespace out.
+    /// Change the object as the policy's message says, or ask its owner to exempt your namespace.
     pub DENIED_BY_POLICY = "denied-by-policy"
 }
 

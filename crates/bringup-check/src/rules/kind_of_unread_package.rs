@@ -5,14 +5,15 @@ use bringup_model::{Finding, Json, Severity, quoted_list};
 use bringup_plan::{FactSource, Plan};
 
 bringup_model::rule! {
-    /// Nothing is known to serve a kind, but an operator whose package can't be read may bring it.
+    /// Nothing is known to provide a kind, but it may come from an operator whose OLM package can't be read.
     ///
     /// ## Why it matters
-    /// A package can't be read without a cluster, while its catalog is still to be installed, or without the right to
-    /// list PackageManifests. bringup installs the operator, reads its CSV, and waits for the kind.
+    /// A package can't be read without a cluster, before its catalog is installed, or without permission to list
+    /// PackageManifests. bringup installs the operator, and then waits for the kind.
     ///
     /// ## What to do
-    /// If the operator does serve the kind, list it under the component's `provides`. If not, add what does.
+    /// If the operator does provide the kind, list it under the component's `provides`. If not, add its CRD to the
+    /// stack.
     pub KIND_OF_UNREAD_PACKAGE = "kind-of-unread-package"
 }
 

@@ -8,9 +8,9 @@ bringup_model::rule! {
     /// A namespaced object sorts before a CRD that the API server's admission needs for it.
     ///
     /// ## Why it matters
-    /// At bootstrap a payload's files go in by name. Until the ClusterResourceQuota CRD is served, each namespaced create
-    /// hangs for ten seconds and fails, and that CRD must be there within 30 seconds. Three such objects are enough to
-    /// end the bootstrap. `bringup apply` puts these CRDs first whatever their names, so only `check --for cvo` reports this.
+    /// During bootstrap, a release payload's files are applied in name order. Until the ClusterResourceQuota CRD is
+    /// served, each request to create a namespaced object hangs and fails, and three of them make the bootstrap time
+    /// out. `bringup apply` applies these CRDs first, so only `check --for cvo` reports this.
     ///
     /// ## What to do
     /// Rename the CRD's file as proposed. A lower level isn't always enough, since the component's name sorts too:

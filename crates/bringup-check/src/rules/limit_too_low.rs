@@ -8,8 +8,8 @@ bringup_model::rule! {
     /// A container's limit of memory or of ephemeral storage is too low for any process to start.
     ///
     /// ## Why it matters
-    /// The API server takes `128m`, which is 128 thousandths of a byte, and `128`, which is 128 bytes. The kubelet then
-    /// says that it can't mount a volume, or that the container was killed before it began.
+    /// The API server accepts `128m`, which is 128 thousandths of a byte, and `128`, which is 128 bytes. The kubelet
+    /// then says that it can't mount a volume, or that the container was killed before it began.
     ///
     /// ## What to do
     /// Give the limit its unit, as in `128Mi`.

@@ -13,8 +13,8 @@ bringup_model::rule! {
     /// A DaemonSet doesn't tolerate the taints of GPU nodes that it otherwise selects.
     ///
     /// ## Why it matters
-    /// It skips them with no pod and no event, and is ready all the same. If it is NFD's worker, the nodes get no labels,
-    /// and the GPU operator then finds no GPU. The pods that a ClusterPolicy starts are judged too.
+    /// The DaemonSet skips those nodes without any event, and still reports ready. If it is NFD's worker, the nodes get
+    /// no labels, and the GPU operator finds no GPU. The pods that a ClusterPolicy starts are checked too.
     ///
     /// ## What to do
     /// Add the toleration that is shown. For a DaemonSet that should keep off the GPU nodes, allow this finding.

@@ -14,9 +14,9 @@ bringup_model::rule! {
     /// A registry doesn't have an image, or has no build of it for the nodes' architecture.
     ///
     /// ## Why it matters
-    /// It would show only when a node pulls it, which for the GPU driver is after all else is installed. The GPU operator
-    /// adds the nodes' system to the driver's tag, and not every such pair exists. Only `check --images` asks the registries.
-    /// A refused login is a warning, since the nodes may have logins that you don't.
+    /// Otherwise you would find out only when a node pulls the image, which for the GPU driver is at the end of the
+    /// install. Only `check --images` queries the registries. A refused login is a warning, since the nodes may have
+    /// credentials that you don't.
     ///
     /// ## What to do
     /// Correct the name or the tag, push the image to your mirror, or log in with `docker login`.

@@ -11,8 +11,8 @@ bringup_model::rule! {
     /// Objects go into a namespace that neither the cluster nor the stack has.
     ///
     /// ## Why it matters
-    /// The API server refuses each of them. bringup creates a component's own `namespace`, and no other, since a
-    /// misspelt name would otherwise scatter the stack.
+    /// The API server refuses these objects. bringup creates only a component's own `namespace`, so that a typo doesn't
+    /// create a new one.
     ///
     /// ## What to do
     /// Add the Namespace to the stack, or make it the component's `namespace`.

@@ -15,15 +15,14 @@ use crate::findings::{Findings, warn_if};
 use crate::forecast::Forecast;
 
 bringup_model::rule! {
-    /// An object names another that neither the cluster nor the stack has.
+    /// An object refers to another that is neither in the cluster nor in the stack.
     ///
     /// ## Why it matters
-    /// Without its ServiceAccount, PriorityClass or RuntimeClass a pod is never created, so there is none to inspect.
-    /// Without a Secret or a ConfigMap it never starts. The workload itself is accepted either way.
+    /// The workload is accepted, but its pods are never created without their ServiceAccount, PriorityClass or
+    /// RuntimeClass, and never start without their Secret or ConfigMap.
     ///
-    /// What an operator makes counts as provided: a Certificate's Secret, the GPU operator's RuntimeClass, or what a
-    /// workload has the right to create and is told the name of. Where a hook or an operator could yet make it, or there is
-    /// no cluster to ask, this is a warning.
+    /// Objects that an operator is known to create, such as a Certificate's Secret, count as present. If a hook or an
+    /// operator might create the object, or there is no cluster to check, this is a warning.
     ///
     /// ## What to do
     /// Add the object, or correct the name. If a component creates it at run time, say so, and bringup orders the two:

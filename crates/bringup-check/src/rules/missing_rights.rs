@@ -9,17 +9,17 @@ use crate::forecast::{DryRunPlace, Forecast};
 use crate::{Purpose, Right};
 
 bringup_model::rule! {
-    /// The credentials may not write something that the stack has.
+    /// The credentials lack the RBAC permissions to write some of the stack's objects.
     ///
     /// ## Why it matters
-    /// The install would stop halfway, once for each missing right. bringup lists them all at once. Applying takes
-    /// `patch`, and `create` for a new object. A role can be created or bound only by someone who holds its rights, or
-    /// has `escalate` or `bind`.
+    /// The install would stop halfway, so bringup lists all missing permissions first. Applying needs `patch`, and
+    /// `create` for a new object. Creating or binding a role needs the permissions that it grants, or `escalate` or
+    /// `bind`.
     ///
-    /// If the credentials may write nothing at all, `check` takes them for read-only ones, and says what it skipped.
+    /// With read-only credentials, `check` says what it skipped instead.
     ///
     /// ## What to do
-    /// Have the rights granted, or install with other credentials.
+    /// Have the permissions granted, or install with other credentials.
     pub MISSING_RIGHTS = "missing-rights"
 }
 

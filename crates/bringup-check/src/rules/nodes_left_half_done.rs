@@ -3,7 +3,7 @@ use bringup_plan::Plan;
 use bringup_plan::status::busy_nodes;
 
 bringup_model::rule! {
-    /// An object is to be deleted while its operator is still at work on some nodes, as in a driver upgrade.
+    /// An object would be deleted while its operator is still working on some nodes, as in a driver upgrade.
     ///
     /// ## Why it matters
     /// Nothing finishes that work afterwards, so a node that the operator has cordoned stays cordoned.

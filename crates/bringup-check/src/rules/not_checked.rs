@@ -8,10 +8,10 @@ use crate::findings::Findings;
 use crate::forecast::Forecast;
 
 bringup_model::rule! {
-    /// Something couldn't be judged, for lack of a cluster, of rights or of an answer.
+    /// Something couldn't be checked, because there was no cluster, no permission or no response.
     ///
     /// ## Why it matters
-    /// A check without errors says nothing about what it skipped. What is unknown is never an error.
+    /// A check without errors says nothing about what it skipped, so the install could still fail there.
     ///
     /// ## What to do
     /// Check against the cluster, with the credentials that will install. Where CI can't reach it, commit the file from

@@ -11,9 +11,9 @@ bringup_model::rule! {
     /// The stack has an `imageMirror`, and an object still names an image outside it.
     ///
     /// ## Why it matters
-    /// A node without a way out can't pull it, and that shows only when a pod needs it. Either the mirror has no entry for
-    /// the image's registry, or the name stands where bringup doesn't rewrite it, such as in an operator's configuration
-    /// file. An image that is compiled into an operator appears in no object, and isn't found.
+    /// A node without internet access can't pull the image. Either the mirror has no entry for its registry, or the
+    /// name is in a place that bringup doesn't rewrite, such as an operator's configuration file. bringup can't detect
+    /// image names that are compiled into an operator.
     ///
     /// ## What to do
     /// Add the registry to `imageMirror`, set the name in the chart's values or by a patch, or list the field under

@@ -5,15 +5,15 @@ use serde_json::Value;
 use super::crd_loses_data::losses;
 
 bringup_model::rule! {
-    /// A rollback leaves something as it is, or can't bring back what was there.
+    /// A rollback skips something, or can't restore it.
     ///
     /// ## Why it matters
-    /// A CRD stays as it is if the older one lacks any of its versions or fields, since objects would lose that data. A
-    /// volume can't shrink, a deleted claim comes back empty, and OLM doesn't downgrade an operator. What a playbook or an
-    /// upgrade hook has done, such as a database's migration, is not undone.
+    /// A CRD isn't rolled back if that would remove versions or fields, since objects would lose data. A volume can't
+    /// shrink, a deleted claim comes back empty, and OLM doesn't downgrade an operator. The effects of a playbook or an
+    /// upgrade hook, such as a database migration, are not undone.
     ///
     /// ## What to do
-    /// Make sure that the older version copes with what stays. If it doesn't, undo that by hand.
+    /// Make sure that the older version works with what remains. If it doesn't, undo that change by hand.
     pub NOT_ROLLED_BACK = "not-rolled-back"
 }
 

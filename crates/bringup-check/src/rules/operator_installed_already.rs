@@ -6,7 +6,8 @@ use bringup_plan::olm::{Package, versions};
 use bringup_plan::{Item, Plan};
 
 bringup_model::rule! {
-    /// The namespace has the package already: under another Subscription, or as a CSV that has none.
+    /// The operator's package is already in the namespace, through another Subscription or as a leftover
+    /// ClusterServiceVersion (CSV).
     ///
     /// ## Why it matters
     /// A namespace can hold a package only once, and OLM doesn't hand an installed CSV to a new Subscription. The

@@ -11,12 +11,12 @@ use crate::findings::Findings;
 use crate::forecast::Forecast;
 
 bringup_model::rule! {
-    /// A pod asks for more than any security context constraint (SCC) that its service account may use allows.
+    /// None of the security context constraints (SCCs) available to a pod's service account allows the pod.
     ///
     /// ## Why it matters
-    /// OpenShift gives every pod `restricted-v2`, which allows no access to the host and no fixed user ID. The Deployment
-    /// or DaemonSet is accepted, and its pods are then refused. An administrator's own dry run of the pod passes, on the
-    /// administrator's rights.
+    /// OpenShift gives every pod `restricted-v2`, which allows no host access and no fixed user ID. The Deployment or
+    /// DaemonSet is accepted, and its pods are then refused. An administrator's own dry run passes, because it uses the
+    /// administrator's SCCs.
     ///
     /// ## What to do
     /// Remove what the pod doesn't need: without `runAsUser` and `fsGroup`, OpenShift assigns them. Otherwise grant an SCC

@@ -10,15 +10,15 @@ use crate::forecast::Forecast;
 use crate::pod_security::{ENFORCE, Standard};
 
 bringup_model::rule! {
-    /// A Kyverno policy or a Gatekeeper constraint is enforced, and some pods couldn't be held against it.
+    /// A Kyverno policy or a Gatekeeper constraint is enforced, and some pods couldn't be checked against it.
     ///
     /// ## Why it matters
-    /// bringup learns such a policy's verdict only from a dry run. There is none for a policy that the stack brings, for
-    /// a namespace that is still to come, or for the pods that an operator starts. This is a warning if those pods
-    /// use the host or are privileged, which the usual policies forbid, and otherwise a note.
+    /// bringup can test such policies only with a dry run. That isn't possible if the policy or the namespace doesn't
+    /// exist yet, or for pods that an operator creates. This is a warning if the pods are privileged or access the
+    /// host, which most policies forbid, and otherwise a note.
     ///
     /// ## What to do
-    /// Check that the policies leave out the namespaces of the GPU and network operators. Then allow this finding.
+    /// Check that the policies exempt the namespaces of the GPU and network operators. Then allow this finding.
     pub POLICY_NOT_EVALUATED = "policy-not-evaluated"
 }
 

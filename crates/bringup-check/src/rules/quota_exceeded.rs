@@ -14,12 +14,12 @@ bringup_model::rule! {
     /// The stack needs more than a ResourceQuota has left.
     ///
     /// ## Why it matters
-    /// A dry run admits each object alone. Together, the last pods are refused with "exceeded quota", and their workload
-    /// never becomes ready. bringup adds up replicas, a DaemonSet's nodes, claims and object counts, less what the
-    /// workloads that it replaces use now. It then tries the extra pod of a rolling update, and each Job.
+    /// Each object passes a dry run on its own, but together they exceed the quota. The last pods are refused with
+    /// "exceeded quota", and their workload never becomes ready. bringup's total includes Jobs and the extra pod of a
+    /// rolling update.
     ///
     /// ## What to do
-    /// Ask for less, or have the quota raised. bringup never raises one.
+    /// Request fewer resources, or have the quota raised. bringup never raises a quota.
     pub QUOTA_EXCEEDED = "quota-exceeded"
 }
 

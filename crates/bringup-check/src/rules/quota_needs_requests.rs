@@ -13,7 +13,7 @@ bringup_model::rule! {
     /// accepted. A limit counts as a request, and a LimitRange's defaults count as both.
     ///
     /// ## What to do
-    /// Give each container the requests or limits that are named, or add a LimitRange with defaults. bringup invents none.
+    /// Give each container the requests or limits that are named, or add a LimitRange with defaults.
     pub QUOTA_NEEDS_REQUESTS = "quota-needs-requests"
 }
 

@@ -15,8 +15,8 @@ bringup_model::rule! {
     /// The API server refused the dry run of an object or of its pod, for a reason that no other finding covers.
     ///
     /// ## Why it matters
-    /// The real write will meet the same admission webhook or plugin. Where the dry run had to differ from it, as in
-    /// another namespace or before something that the stack will add, this is a warning.
+    /// The real request will be refused by the same admission webhook or plugin. This is only a warning if the dry run
+    /// wasn't exact, for example because the namespace doesn't exist yet.
     ///
     /// ## What to do
     /// Follow the server's message. A managed platform may reserve a namespace such as `kube-system`.

@@ -13,9 +13,9 @@ bringup_model::rule! {
     /// Helm's record of a release won't fit into its Secret.
     ///
     /// ## Why it matters
-    /// Helm stores the chart's files and everything that they render, compressed, in one Secret of at most 1 MiB, so a
-    /// templated CRD counts twice. bringup leaves the files out of its own records. With `--for helm` it counts them in.
-    /// From 90% of the limit this is a warning.
+    /// Helm stores a chart's files and rendered objects, compressed, in one Secret of at most 1 MiB. bringup leaves the
+    /// chart's files out of the records that it writes, so they count only with `--for helm`. A release that is close
+    /// to the limit gets a warning.
     ///
     /// ## What to do
     /// Move large CRDs into a subchart or a chart of their own, and list what isn't needed in `.helmignore`.

@@ -12,9 +12,9 @@ bringup_model::rule! {
     /// An operator's settings don't fit the platform, or need a component that isn't there.
     ///
     /// ## Why it matters
-    /// Every object is accepted, and the nodes never offer their GPUs. The container toolkit has to know where k3s, RKE2,
-    /// k0s or MicroK8s keeps containerd, RDMA needs the OFED driver, and the GPU operator finds its nodes by NFD's labels.
-    /// These cases are data, under `pitfalls` in bringup's knowledge, and a stack can add its own.
+    /// Every object is accepted, but the nodes never offer their GPUs. For example, the container toolkit has to know
+    /// where k3s keeps containerd, and RDMA needs the OFED driver. A stack can add its own checks under `pitfalls` in
+    /// its `knowledge`.
     ///
     /// ## What to do
     /// Set the value that is named. If your nodes are set up otherwise, allow this finding.

@@ -8,11 +8,12 @@ use crate::findings::{Findings, warn_if};
 use crate::forecast::Forecast;
 
 bringup_model::rule! {
-    /// A rolling update has to start a new pod before it stops an old one, and the old ones take all the room.
+    /// A rolling update must start a new pod before it stops an old one, but the new pod can't be scheduled.
     ///
     /// ## Why it matters
-    /// `maxUnavailable` defaults to 25%, rounded down: none, for up to three replicas. If anti-affinity, a host port or
-    /// GPUs leave no place for one more pod, the update waits for ever. A first install works, and gets a warning.
+    /// `maxUnavailable` defaults to 25% rounded down, which is 0 for up to three replicas. If anti-affinity, a host
+    /// port or GPUs leave no room for an extra pod, the update waits for ever. A first install works, so it gets only a
+    /// warning.
     ///
     /// ## What to do
     /// Set `maxUnavailable: 1`, or the strategy `Recreate`.

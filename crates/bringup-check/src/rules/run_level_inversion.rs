@@ -7,12 +7,12 @@ use bringup_plan::Plan;
 use bringup_plan::payload::Place;
 
 bringup_model::rule! {
-    /// An object of a payload comes before its CRD or its namespace.
+    /// An object in an OpenShift release payload comes before its CRD or its namespace.
     ///
     /// ## Why it matters
-    /// A first install starts all levels at once and retries, so an object at an earlier level than its CRD gets through.
-    /// An update finishes each level before the next, and so waits for ever. Files of one level and component always go
-    /// in order, and so does what lies on either side of a Job: there the install hangs too.
+    /// A first install starts all run levels at once and retries, so it usually succeeds. An update finishes each level
+    /// before the next, so it waits for ever. A first install hangs too if both files are in the same level and
+    /// component, or have a Job between them.
     ///
     /// ## What to do
     /// Rename the CRD's or the namespace's file as proposed, or move the object to a later level.

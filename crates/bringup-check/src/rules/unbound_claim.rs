@@ -9,15 +9,14 @@ use crate::findings::{Findings, warn_if};
 use crate::forecast::Forecast;
 
 bringup_model::rule! {
-    /// Nothing will give a claim its volume.
+    /// No volume can be provisioned or bound for a PersistentVolumeClaim.
     ///
     /// ## Why it matters
-    /// The claim and its pods stay Pending. It names a StorageClass that doesn't exist, or names none where there is no
-    /// default class, as on a new EKS cluster, and no PersistentVolume matches it either. A claim that merely waits for
-    /// its first pod is no fault.
+    /// The claim and its pods stay Pending. Either its StorageClass doesn't exist, or it names none and there is no
+    /// default, as on a new EKS cluster. A claim that is only waiting for its first pod is not reported.
     ///
     /// ## What to do
-    /// Set `storageClassName` to a class that the cluster has, or add a class and its driver. bringup chooses none for you.
+    /// Set `storageClassName` to a class that the cluster has, or add a class and its driver.
     pub UNBOUND_CLAIM = "unbound-claim"
 }
 

@@ -16,8 +16,8 @@ bringup_model::rule! {
     /// the CRD as it runs, this is a warning.
     ///
     /// ## What to do
-    /// Add the component that ships the CRD, or turn the object off in its chart's values. If a component registers the
-    /// kind at run time, say so, and bringup waits for it:
+    /// Add the component that contains the CRD, or turn the object off in its chart's values. If a component registers
+    /// the kind at run time, say so, and bringup waits for it:
     ///
     /// ```yaml
     /// - name: operator

@@ -9,12 +9,12 @@ use crate::findings::{Findings, warn_if};
 use crate::forecast::Forecast;
 
 bringup_model::rule! {
-    /// The cluster is not what the stack's `requires` says that it must be.
+    /// The cluster doesn't meet the stack's `requires`.
     ///
     /// ## Why it matters
-    /// A driver that is built for one system and kernel fails on another, a quarter of an hour into the install. The
-    /// system, kernel and GPU model are those of each GPU node, or of all nodes while none is known to have a GPU. The
-    /// GPU count is the whole cluster's, and is judged once every GPU node tells its own.
+    /// A driver that is built for one OS and kernel fails on another, late in the install. The OS, kernel and GPU model
+    /// are checked on each GPU node, or on all nodes if none is known to have a GPU. The GPU count is the total for the
+    /// cluster.
     ///
     /// ## What to do
     /// Use a stack that was made for this cluster, or widen the requirement.

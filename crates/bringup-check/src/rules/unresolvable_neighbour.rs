@@ -12,7 +12,7 @@ bringup_model::rule! {
     /// OLM resolves all Subscriptions of a namespace together, so one that fails keeps every new one from installing.
     ///
     /// ## What to do
-    /// Mend or remove the other Subscription, or give this operator a namespace of its own.
+    /// Fix or remove the other Subscription, or give this operator a namespace of its own.
     pub UNRESOLVABLE_NEIGHBOUR = "unresolvable-neighbour"
 }
 

@@ -17,18 +17,17 @@ use crate::room::{Placed, check_together};
 use crate::{spread, ties};
 
 bringup_model::rule! {
-    /// No node will take a pod, or the nodes have room for only some of a workload's replicas.
+    /// A pod fits on no node, or the nodes have room for only some of a workload's replicas.
     ///
     /// ## Why it matters
-    /// The pods stay Pending until the install times out. bringup plays the scheduler's filters: taints, selectors,
-    /// affinity to nodes, pods and volumes, topology spread, resources and host ports, with the tolerations that
-    /// admission adds.
+    /// The pods stay Pending until the install times out. bringup simulates the scheduler's checks of taints,
+    /// selectors, affinity, topology spread, resources and host ports.
     ///
-    /// Labels and GPUs that the stack's own operators will give the nodes count as present, and the pod is ordered after
-    /// them. With an autoscaler in the cluster, this is a warning.
+    /// Labels and GPUs that the stack's own operators will add to the nodes count as present. With an autoscaler in the
+    /// cluster, this is a warning.
     ///
     /// ## What to do
-    /// Add the toleration that is shown, correct the selector, or ask for less. The stack's `scheduling` sets
+    /// Add the toleration that is shown, correct the selector, or lower the requests. The stack's `scheduling` sets
     /// tolerations and selectors for many components at once.
     pub UNSCHEDULABLE_POD = "unschedulable-pod"
 }

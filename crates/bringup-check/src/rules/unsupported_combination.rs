@@ -11,12 +11,12 @@ use crate::findings::Findings;
 use crate::forecast::Forecast;
 
 bringup_model::rule! {
-    /// The versions of an operator, its driver and the cluster are outside what their maker has validated together.
+    /// The vendor hasn't validated this combination of operator, driver and cluster versions.
     ///
     /// ## Why it matters
-    /// A driver branch that has dropped a GPU model, or a container runtime without CDI, shows only on the nodes, a
-    /// quarter of an hour into the install. The ranges are dated data, under `compatibility` in bringup's knowledge. A
-    /// version that the data doesn't have, and a fact that no node tells, get no verdict.
+    /// Problems such as a driver branch that has dropped a GPU model appear only on the nodes, late in the install. The
+    /// version ranges are under `compatibility` in bringup's knowledge. Versions that aren't listed there are not
+    /// checked.
     ///
     /// ## What to do
     /// Choose versions that fit. Many combinations work without being validated, so allow this finding if yours does.

@@ -7,11 +7,12 @@ use crate::findings::Findings;
 use crate::forecast::Forecast;
 
 bringup_model::rule! {
-    /// A binding's subject, a CA injection annotation or a flag names a namespace that the stack has moved away from.
+    /// A binding's subject, a CA injection annotation or a container's flag still names the old namespace of an object
+    /// that was moved.
     ///
     /// ## Why it matters
-    /// Setting another namespace moves objects, but not the names that are written inside them. Everything is accepted,
-    /// and then the operator has no rights, or its webhook no CA bundle.
+    /// Overriding the namespace moves objects, but doesn't update references inside them. Everything is accepted, but
+    /// the operator then lacks its permissions, or its webhook has no CA bundle.
     ///
     /// ## What to do
     /// Correct the namespace, with `patches` if it is a chart's, or install into the one that it expects.

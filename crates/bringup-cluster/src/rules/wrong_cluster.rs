@@ -1,7 +1,7 @@
 use bringup_model::{Finding, Span};
 
 bringup_model::rule! {
-    /// The kubeconfig leads to another cluster than the one that the stack, or its environment, pins.
+    /// The kubeconfig points to a different cluster from the one that the stack or its environment is pinned to.
     ///
     /// ## Why it matters
     /// The current context is easily the wrong one. `apply` and `delete` refuse before they change anything, and no flag

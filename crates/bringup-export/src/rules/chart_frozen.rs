@@ -1,16 +1,16 @@
 use bringup_model::Finding;
 
 bringup_model::rule! {
-    /// A bundle carries a chart's rendered objects instead of the chart.
+    /// A bundle contains a chart's rendered objects instead of a reference to the chart.
     ///
     /// ## Why it matters
-    /// A deployer installs a chart whole and unchanged. That won't do for one that patches, `scheduling` or a remedy change,
-    /// one that shares an object, or one that has to be split. The objects were rendered for the bundle's version of
-    /// Kubernetes, and anything that the chart makes up at random is fixed in them, and new with each bundling.
+    /// Other deployment tools install a chart whole and unchanged. That doesn't work if patches, `scheduling` or a
+    /// remedy change it, if it shares an object, or if it has to be split. The rendered objects are specific to the
+    /// bundle's Kubernetes version, and random values in them change each time you bundle.
     ///
     /// ## What to do
-    /// Nothing, if that suits you. To keep the reference, make the change through the chart's own values, or switch its
-    /// custom resources off and put them in a component of their own.
+    /// Nothing, if that suits you. To keep the reference, make the change through the chart's own values, or disable
+    /// its custom resources and put them in a separate component.
     pub CHART_FROZEN = "chart-frozen"
 }
 

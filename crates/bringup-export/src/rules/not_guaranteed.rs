@@ -1,8 +1,8 @@
 bringup_model::rule! {
-    /// The bundle's deployer can't do something that `apply` would.
+    /// The tool that installs the bundle can't do something that `bringup apply` would.
     ///
     /// ## Why it matters
-    /// A warning means that the install may stop there, or go on too early. A note changes nothing on a first install.
-    /// The bundle's README lists them all, for whoever installs it.
+    /// A warning means that the install may get stuck there, or continue too early. A note doesn't affect a first
+    /// install. The bundle's README lists them all.
     pub NOT_GUARANTEED = "not-guaranteed"
 }

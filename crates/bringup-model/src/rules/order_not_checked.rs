@@ -1,12 +1,11 @@
 use crate::{Finding, Severity};
 
 crate::rule! {
-    /// Something that Flux or Argo CD would install was not followed, or only without some of its inputs.
+    /// Something that Flux or Argo CD would install wasn't checked, or was checked without some of its inputs.
     ///
     /// ## Why it matters
-    /// Its objects and its place in the order are not checked, and what it may supply to others counts as possible. Plugins,
-    /// Jsonnet, other repositories and generators that ask a cluster or a service are never followed. The summary counts
-    /// these findings, and `--strict` fails on them.
+    /// Problems in its objects or its ordering would be missed. bringup never follows plugins, Jsonnet, other
+    /// repositories, or generators that query a cluster or a service. `--strict` fails on these findings.
     ///
     /// ## What to do
     /// Check another repository by itself. For variables and values that are not in Git, check against the cluster, or name

@@ -7,16 +7,16 @@ use crate::records::{BootConfiguration, Records};
 use crate::selection::{POINTS_FOR_MAC, Selection};
 
 bringup_model::rule! {
-    /// A node would boot another configuration than that of its group.
+    /// A node would boot with a different configuration from its group's.
     ///
     /// ## Why it matters
-    /// boot-service gives a configuration 100 points for a node's MAC address, 75 for its number, 50 for its xname and 25 for each
-    /// of its groups. The most points win, then the highest priority, then the first name. An old configuration that still lists
-    /// a node therefore keeps it on the old image after its role has changed.
+    /// boot-service picks the configuration that matches a node most specifically: a MAC address scores highest, then
+    /// the node number, the xname and a group. Priority breaks ties. So an old configuration that still lists a node
+    /// keeps it on the old image.
     ///
     /// ## What to do
-    /// Take the node out of the other configuration. If the points are equal, a higher `priority` for the group settles it too.
-    /// If the other configuration is meant to win, as one for a rescue is, add this finding to `allow`.
+    /// Remove the node from the other configuration. If the scores are equal, you can raise the group's `priority`
+    /// instead. If the other configuration should win, such as a rescue image, add this finding to `allow`.
     pub BOOT_CONFIGURATION_LOSES = "boot-configuration-loses"
 }
 

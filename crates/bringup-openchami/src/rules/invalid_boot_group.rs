@@ -9,13 +9,13 @@ bringup_model::rule! {
     /// A group of an `openchami` component has a name, a kernel, parameters or a template that would not reach a node as written.
     ///
     /// ## Why it matters
-    /// boot-service takes an HTTP URL or an absolute path. It writes the boot script as if it were HTML, so `&`, `+`, `<`, `>`
-    /// and quotes arrive as `&amp;` and the like. A line break would start a new command in the script. metadata-service
-    /// v0.2.1 refuses a template with a bare `{{ name }}` that its own sample data lacks, even a loop's variable.
+    /// boot-service needs an HTTP URL or an absolute path. It HTML-escapes the boot script, so `&`, `+`, `<`, `>` and
+    /// quotes arrive as `&amp;` and so on, and a line break starts a new command. metadata-service v0.2.1 refuses a
+    /// template with a bare `{{ name }}` that it doesn't know, even a loop variable.
     ///
     /// ## What to do
-    /// In a URL, write `+` as `%2B`. Do without a query of several parts, and without parameters in quotes. In a template,
-    /// put such a name in parentheses, which means the same to cloud-init.
+    /// In a URL, write `+` as `%2B`. Avoid URLs with several query parameters, and quoted kernel parameters. In a
+    /// template, put the name in parentheses, which means the same to cloud-init.
     pub INVALID_BOOT_GROUP = "invalid-boot-group"
 }
 

@@ -1,12 +1,12 @@
 use bringup_model::{Finding, Span};
 
 bringup_model::rule! {
-    /// The mapping file asks for something that OpenCHAMI has from someone else: a node's record, a group's boot configuration or
-    /// template, or an address, name or number that another node has.
+    /// The mapping file conflicts with OpenCHAMI records that bringup didn't create: a node, a group's boot
+    /// configuration or template, or another node's address, name or number.
     ///
     /// ## Why it matters
-    /// bringup changes only the records that it has made. A record of Omnia, of `ochami` or of another stack is used as it is if
-    /// it agrees with the file.
+    /// bringup changes only the records that it created. It uses a record from Omnia, `ochami` or another stack only if
+    /// that agrees with the file.
     ///
     /// ## What to do
     /// `--adopt` takes over the records of the nodes and groups that the component lists. It never takes anything from a node

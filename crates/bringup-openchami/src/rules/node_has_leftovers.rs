@@ -7,7 +7,8 @@ use crate::mapping::{Column, Row};
 use crate::records::Records;
 
 bringup_model::rule! {
-    /// A node has a second interface in SMD, or is still in the group of another role, and bringup made neither.
+    /// A node has a second interface in SMD, or is still in another role's group, and bringup didn't create that
+    /// record.
     ///
     /// ## Why it matters
     /// boot-service copies the nodes from SMD every few minutes, and takes whichever interface is listed last as the one that

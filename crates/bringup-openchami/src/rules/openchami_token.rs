@@ -13,7 +13,7 @@ bringup_model::rule! {
     /// The token of an `openchami` component is missing, refused or about to expire, or would be sent without TLS.
     ///
     /// ## Why it matters
-    /// boot-service takes writes from anyone, and SMD lists nodes to anyone. A run with a bad token would get halfway.
+    /// Some OpenCHAMI requests work without a token, so a run with a bad token would fail halfway.
     ///
     /// ## What to do
     /// Get a new token, for example with `gen_access_token` on the head node. Such a token is good for an hour.

@@ -8,16 +8,16 @@ use crate::providers;
 use crate::{Item, ItemId, PlanData};
 
 bringup_model::rule! {
-    /// A pod has a `system-*-critical` priority class, and the platform admits it only under a quota that it lacks.
+    /// A pod has a `system-*-critical` priority class, which the platform admits only in namespaces with a matching
+    /// quota.
     ///
     /// ## Why it matters
     /// GKE refuses such pods outside its own namespaces with "insufficient quota to match these scopes". The Deployment
     /// or DaemonSet is accepted, so all that shows is a timeout. The GPU operator and its operands use these classes.
     ///
     /// ## Remedy
-    /// bringup adds the ResourceQuota `bringup-critical-pods` to each such namespace, counting hooks and the pods that
-    /// operators will start. It has only a scope and no cap, so it never limits how many nodes get a pod. Where a quota
-    /// covers the class already, or the platform needs none, nothing is added.
+    /// bringup adds the ResourceQuota `bringup-critical-pods` to each namespace that needs one, including for hooks and
+    /// for pods that operators will start. The quota sets no limit, so it never restricts the number of pods.
     pub CRITICAL_POD_WITHOUT_QUOTA = "critical-pod-without-quota", is_remedy: true
 }
 

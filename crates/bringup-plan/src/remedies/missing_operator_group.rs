@@ -18,9 +18,9 @@ bringup_model::rule! {
     /// OLM accepts the Subscription and then installs nothing. A newer OLM says why only in its own log.
     ///
     /// ## Remedy
-    /// bringup adds the OperatorGroup `bringup-operators`, only where there is none. It targets the operator's own
-    /// namespace. It targets all namespaces if the operator supports nothing narrower, or if the stack has objects of the
-    /// operator's kinds elsewhere. Where the package can't be read, the mode is corrected as soon as the CSV shows it.
+    /// bringup adds the OperatorGroup `bringup-operators`, which targets the operator's own namespace. It targets all
+    /// namespaces if the operator supports only that, or if the stack has the operator's custom resources in other
+    /// namespaces.
     pub MISSING_OPERATOR_GROUP = "missing-operator-group", is_remedy: true
 }
 

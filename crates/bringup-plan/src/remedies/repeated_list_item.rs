@@ -9,12 +9,12 @@ bringup_model::rule! {
     /// A list has two items with the same key, such as two environment variables of one name.
     ///
     /// ## Why it matters
-    /// Helm 3 and client-side `kubectl apply` take such a list. Server-side apply refuses the whole object with
+    /// Helm 3 and client-side `kubectl apply` accept such a list. Server-side apply refuses the whole object with
     /// "duplicate entries for key".
     ///
     /// ## Remedy
-    /// bringup drops exact copies. Of environment variables it keeps the last, as the container would have, and writes
-    /// an earlier value into the variables that use it as `$(NAME)`. Other items that differ are an error.
+    /// bringup drops exact duplicates. For environment variables it keeps the last value, as Kubernetes does, and
+    /// preserves what `$(NAME)` references expand to. Other duplicates that differ are an error.
     ///
     /// ## What to do
     /// Remove the item that you don't mean, with `patches` if it is a chart's.

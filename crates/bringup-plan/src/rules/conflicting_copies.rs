@@ -6,11 +6,11 @@ use crate::item::RELEASE_NAME;
 use crate::{Facts, Item};
 
 bringup_model::rule! {
-    /// One object is shipped twice, with different content.
+    /// The stack defines the same object twice, with different content.
     ///
     /// ## Why it matters
-    /// Only one copy can be in the cluster, and which one would depend on timing. Identical copies are fine: they are one
-    /// object. Within one chart this is a warning, and the copy that Helm would use wins.
+    /// Only one copy can be in the cluster, and which one would depend on timing. Identical copies are fine. Within one
+    /// chart this is a warning, and bringup uses the copy that Helm would use.
     ///
     /// ## What to do
     /// Give the component whose copy you want an `owns` list, or turn the other copy off in its chart's values.

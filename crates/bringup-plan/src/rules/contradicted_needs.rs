@@ -8,11 +8,11 @@ bringup_model::rule! {
     /// The order in a helmfile, a bundle or a recipe contradicts what the objects need.
     ///
     /// ## Why it matters
-    /// One release is told to wait for another that can't become ready without it. bringup lets the objects that are
-    /// needed go first, and keeps the rest of the order. The original deployer may fail on a fresh cluster.
+    /// One release is declared to wait for a second, but the second needs objects from the first. bringup applies those
+    /// objects early and keeps the rest of the order. The original tool may fail on a fresh cluster.
     ///
     /// ## What to do
-    /// Remove the entry, or turn it round.
+    /// Remove the dependency, or reverse it.
     pub CONTRADICTED_NEEDS = "contradicted-needs"
 }
 

@@ -3,15 +3,15 @@ use bringup_model::Finding;
 use crate::{Because, Edge, PlanData};
 
 bringup_model::rule! {
-    /// Objects or components wait for each other in a circle.
+    /// Objects or components depend on each other in a cycle.
     ///
     /// ## Why it matters
-    /// None of them could start. bringup lets conventions and guesses give way first, so each edge that is listed is a
-    /// real requirement or a `needs` entry.
+    /// None of them can start. bringup has already dropped any optional ordering, so each dependency that is listed is
+    /// a real requirement or a `needs` entry.
     ///
     /// ## What to do
-    /// Remove a `needs` entry that is in the circle: the objects already say what they depend on. Otherwise move one
-    /// object to another component, or mark one reference `optional`.
+    /// Remove a `needs` entry from the cycle, since bringup infers most dependencies from the objects. Otherwise move
+    /// one object to another component, or mark one reference `optional`.
     pub DEPENDENCY_CYCLE = "dependency-cycle"
 }
 

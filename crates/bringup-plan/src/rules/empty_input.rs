@@ -6,9 +6,8 @@ bringup_model::rule! {
     /// One of a component's inputs has become empty, so nothing is pruned from that component.
     ///
     /// ## Why it matters
-    /// A generator that fails leaves an empty file, and a wrong value can make a chart render nothing. To prune on that
-    /// would delete objects that nobody took out of the stack. So `--yes` alone doesn't, and the objects stay in the
-    /// inventory. An input that was empty already when the component was last pruned doesn't count.
+    /// A failed generator can leave an empty file, and a wrong value can make a chart render nothing. Pruning would
+    /// then delete objects that nobody meant to remove, so bringup keeps them, even with `--yes`.
     ///
     /// ## What to do
     /// Restore the input. If it is meant to be empty, remove it or pass `--allow-empty` once.

@@ -6,15 +6,16 @@ use crate::remedies::switched_off;
 use crate::{Item, PlanData};
 
 bringup_model::rule! {
-    /// A controller has taken over a field to which the stack gives another value.
+    /// A controller manages a field that the stack sets to a different value.
     ///
     /// ## Why it matters
-    /// Server-side apply refuses the write. Forcing it would blank a certificate that a controller filled in, or reset the
-    /// replicas that an autoscaler chose. What a person changed, with kubectl say, is drift instead, and is repaired.
+    /// Server-side apply refuses the write. Forcing it could erase a certificate that a controller filled in, or reset
+    /// the replicas that an autoscaler chose. Manual changes, such as with kubectl, count as drift instead and are
+    /// reverted.
     ///
     /// ## Remedy
-    /// bringup leaves the field to the controller. That is a warning unless the stack's value is empty, a CA bundle or a
-    /// number of replicas, since your value doesn't take effect.
+    /// bringup leaves the field to the controller. Since your value doesn't take effect, this is a warning, except for
+    /// empty values, CA bundles and replica counts.
     ///
     /// ## What to do
     /// Remove the field from the source. To take it back instead, list the object under the component's `owns`.

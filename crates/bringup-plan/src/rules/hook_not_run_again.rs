@@ -3,15 +3,15 @@ use bringup_model::Finding;
 use crate::Item;
 
 bringup_model::rule! {
-    /// An install hook's Secret or ConfigMap is left from an earlier attempt at the install, and stays as it is although
-    /// the hook now has other data.
+    /// An install hook's Secret or ConfigMap is left from an earlier install attempt, and is not updated with the
+    /// hook's new data.
     ///
     /// ## Why it matters
-    /// It may hold a generated key that is in use, so bringup doesn't replace it, and neither does Helm. If you have corrected
-    /// one of its values since, the correction doesn't arrive.
+    /// It may hold a generated key that is in use, so neither bringup nor Helm replaces it. Any value that you have
+    /// corrected since doesn't take effect.
     ///
     /// ## What to do
-    /// Nothing, if the key is to stay. Otherwise delete the object, and apply again.
+    /// Nothing, if you want to keep the existing data. Otherwise delete the object, and apply again.
     pub(crate) HOOK_NOT_RUN_AGAIN = "hook-not-run-again"
 }
 

@@ -5,16 +5,15 @@ use crate::ownership::Owner;
 use crate::{Item, PlanData};
 
 bringup_model::rule! {
-    /// The stack would change an object that kubectl, another stack, another Helm release or another deployer put there.
+    /// The stack would change an object that belongs to kubectl, another stack, another Helm release or another tool.
     ///
     /// ## Why it matters
-    /// The two would undo each other's changes, and either might delete the object. An object that already is as the
-    /// stack wants it is used as it is. A namespace may gain labels, and a CRD that no deployer has marked is upgraded.
-    /// Neither becomes the stack's by that. A hook would delete an object of its name, and a release would prune the
-    /// objects of another chart that was installed under its name, so those are refused too.
+    /// The two would undo each other's changes, and either might delete the object. The same goes for a hook or a
+    /// release whose name is already taken. bringup does use an existing object that already matches, add labels to a
+    /// namespace, and upgrade a CRD that no tool has marked as its own, without taking ownership.
     ///
     /// ## What to do
-    /// Take the object out of the stack, or take it over: with `--adopt` for one run, or by listing it under the
+    /// Remove the object from the stack, or take it over: with `--adopt` for one run, or by listing it under the
     /// component's `owns`.
     pub OWNED_BY_ANOTHER_TOOL = "owned-by-another-tool"
 }

@@ -4,17 +4,17 @@ use super::{owned_by_another_tool, pattern_for};
 use crate::gate::{Intent, Keep};
 
 bringup_model::rule! {
-    /// The stack would have to delete an object that is protected from that.
+    /// The stack would have to delete a protected object.
     ///
     /// ## Why it matters
-    /// An object that is recreated, a Job or a Pod that runs as a hook, and a tombstone each begin with a deletion. It
-    /// isn't made if the object is marked `helm.sh/resource-policy: keep`, if another stack ships it too, or if it is a
-    /// Namespace, a claim or a CRD. A tombstone is then skipped with a warning. Anything else can't be installed,
-    /// and a delete hook with the name of another's object can't run.
+    /// Recreating an object, rerunning a hook and applying a tombstone (a manifest that marks an object for deletion)
+    /// all delete something. By default, bringup doesn't delete Namespaces, volume claims, CRDs, objects marked
+    /// `helm.sh/resource-policy: keep`, or objects that another stack also has. A tombstone is skipped with a warning.
+    /// The other cases are errors.
     ///
     /// ## What to do
-    /// If the object may go, say so: `--recreate` with its very name for one that is marked `keep`, `--adopt` for
-    /// another's, and `--purge` for the tombstone of a Namespace, a claim or a CRD.
+    /// To allow the deletion, pass `--recreate` with the exact name of an object marked `keep`, `--adopt` for an object
+    /// with another owner, or `--purge` for the tombstone of a Namespace, a claim or a CRD.
     pub PROTECTED_OBJECT = "protected-object"
 }
 

@@ -2,8 +2,8 @@ bringup_model::rule! {
     /// An object was applied, but bringup couldn't tell whether it works.
     ///
     /// ## Why it matters
-    /// Its kind has a status, but no `Ready` or `Available` condition and no rule that bringup knows. What depends on the
-    /// object went ahead all the same.
+    /// The object has no `Ready` or `Available` condition, and bringup has no readiness rule for its kind. Objects that
+    /// depend on it were applied anyway.
     ///
     /// ## What to do
     /// Give the kind a rule under the stack's `readiness`.

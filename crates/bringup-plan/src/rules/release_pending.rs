@@ -4,14 +4,14 @@ use serde_json::Value;
 use crate::release::revision_of;
 
 bringup_model::rule! {
-    /// Helm has begun a revision of a release, and hasn't ended it.
+    /// A Helm release has a pending revision.
     ///
     /// ## Why it matters
-    /// A Helm that was killed leaves its revision pending for good, and refuses every later upgrade. bringup writes the
-    /// next revision, which frees the release. If that Helm is still running, though, the two will undo each other's work.
+    /// If Helm is killed, its revision stays pending and Helm refuses every later upgrade. bringup writes the next
+    /// revision, which unblocks the release. But if Helm is still running, the two will undo each other's work.
     ///
     /// ## What to do
-    /// Make sure that no Helm, helmfile or Flux is at work on the release.
+    /// Make sure that Helm, helmfile or Flux isn't currently changing the release.
     pub RELEASE_PENDING = "release-pending"
 }
 

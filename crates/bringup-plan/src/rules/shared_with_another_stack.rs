@@ -4,11 +4,11 @@ use crate::Item;
 use crate::inventory::Installation;
 
 bringup_model::rule! {
-    /// The stack changes an object that another stack ships too.
+    /// The stack changes an object that is also part of another stack.
     ///
     /// ## Why it matters
-    /// Two stacks may ship one object, which stays until the last of them drops it. If their copies differ, each `apply`
-    /// undoes the other's.
+    /// Two stacks can share an object, which stays until both have removed it. If their copies differ, each `apply`
+    /// undoes the other's changes.
     ///
     /// ## What to do
     /// Make the same change in the other stack, or take the object out of one of them.

@@ -7,8 +7,8 @@ bringup_model::rule! {
     ///
     /// ## Why it matters
     /// bringup starts the backend before it registers the webhook, so the install works. But if all of the backend's
-    /// pods are ever lost, the webhook refuses their replacements, and stays down until someone deletes it. That
-    /// is an error when it has happened.
+    /// pods are ever lost, the webhook refuses their replacements until someone deletes it. If that has already
+    /// happened, this is an error.
     ///
     /// ## What to do
     /// Give the webhook a `namespaceSelector` that leaves out the backend's namespace.

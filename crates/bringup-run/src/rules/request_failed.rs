@@ -6,6 +6,7 @@ bringup_model::rule! {
     /// watches what it waits for.
     ///
     /// ## What to do
-    /// Read the server's words. If you lack rights in `bringup-system`, name another namespace with `--state-namespace`.
+    /// Read the API server's message. If you lack permissions in `bringup-system`, choose another namespace with
+    /// `--state-namespace`.
     pub REQUEST_FAILED = "request-failed"
 }

@@ -2,7 +2,7 @@ bringup_model::rule! {
     /// A chart, or one of its dependencies, can't be downloaded or read.
     ///
     /// ## Why it matters
-    /// Its objects are unknown until it is.
+    /// bringup can't check or install the component without its chart.
     ///
     /// ## What to do
     /// Check the chart's name, `repo` and `version`. A private repository needs `helm repo add` with your credentials, and

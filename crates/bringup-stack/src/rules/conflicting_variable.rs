@@ -1,10 +1,10 @@
 use bringup_model::{Finding, Span};
 
 bringup_model::rule! {
-    /// Two sources of one layer give a variable different values.
+    /// Two sources with the same precedence give a variable different values.
     ///
     /// ## Why it matters
-    /// If the order of files decided, one of them would silently lose, and what reads it would act on the wrong value.
+    /// bringup doesn't let the order of files decide, because one value would be silently ignored.
     ///
     /// ## What to do
     /// Rename one of them, or remove one. To override a value on purpose, use an environment or `--set`.

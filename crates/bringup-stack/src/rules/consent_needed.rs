@@ -1,5 +1,5 @@
 bringup_model::rule! {
-    /// The run would delete or disrupt something, and nobody has agreed to that.
+    /// The run would delete or disrupt something, and needs confirmation.
     ///
     /// ## Why it matters
     /// bringup asks at the terminal, before it writes. In a script or in CI there is nobody to ask, so it stops.

@@ -1,7 +1,7 @@
 use bringup_model::{Finding, Span};
 
 bringup_model::rule! {
-    /// A chart or a downloaded manifest has another digest than the lock file or the stack file gives.
+    /// The digest of a chart or a downloaded manifest doesn't match the one in the lock file or the stack file.
     ///
     /// ## Why it matters
     /// What the server has under that version or URL has been replaced. Nobody has reviewed the new content.

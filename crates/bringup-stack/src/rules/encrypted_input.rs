@@ -1,13 +1,13 @@
 use bringup_model::{FieldPath, Finding, Object, Span};
 
 bringup_model::rule! {
-    /// Ciphertext from SOPS can't be decrypted: its file is damaged, or it stands where bringup doesn't decrypt.
+    /// SOPS ciphertext can't be decrypted, because its file is damaged or it is in a place that bringup doesn't
+    /// decrypt.
     ///
     /// ## Why it matters
-    /// The ciphertext would be installed in the place of a password or a key. bringup decrypts whole files of variables,
-    /// values and manifests, and the files of a kustomization. It doesn't decrypt the stack file, a chart's own files, or
-    /// a value that was copied out of its file. A custom resource that its operator decrypts, such as a SopsSecret, is left
-    /// alone.
+    /// The ciphertext would be installed in place of a password or a key. bringup decrypts whole files of variables,
+    /// values and manifests, and the files of a kustomization. It doesn't decrypt the stack file, a chart's own files,
+    /// or a value that was copied out of its file.
     ///
     /// ## What to do
     /// Put the secret in an encrypted YAML file of its own, and list that under `vars`, `values` or `manifests`. Change such

@@ -2,8 +2,8 @@ bringup_model::rule! {
     /// A helmfile, a bundle or a recipe has a key that bringup doesn't act on.
     ///
     /// ## Why it matters
-    /// The objects are the same without it. As a note, it is a setting of the other deployer, such as a timeout. As a
-    /// warning, it is work that is left undone, such as a hook's command or a login.
+    /// The key doesn't affect the objects. A note means that it is a setting of the other tool, such as a timeout. A
+    /// warning means that bringup skips some work, such as a hook's command or a login.
     ///
     /// ## What to do
     /// For a note, nothing. For a warning, do that work before or after bringup runs.

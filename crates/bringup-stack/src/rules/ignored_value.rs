@@ -7,11 +7,9 @@ bringup_model::rule! {
     /// A chart is given a value that it doesn't read.
     ///
     /// ## Why it matters
-    /// Helm accepts any key, so one that is misspelled, at the wrong level or renamed by a later version is dropped
-    /// without a word, and the chart's default applies.
-    ///
-    /// A key is suspected only if the chart's defaults and templates don't name it. It is reported only if the objects
-    /// stay the same both without it and with another value.
+    /// Helm accepts any key. One that is misspelled, at the wrong level or renamed in a later version is silently
+    /// ignored, and the chart's default applies. bringup reports a key only if changing or removing it has no effect on
+    /// the rendered objects.
     ///
     /// ## What to do
     /// Correct or move the key, or remove it.

@@ -1,8 +1,8 @@
 bringup_model::rule! {
-    /// The stack file, or a file of values that it names, says something that bringup can't follow.
+    /// The stack file, or a values file that it names, has an invalid or missing value.
     ///
     /// ## Why it matters
-    /// A value of the wrong form, or a missing one, leaves it open what should be installed.
+    /// bringup can't tell what should be installed.
     ///
     /// ## What to do
     /// Correct the marked value. `docs/stack-file.md` lists every key and its form.

@@ -1,14 +1,15 @@
 use bringup_model::{Finding, Span};
 
 bringup_model::rule! {
-    /// A variable is written with braces that mean nothing in that file, so it stays text.
+    /// A variable uses the wrong syntax for its file, so it isn't substituted.
     ///
     /// ## Why it matters
-    /// The stack file takes `${{ name }}`, a `.j2` file takes `{{ name }}`, and plain manifests take neither. With the
-    /// other form, a password becomes the text `{{ password }}`, or a count becomes `$8`, and the install succeeds.
+    /// The stack file uses `${{ name }}`, a `.j2` file uses `{{ name }}`, and plain manifests support neither. With the
+    /// wrong syntax the install succeeds, but a password becomes the literal text `{{ password }}`, or a count becomes
+    /// `$8`.
     ///
     /// ## What to do
-    /// Use the form of that file. If the braces are meant for another tool, allow this finding.
+    /// Use the syntax for that file. If the braces are meant for another tool, allow this finding.
     pub LITERAL_VARIABLE = "literal-variable"
 }
 

@@ -6,8 +6,8 @@ bringup_model::rule! {
     /// SOPS has no key for an encrypted file.
     ///
     /// ## Why it matters
-    /// The stack can't be rendered without the file's values. `lock`, `vendor` and the commands with `--for flux` or
-    /// `--for argocd` go on with stand-ins, and for them this is a note.
+    /// The stack can't be rendered without the file's values. `lock`, `vendor` and commands with `--for flux` or
+    /// `--for argocd` continue with placeholders, and report only a note.
     ///
     /// ## What to do
     /// Give `sops` a key in any of its own ways, such as `SOPS_AGE_KEY_FILE` or a login to the key service. An encrypted

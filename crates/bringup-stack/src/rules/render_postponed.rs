@@ -2,10 +2,10 @@ bringup_model::rule! {
     /// A component's objects can't be known until other components are installed.
     ///
     /// ## Why it matters
-    /// It reads a playbook's outputs, or its chart can't render until `lookup` finds what the stack installs. It is
-    /// checked at its turn, so a fault in it shows only after others have been written.
+    /// The component reads a playbook's outputs, or its chart uses `lookup` to find something that the stack installs.
+    /// It is checked just before it is installed, so its errors appear only after other components have been applied.
     ///
     /// ## What to do
-    /// Nothing, if that is what you mean. List what others need from it under `provides`.
+    /// Nothing, if that is intended. If other components need objects from it, list those under its `provides`.
     pub RENDER_POSTPONED = "render-postponed"
 }

@@ -8,7 +8,7 @@ bringup_model::rule! {
     ///
     /// ## What to do
     /// Export the variable, or run the command yourself to see why it fails. Where no real secret is needed, as for
-    /// `check` in CI, give a stand-in with `--set`.
+    /// `check` in CI, pass a placeholder with `--set`.
     pub SECRET_UNAVAILABLE = "secret-unavailable"
 }
 

@@ -4,7 +4,7 @@ use crate::RenderContext;
 use crate::sources::helm::Trial;
 
 bringup_model::rule! {
-    /// A chart makes up a value anew each time it is rendered, such as a password, a certificate or a time.
+    /// A chart generates a new value each time it is rendered, such as a password, a certificate or a timestamp.
     ///
     /// ## Why it matters
     /// Every apply changes the object, runs the upgrade hooks and may restart pods. A database keeps its first password,

@@ -5,11 +5,11 @@ bringup_model::rule! {
     /// A GPU reports memory errors, a narrow PCIe link, throttling, or a fabric that isn't up.
     ///
     /// ## Why it matters
-    /// Such a GPU still takes work, and then slows it down or ends it hours later. The devices are read under load, since
-    /// throttling shows only then. A link that is narrower than it could be is only a warning if those of all similar nodes are too.
+    /// Such a GPU still accepts jobs, and then slows them down or crashes them hours later. A narrow PCIe link is only
+    /// a warning if all similar nodes have the same width.
     ///
     /// ## What to do
-    /// Drain the node and reset the GPU or reboot. What comes back after that is a case for the vendor.
+    /// Drain the node, and reset the GPU or reboot. If the problem returns, contact the vendor.
     pub GPU_UNHEALTHY = "gpu-unhealthy"
 }
 

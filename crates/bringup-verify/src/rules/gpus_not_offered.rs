@@ -7,11 +7,11 @@ bringup_model::rule! {
     /// A GPU node offers none of its GPUs to pods, or only some.
     ///
     /// ## Why it matters
-    /// The node is `Ready` all the same. With none on offer, its driver or its device plugin doesn't run. If some are
+    /// The node is still `Ready`. If it offers no GPU, its driver or device plugin isn't running. If only some are
     /// missing, the device plugin has marked them unhealthy, usually after an Xid error.
     ///
     /// ## What to do
-    /// `bringup why` follows the driver and the device plugin. The plugin's log names the Xid.
+    /// Run `bringup why` to diagnose the driver and the device plugin. The plugin's log names the Xid.
     pub GPUS_NOT_OFFERED = "gpus-not-offered"
 }
 

@@ -13,8 +13,8 @@ bringup_model::rule! {
     /// alike if they have the same instance type, machine model and GPU model.
     ///
     /// ## What to do
-    /// Repair or upgrade the node. If the nodes are meant to differ, verify each sort by itself with `-l`, or add a
-    /// label that tells them apart to the knowledge's `verify.likeLabels`.
+    /// Repair or upgrade the node. If the nodes are meant to differ, verify each group separately with `-l`, or add a
+    /// label that tells them apart to `verify.likeLabels` under `knowledge`.
     pub NODE_DIFFERS = "node-differs"
 }
 

@@ -7,14 +7,14 @@ use crate::fleet::Node;
 use crate::request::Request;
 
 bringup_model::rule! {
-    /// A GPU node isn't ready, has an operand that isn't, or can't compute on its GPUs.
+    /// A GPU node isn't ready, has an operator's pod that isn't ready, or fails a computation on its GPUs.
     ///
     /// ## Why it matters
-    /// `nvidia-smi` and the device plugin are content where CUDA fails, as it does without Fabric Manager. So each GPU
-    /// multiplies matrices whose product is known, and all of the node's GPUs then add up their data.
+    /// `nvidia-smi` and the device plugin can look healthy while CUDA fails, for example without Fabric Manager. So
+    /// `verify` runs a matrix multiplication on each GPU, and an all-reduce across the node's GPUs.
     ///
     /// ## What to do
-    /// Act on the error that is quoted. For an operand, `bringup why` finds the cause.
+    /// Fix the error that is quoted. For a pod that isn't ready, run `bringup why`.
     pub NODE_NOT_WORKING = "node-not-working"
 }
 

@@ -6,11 +6,12 @@ bringup_model::rule! {
     /// A node's all-reduce is slower than that of similar nodes, or fails with every partner.
     ///
     /// ## Why it matters
-    /// A collective runs at the pace of its slowest member, so this one node slows every job that it is in. Between
-    /// nodes, it is named only after it has failed with two partners, of which one is known to be good.
+    /// A collective runs at the pace of its slowest member, so this node slows every job that uses it. `verify` blames
+    /// a node only after it has failed with two partners, one of them known to be healthy.
     ///
     /// ## What to do
-    /// Cordon it. Within the node look at NVLink, and between nodes at its adapters, cables and switch ports.
+    /// Cordon the node. If it is slow on its own, check NVLink. If it is slow with others, check its adapters, cables
+    /// and switch ports.
     pub SLOW_NODE = "slow-node"
 }
 

@@ -1,8 +1,7 @@
 bringup_model::rule! {
-    /// A file that the command was asked to write, such as a report or a part of a bundle, can't be written, or
-    /// standard output can't.
+    /// bringup can't write to an output file, such as a report or a bundle, or to standard output.
     ///
     /// ## What to do
-    /// Name a place in a folder that exists and that you may write to.
+    /// Choose a path in a folder that exists and that you can write to.
     pub(crate) CANNOT_WRITE = "cannot-write"
 }

@@ -7,7 +7,8 @@ bringup_model::rule! {
     /// A bundle would overwrite or remove a file that bringup didn't write, or one that was edited since.
     ///
     /// ## Why it matters
-    /// bringup knows its own files by `bringup.sha256`. It changes nothing in the folder while another is in the way.
+    /// bringup recognises its own files by the checksums in `bringup.sha256`. To avoid losing your work, it changes
+    /// nothing in the folder.
     ///
     /// ## What to do
     /// Make the edit in the stack and delete the file, or name another folder with `--out`.

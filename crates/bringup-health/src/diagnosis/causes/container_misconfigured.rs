@@ -9,14 +9,14 @@ use crate::diagnosis::{Cause, Outlook, Subject};
 use crate::pods::{Container, is_being_set_up};
 
 bringup_model::rule! {
-    /// The kubelet can't create a container from what the pod says.
+    /// The kubelet can't create a container from the pod's spec.
     ///
     /// ## Why it matters
-    /// A key that a Secret or a ConfigMap lacks, or `runAsNonRoot` on an image that runs as root, passes every check of
-    /// the API server. The container then never starts, and has no log.
+    /// The API server accepts a pod that refers to a missing key of a Secret or a ConfigMap, or that sets
+    /// `runAsNonRoot` for an image that runs as root. The container then never starts, and has no log.
     ///
     /// ## What to do
-    /// Add the key, or mend the field that the kubelet names.
+    /// Add the key, or fix the field that the kubelet names.
     CONTAINER_MISCONFIGURED = "container-misconfigured"
 }
 

@@ -15,9 +15,9 @@ bringup_model::rule! {
     /// A container keeps exiting.
     ///
     /// ## Why it matters
-    /// Many containers exit until what they need is there: a CRD, a database, the GPU driver. So a crash loop is final
-    /// only from the third restart, and only if the container has failed again since all that it may need became ready.
-    /// A command that the image lacks is final at once, and so is a log line that is known to leave no hope.
+    /// Many containers exit until a dependency is there, such as a CRD, a database or the GPU driver. So bringup fails
+    /// the install only if the container keeps crashing after its dependencies are ready, or if the error is clearly
+    /// permanent, such as a missing command.
     ///
     /// ## What to do
     /// Read the log of its last run. If it fails because a component in another namespace is slow, put that component

@@ -12,10 +12,9 @@ bringup_model::rule! {
     /// An object was deleted, but doesn't go away.
     ///
     /// ## Why it matters
-    /// An object stays until a controller has removed each of its finalizers, and its namespace and its CRD wait for it.
-    /// If the controller was removed first, they wait for ever, and nothing new can be created in them. One unavailable
-    /// APIService stops the deletion of every namespace. bringup never strips a finalizer, and deletes nothing that comes
-    /// later in the order, so the controller keeps running and keeps its rights.
+    /// An object stays until controllers have removed all its finalizers, and it blocks the deletion of its namespace
+    /// and its CRD. If the controller was uninstalled first, that never happens. An unavailable APIService also blocks
+    /// the deletion of every namespace. bringup never removes a finalizer, and stops before it deletes the controller.
     ///
     /// ## What to do
     /// Bring the controller back and let it finish. Remove a finalizer by hand only if what it guards, such as a cloud

@@ -10,11 +10,11 @@ bringup_model::rule! {
     /// A queue doesn't admit a workload.
     ///
     /// ## Why it matters
-    /// The workload has no pod, or only gated ones, and the reason is in another object. An install waits for it until
-    /// the timeout, since other work may end and a quota may be raised.
+    /// The workload has no pods, or only pods with a scheduling gate. An install waits until the timeout, since other
+    /// jobs may finish or the quota may be raised.
     ///
     /// ## What to do
-    /// If it asks for more than the queue can ever give, ask for less or raise the queue's quota.
+    /// If the workload requests more than the queue's whole quota, lower its requests or raise the quota.
     HELD_BY_QUEUE = "held-by-queue"
 }
 

@@ -19,7 +19,8 @@ bringup_model::rule! {
     /// may hold a mix of two versions.
     ///
     /// ## What to do
-    /// Make sure that no Helm is still at work on it. Then roll back, or uninstall if it was never deployed.
+    /// Make sure that no Helm operation is still running. Then roll back, or uninstall if the release was never
+    /// deployed.
     HELM_RELEASE_UNFINISHED = "helm-release-unfinished"
 }
 

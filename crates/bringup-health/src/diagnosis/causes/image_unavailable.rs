@@ -12,12 +12,12 @@ bringup_model::rule! {
     /// A node can't pull an image.
     ///
     /// ## Why it matters
-    /// The kubelet tries again for ever, and shows `ImagePullBackOff` whatever the reason. A tag that doesn't exist and a
-    /// refused login are final. A rate limit, a timeout and a server error pass, and are waited out.
+    /// The kubelet retries for ever, and shows `ImagePullBackOff` whatever the reason. bringup fails the install for a
+    /// missing tag or a refused login, and keeps waiting after a rate limit, a timeout or a server error.
     ///
     /// ## What to do
-    /// Correct the image's name or tag, or give the pod a pull secret. The GPU operator adds the node's system to the
-    /// driver's tag, as in `580.105.08-ubuntu24.04`, and not every such pair exists.
+    /// Correct the image's name or tag, or give the pod a pull secret. The GPU operator appends the node's OS to the
+    /// driver's tag, as in `580.105.08-ubuntu24.04`, and not every combination exists.
     IMAGE_PULL_FAILED = "image-pull-failed"
 }
 

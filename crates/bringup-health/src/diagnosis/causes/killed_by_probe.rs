@@ -10,11 +10,11 @@ use crate::diagnosis::{Cause, Outlook};
 use crate::pods::Container;
 
 bringup_model::rule! {
-    /// A probe has the kubelet kill a container before it is ready, each time that it runs.
+    /// A failing probe makes the kubelet kill a container each time, before it becomes ready.
     ///
     /// ## Why it matters
-    /// A driver's build starts anew after each restart, so one that outlasts its startup probe never ends. The runs are
-    /// long, and the pod never shows `CrashLoopBackOff`. It is final from the second time.
+    /// A driver build starts over after each restart, so it never finishes if it takes longer than the startup probe
+    /// allows. Because each attempt runs for a long time, the pod never shows `CrashLoopBackOff`.
     ///
     /// ## What to do
     /// If the log shows progress, raise the probe's `failureThreshold`. If not, check what the probe asks for.

@@ -10,14 +10,14 @@ use crate::pods::{Container, is_being_set_up};
 use crate::readiness::Verdict;
 
 bringup_model::rule! {
-    /// Something waits for an object that doesn't exist, and that nothing is going to make.
+    /// Something is waiting for an object that doesn't exist, and that nothing is going to create.
     ///
     /// ## Why it matters
     /// A pod stays in `ContainerCreating` without its Secret or ConfigMap, and is never created without its
     /// ServiceAccount, PriorityClass or RuntimeClass. A Certificate needs its issuer, and a queue its flavors.
     ///
     /// ## What to do
-    /// Create the object, or correct the name. If a component makes it when it runs, say so under that component's
+    /// Create the object, or correct the name. If a component creates it at run time, list it under that component's
     /// `provides`.
     OBJECT_NEVER_APPEARS = "object-never-appears"
 }

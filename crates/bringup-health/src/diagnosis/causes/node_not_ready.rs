@@ -14,8 +14,8 @@ bringup_model::rule! {
     /// A node isn't ready, so its pods neither start nor stop.
     ///
     /// ## Why it matters
-    /// A DaemonSet waits for its pod on every node, the dead ones too. This never stops an install early, since the
-    /// container toolkit restarts the runtime and tuning reboots nodes.
+    /// A DaemonSet waits for its pod on every node, including dead ones. bringup keeps waiting too, since nodes are
+    /// often briefly not ready while the container runtime restarts or the node reboots.
     ///
     /// ## What to do
     /// Look at the node's kubelet and container runtime. Delete the Node if the machine is gone.

@@ -12,11 +12,11 @@ use crate::pods::Container;
 use crate::readiness::Verdict;
 
 bringup_model::rule! {
-    /// An object isn't ready, or didn't become so in time, and nothing shows that it never will.
+    /// An object isn't ready, or timed out, and bringup found no sign of a permanent failure.
     ///
     /// ## Why it matters
-    /// Slow is not stuck: a GPU driver builds for up to 15 minutes, and its probe fails all that time. An install gives
-    /// each object 30 minutes from when its own prerequisites hold.
+    /// It may only be slow: a GPU driver can take 15 minutes to build, and its probe fails all that time. By default,
+    /// each object gets 30 minutes from when its dependencies are ready.
     ///
     /// ## What to do
     /// If the log shows progress, wait, or raise `--timeout` or the component's `timeout`. If not, start from the probe

@@ -14,11 +14,12 @@ bringup_model::rule! {
     /// OLM can't install an operator: its resolution, its bundle, its InstallPlan or its CSV has failed.
     ///
     /// ## Why it matters
-    /// OLM accepts any Subscription, and says what is wrong only in the status of one of five objects. An install waits
-    /// five seconds on a state that lasts until someone acts, and 90 seconds on one that OLM retries.
+    /// OLM accepts any Subscription, and reports problems only in the status of one of several related objects. bringup
+    /// waits briefly in case OLM retries, and then fails the install.
     ///
     /// ## What to do
-    /// Act on OLM's message, which is quoted. A namespace is resolved as a whole, so the fault may be a neighbour's.
+    /// Fix what OLM's message says. OLM resolves all Subscriptions in a namespace together, so the cause may be another
+    /// one.
     OLM_INSTALL_FAILED = "olm-install-failed"
 }
 

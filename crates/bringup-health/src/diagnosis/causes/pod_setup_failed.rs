@@ -12,9 +12,8 @@ bringup_model::rule! {
     /// The node can't set up a pod's sandbox, network, volumes or devices.
     ///
     /// ## Why it matters
-    /// The pod stays in `ContainerCreating`, and only its events say why. Most such errors pass once a plugin has
-    /// started. `no runtime for "nvidia" is configured` is normal until the container toolkit is ready on the node, and
-    /// final if it stays.
+    /// The pod stays in `ContainerCreating`, and only its events say why. Most such errors go away once a plugin has
+    /// started. `no runtime for "nvidia" is configured` is normal until the container toolkit is ready on the node.
     ///
     /// ## What to do
     /// For the runtime, check that the toolkit edits the file that this node's containerd reads: k3s, RKE2, k0s and

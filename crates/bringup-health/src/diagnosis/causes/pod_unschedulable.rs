@@ -17,11 +17,11 @@ bringup_model::rule! {
     /// The scheduler finds no node for a pod.
     ///
     /// ## Why it matters
-    /// It is final if no node could take the pod even with all other workloads gone, and neither the install nor an
-    /// autoscaler will bring one that can. A cluster that is only full, or whose nodes are still starting, is waited for.
+    /// bringup keeps waiting if the cluster is only full or its nodes are still starting. It fails the install if the
+    /// pod wouldn't fit even on an empty node, and neither the stack nor an autoscaler will provide a suitable one.
     ///
     /// ## What to do
-    /// Add the toleration, correct the selector, ask for less, or add nodes. GPU nodes are usually tainted.
+    /// Add the toleration, correct the selector, lower the requests, or add nodes. GPU nodes are usually tainted.
     POD_UNSCHEDULABLE = "pod-unschedulable"
 }
 

@@ -16,12 +16,12 @@ bringup_model::rule! {
     /// The API server accepted a workload, but refuses its pods.
     ///
     /// ## Why it matters
-    /// Pod security, quotas, limit ranges, security context constraints and most policies judge pods and not the
-    /// workloads that make them. So there is no pod to look at, and the rollout stays at 0 of 1.
+    /// Pod security, quotas, limit ranges, security context constraints and most policies apply to pods, not to the
+    /// workloads that create them. So there is no pod to look at, and the rollout stays at 0 of 1.
     ///
     /// ## What to do
-    /// The server's words name the rule. Change the pod to meet it, or ask whoever set it. A controller that was refused
-    /// tries again ever more rarely, up to every 17 minutes, and `kubectl rollout restart` makes it try at once.
+    /// The API server's message names the rule. Change the pod to meet it, or ask the rule's owner. Controllers back
+    /// off for up to 17 minutes, so use `kubectl rollout restart` to retry at once.
     PODS_REFUSED = "pods-refused"
 }
 

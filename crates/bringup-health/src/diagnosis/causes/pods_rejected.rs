@@ -12,12 +12,11 @@ bringup_model::rule! {
     /// The kubelet rejects or evicts a workload's pods.
     ///
     /// ## Why it matters
-    /// Each such pod is replaced by another that fares the same, so the newest one always looks as if it were starting.
-    /// It is final at once if the pod itself asks for what the node forbids or outgrows its own limit, and otherwise
-    /// from the third pod.
+    /// Each rejected pod is replaced by another that fails the same way, so the workload always looks as if it were
+    /// just starting.
     ///
     /// ## What to do
-    /// Act on the kubelet's words. A sysctl that isn't safe must be in the kubelet's `allowedUnsafeSysctls`.
+    /// Fix what the kubelet's message says. An unsafe sysctl must be in the kubelet's `allowedUnsafeSysctls`.
     PODS_REJECTED = "pods-rejected"
 }
 

@@ -14,8 +14,8 @@ bringup_model::rule! {
     /// changes nothing.
     ///
     /// ## What to do
-    /// Act on the status that is quoted. If the state does pass by itself, give the kind a rule of your own under the
-    /// stack's `readiness`.
+    /// Fix the error in the quoted status. If that state is only temporary for this kind, add a rule under the stack's
+    /// `readiness`.
     STATUS_FAILED = "status-failed"
 }
 

@@ -11,11 +11,11 @@ use crate::pods::Container;
 use crate::readiness::is_observed;
 
 bringup_model::rule! {
-    /// A pod of an earlier revision keeps its place, so the new one never starts.
+    /// A pod from an earlier revision isn't being replaced, so the new one never starts.
     ///
     /// ## Why it matters
-    /// A StatefulSet replaces a pod only once that pod is ready, and `OnDelete` replaces none. Mending the template
-    /// is then not enough. The GPU operator leaves its driver's pods alone while `autoUpgrade` is off.
+    /// A StatefulSet replaces a pod only once that pod is ready, and the `OnDelete` strategy never does, so fixing the
+    /// template is not enough. The GPU operator doesn't replace its driver pods while `autoUpgrade` is off.
     ///
     /// ## What to do
     /// Delete the pod.

@@ -10,10 +10,10 @@ bringup_model::rule! {
     /// An operator acts on only one object of a kind, and the cluster has an older one.
     ///
     /// ## Why it matters
-    /// The GPU operator passes over a second ClusterPolicy without writing any status to it, so it is waited for in vain.
+    /// The GPU operator ignores a second ClusterPolicy and writes no status to it, so it never becomes ready.
     ///
     /// ## What to do
-    /// Give it the older one's name, so that it updates that one, or delete the older one.
+    /// Give your object the older one's name, so that it updates that object, or delete the older one.
     IGNORED_FOR_OLDER_OBJECT = "ignored-for-older-object"
 }
 

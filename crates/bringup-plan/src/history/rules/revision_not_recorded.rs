@@ -1,11 +1,11 @@
 use bringup_model::{Finding, Severity};
 
 bringup_model::rule! {
-    /// The run could not record its revision, and went on without.
+    /// The run couldn't record its revision, and continued anyway.
     ///
     /// ## Why it matters
-    /// No rollback can come back to this state, and `bringup history` won't show it. This is a note if the credentials
-    /// lack the right, and otherwise a warning.
+    /// You can't roll back to this state, and `bringup history` won't show it. This is a note if the credentials lack
+    /// permission, and otherwise a warning.
     ///
     /// ## What to do
     /// Let the credentials list, get, create, patch and delete Secrets in the state namespace.

@@ -6,13 +6,12 @@ bringup_model::rule! {
     /// It isn't clear which of a stack's installations the command means.
     ///
     /// ## Why it matters
-    /// A stack can be on a cluster several times: once for each environment, and once for each default namespace. To
-    /// guess could move, change or delete the wrong one. A default namespace that comes from the kubeconfig's context
-    /// never starts a second installation, since it changes without anyone meaning to move a stack.
+    /// A stack can be installed several times on one cluster: once for each environment and default namespace. Guessing
+    /// could change or delete the wrong installation, so bringup stops.
     ///
     /// ## What to do
-    /// Pass the `--env` and the `-n` of the installation that you mean. If its inventory has no environment yet, run
-    /// `apply` with the environment that installed it, which records that.
+    /// Pass the `--env` and `-n` of the installation that you mean. If its inventory records no environment yet, run
+    /// `apply` once with the environment that installed it.
     pub AMBIGUOUS_INSTALLATION = "ambiguous-installation"
 }
 

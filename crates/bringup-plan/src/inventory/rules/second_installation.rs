@@ -6,7 +6,7 @@ bringup_model::rule! {
     /// The stack is on the cluster already, with another environment or another default namespace.
     ///
     /// ## Why it matters
-    /// This run makes an installation of its own. It neither changes nor prunes the other, which keeps running.
+    /// This run creates a separate installation. The existing one is not changed or pruned, and keeps running.
     ///
     /// ## What to do
     /// Nothing, if both are meant to run. To move a stack, apply it in its new place, and then `delete` it with the

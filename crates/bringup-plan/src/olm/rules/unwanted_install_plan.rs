@@ -7,12 +7,13 @@ bringup_model::rule! {
     /// A Subscription's InstallPlan needs approval, and holds something that the stack didn't ask for.
     ///
     /// ## Why it matters
-    /// OLM makes one plan for a whole namespace, and one `Manual` Subscription makes it manual for all. To approve it
-    /// would install another version than the `startingCSV`, or upgrade a neighbour that someone is holding back.
+    /// OLM creates one InstallPlan for a whole namespace, and one `Manual` Subscription makes it manual for all.
+    /// Approving it would install a version other than the `startingCSV`, or upgrade another operator that someone is
+    /// holding back.
     ///
     /// ## What to do
-    /// Approve the plan yourself if all of it is wanted. Otherwise correct `startingCSV`, or give each operator its own
-    /// namespace.
+    /// Approve the plan yourself if you want everything in it. Otherwise correct `startingCSV`, or give each operator
+    /// its own namespace.
     pub UNWANTED_INSTALL_PLAN = "unwanted-install-plan"
 }
 
