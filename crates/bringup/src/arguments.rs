@@ -38,7 +38,7 @@ pub(crate) struct InputFlags {
     /// The namespace for objects that have none
     #[arg(short, long)]
     pub(crate) namespace: Option<String>,
-    /// An environment that the stack file or the helmfile declares
+    /// The environment to use, as declared in the stack file or the helmfile
     #[arg(long = "env", value_name = "NAME")]
     pub(crate) environment: Option<String>,
     /// Overrides a variable of the stack
@@ -47,7 +47,7 @@ pub(crate) struct InputFlags {
     /// The `recipes` folder that an AICR recipe's paths start from [default: the nearest one above the recipe]
     #[arg(long, value_name = "FOLDER")]
     pub(crate) recipe_data: Option<PathBuf>,
-    /// Fails unless `bringup.lock` has every chart
+    /// Fails unless every chart is pinned in `bringup.lock`
     #[arg(long)]
     pub(crate) locked: bool,
 }
@@ -62,10 +62,11 @@ impl InputFlags {
 // For a command that needs no stack, and takes some settings from one.
 #[derive(Args, Clone)]
 pub(crate) struct SettingsFlags {
-    /// A stack file whose knowledge and settings are used. Nothing is rendered [default: bringup.yaml, if there is one]
+    /// A stack file to read `knowledge` and settings from, without rendering it [default: bringup.yaml, if there is
+    /// one]
     #[arg(short, long, value_name = "PATH")]
     pub(crate) file: Option<PathBuf>,
-    /// An environment that the stack file declares
+    /// The environment to use, as declared in the stack file
     #[arg(long = "env", value_name = "NAME")]
     environment: Option<String>,
     /// Overrides a variable of the stack
@@ -90,16 +91,16 @@ impl SettingsFlags {
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Stack")]
 pub(crate) struct InstallationFlags {
-    /// A stack file, of which only the name and the cluster are used [default: bringup.yaml]
+    /// A stack file to read the stack's name and cluster from [default: bringup.yaml]
     #[arg(short, long, value_name = "PATH")]
     pub(crate) file: Option<PathBuf>,
     /// The stack's name, in place of a file
     #[arg(long)]
     pub(crate) name: Option<String>,
-    /// The default namespace with which it was installed
+    /// The default namespace that the stack was installed with
     #[arg(short, long)]
     pub(crate) namespace: Option<String>,
-    /// The environment with which it was installed
+    /// The environment that the stack was installed with
     #[arg(long = "env", value_name = "NAME")]
     pub(crate) environment: Option<String>,
 }
@@ -108,25 +109,25 @@ pub(crate) struct InstallationFlags {
 #[command(next_help_heading = "Planning")]
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag of the command line")]
 pub(crate) struct PlanFlags {
-    /// Works on these components alone
+    /// Limits the command to these components
     #[arg(long, value_name = "COMPONENT", value_delimiter = ',')]
     only: Vec<String>,
-    /// Switches a remedy off, or `all`
+    /// Turns off a remedy (an automatic fix) by name, or all of them with `all`
     #[arg(long = "no-remedy", value_name = "NAME", value_delimiter = ',')]
     without_remedies: Vec<String>,
-    /// Takes over objects that kubectl or another deployer owns
+    /// Takes over objects that kubectl or another deployment tool owns
     #[arg(long)]
     adopt: bool,
-    /// Makes warnings fail
+    /// Treats warnings as errors
     #[arg(long)]
     strict: bool,
-    /// Deletes and creates these objects anew if an immutable field changes: `Kind`, `Kind/name` or `Kind/namespace/name`
+    /// Deletes and recreates these objects if an immutable field changes: `Kind`, `Kind/name` or `Kind/namespace/name`
     #[arg(long, value_name = "OBJECT", value_delimiter = ',', value_parser = pattern)]
     recreate: Vec<ObjectPattern>,
-    /// Leaves what has left the stack for a later run to prune
+    /// Keeps objects that were removed from the stack; a later run can still prune them
     #[arg(long)]
     no_prune: bool,
-    /// Prunes also where an input has become empty, which `--yes` doesn't
+    /// Allows pruning when an input has become empty. `--yes` doesn't imply this
     #[arg(long)]
     allow_empty: bool,
     #[command(flatten)]
@@ -155,7 +156,7 @@ impl PlanFlags {
 
 #[derive(Args, Clone)]
 pub(crate) struct RemovalFlags {
-    /// Also deletes these, which are kept otherwise: `crds`, `namespaces`, `claims`
+    /// Also deletes these kinds of objects, which are kept by default: `crds`, `namespaces`, `claims`
     #[arg(long, value_name = "WHAT", value_delimiter = ',', value_parser = purge)]
     purge: Vec<Purge>,
     /// Skips the pre-delete and post-delete hooks
@@ -180,13 +181,13 @@ pub(crate) fn pattern(text: &str) -> Result<ObjectPattern, &'static str> {
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Cluster")]
 pub(crate) struct ClusterFlags {
-    /// The kubeconfig, in place of `KUBECONFIG` and `~/.kube/config`
+    /// The kubeconfig file to use instead of `KUBECONFIG` or `~/.kube/config`
     #[arg(long, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
-    /// The kubeconfig's context, in place of the current one
+    /// The kubeconfig context to use instead of the current one
     #[arg(long, value_name = "NAME")]
     context: Option<String>,
-    /// Where the lock and the inventory live [default: bringup-system]
+    /// The namespace in which bringup keeps its lock and its record of installed objects [default: bringup-system]
     #[arg(long, value_name = "NAMESPACE")]
     state_namespace: Option<String>,
 }
@@ -210,7 +211,7 @@ pub(crate) struct OfflineFlags {
     /// Assumes this version of Kubernetes
     #[arg(long, value_name = "VERSION")]
     pub(crate) kube_version: Option<String>,
-    /// Uses the facts that `bringup snapshot` saved
+    /// Uses a file from `bringup snapshot` instead of the live cluster
     #[arg(long, value_name = "FILE", conflicts_with_all = ["target", "kube_version"])]
     pub(crate) snapshot: Option<PathBuf>,
 }
@@ -218,20 +219,20 @@ pub(crate) struct OfflineFlags {
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Installing")]
 pub(crate) struct InstallFlags {
-    /// How long each object may take to become ready, and each playbook to run, once its prerequisites hold and
-    /// since its last progress
+    /// How long to wait for each object to become ready, or each playbook to finish. The time counts from when its
+    /// dependencies are ready, and restarts when it makes progress
     #[arg(long, value_name = "DURATION", default_value = "30m", value_parser = duration)]
     timeout: Duration,
-    /// How long a container without a probe must stay up before the run ends [default: 5s; in a rehearsal, 0s]
+    /// How long a container without a probe must stay up before the run succeeds [default: 5s; in a rehearsal, 0s]
     #[arg(long, value_name = "DURATION", env = "BRINGUP_SETTLE", value_parser = duration)]
     pub(crate) settle: Option<Duration>,
-    /// How long to wait for another run to end
+    /// How long to wait for another run of bringup to release the lock
     #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = duration)]
     lock_timeout: Duration,
-    /// Writes a page with the run's order, timeline and findings
+    /// Writes an HTML report with the run's order, timeline and findings
     #[arg(long, value_name = "FILE")]
     pub(crate) report: Option<PathBuf>,
-    /// Consents to changes that evict GPU workloads, which `--yes` doesn't
+    /// Allows changes that evict GPU workloads. `--yes` doesn't imply this
     #[arg(long)]
     allow_disruption: bool,
     /// Answers prompts with yes

@@ -15,10 +15,10 @@ use crate::prepare::{Draft, Site, Sources};
 
 #[derive(Args, Clone)]
 pub(crate) struct DeployerFlags {
-    /// Judges the input as this deployer would install it: with the order that is declared for it, and with nothing mended
+    /// Treats the input as this tool would install it: in the declared order, and without bringup's automatic fixes
     #[arg(long = "for", value_name = "DEPLOYER")]
     deployer: Option<For>,
-    /// For Flux or Argo CD, another cluster that it installs into, as the repository names it
+    /// For Flux or Argo CD, the remote cluster to look at, by the name that it has in the repository
     #[arg(long, value_name = "CLUSTER", requires = "deployer")]
     destination: Option<String>,
 }

@@ -16,7 +16,7 @@ use crate::output::Printer;
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Ansible (when -f is a playbook or a role)")]
 pub(crate) struct PlaybookFlags {
-    /// An inventory: a file, a folder, or hosts with commas
+    /// An inventory: a file, a folder, or a comma-separated list of hosts
     #[arg(short, long, value_name = "PATH")]
     inventory: Vec<PathBuf>,
     /// Extra variables: NAME=VALUE, a JSON map, or @FILE

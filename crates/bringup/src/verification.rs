@@ -21,31 +21,31 @@ use crate::pipeline::interruptible;
 #[derive(Args, Default)]
 #[command(next_help_heading = "Testing")]
 pub(crate) struct VerifyFlags {
-    /// Only reads the nodes, and starts no pod
+    /// Only inspects the nodes, without starting any test pods
     #[arg(long, conflicts_with_all = ["duration", "min_bandwidth", "cpu"])]
     quick: bool,
-    /// Tests only the nodes with these labels, written as for kubectl
+    /// Tests only the nodes that match this label selector
     #[arg(short = 'l', long, value_name = "SELECTOR")]
     selector: Option<String>,
-    /// Where the tests run [default: the context's namespace]
+    /// The namespace in which the tests run [default: the context's namespace]
     #[arg(short, long)]
     namespace: Option<String>,
-    /// An image with PyTorch and torchrun
+    /// The image for the test pods, which must have PyTorch and torchrun
     #[arg(long)]
     image: Option<String>,
-    /// Fails a node that stays under this bus bandwidth between nodes
+    /// Fails a node whose bus bandwidth to other nodes is below this many GB/s
     #[arg(long, value_name = "GB/s", value_parser = bandwidth)]
     min_bandwidth: Option<f64>,
     /// Repeats all tests until this much time has gone by
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     duration: Option<Duration>,
-    /// How long a test may take to start, the pull of its image included [default: 30m]
+    /// How long a test may take to start, including the image pull [default: 30m]
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     timeout: Option<Duration>,
-    /// Tests the pod network between the CPUs of any nodes, and no GPU
+    /// Tests only the pod network, using CPUs instead of GPUs, so that it works on any node
     #[arg(long)]
     cpu: bool,
-    /// Writes a page with the results and a picture of the pairs
+    /// Writes an HTML report with the results and a chart of the node pairs
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
 }

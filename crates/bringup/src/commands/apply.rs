@@ -10,7 +10,7 @@ use crate::standalone::{self, Reliance};
 use crate::survey::Survey;
 use crate::verification::VerifyFlags;
 
-/// Checks, then installs or upgrades, and waits until all is really ready
+/// Checks the stack, installs or upgrades it, and waits until everything is ready
 #[derive(Args)]
 #[command(after_help = "Examples:
   bringup apply
@@ -21,7 +21,7 @@ pub(crate) struct Apply {
     /// Tests the GPU nodes afterwards, as `bringup verify` does
     #[arg(long)]
     verify: bool,
-    /// Goes back to the last good revision if the install fails, and still exits with 1
+    /// Rolls back to the last successful revision if the install fails, and still exits with 1
     #[arg(long)]
     rollback_on_failure: bool,
     #[command(flatten)]

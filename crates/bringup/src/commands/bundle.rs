@@ -13,32 +13,32 @@ use crate::failure::{Failure, fails};
 use crate::output::{Format, OutputFlag, Printer};
 use crate::prepare::{Site, Sources};
 
-/// Writes the stack out for Helm, helmfile, Flux or Argo CD, with its order and its remedies
+/// Exports the stack for Helm, helmfile, Flux or Argo CD, with its install order and bringup's automatic fixes
 #[derive(Args)]
 #[command(after_help = "Examples:
   bringup bundle --to helmfile --target gke --out deploy
   bringup bundle --to flux --env prod --out clusters/prod/gpu
   bringup bundle --to argocd --repo https://git.example.com/fleet.git --out gpu")]
 pub(crate) struct Bundle {
-    /// The deployer
+    /// The deployment tool to export for
     #[arg(long, value_name = "DEPLOYER")]
     to: Deployer,
     /// The folder to write to
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
-    /// The platform of the fresh cluster that it is for: generic, gke, eks, aks, openshift or k3s
+    /// The platform of the fresh cluster that the bundle is for: generic, gke, eks, aks, openshift or k3s
     #[arg(long, value_name = "PLATFORM")]
     target: Option<String>,
-    /// That cluster's version of Kubernetes
+    /// The Kubernetes version of the cluster that the bundle is for
     #[arg(long, value_name = "VERSION")]
     kube_version: Option<String>,
-    /// For Flux and Argo CD, the bundle's folder in its Git repository [default: as --out]
+    /// For Flux and Argo CD, the bundle's folder in its Git repository [default: the same as --out]
     #[arg(long, value_name = "PATH")]
     path: Option<PathBuf>,
-    /// For Flux and Argo CD, the namespace of its own objects [default: flux-system, or argocd]
+    /// The namespace for Flux's or Argo CD's own objects [default: flux-system, or argocd]
     #[arg(long, value_name = "NAMESPACE")]
     controller_namespace: Option<String>,
-    /// For Flux, the GitRepository in that namespace that has the bundle
+    /// For Flux, the name of the GitRepository that contains the bundle
     #[arg(long, value_name = "NAME", default_value = "flux-system")]
     source: String,
     /// For Argo CD, the Git repository that has the bundle

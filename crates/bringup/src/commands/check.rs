@@ -15,7 +15,7 @@ use crate::playbooks::{self, PlaybookFlags};
 use crate::prepare::{Site, graded};
 use crate::survey::Survey;
 
-/// Predicts what would fail, and stores nothing
+/// Predicts what would fail during an install, without changing the cluster
 #[derive(Args)]
 #[command(after_help = "Examples:
   bringup check
@@ -35,7 +35,7 @@ pub(crate) struct Check {
     /// Checks each environment of the stack file, without a cluster
     #[arg(long, conflicts_with = "environment")]
     all_envs: bool,
-    /// The form of the output
+    /// The output format
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     pub(super) output: Output,
     #[command(flatten)]

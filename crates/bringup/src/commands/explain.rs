@@ -11,7 +11,7 @@ use crate::output::{Format, OutputFlag, Printer};
 #[command(after_help = "Example:
   bringup explain critical-pod-without-quota")]
 pub(crate) struct Explain {
-    /// The name in the finding's brackets
+    /// The finding's name, as shown in brackets after `error` or `warning`
     name: Option<String>,
     #[command(flatten)]
     pub(super) output: OutputFlag,

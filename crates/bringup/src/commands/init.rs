@@ -16,7 +16,7 @@ use crate::prepare::Site;
 use crate::rules::cannot_write::CANNOT_WRITE;
 use crate::whole_file::{self, USUAL_MODE};
 
-/// Writes a stack file to start from, for a platform and a GPU or from another deployer's files
+/// Creates a stack file, either for a platform and a GPU model or from another deployment tool's files
 #[derive(Args)]
 #[command(after_help = "Examples:
   bringup init --target gke --gpu h100 --intent training
@@ -26,7 +26,7 @@ pub(crate) struct Init {
     /// The file to write, or `-` for standard output
     #[arg(long, value_name = "FILE", default_value = "bringup.yaml")]
     out: PathBuf,
-    /// Replaces files that exist
+    /// Overwrites existing files
     #[arg(long)]
     force: bool,
     /// The stack's name
@@ -44,16 +44,16 @@ pub(crate) struct Init {
 #[command(next_help_heading = "From the catalog")]
 #[group(conflicts_with = "from")]
 struct CatalogFlags {
-    /// gke, eks, aks, openshift, k3s, or generic for bare metal [default: the cluster's]
+    /// The platform: gke, eks, aks, openshift, k3s, or generic for bare metal [default: the cluster's]
     #[arg(long, value_name = "PLATFORM")]
     target: Option<String>,
-    /// The model, such as h100, gb200 or l4 [default: the cluster's]
+    /// The GPU model, such as h100, gb200 or l4 [default: the cluster's]
     #[arg(long, value_name = "MODEL")]
     gpu: Option<String>,
-    /// The GPU nodes' system, such as ubuntu or cos [default: the cluster's, or the platform's usual one]
+    /// The GPU nodes' operating system, such as ubuntu or cos [default: the cluster's, or the platform's usual one]
     #[arg(long)]
     os: Option<String>,
-    /// training, inference or slurm
+    /// What the cluster is for: training, inference or slurm
     #[arg(long, default_value = "training")]
     intent: String,
     /// Adds components, such as dra-driver
@@ -62,10 +62,10 @@ struct CatalogFlags {
     /// Leaves components out, such as monitoring
     #[arg(long, value_name = "COMPONENT", value_delimiter = ',')]
     without: Vec<String>,
-    /// Adds a Job that computes on one GPU
+    /// Adds a Job that runs a small computation on one GPU
     #[arg(long)]
     smoke_test: bool,
-    /// Reads the nodes that `bringup snapshot` saved
+    /// Reads the nodes from a `bringup snapshot` file instead of the live cluster
     #[arg(long, value_name = "FILE")]
     snapshot: Option<PathBuf>,
     /// Adds your own layers to the catalog

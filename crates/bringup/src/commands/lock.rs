@@ -23,13 +23,13 @@ pub(crate) struct Lock {
     /// The stack file [default: bringup.yaml]
     #[arg(short = 'f', long = "file", value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// Takes the newest versions that the stack allows, of these charts or of all
+    /// Updates these charts, or all charts if none is named, to the newest versions that the stack allows
     #[arg(long, value_name = "CHART", num_args = 0.., value_delimiter = ',')]
     update: Option<Vec<String>>,
-    /// Shows what would move, and writes nothing
+    /// Shows which versions would change, without writing the lock file
     #[arg(long)]
     dry_run: bool,
-    /// Writes nothing, and fails if the file would change
+    /// Fails if the lock file is out of date, without writing it
     #[arg(long)]
     locked: bool,
     #[command(flatten)]

@@ -18,22 +18,22 @@ use crate::survey::Survey;
   bringup plan --offline --images")]
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag of the command line")]
 pub(crate) struct Plan {
-    /// Draws the order instead
+    /// Prints the install order as a graph instead of the plan
     #[arg(long, value_name = "FORM", num_args = 0..=1, default_missing_value = "text", conflicts_with_all = ["images", "output"])]
     graph: Option<Drawing>,
-    /// Draws each object, and not only the components
+    /// Shows each object in the graph, instead of only the components
     #[arg(long, requires = "graph")]
     objects: bool,
-    /// Lists the container images instead
+    /// Lists the container images instead of the plan
     #[arg(long)]
     images: bool,
-    /// Shows every object and every field, however long that gets
+    /// Shows every object and every field, without shortening the output
     #[arg(long)]
     full: bool,
     /// Exits with 3 if `apply` would change anything
     #[arg(long)]
     exit_code: bool,
-    /// The form of the output
+    /// The output format
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     pub(super) output: Output,
     #[command(flatten)]

@@ -17,7 +17,7 @@ use crate::pipeline::interruption;
 use crate::prepare::{Draft, Site, Sources};
 use crate::rules::{not_rehearsed::NOT_REHEARSED, sandbox_failed};
 
-/// Applies to a throwaway local control plane that behaves like the target
+/// Tries the install on a temporary local control plane that simulates the target cluster
 #[derive(Args)]
 #[command(after_help = "Examples:
   bringup rehearse
@@ -28,7 +28,7 @@ pub(crate) struct Rehearse {
     /// stack's `target`, or generic]
     #[arg(long, value_name = "PLATFORM")]
     target: Option<String>,
-    /// Rebuilds the nodes, quotas and policies that `bringup snapshot` saved
+    /// Recreates the nodes, quotas and policies from a `bringup snapshot` file
     #[arg(long, value_name = "FILE", conflicts_with_all = ["target", "cpu_nodes", "gpu_nodes"])]
     snapshot: Option<PathBuf>,
     /// Leaves the control plane up, with a kubeconfig, until Ctrl-C

@@ -8,7 +8,7 @@ use crate::failure::{Failure, fails};
 use crate::output::{Format, OutputFlag, Printer};
 use crate::prepare::{Site, Sources};
 
-/// Prints the final objects, with patches and remedies, in an order in which they can be applied
+/// Prints the final manifests, with patches and automatic fixes, in an order in which they can be applied
 #[derive(Args)]
 #[command(after_help = "Examples:
   bringup render --target gke

@@ -10,7 +10,7 @@ use crate::install::{Install, Subject};
 use crate::output::{Detail, Format, OutputFlag, Printer};
 use crate::rollback::{Recorded, Restoration};
 
-/// Goes back to an earlier revision, with none of its files
+/// Rolls a stack back to an earlier revision, without needing that revision's files
 #[derive(Args)]
 #[command(after_help = "Examples:
   bringup rollback --dry-run
@@ -18,10 +18,10 @@ use crate::rollback::{Recorded, Restoration};
   bringup rollback --name training --to 7")]
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag of the command line")]
 pub(crate) struct Rollback {
-    /// The revision [default: the last good one that differs from the present]
+    /// The revision to roll back to [default: the last successful one that differs from the current state]
     #[arg(long, value_name = "REVISION")]
     to: Option<u32>,
-    /// Takes these components back, and leaves the others
+    /// Rolls back only these components
     #[arg(long, value_name = "COMPONENT", value_delimiter = ',')]
     only: Vec<String>,
     /// Shows the plan, and changes nothing
@@ -30,19 +30,19 @@ pub(crate) struct Rollback {
     /// Shows every field in the plan
     #[arg(long, requires = "dry_run")]
     full: bool,
-    /// Deletes and creates these objects anew if an immutable field changes: `Kind`, `Kind/name` or `Kind/namespace/name`
+    /// Deletes and recreates these objects if an immutable field changes: `Kind`, `Kind/name` or `Kind/namespace/name`
     #[arg(long, value_name = "OBJECT", value_delimiter = ',', value_parser = pattern)]
     recreate: Vec<ObjectPattern>,
-    /// Takes back objects that kubectl or another deployer owns by now
+    /// Takes back objects that kubectl or another deployment tool has taken over since
     #[arg(long)]
     adopt: bool,
-    /// Leaves what the revision didn't have for a later run to prune
+    /// Keeps objects that the revision didn't have; a later run can still prune them
     #[arg(long)]
     no_prune: bool,
     /// Skips the delete hooks of releases that the revision didn't have
     #[arg(long)]
     no_delete_hooks: bool,
-    /// Makes warnings fail
+    /// Treats warnings as errors
     #[arg(long)]
     strict: bool,
     #[command(flatten)]

@@ -14,13 +14,13 @@ use crate::failure::Failure;
 use crate::output::Printer;
 use crate::whole_file::{self, USUAL_MODE};
 
-/// Saves a cluster's facts to a file, without any secret value
+/// Saves a description of a cluster to a file for offline checks, without any secret values
 #[derive(Args)]
 #[command(after_help = "Examples:
   bringup snapshot prod.json
   bringup check --snapshot prod.json")]
 pub(crate) struct Save {
-    /// Where to write it [default: standard output]
+    /// The file to write [default: standard output]
     #[arg(value_name = "FILE")]
     file: Option<PathBuf>,
     #[command(flatten)]

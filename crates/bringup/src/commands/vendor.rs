@@ -20,7 +20,7 @@ use crate::prepare::{Site, Sources};
 
 const IMAGES: &str = "images.txt";
 
-/// Copies a stack and all that it downloads into a folder, for a site without a network
+/// Copies a stack and everything that it downloads into a folder, for an air-gapped site
 #[derive(Args)]
 #[command(after_help = "Examples:
   bringup vendor --out airgap
@@ -32,22 +32,22 @@ pub(crate) struct Vendor {
     /// The stack file [default: bringup.yaml]
     #[arg(short, long, value_name = "PATH")]
     file: Option<PathBuf>,
-    /// Vendors what this environment needs, and not what all do
+    /// Copies only what this environment needs [default: all environments]
     #[arg(long = "env", value_name = "NAME")]
     environment: Option<String>,
-    /// The copy's `imageMirror`, for a stack that has none
+    /// The registry to set as `imageMirror` in the copy, if the stack has none
     #[arg(long, value_name = "REGISTRY", value_parser = registry)]
     mirror: Option<String>,
-    /// The site's facts, from `bringup snapshot`. Its nodes decide the tags of driver images
+    /// A file from `bringup snapshot` of the site's cluster, whose nodes determine the tags of driver images
     #[arg(long, value_name = "FILE")]
     snapshot: Option<PathBuf>,
-    /// Also copies helm, kustomize and sops into `bin`, as far as the stack needs them
+    /// Also copies helm, kustomize and sops into `bin`, if the stack needs them
     #[arg(long)]
     programs: bool,
-    /// Fails unless `bringup.lock` has every chart
+    /// Fails unless every chart is pinned in `bringup.lock`
     #[arg(long)]
     locked: bool,
-    /// Makes warnings fail
+    /// Treats warnings as errors
     #[arg(long)]
     strict: bool,
     #[command(flatten)]

@@ -21,7 +21,7 @@ Examples:
 pub(crate) struct Verify {
     #[command(flatten)]
     settings: SettingsFlags,
-    /// Makes warnings fail
+    /// Treats warnings as errors
     #[arg(long)]
     strict: bool,
     #[command(flatten)]

@@ -20,7 +20,7 @@ Examples:
   bringup why deploy/cert-manager-webhook -n cert-manager
   bringup why certificate/serving -f stacks/prod.yaml -o json")]
 pub(crate) struct Why {
-    /// One object, with its kind as kubectl takes it [default: all that is unhealthy]
+    /// The object to explain, written as for kubectl [default: everything that is unhealthy]
     #[arg(value_name = "KIND/NAME", value_parser = subject)]
     subject: Option<(String, String)>,
     /// Looks in this namespace [default: the context's, or all if that is `default` and no object is named]

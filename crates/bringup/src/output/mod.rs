@@ -51,7 +51,7 @@ pub(crate) enum Format {
 
 #[derive(Args, Clone)]
 pub(crate) struct OutputFlag {
-    /// The form of the output
+    /// The output format
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Choice,
 }

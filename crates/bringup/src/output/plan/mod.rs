@@ -28,7 +28,7 @@ pub(crate) enum Drawing {
     Text,
     Mermaid,
     Dot,
-    /// One page that needs no other file
+    /// A self-contained HTML page
     Html,
 }
 
