@@ -69,7 +69,7 @@ impl WalkFindings {
         for Unreached { step, cause, earlier, finding } in std::mem::take(&mut self.unreached) {
             match self.by_cause.get(&earlier).filter(|_| !self.by_cause.contains_key(&cause)) {
                 Some(index) => {
-                    let text = format!("these paths would fail here next: {}", finding.message);
+                    let text = format!("these code paths would also fail here: {}", finding.message);
                     let read = finding.labels.into_iter().next().map(|label| Label { text, ..label });
                     self.findings[*index].1.labels.extend(read);
                 }
@@ -92,9 +92,13 @@ fn with_unset_facts_joined(mut findings: Vec<Finding>) -> Vec<Finding> {
         let find = |rule| findings.iter().position(|finding| read(finding, rule).as_ref() == Some(&place));
         let (Some(stale), Some(undefined)) = (find(&STALE_FACT), find(&UNDEFINED_VARIABLE)) else { continue };
         let (kept, dropped, note) = if findings[undefined].is_error() {
-            (undefined, stale, "once a pass has set it, those that don't get that pass's value")
+            (
+                undefined,
+                stale,
+                "once one iteration has set the variable, later iterations that skip the task reuse that value",
+            )
         } else {
-            (stale, undefined, "until a pass has set it, it is undefined")
+            (stale, undefined, "the variable is undefined until an iteration sets it")
         };
         findings[kept].notes.push(note.into());
         findings.remove(dropped);

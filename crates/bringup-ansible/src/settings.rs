@@ -59,7 +59,7 @@ pub(crate) fn merge(first: &mut Analysis, second: Analysis) {
     };
     let warn = |finding| {
         Finding { severity: Severity::Warning, ..finding }
-            .note("the settings in the project's files skip this, and others would not")
+            .note("this task is skipped with the project's current settings, but would run with other values")
     };
     let added: Vec<Finding> = second.findings.into_iter().filter(is_new).map(warn).collect();
     let summary = first.findings.len().saturating_sub(1);

@@ -106,11 +106,11 @@ impl<'a> Workload<'a> {
     /// Makes a warning of an error about the pod, if the install doesn't depend on it for certain.
     pub(crate) fn downgrade_if_uncertain(&self, finding: Finding) -> Finding {
         let doubt = if self.template.is_embedded() {
-            Some("its operator may yet change the pod".to_owned())
+            Some("its operator may still change the pod".to_owned())
         } else if self.is_due {
-            self.mutator.map(|name| format!("the mutating webhook `{name}` may yet change the pod"))
+            self.mutator.map(|name| format!("the mutating webhook `{name}` may still change the pod"))
         } else {
-            Some("it starts no new pod during this install, so the fault will show later".to_owned())
+            Some("the workload starts no new pod during this install, so the problem will only appear later".to_owned())
         };
         warn_if(finding, doubt)
     }

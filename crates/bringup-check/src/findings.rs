@@ -70,7 +70,8 @@ impl<'a> Findings<'a> {
             let count =
                 *counts.entry((*id, finding.rule.name, finding.severity)).and_modify(|it| *it += 1).or_insert(1);
             finding.notes.extend(
-                (count == MOST_ALIKE).then(|| "any further findings like it in this object are left out".to_owned()),
+                (count == MOST_ALIKE)
+                    .then(|| "further findings of this kind in the same object are left out".to_owned()),
             );
             count <= MOST_ALIKE
         });
@@ -84,7 +85,7 @@ impl<'a> Findings<'a> {
             if others.is_empty() {
                 finding
             } else {
-                finding.note(format!("the same holds for {}", quoted_list(others)))
+                finding.note(format!("this also applies to {}", quoted_list(others)))
             }
         };
         self.entries.into_iter().map(placed).collect()

@@ -73,13 +73,13 @@ fn doubt(plan: &Plan, finding: &Finding, purpose: Purpose) -> Option<&'static st
         |name: &String| plan.stack.deployment_of(name).is_some_and(|it| it.coverage != Coverage::Whole);
     let on_content = [&INVALID_VALUE, &WRONG_TYPE, &MISSING_REFERENCE, &IMMUTABLE_FIELD];
     if is_of(finding, &[&READ_FAILED]) && !matches!(purpose, Purpose::Apply | Purpose::Delete) {
-        Some("so what is said of it here may be wrong, and `apply` would stop")
+        Some("the results for what couldn't be read may be wrong, and `apply` would stop here")
     } else if plan.facts.source == FactSource::Snapshot && is_of(finding, &[&OWNED_BY_ANOTHER_TOOL]) {
-        Some("a snapshot has only part of the object, which is no fault if it already is as the stack wants it")
+        Some("a snapshot holds only part of the object; if the live object already matches, there is no conflict")
     } else if is_of(finding, &on_content) && finding.component.as_ref().is_some_and(is_provisional) {
-        Some("the chart calls `lookup`, so it is rendered and checked again at its turn")
+        Some("the chart calls `lookup`, so it is rendered and checked again just before it is installed")
     } else if plan.stack.gitops.is_some() && is_of(finding, &[&CONFLICTING_COPIES]) {
-        Some("the controller doesn't stop at this, and the copies overwrite each other")
+        Some("the controller doesn't treat this as an error, so the copies overwrite each other")
     } else if is_of(finding, &on_content) && finding.component.as_ref().is_some_and(is_approximate) {
         Some("it was rendered without some of its inputs")
     } else {

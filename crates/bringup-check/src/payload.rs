@@ -31,7 +31,7 @@ pub(crate) fn propose(finding: Finding, file: &str, name: Option<String>, places
     overtaken.sort_unstable();
     overtaken.dedup();
     let cost = format!(
-        "the move has a cost: a failure there now blocks all that follows, which includes {} that went before it",
+        "after the move, a failure in this file blocks all later ones, including {} that used to come first",
         count(overtaken.len(), "file")
     );
     finding.note(cost).help(format!("rename `{file}` to `{name}`"))

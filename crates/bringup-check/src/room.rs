@@ -54,7 +54,7 @@ impl Placed<'_, '_> {
             workload.replicas, workload.item.key
         );
         let finding = Finding { notes: summary(closed), ..UNSCHEDULABLE_POD.error(message) };
-        let finding = finding.note("the others will stay Pending (FailedScheduling)").help(help);
+        let finding = finding.note("the other replicas will stay Pending (FailedScheduling)").help(help);
         findings.add_at(
             workload.id,
             "spec.replicas",
@@ -114,7 +114,7 @@ pub(crate) fn check_together(forecast: &Forecast, findings: &mut Findings, place
                     "{names} can't all be scheduled: they need {wanted} of {resource}, and their nodes have {free}"
                 ))
                 .note(format!("some pods will stay Pending (FailedScheduling, {shortage})"))
-                .help("ask for less, or add nodes");
+                .help("lower the resource requests, or add nodes");
             let doubt = sharing.iter().find_map(|(it, ..)| forecast.other_place(it.workload));
             let workload = first.workload;
             findings.add_by_cause(

@@ -40,7 +40,7 @@ pub(crate) fn limit(forecast: &Forecast, workload: &Workload, open: &[&Value]) -
             _ if constraint.at("minDomains").as_u64() > Some(all.len() as u64) => {
                 "there are fewer than `minDomains`".to_owned()
             }
-            Some(barren) => format!("`{barren}` counts too, and takes none"),
+            Some(barren) => format!("`{barren}` counts as a domain, but can't run any of the pods"),
             None => return None,
         };
         // Pods of others could fill the empty domain.

@@ -45,9 +45,9 @@ fn downgrade_if_uncertain(plan: &Plan, item: &Item, finding: Finding) -> Finding
     } else if plan.facts.store.get(&catalog_of(&item.body)).is_some_and(|catalog| !is_connected(catalog)) {
         "the catalog isn't ready, so what it lists may be out of date"
     } else if plan.facts.source == FactSource::Snapshot {
-        "catalogs change often, and this is a snapshot's"
+        "this catalog was read from a snapshot, and may have changed since"
     } else if plan.components().any(|(_, component)| component.deferral.as_ref().is_some_and(is_unknown)) {
-        "a component that is known only at its turn may yet change the catalogs"
+        "a component that is only rendered during the install may still change the catalogs"
     } else {
         return finding;
     };

@@ -52,7 +52,7 @@ impl<'a> Forecast<'a> {
         if self.plan.knowledge.queue_labels.iter().any(has_label)
             || !workload.spec().items("schedulingGates").is_empty()
         {
-            return Some("a queue admits it first, and may change where it goes".to_owned());
+            return Some("a queue admits the workload first, and may change which nodes it runs on".to_owned());
         }
         supply::other_scheduler(workload.spec())
     }

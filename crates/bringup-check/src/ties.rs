@@ -112,7 +112,7 @@ fn pod_maker(forecast: &Forecast) -> Option<String> {
     let kinds = [&kinds::POD, &kinds::DEPLOYMENT, &kinds::DAEMON_SET, &kinds::STATEFUL_SET];
     let operators = kinds.into_iter().flat_map(|kind| forecast.empowered("create", kind));
     let mut makers = operators.chain(forecast.written().filter(|(_, item)| !Apis::is_builtin(&item.key.kind)));
-    makers.next().map(|(_, item)| format!("{} may yet bring such a pod", item.key))
+    makers.next().map(|(_, item)| format!("{} may still create such a pod", item.key))
 }
 
 fn to_volume<'a>(forecast: &Forecast<'a>, name: &str) -> Option<Tie<'a>> {
@@ -120,7 +120,8 @@ fn to_volume<'a>(forecast: &Forecast<'a>, name: &str) -> Option<Tie<'a>> {
     let selection = NodeSelection::new(Selector::default(), required.items("nodeSelectorTerms"));
     let nodes: BTreeSet<_> =
         forecast.nodes.iter().filter(|node| selection.takes(node)).map(|node| node.name()).collect();
-    let doubt = nodes.is_empty().then(|| "no node has the volume's labels, which its driver may yet add".to_owned());
+    let doubt =
+        nodes.is_empty().then(|| "no node has the volume's labels, but its driver may still add them".to_owned());
     Some(Tie { obstacle: Obstacle::Volume(name.to_owned()), nodes, doubt })
 }
 

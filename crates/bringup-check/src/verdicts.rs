@@ -45,9 +45,9 @@ fn check(forecast: &Forecast, findings: &mut Findings) {
         let doubts: Vec<_> =
             found.iter().map(|it| doubt(forecast, id, item, it).filter(|_| !is_confirmed(it))).collect();
         of_server.retain(|it| found.iter().all(|own| !overlaps(own, it)));
-        let leftovers = item
-            .migrates
-            .then(|| "bringup first removes the fields that an earlier deployer left, which may mend this".to_owned());
+        let leftovers = item.migrates.then(|| {
+            "bringup first removes the fields that an earlier deployment tool left, which may fix this".to_owned()
+        });
         let of_server = of_server.into_iter().map(|it| (leftovers.clone().filter(|_| it.flaw == Flaw::Value), it));
         for (doubt, violation) in doubts.into_iter().zip(found).chain(of_server) {
             let finding = warn_if(finding(forecast, item, &violation), doubt);
@@ -119,7 +119,7 @@ fn local(forecast: &Forecast, walker: &mut Walker, id: ItemId, item: &Item) -> V
             found.push(Violation::new(
                 Flaw::Size,
                 "",
-                format!("is too large: it has {size} bytes, and etcd takes {MAX_OBJECT_BYTES}"),
+                format!("is too large: it has {size} bytes, and etcd accepts at most {MAX_OBJECT_BYTES}"),
             ));
         }
     }
@@ -141,7 +141,7 @@ fn doubt(forecast: &Forecast, id: ItemId, item: &Item, violation: &Violation) ->
         .refusal(&Subject::Object(id))
         .is_some_and(|it| matches!(it.class(), Refusal::Malformed | Refusal::UnknownField));
     match violation.flaw {
-        _ if !item.takes_part() => Some("this hook doesn't run now, but will fail when its event comes".to_owned()),
+        _ if !item.takes_part() => Some("this hook doesn't run now, but will fail when it is triggered".to_owned()),
         Flaw::Pruned => Some("so the setting has no effect".to_owned()),
         Flaw::UnknownField
             if is_builtin && !is_malformed && plan.facts.version().minor > Schema::BUILTIN_VERSION.minor =>
@@ -159,7 +159,7 @@ fn doubt(forecast: &Forecast, id: ItemId, item: &Item, violation: &Violation) ->
             Some(format!("the hook {} may upgrade the CRD first", hook.key))
         }
         Flaw::DerivedName if forecast.workload(id).is_some_and(|it| !it.is_due) => {
-            Some("it starts no pod for now".to_owned())
+            Some("the workload doesn't start any pod at the moment".to_owned())
         }
         Flaw::Value
             if item.change == Change::Update
@@ -169,11 +169,11 @@ fn doubt(forecast: &Forecast, id: ItemId, item: &Item, violation: &Violation) ->
             Some("the live object has the field, and keeps it if someone else set it".to_owned())
         }
         Flaw::Value if !is_builtin || violation.path.find(&item.body).is_null() => Some(format!(
-            "the mutating webhook `{}` may yet mend it",
+            "the mutating webhook `{}` may still fix it",
             forecast.mutator(forecast.request(item)?, false)?
         )),
         Flaw::Size if violation.path.0.is_empty() && item.body.to_string().len() <= 2 * MAX_OBJECT_BYTES => {
-            Some("a cluster can be set up to take up to twice that".to_owned())
+            Some("a cluster can be configured to accept up to twice that size".to_owned())
         }
         _ => None,
     }
@@ -258,7 +258,7 @@ fn finding(forecast: &Forecast, item: &Item, violation: &Violation) -> Finding {
             finding.help("give the component a shorter name, or set the chart's `fullnameOverride`")
         }
         _ if finding.help.is_some() => finding,
-        Flaw::Name | Flaw::DerivedName => finding.help("choose another name; bringup renames nothing"),
+        Flaw::Name | Flaw::DerivedName => finding.help("choose another name; bringup doesn't rename objects"),
         Flaw::Size => finding.help("split the object, or put its data into an image or a volume"),
         Flaw::UnknownField | Flaw::Pruned => finding.help("check its spelling and its indentation, or remove it"),
         Flaw::Type | Flaw::Value => finding.help("correct it in the source, or with the component's `patches`"),

@@ -28,9 +28,13 @@ fn unmended(remedy: &Rule, deployer: Deployer) -> Option<(Severity, &'static str
         // kubectl runs a hook as an ordinary object, and client-side apply takes a repeated item and any field.
         Deployer::Kubectl if is(&HOOK_NEEDS_LATER_OBJECT) => return None,
         Deployer::Kubectl | Deployer::ArgoCd if is(&REPEATED_LIST_ITEM) => return None,
-        _ if is(&HOOK_NEEDS_LATER_OBJECT) => (Severity::Error, "make that a hook too, with a lower weight"),
+        _ if is(&HOOK_NEEDS_LATER_OBJECT) => {
+            (Severity::Error, "make the object that it needs a hook too, with a lower weight")
+        }
         _ if is(&REPEATED_LIST_ITEM) => (Severity::Error, "remove one of them: Helm 4 applies server-side"),
         _ if is(&FIELD_OWNED_BY_CONTROLLER) => (Severity::Warning, "remove the field from the source"),
-        _ => (Severity::Warning, "remove the field from the source, or a later apply will fight its controller"),
+        _ => {
+            (Severity::Warning, "remove the field from the source, or a later apply will conflict with its controller")
+        }
     })
 }

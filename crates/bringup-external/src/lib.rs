@@ -67,6 +67,9 @@ pub fn of_component(loader: &mut Loader, name: &str, orders: &Orders) -> Result<
 pub async fn run(external: &dyn External, timeout: Duration, on_progress: OnProgress) -> Result<Outputs, LoadError> {
     tokio::time::timeout(timeout, external.run(on_progress)).await.unwrap_or_else(|_| {
         let after = format!("{:#}", jiff::SignedDuration::try_from(timeout).unwrap_or_default());
-        Err(external.timed_out(&after).help("give it longer, with the component's `timeout` or `--timeout`").into())
+        Err(external
+            .timed_out(&after)
+            .help("allow more time with the component's `timeout` or with `--timeout`")
+            .into())
     })
 }

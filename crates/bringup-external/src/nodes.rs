@@ -87,8 +87,8 @@ impl Registration {
             let others: Vec<_> = preview.removals().filter(|it| !agreed.contains(&it.identity())).collect();
             if !others.is_empty() {
                 let names = quoted_list(others.iter().map(|it| &it.node));
-                let finding = CONSENT_NEEDED.error(format!("this would remove {names}, which nobody has agreed to"));
-                errors.push(finding.help("run it again to be asked, or pass `--yes`"));
+                let finding = CONSENT_NEEDED.error(format!("this would remove {names}, which has not been confirmed"));
+                errors.push(finding.help("run the command again to confirm at the prompt, or pass `--yes`"));
             }
         }
         errors
@@ -103,7 +103,10 @@ impl External for Registration {
                 None => self.fleet.preview_offline(&self.intent),
                 Some(Ok(preview)) => preview,
                 Some(Err(Failure::NoAccess(fault))) if self.may_come_later => {
-                    let message = format!("the nodes are checked once what they need has run, since {}", fault.message);
+                    let message = format!(
+                        "the nodes are checked only after their dependencies have run, since {}",
+                        fault.message
+                    );
                     let findings = vec![Finding { severity: Severity::Note, message, ..*fault }];
                     Preview { findings, ..self.fleet.preview_offline(&self.intent) }
                 }

@@ -139,7 +139,8 @@ impl Autoscalers {
             keys.any(|(key, _)| self.node_marks.iter().any(|mark| glob(mark, key)))
         };
         let api = apis.iter().find(|api| self.program.groups.iter().any(|it| *it == api.kind.group));
-        let node = || nodes.iter().find(is_marked).map(|node| format!("the marks of Node {}", node.name()));
+        let node =
+            || nodes.iter().find(is_marked).map(|node| format!("the labels or annotations of Node {}", node.name()));
         api.map(ApiResource::api_version).or_else(node)
     }
 }

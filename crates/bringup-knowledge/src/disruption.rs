@@ -40,7 +40,7 @@ pub struct DisruptiveChange {
 
 fn version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Version>, D::Error> {
     let text = String::deserialize(deserializer)?;
-    Version::parse(&text).map(Some).ok_or_else(|| D::Error::custom(format!("`{text}` is no version")))
+    Version::parse(&text).map(Some).ok_or_else(|| D::Error::custom(format!("`{text}` is not a version")))
 }
 
 impl DisruptiveChange {

@@ -69,7 +69,7 @@ fn collect(body: Value, text: &Span, path: FieldPath, objects: &mut Vec<Object>)
         Box::new(INVALID_OBJECT.error(message).label(object.origin.locate(&field.into()), ""))
     };
     if !object.body.is_object() {
-        return Err(invalid("kind", "this document is not a map, so it is no Kubernetes object".to_owned()));
+        return Err(invalid("kind", "this document is not a map, so it is not a Kubernetes object".to_owned()));
     }
     let is_generated = object.has("metadata.generateName")
         && [Hook::ANNOTATION, crate::gitops::SYNC_HOOK].iter().any(|key| object.annotation(key).is_some());

@@ -35,7 +35,7 @@ pub fn find(plan: &PlanData) -> Vec<Finding> {
     }
     let report = |(reason, mut unread): (&str, BTreeSet<String>)| {
         let first = unread.pop_first().unwrap_or_default();
-        let others = (!unread.is_empty()).then(|| format!("the same holds for {}", quoted_list(unread)));
+        let others = (!unread.is_empty()).then(|| format!("this also applies to {}", quoted_list(unread)));
         let mut finding = READ_FAILED.error(format!("{first} can't be read")).note(reason);
         finding.notes.extend(others);
         finding.help("nothing is written or deleted until it can be")
@@ -74,7 +74,7 @@ fn of_releases(plan: &PlanData) -> Unread<'_> {
     });
     let departing = wanted_releases(plan).into_iter().filter(|_| !plan.options.keeps_leftovers).filter_map(|query| {
         let namespace = query.namespace.as_deref().unwrap_or_default();
-        records(&format!("the history of a Helm release that is to go from {namespace}"), &query)
+        records(&format!("the history of a Helm release that is to be removed from {namespace}"), &query)
     });
     own.chain(departing).collect()
 }
@@ -86,7 +86,7 @@ fn of_inventories(plan: &PlanData) -> Option<Finding> {
     let matters = plan.stack.name.is_some() || !plan.removal.is_empty() || plan.items.iter().any(|(_, it)| touches(it));
     let error = plan.facts.unread.get(&inventory::query(namespace)).filter(|_| matters)?;
     let finding = UNUSABLE_INVENTORY.error(format!("the inventories in `{namespace}` can't be read"));
-    Some(finding.note(&error.message).help("`--state-namespace` names a namespace in which you may write"))
+    Some(finding.note(&error.message).help("use `--state-namespace` to name a namespace that you can write to"))
 }
 
 fn of_removal(plan: &PlanData) -> Unread<'_> {

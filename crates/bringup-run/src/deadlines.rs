@@ -41,5 +41,7 @@ pub(crate) fn enforce(run: &mut Run) {
 fn why(run: &Run, step: StepId, prerequisite: StepId) -> &str {
     let edges = run.schedule.planned(step).into_iter().flat_map(|it| it.plan.graph.edges_into(it.local));
     let mut unmet = edges.filter(|edge| run.steps[edge.from].reached() < Some(edge.reaches));
-    unmet.find(|edge| edge.from == prerequisite).map_or("it goes before all else", |edge| &edge.reason)
+    unmet
+        .find(|edge| edge.from == prerequisite)
+        .map_or("it has to be applied before everything else", |edge| &edge.reason)
 }

@@ -144,7 +144,7 @@ impl Run {
         let finding = WRITE_REFUSED
             .error(format!("the server refused {}", self.schedule.describe(step)))
             .note(words)
-            .help("change the object as the server asks, and apply again");
+            .help("change the object as the API server's message says, and apply again");
         self.fail(step, [self.locate(step, finding, error.causes.first().map_or("", |(field, _)| field))]);
     }
 

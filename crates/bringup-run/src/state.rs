@@ -153,7 +153,7 @@ impl State {
     /// For people to read. Nothing is decided by it.
     pub(crate) fn reason(&self) -> Option<String> {
         match self {
-            Self::BehindWebhook(webhook) => Some(format!("{webhook} would refuse it until it answers")),
+            Self::BehindWebhook(webhook) => Some(format!("{webhook} isn't answering yet, and would refuse the object")),
             Self::Explaining { failure: Failure::Evident(reason), .. } => Some(reason.clone()),
             Self::Explaining { failure: Failure::TimedOut { reason, .. }, .. } => reason.clone(),
             _ => self.wait().and_then(|wait| wait.reason.clone()).or_else(|| Some(self.retry()?.words.clone())),

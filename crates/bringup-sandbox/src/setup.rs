@@ -43,7 +43,11 @@ pub(crate) async fn populate(admin: &Admin, shared: &Shared) -> Result<(), Error
         );
     }
     if options.nfd_labels && options.gpu_nodes > 0 && !options.gpus_ready && !options.has_snapshot() {
-        shared.assume(Assumed::PlatformProvides, "Node Feature Discovery", "has labelled the GPU nodes already");
+        shared.assume(
+            Assumed::PlatformProvides,
+            "Node Feature Discovery",
+            "has already labelled the simulated GPU nodes (this matters only if the stack uses GPUs)",
+        );
     }
     for (subject, extras) in [("Each CPU node", &options.cpu_extras), ("Each GPU node", &options.gpu_extras)] {
         for (key, value) in &extras.labels {

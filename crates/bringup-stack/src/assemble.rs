@@ -128,7 +128,8 @@ impl Part {
         }
         // Reading it has shown a missing chart or a broken file, but what it gave is incomplete.
         if let (Ok(made), Some(Deferral::Outputs)) = (&mut self.made, &self.deferral) {
-            let note = RENDER_POSTPONED.note("this component reads a playbook's outputs, and is checked at its turn");
+            let note = RENDER_POSTPONED
+                .note("this component reads a playbook's outputs, so it is checked only after the playbook has run");
             *made = Made { findings: vec![note.label(self.spec.header.declared.clone(), "")], ..Made::default() };
             self.chart = None;
         }

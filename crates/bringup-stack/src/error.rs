@@ -80,6 +80,6 @@ pub(crate) fn suggest<'a>(finding: Finding, word: &str, candidates: impl IntoIte
     match bringup_model::did_you_mean(word, candidates.iter().copied()) {
         Some(help) => finding.help(help),
         None if candidates.is_empty() => finding,
-        None => finding.help(format!("bringup knows of {}", bringup_model::quoted_list(candidates))),
+        None => finding.help(format!("the known names are {}", bringup_model::quoted_list(candidates))),
     }
 }

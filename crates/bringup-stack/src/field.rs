@@ -99,9 +99,10 @@ impl<'a> Field<'a> {
     /// A number counts as the text that is written, so `4.10` stays whole.
     pub(crate) fn text(self) -> Option<String> {
         match self.node.as_scalar() {
-            _ if self.node.tag.as_deref() == Some(mark::SECRET) => {
-                self.refuse(format!("`{}` can't hold a secret, since it is shown and passed to programs", self.key))
-            }
+            _ if self.node.tag.as_deref() == Some(mark::SECRET) => self.refuse(format!(
+                "`{}` can't hold a secret here, since names, paths and versions are printed in output",
+                self.key
+            )),
             Some(Value::String(text)) if !text.is_empty() => Some(text.clone()),
             Some(Value::Number(number)) => {
                 let written = self.span().text().to_owned();
@@ -217,7 +218,7 @@ impl<'a> Record<'a> {
         records.into_iter().reduce(|mut whole, part| {
             for field in part.fields.iter().filter(|field| !additive.contains(&field.key)) {
                 if let Some(first) = whole.get(field.key) {
-                    let finding = INVALID_STACK_FILE.error(format!("two files give `{}`", field.key));
+                    let finding = INVALID_STACK_FILE.error(format!("two files set `{}`", field.key));
                     let finding = finding.label(field.key_span(), "").label(first.key_span(), "the first");
                     field.report(finding.help("keep one, and let it read a variable where stacks differ"));
                 }
@@ -246,7 +247,7 @@ impl<'a> Record<'a> {
         let mut given = keys.iter().filter_map(|key| self.get(key));
         match (given.next(), given.next()) {
             (Some(first), Some(second)) => {
-                let message = format!("`{}` and `{}` exclude each other", first.key, second.key);
+                let message = format!("`{}` and `{}` can't be used together", first.key, second.key);
                 let finding = INVALID_STACK_FILE.error(message);
                 self.whole.report(finding.label(second.key_span(), "").label(first.key_span(), ""));
                 None

@@ -64,7 +64,7 @@ fn consult(part: &mut Part, obstacles: Obstacles, target: &RenderContext, schedu
         let postponed = errors.iter().map(|error| {
             let mut warning = RENDER_POSTPONED.warning(error.message.clone());
             warning.labels.clone_from(&error.labels);
-            warning.note("it calls `lookup`, so it is rendered again after what it looks for is installed")
+            warning.note("the chart calls `lookup`, so it is rendered again after what it looks for is installed")
         });
         part.made = Ok(Made { findings: postponed.collect(), ..Made::default() });
     }

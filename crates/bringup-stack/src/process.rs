@@ -42,7 +42,7 @@ pub(crate) fn error_output(output: &Output) -> String {
         || text.lines().any(|line| line.starts_with("fatal error: ") && line.contains("memory"))
     {
         return format!(
-            "it was ended, at the limit of {MAX_PROCESSOR_SECONDS} s of processor time or {MAX_GIB} GiB of memory"
+            "it was killed at the limit of {MAX_PROCESSOR_SECONDS} s of processor time or {MAX_GIB} GiB of memory"
         );
     }
     let start = text.match_indices("Error: ").find(|(at, _)| *at == 0 || text[..*at].ends_with('\n'));

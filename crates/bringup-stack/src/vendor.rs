@@ -48,7 +48,7 @@ impl VendoredFile {
 /// `out` is never copied into itself. `mirror` becomes the copy's `imageMirror`.
 pub fn vendor(inputs: &Inputs, tools: &Tools, out: &Path, mirror: Option<&str>) -> Result<Vendored, LoadError> {
     if inputs.paths.len() > 1 {
-        return Err(LoadError::option(INVALID_OPTION.error("`vendor` takes one stack file, and nothing beside it")));
+        return Err(LoadError::option(INVALID_OPTION.error("`vendor` takes one stack file and no other input")));
     }
     let (lock, loaders) = fetch_all(inputs, tools, Policy::Write { update: None })?;
     if mirror.is_some() && loaders.iter().any(|loader| !loader.settings().image_mirror.is_empty()) {

@@ -77,17 +77,25 @@ fn judge_all(nodes: usize, of_pairs: Option<f64>, outcome: Outcome, request: &Re
     let subject = format!("the all-reduce over {}", count(nodes, "good node"));
     let failure = match outcome {
         Outcome::Crowded(_) => NOT_VERIFIED.warning(format!("{subject} didn't run")),
-        _ => SLOW_LINK.error(format!("{subject} fails, though each of them works in a pair")),
+        _ => SLOW_LINK.error(format!("{subject} fails, though each node works in a pair")),
     };
     let result = bandwidth_of(outcome, failure, request);
     report.groups.push(GroupResult { pass: report.passes, nodes, bandwidth: result.as_ref().ok().copied() });
     match (result, request.settings.min_bandwidth, of_pairs) {
         (Err(finding), ..) => report.add(*finding),
         (Ok(own), Some(floor), _) if own < floor => {
-            report.add(SLOW_LINK.error(format!("{subject} reaches {}, under the floor of {}", rate(own), rate(floor))));
+            report.add(SLOW_LINK.error(format!(
+                "{subject} reaches {}, below the minimum of {}",
+                rate(own),
+                rate(floor)
+            )));
         }
         (Ok(own), _, Some(usual)) if own < usual / 2.0 => {
-            report.add(SLOW_LINK.warning(format!("{subject} reaches {}, and a pair {}", rate(own), rate(usual))));
+            report.add(SLOW_LINK.warning(format!(
+                "{subject} reaches {}, while a typical pair reaches {}",
+                rate(own),
+                rate(usual)
+            )));
         }
         _ => {}
     }
@@ -180,14 +188,17 @@ impl<'n, 'a> Group<'n, 'a> {
                 }
                 Standing::Bad => report.blame(node.name, with_failure(slow_node::between(own, usual, floor))),
                 Standing::BehindSwitch => {
-                    report.rate(node.name, Verdict::Unknown, Some(format!("fails like all with `{}`", domain(index))));
+                    report.rate(
+                        node.name,
+                        Verdict::Unknown,
+                        Some(format!("fails, as do all nodes with `{}`", domain(index))),
+                    );
                 }
                 Standing::Unclear if own.is_some() && usual < floor => {
                     report.blame(node.name, slow_node::all_under(floor.unwrap_or_default()));
                 }
                 Standing::Unclear => {
-                    let finding =
-                        NOT_VERIFIED.error("fails in a pair, and no good node is left to tell whose fault that is");
+                    let finding = NOT_VERIFIED.error("fails in a pair, and there is no healthy node to retest it with");
                     report.doubt(node.name, with_failure(finding));
                 }
             }

@@ -113,7 +113,7 @@ impl<'a> Node<'a> {
             None if self.gpus.is_empty() => Some("offers its GPUs only to resource claims".to_owned()),
             None => (self.whole_gpus(&request.knowledge).is_none()
                 || request.knowledge.verify.replica_labels.iter().any(is_shared))
-            .then(|| "offers only shares of its GPUs".to_owned()),
+            .then(|| "offers only shared GPUs".to_owned()),
         }
     }
 }

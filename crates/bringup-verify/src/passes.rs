@@ -40,7 +40,8 @@ pub async fn verify(site: &impl Site, request: &Request, known: &Facts, report: 
     if report.nodes.is_empty() {
         let selected = request.selector.as_ref().map(|it| format!(" that matches `{it}`")).unwrap_or_default();
         let finding = NOT_VERIFIED.error(format!("the cluster has no GPU node{selected}"));
-        report.add(finding.help("a node counts once it has a GPU's label, resource or taint, such as NFD gives it"));
+        report
+            .add(finding.help("a node counts as a GPU node if it has a GPU label (such as NFD's), resource or taint"));
     } else if report.count(Verdict::Skipped) == report.nodes.len() {
         report.add(NOT_VERIFIED.warning("every node was skipped, so nothing was tested"));
     }

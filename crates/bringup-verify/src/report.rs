@@ -133,7 +133,7 @@ impl Report {
             if others.is_empty() {
                 finding
             } else {
-                finding.note(format!("the same holds for {}", quoted_list(others)))
+                finding.note(format!("this also applies to {}", quoted_list(others)))
             }
         };
         let mut all: Vec<_> = self.entries.iter().map(whole).collect();

@@ -13,7 +13,7 @@ use crate::rules::not_verified::NOT_VERIFIED;
 use crate::rules::{gpu_unhealthy, slow_node};
 use crate::trial::Outcome;
 
-pub(crate) const CROWDED: &str = "was taken by other work meanwhile";
+pub(crate) const CROWDED: &str = "became busy with another workload";
 
 /// Returns the nodes that have passed.
 pub(crate) async fn test<'n, 'a>(
@@ -46,7 +46,7 @@ pub(crate) async fn test<'n, 'a>(
             _ if !reading.has_started => {
                 unstarted.push((node, log.explain(NOT_VERIFIED.error("can't start its test"), knowledge)));
             }
-            _ => report.blame(node.name, log.explain(NODE_NOT_WORKING.error("fails its own test"), knowledge)),
+            _ => report.blame(node.name, log.explain(NODE_NOT_WORKING.error("fails the single-node test"), knowledge)),
         }
     }
     for (node, finding) in unstarted {

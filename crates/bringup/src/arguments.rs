@@ -22,8 +22,7 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) const STACK_FILE: &str = "bringup.yaml";
-const EXIT_CODES: &str = "Exit codes: 0 fine; 1 the input has an error, or the install or a node failed; 2 bringup \
-                          couldn't run; 3 `plan --exit-code` found changes.";
+const EXIT_CODES: &str = "Exit codes: 0 success; 1 the input has an error, or the install or a node failed; 2 bringup couldn't run; 3 `plan --exit-code` found changes.";
 
 #[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Input")]

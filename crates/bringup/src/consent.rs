@@ -18,7 +18,8 @@ use crate::output::{Printer, removal};
 fn ask(printer: &Printer, questions: &[(String, &str)]) -> Result<(), Failure> {
     if !(questions.is_empty() || std::io::stdin().is_terminal() && std::io::stderr().is_terminal()) {
         let flags = quoted_list(questions.iter().map(|(_, flag)| flag));
-        let mut finding = CONSENT_NEEDED.error(format!("this needs {flags}, since there is no terminal to ask at"));
+        let mut finding =
+            CONSENT_NEEDED.error(format!("this needs {flags}, since there is no terminal to ask for confirmation"));
         finding.notes.extend(questions.iter().map(|(question, _)| format!("the question is: {question}")));
         return Err(Failure::cannot_run(finding.help(format!("if the answer is yes, pass {flags}"))));
     }

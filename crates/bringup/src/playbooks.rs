@@ -81,7 +81,7 @@ pub(crate) fn report(analyses: Vec<Analysis>, threshold: Severity, printer: &Pri
 pub(crate) fn refuse(input: &InputFlags) -> Result<(), Failure> {
     input.paths.iter().find(|path| is_playbook_or_role(path)).map_or(Ok(()), |path| {
         let message = format!(
-            "`{}` is Ansible's, which only `check` and `vars` take, and not beside other input",
+            "`{}` is an Ansible playbook or role, which only `check` and `vars` accept, and only on its own",
             path.display()
         );
         Err(misuse(message, "to run a playbook, make it an `ansible` component of a stack file"))

@@ -55,7 +55,7 @@ impl Site {
     /// A cluster that is only assumed.
     pub(crate) fn fresh(target: Option<String>, kube_version: Option<String>) -> Result<Self, Failure> {
         if let Some(version) = kube_version.as_ref().filter(|version| Version::parse(version).is_none()) {
-            let finding = UNKNOWN_NAME.error(format!("`{version}` is no version of Kubernetes"));
+            let finding = UNKNOWN_NAME.error(format!("`{version}` is not a Kubernetes version"));
             return Err(Failure::cannot_run(finding.help("write it like `1.33` or `v1.33.4`")));
         }
         Ok(Self::Offline(Facts::assumed(target, kube_version)))

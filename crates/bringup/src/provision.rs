@@ -45,7 +45,8 @@ pub(crate) async fn access(
     let only = planning.options().only;
     let all: Vec<_> = suppliers(sources).map(|(name, playbook)| (name.to_owned(), playbook.span.clone())).collect();
     if let [(_, first), (_, second), ..] = &all[..] {
-        let finding = INVALID_STACK_FILE.error("two playbooks supply the kubeconfig, and a stack has one cluster");
+        let finding =
+            INVALID_STACK_FILE.error("two playbooks supply a kubeconfig, but a stack can have only one cluster");
         return Err(Failure::of_input(vec![finding.label(second.clone(), "").label(first.clone(), "the first")]));
     }
     let Some((supplier, span)) = all.first().filter(|(name, _)| only.is_empty() || only.contains(name)) else {

@@ -222,7 +222,7 @@ fn report(eval: &mut Eval<'_>, site: &Site, winner: &Candidate, intended: &Candi
     let finding = BEATEN_VARIABLE
         .warning(format!("`{name}` gets its value from {}, not from {}", describe(winner), describe(intended)))
         .label(site.span(), "read here")
-        .defined(&intended.definition, "meant for this read")
+        .defined(&intended.definition, "this definition is overridden")
         .defined(&winner.definition, "this wins")
         .unless_shown(loaded_by, "loaded here")
         .help(help);

@@ -21,7 +21,8 @@ pub(crate) fn check_import(eval: &mut Eval<'_>, written: &Value) {
             && candidates.iter().all(|it| is_of_host(it.layer()))
             && !template.span.text().contains("default")
         {
-            let finding = UNDEFINED_VARIABLE.error(format!("`{name}` is a host's variable, which an import can't see"));
+            let finding =
+                UNDEFINED_VARIABLE.error(format!("`{name}` is a host variable, which a static import can't use"));
             let finding = finding
                 .label(template.span.clone(), "read as the playbook is loaded")
                 .defined(&first.definition, "defined here");

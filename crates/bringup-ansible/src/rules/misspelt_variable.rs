@@ -144,7 +144,7 @@ pub(super) fn unread_twins<'d>(
 
 pub(super) fn of_unread(unread: &Definition, meant: &Definition) -> Finding {
     MISSPELT_VARIABLE
-        .warning(format!("nothing reads `{}`, and `{}` is read", unread.name, meant.name))
+        .warning(format!("`{}` is set but never used, while `{}` is used", unread.name, meant.name))
         .defined(unread, "set here")
         .defined(meant, "a similar name")
         .help(format!("did you mean `{}`?", meant.name))

@@ -143,7 +143,7 @@ fn check_creation(eval: &mut Eval<'_>, task: &Task, kind: &GroupKind) {
         let finding = RESOURCE_BEFORE_CRD
             .warning(format!("this creates a `{}`, and nothing has waited for its CRD in `{}`", kind.kind, kind.group))
             .label(task.span.clone(), "may run before the kind is served")
-            .label(span, "the operator is installed from here on")
+            .label(span, "this task starts the operator's installation")
             .help("wait for the CustomResourceDefinition with `k8s_info`, or give this task `retries` and `until`");
         eval.world.findings.add(eval.world.steps, (&task.span.source.name, task.span.range.start), finding);
     }

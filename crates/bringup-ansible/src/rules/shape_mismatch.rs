@@ -52,13 +52,15 @@ fn report(
     if let Some(origin) = origin {
         finding = finding.defined(origin, format!("`{}` gets its value here", origin.name));
     }
-    finding.help = help.or_else(|| Some("give the value the shape that is read here, or change the read".to_owned()));
+    finding.help = help.or_else(|| {
+        Some("give the variable the type and keys that this expression expects, or change the expression".to_owned())
+    });
     let cause = origin.map_or(site.template.id, |origin| origin.place);
     eval.report(cause, site, finding);
 }
 
 fn subject(origin: Option<&Origin>) -> String {
-    origin.map_or_else(|| "this value".into(), |origin| format!("what `{}` gives here", origin.name))
+    origin.map_or_else(|| "this value".into(), |origin| format!("the value read from `{}`", origin.name))
 }
 
 pub(crate) fn missing_key(eval: &mut Eval<'_>, site: &Site, key: &str, found: &Value, origin: Option<&Origin>) {

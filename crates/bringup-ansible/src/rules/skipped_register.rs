@@ -30,7 +30,7 @@ pub(crate) fn read_of_skipped(eval: &mut Eval<'_>, site: &Site, key: &str, resul
         .label(result.register.key.clone(), "registered even when skipped")
         .label(condition.clone(), "skipped unless this holds")
         .label(replaced.as_ref().map(|(_, earlier)| earlier.key.clone()), "this result is lost")
-        .help("guard the read with the same condition or `is not skipped`, and give each `register` its own name")
+        .help("guard this task with the same condition or `is not skipped`, and give each `register` its own name")
         .unless_shown(eval.outer_span(site), "reached from here");
     let earlier = earlier_cause(eval, FindingKey::of(&SKIPPED_REGISTER, result.register.place), &result.register);
     eval.world.findings.add_after(earlier, eval.world.steps, result.register.place, finding);

@@ -51,9 +51,9 @@ pub(super) fn check(eval: &mut Eval<'_>, site: &Site, winner: &Candidate) {
     let finding = STALE_FACT
         .warning(format!("`{}` may still hold the value from {earlier}", winner.definition.name))
         .label(site.span(), "read here")
-        .defined(&winner.definition, "not set on every pass")
+        .defined(&winner.definition, "not set in every iteration")
         .label(pass.repeats.as_ref().map(|variable| variable.key.clone()), "the loop")
-        .help("set it on every pass, or reset it at the start of each");
+        .help("set the variable in every iteration, or reset it at the start of each one");
     eval.report(winner.definition.place, site, finding);
 }
 

@@ -273,20 +273,22 @@ fn judge(world: &World, it: &Use, defined: Option<&Rc<Definition>>, meant: Optio
     if *is_open {
         return None;
     }
-    let place = if it.is_title { "in this title".to_owned() } else { format!("on `{host}`") };
+    let place = if it.is_title { "in this task's title".to_owned() } else { format!("on `{host}`") };
     let finding = undefined(format!("`{name}` is undefined {place}"));
     Some(match defined {
         _ if is_gathered_fact(name) => {
             finding.help("this host's facts were never gathered: turn on `gather_facts`, or run `setup`")
         }
         Some(_) if is_loop_variable && it.is_title => {
-            finding.help("a title is templated once, outside the loop: use `loop_control.label`")
+            finding.help("a task's title is templated once, outside the loop; use `loop_control.label` instead")
         }
-        _ if &**name == "item" => finding.help("this task is in no loop, and an item doesn't outlast its own"),
+        _ if &**name == "item" => {
+            finding.help("this task has no loop, and a loop variable exists only inside its own loop")
+        }
         Some(definition) => finding.defined(definition, why_unseen(definition.layer, it.absence.is_through_hostvars)),
-        None => {
-            finding.help(format!("define it, guard the read with `default`, or pass `-e {name}=VALUE` if the run does"))
-        }
+        None => finding.help(format!(
+            "define it, give it a `default`, or pass `-e {name}=VALUE` if you pass that to `ansible-playbook`"
+        )),
     })
 }
 
@@ -301,7 +303,7 @@ fn is_reader(definition: &Definition, site: &Site) -> bool {
 
 fn why_unseen(layer: Layer, is_through_hostvars: bool) -> &'static str {
     match layer {
-        Layer::SetFact | Layer::Register | Layer::IncludeVars => "set here, which hasn't run by then",
+        Layer::SetFact | Layer::Register | Layer::IncludeVars => "set here, but this task hasn't run yet",
         Layer::GroupVar | Layer::HostVar => "defined here, for other hosts",
         _ if is_through_hostvars => "defined here, which `hostvars` doesn't show",
         _ => "defined here, which is out of scope",

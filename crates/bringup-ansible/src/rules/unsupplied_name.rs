@@ -93,8 +93,11 @@ impl Case<'_> {
         let span =
             homes.iter().map(|(_, span)| span).min_by_key(|it| it.source.name != site.template.span.source.name)?;
         let finding = self.undefined(format!("`{name}` is undefined here, and only other tasks define it"));
-        let finding =
-            misspelt_variable::point_at(finding, span, "one of them, which hasn't run by then or is out of scope");
+        let finding = misspelt_variable::point_at(
+            finding,
+            span,
+            "defined here, in a task that hasn't run yet or is out of scope",
+        );
         Some(finding.help("define it for this task too"))
     }
 
@@ -133,7 +136,8 @@ impl Case<'_> {
             || absence.is_through_hostvars;
         let is_known = mentions.is_described || !mentions.definitions.is_empty();
         (is_unguarded && is_exhaustive && !may_be_hidden && !is_known).then(|| {
-            let finding = self.undefined(format!("nothing in the project defines `{name}`, or says that users must"));
+            let finding =
+                self.undefined(format!("nothing in the project defines `{name}` or documents it as a required input"));
             finding.help("correct the name, give it a default, or pass the inventory or the `-e` that has it")
         })
     }

@@ -73,7 +73,7 @@ fn check(forecast: &Forecast, findings: &mut Findings) {
                     "{} must go through {}, and nothing waits until that webhook answers",
                     item.key, webhook.key
                 ))
-                .note("the write ends in \"failed calling webhook\", or slips past it")
+                .note("the request either fails with \"failed calling webhook\" or bypasses the webhook")
                 .help("apply it in a later step");
             findings.add_by_cause(webhook.key.to_string(), *id, "", finding);
         }
@@ -121,10 +121,13 @@ fn check_kind(plan: &Plan, findings: &mut Findings, deployer: Deployer, id: Item
     if !is_fine {
         let finding = APPLIED_TOO_EARLY
             .error(format!("{} would be applied before {source} is established", item.key))
-            .note(format!("that ends in: no matches for kind \"{}\"", item.key.kind.kind))
+            .note(format!("the request fails with: no matches for kind \"{}\"", item.key.kind.kind))
             .help(help);
         let doubt = (component != item.owner()).then(|| {
-            format!("it comes from `{}`, and nothing says that this goes first", plan.stack.components[component].name)
+            format!(
+                "it comes from `{}`, which is not declared to be installed first",
+                plan.stack.components[component].name
+            )
         });
         findings.add_by_cause(
             format!("{} {component} {}", item.owner(), item.key.kind.group),

@@ -71,5 +71,5 @@ fn judge(forecast: &Forecast, dying: &Value) -> Finding {
     let since = dying.text_or_empty("metadata.deletionTimestamp");
     let finding = BEING_DELETED.error(format!("{key} is Terminating: its deletion began at {since}"));
     let finding = Finding { notes, ..finding }.help("let the deletion finish first");
-    warn_if(finding, will_return.then(|| "nothing seems to hold the deletion up".to_owned()))
+    warn_if(finding, will_return.then(|| "nothing seems to be blocking the deletion".to_owned()))
 }

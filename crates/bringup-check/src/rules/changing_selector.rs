@@ -28,7 +28,7 @@ fn check(forecast: &Forecast, findings: &mut Findings) {
                     "the immutable selector of {} has `{label}`, which an upgrade changes",
                     workload.item.key
                 ))
-                .help("take the label out of the selector");
+                .help("remove the label from the selector before the first install; it can't be removed later");
             let path = FieldPath::from("spec.selector.matchLabels").key(label);
             findings.add_by_cause(workload.item.owner().to_string(), workload.id, path, finding);
         }

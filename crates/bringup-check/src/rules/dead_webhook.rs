@@ -120,9 +120,11 @@ fn examine(forecast: &Forecast, key: &ObjectKey) -> (Option<String>, Option<Stri
     if pods.iter().any(|pod| pod.holds("Ready")) {
         return (None, None);
     }
-    let starting =
-        pods.iter().find(is_starting).map(|pod| format!("{} is starting, so this may pass", ObjectKey::of(pod)));
-    (Some(format!("its backend, {key}, has no endpoints: no pod of it is ready")), starting)
+    let starting = pods
+        .iter()
+        .find(is_starting)
+        .map(|pod| format!("{} is still starting, so this may be temporary", ObjectKey::of(pod)));
+    (Some(format!("its backend, {key}, has no endpoints because none of its pods is ready")), starting)
 }
 
 fn check(forecast: &Forecast, findings: &mut Findings) {
@@ -146,7 +148,7 @@ fn check(forecast: &Forecast, findings: &mut Findings) {
         };
         // A match condition on the user may leave the installer out, which only a dry run shows.
         let conditional = (refused.is_empty() && registered.webhook.entry.has("matchConditions"))
-            .then(|| "its match conditions may leave this out".to_owned());
+            .then(|| "the webhook's match conditions may exclude this object".to_owned());
         for id in refused.into_iter().chain(affected_items(forecast, registered)) {
             let message = format!(
                 "the webhook `{name}` of {configuration} doesn't answer, and so refuses {}",
@@ -156,7 +158,7 @@ fn check(forecast: &Forecast, findings: &mut Findings) {
             finding.notes.extend(fault.clone());
             finding.notes.push(
                 words
-                    .unwrap_or("its `failurePolicy` is `Fail`, so writes end in \"failed calling webhook\"")
+                    .unwrap_or("its `failurePolicy` is `Fail`, so requests fail with \"failed calling webhook\"")
                     .to_owned(),
             );
             let cause = service.as_ref().unwrap_or(&configuration).to_string();

@@ -143,16 +143,17 @@ fn verdict(
         let is_unread = matches!(plan.facts.namespace(item.namespace().unwrap_or("default")), Presence::Unknown)
             && bound.binding.to_string().contains("namespaceSelector");
         let may_go_first = item.namespace().is_none() && plan.facts.store.get(&ObjectKey::of(bound.binding)).is_none();
-        let doubt = (lacks_defaults.then_some("the server may yet fill in the field that it tests"))
-            .or(is_unread.then_some("the namespace may have labels that exempt it"))
-            .or(may_go_first.then_some("the stack's own binding may come only after it"))
-            .map(str::to_owned)
-            .or_else(|| {
-                Some(format!(
-                    "the mutating webhook `{}` may yet change it",
-                    forecast.mutator(request, answer.is_some())?
-                ))
-            });
+        let doubt = (lacks_defaults
+            .then_some("the API server may still set a default for the field that the policy tests"))
+        .or(is_unread.then_some("the namespace may have labels that exempt it"))
+        .or(may_go_first.then_some("the stack may create the policy's binding only after this object"))
+        .map(str::to_owned)
+        .or_else(|| {
+            Some(format!(
+                "the mutating webhook `{}` may still change the object",
+                forecast.mutator(request, answer.is_some())?
+            ))
+        });
         Some((bound.policy.name().to_owned(), message, doubt))
     })
 }

@@ -13,7 +13,8 @@ pub(crate) fn explain(mut finding: Finding, forecast: &Forecast, item: &Item, pa
     }
     if may_be_recreated(item) {
         let pattern = pattern_for(&item.key);
-        return finding.help(format!("keep the live value, or delete and create it anew with `--recreate {pattern}`"));
+        return finding
+            .help(format!("keep the live value, or delete and recreate the object with `--recreate {pattern}`"));
     }
     let loss = if item.is(&kinds::CLAIM) || item.is(&kinds::CRD) { ", which loses its data" } else { "" };
     finding.help(format!("keep the live value, or delete {} first{loss}", item.key))

@@ -30,8 +30,8 @@ pub(crate) fn find(plan: &Plan) -> Vec<Finding> {
             let finding = KIND_OF_UNREAD_PACKAGE
                 .finding(severity, format!("nothing is known to serve the kind {kind}"))
                 .at(item, "kind", "")
-                .note(format!("bringup will wait for it, since it can't read which kinds come with {packages}"))
-                .help(format!("if that is right, list `{kind}` under the operator's `provides`"));
+                .note(format!("bringup will wait for the kind, since it can't read which kinds come with {packages}"))
+                .help(format!("if the operator does provide `{kind}`, list it under that component's `provides`"));
             findings.push(finding);
         }
     }

@@ -23,8 +23,8 @@ fn check(forecast: &Forecast, findings: &mut Findings) {
         for (path, container) in workload.template.containers() {
             let Some((resource, limit)) = starving_limit(container) else { continue };
             let text = limit.as_str().map_or_else(|| limit.to_string(), str::to_owned);
-            let finding =
-                LIMIT_TOO_LOW.error(format!("no container of {} can run in `{text}` of {resource}", workload.item.key));
+            let finding = LIMIT_TOO_LOW
+                .error(format!("no container of {} can run with a limit of `{text}` of {resource}", workload.item.key));
             let finding = match text.strip_suffix('m') {
                 Some(number) => finding.note("`m` stands for millibytes").help(format!("write `{number}Mi`")),
                 None if limit.is_number() || text.parse::<f64>().is_ok() => finding

@@ -63,7 +63,11 @@ fn judge(forecast: &Forecast, id: ItemId, pod: &Value, gpu_nodes: &[&Value]) -> 
         taints.extend(lasting.into_iter().map(|taint| (taint_text(taint), toleration_for(taint))));
     }
     (!missed.is_empty()).then(|| {
-        let who = if item.template().is_some() { item.key.to_string() } else { format!("what {} starts", item.key) };
+        let who = if item.template().is_some() {
+            item.key.to_string()
+        } else {
+            format!("a DaemonSet that {} creates", item.key)
+        };
         MISSES_GPU_NODES
             .warning(format!(
                 "{who} misses {}: it doesn't tolerate the taint {}",

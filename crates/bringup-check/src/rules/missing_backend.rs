@@ -109,11 +109,11 @@ fn check(forecast: &Forecast, findings: &mut Findings) {
         for (path, service, is_needed) in services(forecast, item) {
             let reference = Reference { target: service.clone(), path: path.clone(), is_optional: false };
             let Some((fault, doubt)) = fault(forecast, id, &reference) else { continue };
-            let doubt = doubt.or_else(|| (!is_needed).then(|| "the install doesn't depend on its answers".to_owned()));
+            let doubt = doubt.or_else(|| (!is_needed).then(|| "the install doesn't depend on this backend".to_owned()));
             let consequence = if item.is(&kinds::API_SERVICE) {
                 "it will never be Available"
             } else {
-                "requests will end in \"failed calling webhook\""
+                "requests will fail with \"failed calling webhook\""
             };
             let namesake =
                 plan.items.of_kind(&kinds::SERVICE).find(|(_, it)| it.key.name == service.name && it.key != service);

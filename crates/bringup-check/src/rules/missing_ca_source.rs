@@ -50,7 +50,7 @@ fn check(forecast: &Forecast, findings: &mut Findings) {
                 Presence::Absent if registrations.iter().any(|(.., is_needed)| *is_needed) => {
                     forecast.supplier_of(target, id)
                 }
-                Presence::Absent => Some("the install doesn't depend on its answers".to_owned()),
+                Presence::Absent => Some("the install doesn't depend on this backend".to_owned()),
                 Presence::Unknown if namesake.is_some() => Some("the cluster may have it already".to_owned()),
                 _ => continue,
             };

@@ -96,7 +96,7 @@ impl<'a> Pulls<'a> {
                         pulls.all.push(Pull { names, architectures, place: place.clone() });
                     } else {
                         let message =
-                            format!("the tag that the operator makes of `{image}` depends on nodes that aren't known");
+                            format!("the operator derives the tag of `{image}` from the nodes, which aren't known");
                         pulls.untold.push(NOT_CHECKED.note(message).at(place.item, &place.path, ""));
                     }
                 }
@@ -146,7 +146,7 @@ impl Pull<'_> {
                     if lacking.len() == self.architectures.len() { Severity::Error } else { Severity::Warning };
                 let problem =
                     format!("has no build for {}, but only for {}", quoted_list(lacking), quoted_list(builds));
-                (severity, problem, "use one that has, or keep its pods off such nodes")
+                (severity, problem, "use an image built for that architecture, or keep its pods off those nodes")
             }
             Lookup::Found(_) | Lookup::Unanswered(_) => return None,
         };

@@ -45,7 +45,7 @@ fn check(forecast: &Forecast, findings: &mut Findings) {
             makers.filter(|(_, maker)| maker.namespace() != Some(name) && !forecast.is_known_operator(maker));
         let doubt = elsewhere
             .next()
-            .map(|(_, maker)| format!("{} has the right to create it", maker.key))
+            .map(|(_, maker)| format!("{} has permission to create it", maker.key))
             .or_else(|| forecast.opaque_part());
         let help = did_you_mean(name, forecast.objects(&kinds::NAMESPACE, None).into_iter().map(Json::name));
         let finding = MISSING_NAMESPACE

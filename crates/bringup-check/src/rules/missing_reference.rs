@@ -111,7 +111,7 @@ fn judge(forecast: &Forecast, id: ItemId, reference: &Reference) -> Option<(Obje
     let doubt = if !is_absent {
         Some("the cluster may have it already".to_owned())
     } else if is_for_embedded_pod(forecast, id, reference) {
-        Some("its operator may make it, or leave it out of the pod".to_owned())
+        Some("its operator may create it, or remove the reference from the pod".to_owned())
     } else if reference.is_optional {
         Some("the install can go on without it".to_owned())
     } else if is_unmounted(item, &reference.path) {
@@ -155,7 +155,7 @@ fn is_unmounted(item: &Item, path: &FieldPath) -> bool {
 fn help(forecast: &Forecast, target: &ObjectKey) -> String {
     let plan = forecast.plan;
     if plan.shipped.contains(target) {
-        return "a component that `--only` leaves out has it".to_owned();
+        return "it is in a component that `--only` excludes".to_owned();
     }
     if let Some(other) = plan.shipped.iter().find(|key| key.kind == target.kind && key.name == target.name) {
         return format!("the stack has {other}, in another namespace");
@@ -166,7 +166,7 @@ fn help(forecast: &Forecast, target: &ObjectKey) -> String {
     }
     let is_it = |link: &Link| link.kind == target.kind && link.name.as_ref() == Some(&target.name);
     match plan.knowledge.kinds.iter().find(|(_, facts)| facts.produces.iter().any(is_it)) {
-        Some((kind, _)) => format!("add it to the stack, or the {kind} whose operator makes it"),
+        Some((kind, _)) => format!("add it to the stack, or add the {kind} from which an operator creates it"),
         None => "add it to the stack, or list it under the `provides` of the component that creates it".to_owned(),
     }
 }

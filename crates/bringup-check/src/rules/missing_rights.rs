@@ -93,11 +93,12 @@ fn check(forecast: &Forecast, findings: &mut Findings) {
     }
     if let Some(id) = first {
         let finding = MISSING_RIGHTS
-            .error("these credentials are forbidden some of the stack's writes, for lack of RBAC permissions");
+            .error("some of the stack's writes are forbidden, because these credentials lack RBAC permissions");
         findings.add_at(
             id,
             "",
-            Finding { notes, ..finding }.help("have these rights granted, or use other credentials"),
+            Finding { notes, ..finding }
+                .help("ask an administrator to grant these permissions, or use other credentials"),
         );
     }
 }

@@ -30,7 +30,8 @@ fn check(forecast: &Forecast, findings: &mut Findings) {
         FactSource::Assumed => {
             let platform = forecast.platform().unwrap_or("generic");
             let mut finding = NOT_CHECKED.note(format!(
-                "checked without a cluster, for {platform} {}: not its nodes, quotas, policies or present objects",
+                "checked without a cluster, for {platform} {}: nodes, quotas, policies and existing objects \
+                 were not checked",
                 facts.kube_version
             ));
             let used: BTreeSet<_> = forecast
@@ -49,7 +50,8 @@ fn check(forecast: &Forecast, findings: &mut Findings) {
             findings.add(finding);
         }
         FactSource::Snapshot => findings.add(
-            NOT_CHECKED.note("checked against a snapshot: no dry runs, no rights, and no room taken by running pods"),
+            NOT_CHECKED
+                .note("checked against a snapshot: dry runs, permissions and running pods' resource use were skipped"),
         ),
         FactSource::Live => {}
     }
@@ -65,11 +67,12 @@ fn check(forecast: &Forecast, findings: &mut Findings) {
     let undecided = || [Refusal::Undecided, Refusal::Unavailable, Refusal::StorageDown].into_iter().flat_map(refused);
     if super::missing_rights::is_read_only(forecast) {
         findings.add(NOT_CHECKED.note(
-            "the credentials are read-only, so all dry runs were skipped: validation and admission were judged locally",
+            "the credentials are read-only, so all dry runs were skipped: validation and admission were \
+             checked locally",
         ));
     } else if let skipped @ 1.. = refused(Refusal::Rights).count() {
         findings.add(NOT_CHECKED.note(format!(
-            "skipped {} for lack of rights: those objects and pods were judged locally",
+            "skipped {} for lack of permissions: those objects and pods were checked locally",
             count(skipped, "dry run")
         )));
     }
@@ -77,7 +80,7 @@ fn check(forecast: &Forecast, findings: &mut Findings) {
         let words = plan.items[id].masked(&refusal.message);
         findings.add(
             NOT_CHECKED
-                .note(format!("the server gave no verdict on {}", count(undecided().count(), "dry run")))
+                .note(format!("the API server gave no usable answer for {}", count(undecided().count(), "dry run")))
                 .note(words),
         );
     }
@@ -85,6 +88,6 @@ fn check(forecast: &Forecast, findings: &mut Findings) {
         && forecast.nodes.is_empty()
         && !matches!(facts.namespace("default"), Presence::Unknown);
     if has_no_nodes && forecast.written_workloads().any(|it| it.is_due) {
-        findings.add(NOT_CHECKED.note("the cluster has no nodes yet, so where pods can run wasn't judged"));
+        findings.add(NOT_CHECKED.note("the cluster has no nodes yet, so pod scheduling wasn't checked"));
     }
 }

@@ -40,7 +40,7 @@ pub fn find(plan: &Plan) -> Vec<Finding> {
     all.extend(pulled);
     let report = |(image, ImageUse { item, path, .. }): (String, ImageUse)| {
         let help = match bringup_model::image::mirrored(mirror, &image) {
-            Some(name) => format!("make it `{name}` in the chart's values or by a patch"),
+            Some(name) => format!("change it to `{name}` in the chart's values or with a patch"),
             None => "add its registry to `imageMirror`".to_owned(),
         };
         NOT_MIRRORED.warning(format!("the image `{image}` is not mirrored")).at(item, &path, "").help(help)

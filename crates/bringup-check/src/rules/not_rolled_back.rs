@@ -46,7 +46,7 @@ pub fn hold_back(stack: &mut Stack, facts: &Facts) {
 fn hold_back_object(object: &mut Object, live: Option<&Value>) -> Option<String> {
     let key = object.key.clone();
     let Some(live) = live else {
-        return object.is(&kinds::CLAIM).then(|| format!("{key} is gone, and comes back without its data"));
+        return object.is(&kinds::CLAIM).then(|| format!("{key} was deleted, and is recreated without its data"));
     };
     if object.is(&kinds::CRD) {
         let lost = Some(losses(live, &object.body)).filter(|lost| !lost.is_empty())?;
@@ -57,7 +57,7 @@ fn hold_back_object(object: &mut Object, live: Option<&Value>) -> Option<String>
         object.body["apiVersion"] = live["apiVersion"].clone();
         object.body["spec"] = live["spec"].clone();
         FieldPath::from("spec.conversion.webhook.clientConfig.caBundle").remove(&mut object.body);
-        Some(format!("{key} stays as it is, since it would lose {}", lost.join(", and ")))
+        Some(format!("{key} is not rolled back, since it would lose {}", lost.join(", and ")))
     } else if object.is(&kinds::CLAIM) {
         let path = FieldPath::from("spec.resources.requests.storage");
         let (size, own) = (path.find(live), path.find_mut(&mut object.body)?);

@@ -32,7 +32,7 @@ fn check(forecast: &Forecast, findings: &mut Findings) {
             let names = quoted_list(names);
             let finding = OBJECT_IN_TWO_RELEASES
                 .error(format!("{} is in the releases {names}, and Helm lets only one own it", item.key))
-                .help("switch it off in all charts but one");
+                .help("disable the object in all charts but one");
             findings.add_by_cause(names, id, "", finding);
         }
     }

@@ -66,8 +66,10 @@ fn judge(plan: &Plan, item: &Item, template: PodTemplate) -> Option<Finding> {
     let mut finding = POD_WITHOUT_SCC
         .finding(if doubt.is_some() { Severity::Warning } else { Severity::Error }, message)
         .at(item, &first.path, "")
-        .note(format!("they ask for {}", asked.join(", ")));
-    finding.notes.extend((!granted.is_empty()).then(|| format!("it may use {}", quoted_list(&granted))));
+        .note(format!("the pods ask for {}", asked.join(", ")));
+    finding
+        .notes
+        .extend((!granted.is_empty()).then(|| format!("the service account may use {}", quoted_list(&granted))));
     finding.notes.extend(doubt.map(str::to_owned));
     let fitting = policy
         .stock
@@ -75,10 +77,12 @@ fn judge(plan: &Plan, item: &Item, template: PodTemplate) -> Option<Finding> {
         .filter(|name| is_tried(&&name.as_str()))
         .find(|name| sccs.iter().filter(admits).any(|scc| scc.name() == *name));
     Some(match fitting {
-        Some(scc) => finding.help(format!("remove that, or grant `{scc}`")).manifest(&binding(scc, account, &key.name)),
-        None => {
-            finding.help(format!("remove that, or bind the ClusterRole `{ROLE_PREFIX}NAME` of an SCC that allows it"))
-        }
+        Some(scc) => finding
+            .help(format!("remove those settings from the pod, or grant the SCC `{scc}`"))
+            .manifest(&binding(scc, account, &key.name)),
+        None => finding.help(format!(
+            "remove those settings, or bind the ClusterRole `{ROLE_PREFIX}NAME` of an SCC that allows them"
+        )),
     })
 }
 
@@ -95,7 +99,7 @@ fn doubt(plan: &Plan, item: &Item, template: PodTemplate, is_read: bool) -> Opti
     if plan.facts.source != FactSource::Live || !is_read || !queries(item.namespace()).all(is_covered) {
         Some("the cluster's own SCCs and grants weren't read")
     } else if plan.items.active().any(may_grant) {
-        Some("an operator or a job of the stack may yet grant one")
+        Some("an operator or a Job in the stack may still grant an SCC")
     } else {
         (!template.starts_pods()).then_some("the install itself starts none of these pods")
     }

@@ -68,13 +68,13 @@ fn check(forecast: &Forecast, findings: &mut Findings) {
     }
     let privileged: BTreeSet<_> = unjudged.iter().filter(|(_, is_so)| *is_so).map(|(item, _)| &item.key).collect();
     let names = quoted_list(policies.iter().map(|policy| ObjectKey::of(policy)));
-    let message = format!("the pods of {} weren't held against {names}", count(unjudged.len(), "object"));
+    let message = format!("the pods of {} weren't checked against {names}", count(unjudged.len(), "object"));
     findings.add(if privileged.is_empty() {
         POLICY_NOT_EVALUATED.finding(Severity::Note, message)
     } else {
         POLICY_NOT_EVALUATED
             .warning(message)
-            .note(format!("those of {} are privileged or use the host", quoted_list(privileged)))
-            .help("check that the policies leave these out")
+            .note(format!("the pods of {} are privileged or access the host", quoted_list(privileged)))
+            .help("check that the policies exempt these pods")
     });
 }

@@ -140,7 +140,7 @@ fn check(forecast: &Forecast, findings: &mut Findings) {
             takers.sort_by_key(|it| std::cmp::Reverse(share(it)));
             let shares = takers.iter().map(|it| format!("{}: {}", forecast.plan.items[it.id].key, share(it)));
             let finding = finding(quota, "the stack", &before, &more)
-                .note(format!("of `{name}`, it is for {}", quoted_list(shares)));
+                .note(format!("`{name}` is requested by {}", quoted_list(shares)));
             if let Some(largest) = takers.first() {
                 add_at(forecast, findings, largest.id, quota, finding);
             }
@@ -180,7 +180,7 @@ fn finding(quota: &Value, who: &str, used: &Amounts, more: &Amounts) -> Finding 
         finding = finding
             .note(format!("exceeded quota for `{name}`: requested {requested}, used {used}, limited to {limited}"));
     }
-    finding.help("ask for less, or have the quota raised")
+    finding.help("request fewer resources, or ask an administrator to raise the quota")
 }
 
 fn add_at(forecast: &Forecast, findings: &mut Findings, id: ItemId, quota: &Value, finding: Finding) {

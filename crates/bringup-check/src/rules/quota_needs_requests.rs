@@ -32,7 +32,7 @@ fn check(forecast: &Forecast, findings: &mut Findings) {
             let (key, names) = (ObjectKey::of(quota), quoted_list(unstated.iter().map(|(name, _)| name)));
             let finding = QUOTA_NEEDS_REQUESTS
                 .error(format!("the pods of {} must specify {names}, which {key} caps", workload.item.key))
-                .note(format!("the containers without: {}", quoted_list(containers)))
+                .note(format!("the containers that lack them: {}", quoted_list(containers)))
                 .help("give each container those `resources`, or add a LimitRange with defaults");
             let place = workload
                 .template

@@ -49,7 +49,8 @@ fn check(forecast: &Forecast, findings: &mut Findings) {
             }
             Refusal::QuotaExceeded if is_faithful && !are_quotas_known => (
                 &QUOTA_EXCEEDED,
-                (item.change != Change::Create).then(|| "what it replaces may free enough".to_owned()),
+                (item.change != Change::Create)
+                    .then(|| "the pods that it replaces may free enough of the quota".to_owned()),
             ),
             Refusal::Webhook(name) if is_own || also_receives(forecast, id, name) => {
                 (&REFUSED_BY_SERVER, denial_doubt(forecast, id, is_pod, refusal))
@@ -57,9 +58,10 @@ fn check(forecast: &Forecast, findings: &mut Findings) {
             Refusal::Denied | Refusal::SecurityContextConstraints if is_own => {
                 (&REFUSED_BY_SERVER, denial_doubt(forecast, id, is_pod, refusal))
             }
-            Refusal::FieldConflict => {
-                (&REFUSED_BY_SERVER, Some("bringup decides again whose field it is when its turn comes".to_owned()))
-            }
+            Refusal::FieldConflict => (
+                &REFUSED_BY_SERVER,
+                Some("bringup checks who owns the field again just before it applies the object".to_owned()),
+            ),
             _ => continue,
         };
         let subject =
@@ -69,7 +71,7 @@ fn check(forecast: &Forecast, findings: &mut Findings) {
             item.masked(refusal.message.split_once(" is forbidden: ").map_or(refusal.message.as_str(), |it| it.1));
         let finding = warn_if(
             rule.error(format!("the API server forbids {subject}: {words}"))
-                .help("change the object as the server asks, or ask whoever set that rule"),
+                .help("change the object as the API server's message says, or ask the owner of that rule"),
             doubt,
         );
         let finding = if is_pod { forecast.downgrade_if_uncertain(id, finding) } else { finding };
@@ -95,12 +97,12 @@ fn also_receives(forecast: &Forecast, id: ItemId, name: &str) -> bool {
 fn denial_doubt(forecast: &Forecast, id: ItemId, is_pod: bool, refusal: &ApiError) -> Option<String> {
     let (plan, item) = (forecast.plan, &forecast.plan.items[id]);
     if let DryRunPlace::StandIn(name) = forecast.dry_run_place(item) {
-        return Some(format!("its namespace is still to come, so the dry run was made in `{name}`"));
+        return Some(format!("its namespace doesn't exist yet, so the dry run was made in `{name}`"));
     }
     if let Some(field) =
         forecast.workload(id).filter(|_| is_pod).and_then(|it| stripped_fields(forecast, it).first().copied())
     {
-        return Some(format!("the dry run had to do without `{field}`"));
+        return Some(format!("the dry run had to omit `{field}`"));
     }
     let is_upgraded = |name: &str| {
         let mut own = forecast.webhooks.iter().filter(|it| it.webhook.name() == name);
@@ -116,5 +118,5 @@ fn denial_doubt(forecast: &Forecast, id: ItemId, is_pod: bool, refusal: &ApiErro
         ["not found", "not exist", "security context constraint"].iter().any(|it| refusal.message.contains(it));
     let adds_more = is_pod || forecast.written().any(|(other, _)| other != id);
     (is_about_absence && adds_more || !forecast.is_dry_run_faithful(item))
-        .then(|| "what the stack adds first may mend this".to_owned())
+        .then(|| "objects that the stack applies earlier may fix this".to_owned())
 }

@@ -83,7 +83,10 @@ fn check(forecast: &Forecast, findings: &mut Findings) {
                     .help("add Node Feature Discovery (NFD) to the stack");
                 findings.add_by_cause(domain.to_owned(), id, "", finding);
             } else if needs_nodes(forecast, item) && stays_absent(forecast, label) {
-                let message = format!("{} is never ready without a node that has `{label}`, and none has", item.key);
+                let message = format!(
+                    "{} can't become ready without a node labelled `{label}`, and there is no such node",
+                    item.key
+                );
                 findings.add_at(
                     id,
                     "",

@@ -70,8 +70,8 @@ pub(crate) fn check(forecast: &Forecast, findings: &mut Findings, workload: &Wor
         Some(_) => return,
     };
     let finding = finding
-        .note("its `maxUnavailable` comes to 0, so no old pod makes way, and the new one stays Pending")
-        .help("let one old pod go first")
+        .note("its `maxUnavailable` works out to 0, so no old pod is stopped and the new one stays Pending")
+        .help("allow one old pod to stop before its replacement starts")
         .manifest(&json!({"strategy": {"rollingUpdate": {"maxUnavailable": 1}}}));
     findings.add_at(
         workload.id,

@@ -66,11 +66,13 @@ fn report(plan: &Plan, places: &[Place], needed: &Place, users: &[(Deadlock, usi
         Deadlock::OnUpdate if plan.live(needed.item).is_some() => (
             Severity::Warning,
             levels,
-            "this cluster has it already, but the update of one that doesn't would deadlock",
+            "this cluster has it already, but an update would deadlock on a cluster that doesn't",
         ),
-        Deadlock::OnUpdate => {
-            (Severity::Error, levels, "an install gets through by retries, but the update that brings them deadlocks")
-        }
+        Deadlock::OnUpdate => (
+            Severity::Error,
+            levels,
+            "an install succeeds after retries, but the update that adds both objects deadlocks",
+        ),
         Deadlock::Never => (
             Severity::Note,
             format!("{key} and its {what} are in different components of level {}", user.stage_name()),
@@ -83,7 +85,7 @@ fn report(plan: &Plan, places: &[Place], needed: &Place, users: &[(Deadlock, usi
         .at(needed.item, "", "it needs this")
         .note(effect);
     if users.len() > 1 {
-        finding = finding.note(format!("so it is with {}", count(users.len() - 1, "other object")));
+        finding = finding.note(format!("this also applies to {}", count(users.len() - 1, "other object")));
     }
     Some(match deadlock {
         Deadlock::Never => finding,

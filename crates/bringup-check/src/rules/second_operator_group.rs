@@ -38,7 +38,7 @@ fn in_namespace_of(plan: &Plan, item: &Item) -> Option<Finding> {
             !plan.facts.store.covers(&OPERATOR_GROUP, Some(namespace)) && plan.facts.nodes().next().is_none();
         return (item.is(&OPERATOR_GROUP) && comes_with_one && is_unread).then(|| {
             let message = format!("the namespace `{namespace}` comes with an OperatorGroup, and may have only one");
-            SECOND_OPERATOR_GROUP.warning(message).at(item, "", "").help("leave this one out")
+            SECOND_OPERATOR_GROUP.warning(message).at(item, "", "").help("remove this OperatorGroup from the stack")
         });
     }
     let names = quoted_list(groups.iter().map(|group| group.body().name()));

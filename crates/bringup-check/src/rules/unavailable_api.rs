@@ -46,7 +46,7 @@ pub(super) fn judge(forecast: &Forecast, item: &Item) -> Finding {
     let finding = UNAVAILABLE_API.error(format!("{key} is not available, and {} needs it", item.key));
     warn_if(
         described(forecast, &key, finding),
-        is_restored(forecast, &key).then(|| "the stack may bring its backend back".to_owned()),
+        is_restored(forecast, &key).then(|| "installing the stack may restore its backend".to_owned()),
     )
 }
 

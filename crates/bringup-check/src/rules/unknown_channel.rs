@@ -21,6 +21,6 @@ pub(crate) fn report(item: &Item, package: Package) -> Finding {
     let finding = UNKNOWN_CHANNEL
         .error(format!("the package `{}` has no channel `{channel}`", package.name()))
         .at(item, "spec.channel", "")
-        .note(format!("without a `channel`, it is `{}`", package.default_channel()));
+        .note(format!("the default `channel` is `{}`", package.default_channel()));
     choose(finding, channel, "its channels are", package.channels().iter().filter_map(|it| it.text("name")))
 }

@@ -97,6 +97,6 @@ pub(super) fn possible_crd_source(forecast: &Forecast, item: &Item) -> Option<St
             || !has_known_source && (names_group() || !forecast.is_known_operator(maker))
     });
     let reason =
-        likely.map(|(_, maker)| format!("{} has the right to create CRDs, and may register this one", maker.key));
+        likely.map(|(_, maker)| format!("{} has permission to create CRDs, and may register this one", maker.key));
     reason.or_else(|| forecast.opaque_part())
 }

@@ -48,10 +48,10 @@ fn check(forecast: &Forecast, findings: &mut Findings) {
         let wanted = &constraint.value;
         let finding = if meets(key, "1", wanted).is_none() {
             UNMET_REQUIREMENT
-                .error(format!("`{wanted}` is no constraint"))
+                .error(format!("`{wanted}` is not a valid constraint"))
                 .help("write a value, or `>=`, `<=`, `>`, `<`, `==` or `!=` and a version")
         } else if facts.is_empty() {
-            NOT_CHECKED.note(format!("no node tells its `{key}` yet, so `{wanted}` wasn't checked"))
+            NOT_CHECKED.note(format!("no node reports its `{key}` yet, so `{wanted}` wasn't checked"))
         } else {
             let Some((fact, names)) = facts.iter().find(|(fact, _)| meets(key, fact, wanted) == Some(false)) else {
                 continue;

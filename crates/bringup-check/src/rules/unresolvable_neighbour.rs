@@ -31,8 +31,8 @@ pub(crate) fn find(plan: &Plan, item: &Item) -> Option<Finding> {
     };
     let other = plan.facts.store.list(&SUBSCRIPTION, item.namespace()).find(is_at_fault)?;
     let finding = UNRESOLVABLE_NEIGHBOUR
-        .warning(format!("{} won't be resolved while {} can't be", item.key, ObjectKey::of(other)))
+        .warning(format!("OLM won't resolve {} as long as it can't resolve {}", item.key, ObjectKey::of(other)))
         .note(other.condition("ResolutionFailed")?.text_or_empty("message"))
-        .help("mend or remove that Subscription, or use another namespace");
+        .help("fix or remove that Subscription, or use another namespace");
     Some(finding.at(item, "metadata.namespace", ""))
 }

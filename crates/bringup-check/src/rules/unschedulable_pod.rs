@@ -146,7 +146,7 @@ fn report_obstacle(
     };
     let (path, help) = match obstacle {
         Obstacle::Taint(_) if lasting_taints().next().is_none() => {
-            (FieldPath::default(), "wait until the node has lost the taint, or find out why it doesn't")
+            (FieldPath::default(), "wait until the taint is removed from the node, or find out why it remains")
         }
         Obstacle::Taint(_) => {
             let tolerations: Vec<_> = lasting_taints().map(toleration_for).collect();
@@ -175,7 +175,7 @@ fn report_obstacle(
             workload.amount_path(resource),
             match nearest.free.get(resource) {
                 None => "install what advertises the resource, such as the GPU operator, or select nodes that have it",
-                Some(_) => "ask for less, or add a node with more",
+                Some(_) => "lower the resource requests, or add a larger node",
             },
         ),
         Obstacle::HostPort { port, .. } => {

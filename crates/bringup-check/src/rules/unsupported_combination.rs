@@ -80,8 +80,9 @@ fn check(forecast: &Forecast, findings: &mut Findings) {
         for rule in &table.rules {
             let own = rule.needs.keys().chain(rule.when.keys()).find_map(|key| table.facts.get(key));
             let mut add = |finding: Finding| {
-                let finding = finding.note(format!("this is as of {}", table.as_of));
-                let help = rule.because.as_deref().unwrap_or("choose versions that fit, or allow this finding");
+                let finding = finding.note(format!("the compatibility data is as of {}", table.as_of));
+                let help =
+                    rule.because.as_deref().unwrap_or("choose compatible versions, or add this finding to `allow`");
                 findings.add_at(id, own.map_or("", |it| &it.path), finding.help(help));
             };
             for need in &rule.needs {
@@ -106,7 +107,7 @@ fn check(forecast: &Forecast, findings: &mut Findings) {
                     settings.iter().filter(|it| it.is_under(rule)).filter_map(|it| it.fact(key)).collect();
                 if all.len() > 1 {
                     add(UNSUPPORTED_COMBINATION.warning(format!(
-                        "{} meets GPU nodes with {key} {}",
+                        "{} would run on GPU nodes that differ in {key}: {}",
                         item.key,
                         quoted_list(all)
                     )));

@@ -88,9 +88,11 @@ impl Snapshot {
                 .error(format!("`{}` {reason}", source.name))
                 .help("write a new one with `bringup snapshot`")
         };
-        let unreadable = |error: Error| refuse(format!("is not a snapshot that can be read: {error}"));
+        let unreadable = |error: Error| refuse(format!("is not a readable snapshot: {error}"));
         match serde_json::from_str(&source.text).map_err(unreadable)? {
-            Head { format, .. } if format != FORMAT => Err(refuse("is not a snapshot of bringup's".to_owned()).into()),
+            Head { format, .. } if format != FORMAT => {
+                Err(refuse("is not a snapshot that bringup wrote".to_owned()).into())
+            }
             Head { version: VERSION, .. } => Ok(serde_json::from_str(&source.text).map_err(unreadable)?),
             Head { version, .. } => {
                 let finding =

@@ -163,12 +163,12 @@ pub(super) fn metadata(object: &mut Field) {
     let before = metadata.found.len();
     metadata.name("name", form);
     let (limit, flaw, reason) = match kind {
-        _ if kind == kinds::JOB && !is_labelled_by_hand => (63, Flaw::Name, "its pods carry it in a label"),
+        _ if kind == kinds::JOB && !is_labelled_by_hand => (63, Flaw::Name, "its pods have the name as a label value"),
         _ if kind == kinds::CRON_JOB => (MAX_SUFFIXED_NAME, Flaw::Name, "its Jobs' names are 11 characters longer"),
         _ if kind == kinds::STATEFUL_SET => (
             MAX_SUFFIXED_NAME,
             Flaw::DerivedName,
-            "its pods' label `controller-revision-hash` adds 11, and may have 63",
+            "its pods' `controller-revision-hash` label adds 11 characters, and is limited to 63",
         ),
         _ => (usize::MAX, Flaw::Name, ""),
     };

@@ -15,7 +15,7 @@ bringup_model::rule! {
 
 pub(crate) fn report(pin: &Span, what: &str, pinned: &str, found: &str) -> Finding {
     WRONG_CLUSTER
-        .error(format!("the stack is pinned to the {what} `{pinned}`, and this is `{found}`"))
+        .error(format!("the stack is pinned to the {what} `{pinned}`, but the current one is `{found}`"))
         .label(pin.clone(), "")
         .help("choose its cluster with `--context`, or another `--env`")
 }

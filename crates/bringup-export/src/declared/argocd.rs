@@ -59,7 +59,7 @@ pub(super) fn read(stack: &Stack) -> Declared {
         && !objects.any(|object| object.at("data").get(HEALTH_CHECK).is_some())
     {
         let finding = ORDER_NOT_CHECKED
-            .note("waves of Applications are taken to wait for each other, which they do only with a health check");
+            .note("the check assumes that sync waves of Applications wait for each other, which needs a health check");
         declared.findings.push(
             finding.label(Unit::of(waved).span, "").help(format!("make sure that `argocd-cm` has `{HEALTH_CHECK}`")),
         );

@@ -49,7 +49,7 @@ pub(super) fn findings(declared: &Declared, order: &Precedence, plan: &Plan) -> 
     for ((from, ..), mut all) in alike {
         let others = if all.len() > MANY { all.split_off(1) } else { Vec::new() };
         let note = format!(
-            "the same holds for {}",
+            "this also applies to {}",
             quoted_list(others.iter().map(|(to, _)| declared.units[*to].name.replace('`', "")))
         );
         let reports = all.into_iter().map(|(to, edges)| comparison.report(from, to, &edges));
@@ -134,8 +134,8 @@ impl Comparison<'_> {
         let (first, second, means) = (&self.declared.units[from], &self.declared.units[to], self.declared.means);
         let (severity, gap, edge) = edges[0];
         let (fault, help) = match gap {
-            Gap::Reversed => ("goes before it", format!("put {} first, with {means}", first.name)),
-            Gap::Unordered => ("may start beside it", format!("put {} first, with {means}", first.name)),
+            Gap::Reversed => ("is installed before it", format!("put {} first, with {means}", first.name)),
+            Gap::Unordered => ("may be installed at the same time", format!("put {} first, with {means}", first.name)),
             Gap::Unawaited => {
                 ("doesn't wait until it is ready", format!("set `wait: true` on {}, or on what applies it", first.name))
             }
@@ -147,7 +147,8 @@ impl Comparison<'_> {
             finding = finding.at(item, "", edge.reason.clone());
         }
         if severity == Severity::Error && self.plan.facts.source == FactSource::Assumed {
-            finding = finding.note("a cluster that has the CRD already gets past this, and `--snapshot` would tell");
+            finding =
+                finding.note("this works on a cluster that has the CRD already; pass `--snapshot` to check yours");
         }
         let mut seen = BTreeSet::new();
         let mut reasons: Vec<&Edge> = edges.iter().map(|it| it.2).filter(|edge| seen.insert(&edge.reason)).collect();
@@ -207,11 +208,12 @@ impl Comparison<'_> {
         let mut finding = UNDECLARED_DEPENDENCY.warning(message).label(unit.span.clone(), "");
         let (_, step, webhook) = bystanders[0];
         if let Some(item) = self.plan.item_at(webhook) {
-            finding = finding.at(item, "", "it fails closed");
+            finding = finding.at(item, "", "the webhook fails closed");
         }
         let (webhook, step) = (self.plan.describe(webhook), self.plan.describe(step));
-        finding
-            .note(format!("{webhook} then refuses {step} with \"failed calling webhook\""))
-            .help(format!("put each before or after {}, with {}, and wait for it", unit.name, self.declared.means))
+        finding.note(format!("{webhook} then refuses {step} with \"failed calling webhook\"")).help(format!(
+            "order each of them before or after {}, using {}, and wait for readiness in between",
+            unit.name, self.declared.means
+        ))
     }
 }

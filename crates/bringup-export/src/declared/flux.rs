@@ -64,7 +64,7 @@ fn missing_dependencies(deployment: &Deployment, all: &[Deployment]) -> Vec<Find
         MISSING_REFERENCE
             .warning(format!("{} depends on {key}, which is not in the input", object.key))
             .at(object, format!("spec.dependsOn[{index}]").as_str(), "")
-            .note("Flux applies nothing of it until that exists and is ready")
+            .note("Flux won't apply it until that dependency exists and is ready")
             .help(help.unwrap_or_else(|| "add it, or take it out of `dependsOn`".to_owned()))
     };
     missing.map(report).collect()

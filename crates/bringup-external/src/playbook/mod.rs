@@ -44,7 +44,7 @@ impl External for Playbook {
     }
 
     fn timed_out(&self, after: &str) -> Finding {
-        let finding = PLAYBOOK_FAILED.error(format!("`{PROGRAM}` hadn't finished after {after}, and was ended"));
+        let finding = PLAYBOOK_FAILED.error(format!("`{PROGRAM}` hadn't finished after {after}, and was stopped"));
         finding.label(self.span.clone(), "").help("raise the component's `timeout`, or `--timeout`")
     }
 }

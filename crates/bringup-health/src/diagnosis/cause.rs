@@ -158,8 +158,8 @@ impl Cause {
         let is_outdated =
             attempted.zip(supply.changed).is_some_and(|(at, changed)| at.as_second() < changed.as_second());
         match supply.coming {
-            Some(what) => self.reprieved(format!("{what} is still to come")),
-            None if is_outdated => self.reprieved("it hasn't tried again since what it needs has changed"),
+            Some(what) => self.reprieved(format!("the install is still waiting for {what}, which might fix that")),
+            None if is_outdated => self.reprieved("there has been no retry since its dependencies changed"),
             None if supply.is_possible => self.after(BENEFIT_OF_DOUBT),
             None => self,
         }
@@ -220,7 +220,7 @@ impl Cause {
         let mut finding = self.rule.finding(severity, &self.message);
         finding.notes.push(self.chain_text(component));
         finding.notes.extend(self.notes.iter().cloned());
-        finding.notes.extend(self.reprieve.iter().map(|reprieve| format!("it may heal, since {reprieve}")));
+        finding.notes.extend(self.reprieve.iter().map(|reprieve| format!("this may resolve itself, since {reprieve}")));
         if let Some(log) = self.log.as_ref().filter(|_| !log_lines.is_empty()) {
             let last = &log_lines[log_lines.len().saturating_sub(LINES_SHOWN)..];
             finding.notes.push(format!("the log of `{}` ends:\n{}", log.container, last.join("\n")));
@@ -230,7 +230,7 @@ impl Cause {
             let mut names: Vec<_> = others.iter().take(AFFECTED_SHOWN).map(ToString::to_string).collect();
             names
                 .extend((others.len() > AFFECTED_SHOWN).then(|| format!("and {} more", others.len() - AFFECTED_SHOWN)));
-            finding.notes.push(format!("it also stops {}", names.join(", ")));
+            finding.notes.push(format!("this also blocks {}", names.join(", ")));
         }
         finding.help.clone_from(&self.help);
         if let Some(found) = knowledge.signature_in(self.notes.iter().chain(log_lines).map(String::as_str)) {

@@ -219,7 +219,7 @@ fn resolution<'a>(subscription: &Value, store: &'a Store) -> Option<OlmState<'a>
         _ => failed.map(|failed| {
             // Any other reason is a request that failed, as happens while any catalog restarts.
             let patience = if failed["reason"] == "ConstraintsNotSatisfiable" { BRIEFLY } else { A_WHILE };
-            let help = "OLM resolves a namespace as a whole, so mend whichever Subscription or CSV it names";
+            let help = "OLM resolves a namespace as a whole, so fix whichever Subscription or CSV its message names";
             OlmState::Troubled(trouble("can't be resolved", words, patience).help(help))
         }),
     }
@@ -233,7 +233,7 @@ fn plan_words(plan: &Value) -> &str {
 }
 
 fn failed_plan(plan: &Value) -> Option<Trouble> {
-    let help = "OLM never retries a failed plan: mend the cause, delete the Subscription and its CSV, and apply again";
+    let help = "OLM never retries a failed plan: fix the cause, delete the Subscription and its CSV, and apply again";
     (plan.at("status.phase") == "Failed")
         .then(|| trouble(format!("has the failed InstallPlan `{}`", plan.name()), plan_words(plan), BRIEFLY).help(help))
 }

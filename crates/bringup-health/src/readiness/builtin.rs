@@ -74,5 +74,5 @@ fn quota(quota: &Value) -> Verdict {
         |(name, _): (&String, &Value)| name.starts_with("count/") || quota.at("status.used").get(name).is_some();
     let is_known = quota.entries("spec.hard").all(is_counted)
         && quota.entries("spec.hard").all(|(name, limit)| quota.at("status.hard")[name] == *limit);
-    if is_known { Verdict::Ready } else { Verdict::Pending("its usage isn't counted yet".to_owned()) }
+    if is_known { Verdict::Ready } else { Verdict::Pending("its usage hasn't been calculated yet".to_owned()) }
 }

@@ -65,7 +65,7 @@ fn on_nodes(
 ) -> Option<Verdict> {
     if let busy @ [(node, label), ..] = &busy_nodes(object, rollout, context.related)[..] {
         let (nodes, name) = (count(busy.len(), "node"), node.name());
-        return Some(Verdict::Pending(format!("its operator is at work on {nodes}: `{name}` has `{label}`")));
+        return Some(Verdict::Pending(format!("its operator is still working on {nodes}: `{name}` has `{label}`")));
     }
     let is_idle = rule.idle.as_ref().is_some_and(|idle| idle.holds(object));
     let facts = context.knowledge.kind(&GroupKind::of(object))?;

@@ -62,7 +62,7 @@ fn of_pod(pod: &Value, context: &Context) -> Option<Verdict> {
         ((context.unchanged_for)(pod) < needed).then(|| {
             let why = if container.restarts() > 0 { "has restarted" } else { "has no probe" };
             let needed = SignedDuration::try_from(needed).unwrap_or_default();
-            Verdict::Settling(format!("{} {why}, and has yet to stay up for {needed:#}", container.title()))
+            Verdict::Settling(format!("{} {why}, and must first stay up for {needed:#}", container.title()))
         })
     })
 }

@@ -105,7 +105,7 @@ pub(crate) fn why_no_node(set: &Value, store: &Store) -> Option<String> {
     Some(match nearest.first()? {
         _ if !unmet.is_empty() => format!("no node has the label `{}`", Selector(unmet)),
         Obstacle::Taint(taint) => format!("it doesn't tolerate its nodes' taint `{}`", taint_text(taint)),
-        obstacle => format!("the nearest node {obstacle}"),
+        obstacle => format!("the best-matching node {obstacle}"),
     })
 }
 

@@ -152,8 +152,11 @@ impl<'a> Reader<'a> {
             Some(Err(error)) => {
                 let at = self.offset + error.marker().byte_offset().unwrap_or_default();
                 if let Some((span, name)) = self.source.span(at..at).invisible_character() {
-                    let fault =
-                        self.fault(&INVALID_YAML, format!("this is {name}, which is no space to YAML"), span.range);
+                    let fault = self.fault(
+                        &INVALID_YAML,
+                        format!("this is {name}, which YAML doesn't treat as whitespace"),
+                        span.range,
+                    );
                     return Err(fault.note(error.info()).help("type the line again").into());
                 }
                 let mut fault = self.fault(&INVALID_YAML, error.info(), at..at);

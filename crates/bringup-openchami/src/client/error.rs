@@ -37,14 +37,14 @@ impl RequestError {
 
     pub(crate) fn finding(&self, endpoints: &Endpoints) -> Finding {
         let Self { service, request, cause } = self;
-        let url_help = format!("check `url`, or give the service's own as `services.{}`", service.key());
+        let url_help = format!("check `url`, or set this service's own URL as `services.{}`", service.key());
         let finding = match cause {
             Cause::Transport(error) if is_of_tls(error) => OPENCHAMI_FAILED
                 .error(format!("there is no trusted connection to {service}: {error}"))
                 .help("give the authority's certificate as `ca`, and use the host name that the gateway's certificate has"),
             Cause::Transport(error) => OPENCHAMI_FAILED.error(format!("{service} gave no answer: {error}")).help(url_help),
             Cause::Status(401 | 403, _) if endpoints.token.is_none() => {
-                OPENCHAMI_TOKEN.error(format!("{service} wants a token")).help("give the component a `token`")
+                OPENCHAMI_TOKEN.error(format!("{service} requires a token")).help("give the component a `token`")
             }
             Cause::Status(401 | 403, body) => {
                 OPENCHAMI_TOKEN.error(format!("{service} refused the token")).note(detail(body)).help(openchami_token::HELP)
@@ -54,7 +54,7 @@ impl RequestError {
                 if matches!(status, 300..400 | 404) { finding.help(url_help) } else { finding }
             }
             Cause::Unreadable(error) => {
-                OPENCHAMI_FAILED.error(format!("the answer is not that of {service}: {error}")).help(url_help)
+                OPENCHAMI_FAILED.error(format!("this is not a response from {service}: {error}")).help(url_help)
             }
             Cause::Legacy(name) => OPENCHAMI_FAILED
                 .error(format!("this OpenCHAMI has the legacy {name}, and bringup needs {service}"))

@@ -120,7 +120,8 @@ impl Cells<'_> {
             "a host name, which starts with a letter and has at most 63 letters, digits and inner hyphens";
 
         if let Some(position) = self.line.swallowing_cell() {
-            return self.refuse(position, "this quote isn't closed, so the cell takes in the rows below".to_owned());
+            return self
+                .refuse(position, "this quote isn't closed, so the rows below become part of the cell".to_owned());
         }
         let mut surplus = self.line.cells.iter().enumerate().skip(self.columns.len());
         if let Some((position, _)) = surplus.find(|(_, cell)| !cell.trim().is_empty()) {
@@ -170,7 +171,8 @@ impl Cells<'_> {
                 let finding = INVALID_MAPPING.error(format!("`{shown}` in `{name}` is not {form}"));
                 let mut finding = finding.label(self.line.span(position), "");
                 if text.replace(',', ".").parse::<f64>().is_ok() {
-                    finding = finding.help("a spreadsheet may have made a number of it; format the column as text");
+                    finding =
+                        finding.help("a spreadsheet may have converted it to a number; format the column as text");
                 }
                 self.findings.push(finding);
                 None

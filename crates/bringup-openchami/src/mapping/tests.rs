@@ -68,7 +68,7 @@ fn an_error_points_at_its_cell() {
         ("02:00:00:00:00:0c", "02-00-00-00-00-0B", 3, "02-00-00-00-00-0B", "`02:00:00:00:00:0b` is used twice"),
         ("10.1.0.1", "10.0.0.1", 2, "10.0.0.1", "`10.0.0.1` is used twice"),
         ("10.0.0.2", "10.0.1.2", 3, "10.0.1.2", "is outside `10.0.0.0/24`"),
-        ("10.0.0.2", "10.0.0.255", 3, "10.0.0.255", "is no host's address"),
+        ("10.0.0.2", "10.0.0.255", 3, "10.0.0.255", "is not a usable host address"),
     ] {
         let found = first_error(&clean().replace(from, to));
         assert!((found.0, found.1.as_str()) == (line, cell) && found.2.contains(cause), "{to}: {found:?}");

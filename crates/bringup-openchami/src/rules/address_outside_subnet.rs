@@ -29,7 +29,7 @@ pub(crate) fn check(rows: &[Row], networks: &Networks) -> Vec<Finding> {
 fn judge(row: &Row, column: Column, ip: Ipv4Addr, subnets: &[Spanned<Ipv4Net>]) -> Option<Finding> {
     let (fault, subnet) = match subnets.iter().find(|subnet| subnet.value.contains(&ip)) {
         Some(it) if it.value.prefix_len() < 31 && [it.value.network(), it.value.broadcast()].contains(&ip) => {
-            (format!("is no host's address in `{}`", it.value), it)
+            (format!("is not a usable host address in `{}`", it.value), it)
         }
         Some(_) => return None,
         None => (format!("is outside {}", quoted_list(subnets.iter().map(|it| it.value))), subnets.first()?),

@@ -36,7 +36,8 @@ pub(crate) fn check(group: &Group) -> Vec<Finding> {
             let finding = INVALID_BOOT_GROUP.error(format!("`{key}` must be one line"));
             finding.help("to spread it over several in YAML, start it with `>-`")
         } else if let Some((mark, escaped)) = ESCAPES.iter().find(|(mark, _)| text.contains(*mark)) {
-            INVALID_BOOT_GROUP.warning(format!("boot-service gives a node the `{mark}` in `{key}` as `{escaped}`"))
+            INVALID_BOOT_GROUP
+                .warning(format!("boot-service escapes the `{mark}` in `{key}`, so a node receives `{escaped}`"))
         } else {
             continue;
         };

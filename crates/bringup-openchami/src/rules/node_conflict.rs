@@ -16,7 +16,7 @@ bringup_model::rule! {
 
 /// A record that would have to change.
 pub(crate) fn foreign(record: &str, owner: Option<&str>, span: Span) -> Finding {
-    let whose = owner.map_or_else(|| "bringup didn't make it".to_owned(), |owner| format!("it belongs to `{owner}`"));
+    let whose = owner.map_or_else(|| "bringup didn't create it".to_owned(), |owner| format!("it belongs to `{owner}`"));
     let finding = NODE_CONFLICT.error(format!("{record} would have to change, and {whose}"));
     finding.label(span, "").help("`plan --adopt` shows the change, and `apply --adopt` makes it")
 }
@@ -24,5 +24,5 @@ pub(crate) fn foreign(record: &str, owner: Option<&str>, span: Span) -> Finding 
 /// A value that a node outside the file has.
 pub(crate) fn taken(value: &str, holder: &str, span: Span) -> Finding {
     let finding = NODE_CONFLICT.error(format!("{value} belongs to `{holder}`, which the file doesn't list"));
-    finding.label(span, "").help("change this cell, or remove that record with the tool that made it")
+    finding.label(span, "").help("change this cell, or remove that record with the tool that created it")
 }

@@ -26,7 +26,7 @@ pub(crate) fn check(fleet: &Fleet, xnames: &[String], records: &Records) -> Vec<
     for (mac, interface) in &records.interfaces {
         if let Some(row) = rows.get(&interface.component).filter(|row| row.server.admin_mac != *mac) {
             let message = format!(
-                "`{}` also has the interface `{mac}`, which boot-service may take for the one that boots",
+                "`{}` also has the interface `{mac}`, which boot-service may mistake for the boot interface",
                 row.server.hostname
             );
             findings.push(NODE_HAS_LEFTOVERS.warning(message).label(row.span(Column::AdminMac), ""));

@@ -123,7 +123,7 @@ fn objection(holder: &Holder, live_holder: &Value, live: &Value) -> Option<Keep>
     } else if *kind == KUSTOMIZATION {
         match own.text("spec.deletionPolicy").filter(|_| is_deleted) {
             _ if mark("kustomize.toolkit.fluxcd.io/prune") || mark("kustomize.toolkit.fluxcd.io/reconcile") => {
-                "marked for Flux to leave it"
+                "marked so that Flux doesn't prune it"
             }
             Some("Orphan") => "orphaned by the `deletionPolicy` of its Kustomization",
             None | Some("MirrorPrune") if !own.is_true("spec.prune") => "left by a Kustomization without `prune`",
@@ -138,8 +138,8 @@ fn objection(holder: &Holder, live_holder: &Value, live: &Value) -> Option<Keep>
         match is_deleted {
             _ if GroupKind::of(live) == kinds::CRD => "a CRD, which Argo CD never deletes",
             true if !cascades => "left by an Application without the resources finalizer",
-            true if asks_for(live, "Delete=false") || asks_to_stay(live) => "marked for Argo CD to leave it",
-            false if asks_for(live, "Prune=false") => "marked for Argo CD to leave it",
+            true if asks_for(live, "Delete=false") || asks_to_stay(live) => "marked so that Argo CD doesn't prune it",
+            false if asks_for(live, "Prune=false") => "marked so that Argo CD doesn't prune it",
             false if !own.is_true("spec.syncPolicy.automated.prune") => "left until someone syncs with pruning",
             _ => return None,
         }

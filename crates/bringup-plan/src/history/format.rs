@@ -97,7 +97,7 @@ impl Part {
     pub(super) fn decode<T: for<'a> Deserialize<'a>>(&self, secrets: &[Value]) -> Result<T, Fault> {
         let find = |name: &String| {
             let missing =
-                || UNUSABLE_REVISION.error(format!("the Secret `{name}`, which has a part of the revision, is gone"));
+                || UNUSABLE_REVISION.error(format!("the Secret `{name}`, which stores part of the revision, is gone"));
             secrets
                 .iter()
                 .find(|it| it.name() == name)
@@ -116,7 +116,10 @@ fn unpack(secrets: &[Value]) -> Result<Value, Fault> {
         if let Some(newer) = version.filter(|version| *version > VERSION) {
             let message =
                 format!("{} is of version {newer}, and this bringup reads version {VERSION}", ObjectKey::of(secret));
-            return Err(UNUSABLE_REVISION.error(message).help("a newer bringup wrote it: upgrade this one").into());
+            return Err(UNUSABLE_REVISION
+                .error(message)
+                .help("a newer version of bringup wrote it; upgrade bringup")
+                .into());
         }
         let bytes = secret["data"][KEY].as_str().and_then(|text| BASE64_STANDARD.decode(text).ok());
         packed.extend(bytes.ok_or_else(|| damaged(secret))?);

@@ -139,7 +139,7 @@ impl History {
         let Some(newest) = self.newest() else {
             let finding = NO_SUCH_REVISION.error("the stack has no revisions yet");
             return Err(finding
-                .help("the next apply that changes it records what it finds, and what it installs")
+                .help("the next `apply` that changes the stack records its state before and after as revisions")
                 .into());
         };
         let mut good = self.revisions.iter().rev().filter(|it| it.is_good(only));
@@ -161,7 +161,7 @@ impl History {
             let kept = quoted_list(self.revisions.iter().rev().map(|it| it.number));
             return Err(NO_SUCH_REVISION
                 .error(format!("there is no revision {number}"))
-                .help(format!("there are {kept}"))
+                .help(format!("the recorded revisions are {kept}"))
                 .into());
         };
         let lacking = revision.components.iter().filter(|(name, it)| is_selected(only, name) && it.content.is_none());
@@ -169,7 +169,8 @@ impl History {
         if lacking.is_empty() {
             return Ok(revision);
         }
-        let message = format!("revision {number} has no record of {}, since a run broke off", quoted_list(lacking));
+        let message =
+            format!("revision {number} has no record of {}, since a run was interrupted", quoted_list(lacking));
         Err(NO_SUCH_REVISION.error(message).help("choose another revision, or other components with `--only`").into())
     }
 

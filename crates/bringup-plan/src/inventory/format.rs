@@ -81,12 +81,16 @@ impl Inventory {
         let version = stored.text_or_empty("data.version").parse::<u64>().ok();
         if let Some(newer) = version.filter(|version| *version > VERSION) {
             let message = format!("{key} is an inventory of version {newer}, and this bringup reads version {VERSION}");
-            return Err(UNUSABLE_INVENTORY.error(message).help("a newer bringup wrote it: upgrade this one").into());
+            return Err(UNUSABLE_INVENTORY
+                .error(message)
+                .help("a newer version of bringup wrote it; upgrade bringup")
+                .into());
         }
         let packed = stored["binaryData"][KEY].as_str().and_then(|text| BASE64_STANDARD.decode(text).ok());
         let content = packed.filter(|_| version == Some(VERSION)).and_then(|packed| gunzip(&packed));
         content.and_then(|content| Self::deserialize(content).ok()).ok_or_else(|| {
-            let help = "restore it, or delete it: the stack's next `apply` then records it anew, and prunes nothing";
+            let help =
+                "restore it, or delete it: the stack's next `apply` then writes a new inventory, and prunes nothing";
             UNUSABLE_INVENTORY.error(format!("the inventory in {key} is damaged")).help(help).into()
         })
     }

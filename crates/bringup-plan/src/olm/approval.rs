@@ -65,7 +65,7 @@ fn objection(plan: &PlanData, install_plan: &Value, csv: &str, store: &Store) ->
     match subscription.text("status.installedCSV") {
         Some(installed) if installed == csv => None,
         _ if plan.items.with_key(&key).next().is_none() => {
-            Some(format!("`{csv}` is for {key}, which is no part of this run"))
+            Some(format!("`{csv}` is for {key}, which is not part of this run"))
         }
         _ if starting == Some(csv) => None,
         Some(installed) => Some(format!("`{csv}` would upgrade `{installed}`")),

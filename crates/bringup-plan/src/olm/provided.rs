@@ -68,7 +68,7 @@ pub fn arrival(kind: &GroupKind, version: &str, subscriptions: &[&Item], store: 
     let crd = crd.map(|name| kinds::CRD.named(None, name));
     let served = crd.as_ref().and_then(|key| store.get(key)).map(ApiResource::of_crd).unwrap_or_default();
     Some(if served.is_empty() || served.iter().any(|resource| resource.version == version) {
-        Arrival { reason: format!("`{csv}` has succeeded, but this kind of it isn't served yet"), crd, patience: None }
+        Arrival { reason: format!("`{csv}` has succeeded, but doesn't serve this kind yet"), crd, patience: None }
     } else {
         let versions = quoted_list(served.iter().map(|resource| &resource.version));
         Arrival { reason: format!("`{csv}` serves it only as {versions}"), crd, patience: Some(MISSING_VERSION) }

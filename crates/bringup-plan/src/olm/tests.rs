@@ -45,6 +45,6 @@ fn a_plan_is_approved_only_if_each_of_its_csvs_was_asked_for() {
     assert_eq!(decide("a.v2", &[], dependency.clone()), "approved");
     assert!(decide("a.v1", &[], dependency).contains("the `startingCSV` is `a.v1`"));
     assert!(decide("", &[subscription("b", &upgrade)], Value::Null).contains("would upgrade `x.v1`"));
-    assert!(decide("", &[subscription("theirs", &first)], Value::Null).contains("no part of this run"));
+    assert!(decide("", &[subscription("theirs", &first)], Value::Null).contains("not part of this run"));
     assert!(decide("", &[], Value::Null).contains("no Subscription of the stack asks for `x.v2`"));
 }

@@ -15,7 +15,10 @@ pub(super) fn order(order: &mut Order) {
     for (id, policy) in plan.items.of_kind(&kinds::RESOURCE_QUOTA).chain(plan.items.of_kind(&kinds::LIMIT_RANGE)) {
         policies.entry(policy.namespace()).or_default().push(id);
     }
-    let admits = wait(Because::Admission, "its pods or claims are admitted under this");
+    let admits = wait(
+        Because::Admission,
+        "a quota or limit range must be in place before the pods and claims that it applies to",
+    );
     for (id, item) in plan.items.active() {
         let own = item.namespace().filter(|_| item.template().is_some() || item.is(&kinds::CLAIM)).map(str::to_owned);
         for namespace in own.into_iter().chain(providers::operand_namespaces(plan, item)) {
@@ -33,7 +36,8 @@ pub(super) fn order(order: &mut Order) {
         }
     }
 
-    let stalls = wait(Because::Admission, "the API server's admission stalls namespaced writes until this is served");
+    let stalls =
+        wait(Because::Admission, "the API server's admission stalls namespaced writes until the CRD is served");
     for crd in plan.missing_admission_crds() {
         for (id, _) in plan.items.active().filter(|(_, item)| item.namespace().is_some()) {
             order.link_items(crd, id, &stalls);

@@ -33,9 +33,11 @@ pub(super) fn order(order: &mut Order) {
 
 fn register_late(order: &mut Order, id: ItemId, service: &ObjectKey) {
     let plan = order.plan;
-    let leads = wait(Because::Backend, "this leads to its backend").with(Strength::Firm);
+    let leads =
+        wait(Because::Backend, "a webhook or API is registered after the Service of its backend").with(Strength::Firm);
     order.link_copies(plan.items.with_key(service).map(|(id, _)| id), id, &leads);
-    let serves = wait(Because::Backend, "this serves it").with(Strength::Firm);
+    let serves =
+        wait(Because::Backend, "a webhook or API is registered after the backend that serves it").with(Strength::Firm);
     let backends = providers::backends_of(plan, service);
     if backends.is_empty() && plan.facts.store.get(service).is_none() {
         let beside =
@@ -44,7 +46,8 @@ fn register_late(order: &mut Order, id: ItemId, service: &ObjectKey) {
             order.link_items(
                 maker,
                 id,
-                &wait(Because::Operator, "no manifest shows its backend, which this may start").with(Strength::Hint),
+                &wait(Because::Operator, "the backend is in no manifest, and may be started by that workload")
+                    .with(Strength::Hint),
             );
         }
     }
@@ -71,7 +74,7 @@ fn register_late(order: &mut Order, id: ItemId, service: &ObjectKey) {
 /// Orders whatever gives the registration its CA bundle.
 fn trust(order: &mut Order, id: ItemId, registration: &Item) {
     let plan = order.plan;
-    let injects = wait(Because::Backend, "this gives it its CA bundle").with(Strength::Firm);
+    let injects = wait(Because::Backend, "a webhook or API needs its CA bundle injected").with(Strength::Firm);
     let mut has_injector = false;
     for operator in plan.knowledge.operators.values() {
         for (annotation, kind) in &operator.injects_ca {
@@ -102,7 +105,8 @@ fn trust(order: &mut Order, id: ItemId, registration: &Item) {
             && (may_patch(job) || template.mentions(&registration.key.name) && template.mentions("patch"))
         {
             let Some(patch) = order.item_steps[job.0].last().copied() else { continue };
-            let patches = wait(Because::Backend, "it seems to give this its CA bundle").until(Milestone::Applied);
+            let patches = wait(Because::Backend, "the Job seems to patch the CA bundle into that object")
+                .until(Milestone::Applied);
             order.link(order.item_steps[id.0][0], patch, &patches.with(Strength::Firm));
             order.link_to_item(patch, id, &injects.clone().for_readiness());
         }
@@ -120,7 +124,7 @@ fn convert(order: &mut Order, crd: &Value) {
         .collect();
     for (id, item) in plan.items.of_kind(&GroupKind::defined_by(crd)) {
         let is_stored = stored.is_some_and(|version| version["name"] == item.version());
-        let converts = wait(Because::Backend, "this converts its kind between versions");
+        let converts = wait(Because::Backend, "a custom resource needs the conversion webhook of its CRD");
         for backend in &backends {
             order.link_items(
                 *backend,

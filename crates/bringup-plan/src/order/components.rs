@@ -17,7 +17,9 @@ pub(super) fn order(order: &mut Order) {
     for (index, _) in plan.components() {
         let parts = order.component_steps[index].clone();
         let finish = order.add_step(Action::Finish, index);
-        parts.into_iter().for_each(|part| order.link(part, finish, &wait(Because::Part, "this is part of it")));
+        parts.into_iter().for_each(|part| {
+            order.link(part, finish, &wait(Because::Part, "a component is ready only when all of its objects are"))
+        });
         finishes[index] = Some(finish);
     }
     for (index, component) in plan.components() {
@@ -68,14 +70,18 @@ fn defer(order: &mut Order, component: usize, deferral: &Deferral) {
         for (id, key) in shipped.chain(produced).filter(|(id, _)| may_go_first(&plan.items[*id])) {
             let step = order.item_steps[id.0][0];
             let strength = if plan.items[id].is(&kinds::CRD) { Strength::Firm } else { Strength::Hint };
-            order.link(step, resolve, &wait(Because::Reference, format!("its chart looks up {key}")).with(strength));
+            order.link(step, resolve, &wait(Because::Reference, format!("the chart looks up {key}")).with(strength));
             parts.retain(|part| *part != step);
         }
     }
     for step in parts {
         let is_final = order.graph[step].item().is_some_and(|item| plan.items[item].role == Role::ChartCrd);
         if !is_final && !is_common(order, step) {
-            order.link(resolve, step, &wait(Because::Part, "its content is known only then"));
+            order.link(
+                resolve,
+                step,
+                &wait(Because::Part, "the component's objects are known only once it is rendered"),
+            );
         }
     }
 }

@@ -40,7 +40,7 @@ fn sends_requests(write: &AdmittedWrite) -> bool {
 /// A quota can count objects of any kind, and the live one holds for hooks too.
 pub(super) fn quotas(order: &mut Order) {
     let plan = order.plan;
-    let first = wait(Because::Admission, "this raises a quota of its namespace").with(Strength::Firm);
+    let first = wait(Because::Admission, "the namespace's quota is raised first").with(Strength::Firm);
     for (quota, item, live) in updates(plan, &kinds::RESOURCE_QUOTA) {
         let is_raised = live.entries("spec.hard").any(|(name, limit)| {
             Quantity::of(&item.at("spec.hard")[name]).is_none_or(|new| Some(new) > Quantity::of(limit))
@@ -74,7 +74,7 @@ pub(super) fn policies(order: &mut Order, writes: &Writes) {
             json!({"webhooks": [{"rules": policy.map_or(&any, |it| it.at("spec.matchConstraints.resourceRules"))}]});
         // New labels alone are no reason to go ahead of a chart's hooks.
         let is_same = ["spec", "data"].iter().all(|field| covers(&live[field], &item.body[field]));
-        let first = wait(Because::Admission, "this changes an admission policy that judges it");
+        let first = wait(Because::Admission, "an admission policy is updated before the objects that it validates");
         let first = first.with(if is_same { Strength::Hint } else { Strength::Firm });
         for write in writes.near(&Webhook::all_of(&scope)).into_iter().filter(|it| sends_requests(it)) {
             order.link_items(correction, write.id, &first);
@@ -99,8 +99,10 @@ pub(super) fn webhooks(order: &mut Order, writes: &Writes) {
         let step = order.item_steps[id.0][0];
         wait_only_for_readiness(order, step, &freed);
         let strength = if old.iter().all(|it| stays_up(plan, it)) { Strength::Hint } else { Strength::Required };
-        let first =
-            wait(Because::Webhook, "the registered form of this webhook may refuse it, and the new form doesn't");
+        let first = wait(
+            Because::Webhook,
+            "the webhook's current configuration may refuse the object, and the new one doesn't",
+        );
         let first = first.until(Milestone::Applied).with(strength);
         freed.into_iter().for_each(|other| order.link(step, other, &first));
     }

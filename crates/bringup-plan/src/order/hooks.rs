@@ -53,7 +53,7 @@ pub(super) fn order(order: &mut Order) {
         // Every pair has an edge, so that the rest keep their order where one edge gives way.
         for (position, hook) in hooks.iter().enumerate() {
             hooks[..position].iter().for_each(|earlier| order.link(*earlier, *hook, &by_weight));
-            order.link(*hook, finish, &wait(Because::Part, "this is one of those hooks"));
+            order.link(*hook, finish, &wait(Because::Part, "every hook of the event has to finish"));
         }
         if event.precedes_objects() {
             before_objects(order, component, event, finish);

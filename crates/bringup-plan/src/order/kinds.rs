@@ -18,17 +18,21 @@ pub(super) fn order(order: &mut Order) {
     }
     for ((kind, version), users) in users {
         let (from, reason) = match providers::kind_source(plan, kind, version) {
-            KindSource::Crd(crd) => (order.item_steps[crd.0][0], "its kind is defined by this CRD"),
-            KindSource::ApiService(service) => (order.item_steps[service.0][0], "its kind is served by this API"),
+            KindSource::Crd(crd) => {
+                (order.item_steps[crd.0][0], "a custom resource needs the CRD that defines its kind")
+            }
+            KindSource::ApiService(service) => {
+                (order.item_steps[service.0][0], "an object needs the APIService that serves its kind")
+            }
             KindSource::RunTime { component, registrars } => {
                 let action = Action::AwaitKind { kind: kind.clone(), version: version.to_owned() };
                 let step = order.add_step(action, component);
-                let registers = wait(Because::Operator, "this registers the kind at run time");
+                let registers = wait(Because::Operator, "the operator registers the kind at run time");
                 let registers = registers.for_readiness().with(Strength::Firm);
                 for registrar in registrars {
                     order.link(order.item_steps[registrar.0][0], step, &registers);
                 }
-                (step, "its kind appears only at run time")
+                (step, "the object's kind is registered only at run time")
             }
             KindSource::Cluster | KindSource::Unknown => continue,
         };
@@ -56,14 +60,23 @@ fn before_controllers(order: &mut Order) {
         };
         let usable = named.iter().filter_map(|group| by_group.get(group)).flatten();
         for crd in usable.filter(|crd| rules.iter().any(|rule| is_usable(rule, &plan.items[**crd].body))) {
-            order.link_items(*crd, id, &wait(Because::Kind, "its role lets it use this kind").with(Strength::Hint));
+            order.link_items(
+                *crd,
+                id,
+                &wait(Because::Kind, "the workload's RBAC role refers to the kind that the CRD defines")
+                    .with(Strength::Hint),
+            );
         }
         // Where its rights say nothing exact, it may need any CRD that it is shipped with.
         let is_vague =
             rules.is_empty() || named.contains("*") || named.contains(&*kinds::CRD.group) && workload.hook().is_some();
         let beside = by_group.values().flatten().filter(|crd| plan.items[**crd].components.contains(&workload.owner()));
         for crd in beside.filter(|_| is_vague) {
-            order.link_items(*crd, id, &wait(Because::Kind, "it is shipped with this CRD").with(Strength::Hint));
+            order.link_items(
+                *crd,
+                id,
+                &wait(Because::Kind, "the workload may use a CRD of its own component").with(Strength::Hint),
+            );
         }
     }
 }

@@ -25,7 +25,8 @@ pub(super) fn order(order: &mut Order) {
                 labels.iter().find(|label| supply.gives_label(label)).map(|label| format!("the label `{label}`"));
             let resource = resources.iter().find(|name| supply.gives_resource(name)).map(|name| format!("`{name}`"));
             if let Some(needed) = resource.or(label) {
-                let gives = wait(Because::Nodes, format!("it needs nodes with {needed}, which this gives them"));
+                let gives =
+                    wait(Because::Nodes, format!("the pods need nodes with {needed}, which has to be provided first"));
                 order.link_items(supply.item, id, &gives.with(Strength::Firm));
             }
         }

@@ -17,16 +17,20 @@ pub(super) fn order(order: &mut Order) {
         super::references::follow(order, id, &named);
         // It may depend on a package of any catalog that it can see.
         for (catalog, _) in plan.items.of_kind(&CATALOG_SOURCE).filter(|(_, it)| it.key != named.target) {
-            let may_hold = wait(Because::Reference, "this catalog may hold what its package depends on");
+            let may_hold = wait(Because::Reference, "the catalog may hold dependencies of the operator's package");
             order.link_items(catalog, id, &may_hold.until(Milestone::Applied).with(Strength::Hint));
         }
         for (group, _) in plan.items.of_kind(&OPERATOR_GROUP).filter(|(_, it)| it.namespace() == item.namespace()) {
-            order.link_items(group, id, &wait(Because::Reference, "OLM installs it only under this group"));
+            order.link_items(
+                group,
+                id,
+                &wait(Because::Reference, "OLM needs the OperatorGroup to install the operator"),
+            );
         }
     }
     for (id, _) in plan.items.of_kind(&CLUSTER_EXTENSION) {
         for (catalog, _) in plan.items.of_kind(&CLUSTER_CATALOG) {
-            let may_hold = wait(Because::Reference, "this catalog may hold its package");
+            let may_hold = wait(Because::Reference, "the catalog may hold the operator's package");
             order.link_items(catalog, id, &may_hold.with(Strength::Firm));
         }
     }
@@ -38,7 +42,7 @@ pub(super) fn order(order: &mut Order) {
 /// OLM registers an operator's webhooks, and upgrades its CRDs, only as it installs the CSV.
 fn before_resources(order: &mut Order) {
     let plan = order.plan;
-    let installs = wait(Because::Operator, "this installs its operator").with(Strength::Firm);
+    let installs = wait(Because::Operator, "a custom resource needs its operator to be installed").with(Strength::Firm);
     let mut by_kind: BTreeMap<_, Vec<ItemId>> = BTreeMap::new();
     for (id, item) in plan.items.active().filter(|(_, item)| !Apis::is_builtin(&item.key.kind)) {
         let kind = &item.key.kind;

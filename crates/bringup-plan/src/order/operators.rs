@@ -9,7 +9,9 @@ use crate::status::is_ready_when_stored;
 
 pub(super) fn order(order: &mut Order) {
     let plan = order.plan;
-    let acts = wait(Because::Operator, "this is its operator").for_readiness().with(Strength::Firm);
+    let acts = wait(Because::Operator, "a custom resource needs its operator to be running")
+        .for_readiness()
+        .with(Strength::Firm);
     let mut controllers = BTreeMap::new();
     for (id, item) in plan.items.active().filter(|(_, item)| item.hook().is_none()) {
         let kind = &item.key.kind;
@@ -25,7 +27,7 @@ pub(super) fn order(order: &mut Order) {
             order.link_items(
                 other,
                 id,
-                &wait(Because::Operator, "its operands build on this one's").with(Strength::Firm),
+                &wait(Because::Operator, "one operator's pods depend on those of the other").with(Strength::Firm),
             );
         }
     }

@@ -15,12 +15,13 @@ pub(super) fn order(order: &mut Order) {
     for (id, item) in plan.items.active() {
         if let Some(namespace) = item.namespace() {
             let copies = plan.items.with_key(&kinds::NAMESPACE.named(None, namespace)).map(|(id, _)| id);
-            order.link_copies(copies, id, &wait(Because::Namespace, "it lives in this namespace"));
+            order.link_copies(copies, id, &wait(Because::Namespace, "an object needs its namespace to exist"));
         }
         for reference in &item.references {
             follow(order, id, reference);
         }
-        let granted = wait(Because::Rights, "this grants its service account rights").with(Strength::Firm);
+        let granted =
+            wait(Because::Rights, "the workload's service account needs its RBAC permissions").with(Strength::Firm);
         let bindings = plan.grants.bindings(&plan.items, id);
         // A hook's binding lasts only for its event, so it is no use to what runs at another time.
         let lasts = |binding: &&ItemId| {
@@ -32,7 +33,7 @@ pub(super) fn order(order: &mut Order) {
         }
         if item.is(&kinds::CLAIM) || item.has("spec.volumeClaimTemplates") {
             for (class, _) in &default_classes {
-                let default = wait(Because::Reference, "this is the default class for its claims");
+                let default = wait(Because::Reference, "a volume claim needs the default StorageClass");
                 order.link_items(*class, id, &default.with(Strength::Firm));
             }
         }
@@ -46,22 +47,23 @@ pub(super) fn follow(order: &mut Order, id: ItemId, reference: &Reference) {
         Some(Provider::Shipped(copies)) => {
             // A claim may wait for its first pod, and so can't be ready before it.
             let reaches = if target.kind == kinds::CLAIM { Milestone::Applied } else { Milestone::Ready };
-            let named = wait(Because::Reference, format!("it names this in `{path}`"));
+            let named = wait(Because::Reference, format!("the field `{path}` refers to it"));
             order.link_copies(copies, id, &named.until(reaches).with(strength));
         }
         Some(Provider::Producer(producer)) => {
             order.link_items(
                 producer,
                 id,
-                &wait(Because::Reference, format!("it needs {target}, which this produces")).with(strength),
+                &wait(Because::Reference, format!("the required {target} is created from it")).with(strength),
             );
         }
         Some(Provider::Guessed(job)) => {
-            let guessed = wait(Because::Reference, format!("it needs {target}, which this seems to create"));
+            let guessed = wait(Because::Reference, format!("the required {target} seems to be created by it"));
             order.link_items(job, id, &guessed.with(Strength::Firm));
         }
         Some(Provider::Declared(component)) => {
-            let declared = wait(Because::Reference, format!("it needs {target}, which this one's component provides"));
+            let declared =
+                wait(Because::Reference, format!("the required {target} is listed under that component's `provides`"));
             for worker in providers::workers_of(order.plan, component) {
                 order.link_items(worker, id, &declared.clone().with(Strength::Firm));
             }

@@ -18,7 +18,8 @@ pub(super) fn order(order: &mut Order) {
 }
 
 fn await_operators(order: &mut Order, places: &[Place]) {
-    let reports = wait(Because::Operator, "this is its operator").for_readiness().with(Strength::Convention);
+    let reports =
+        wait(Because::Operator, "the status is reported by the operator").for_readiness().with(Strength::Convention);
     for awaited in places.iter().filter(|place| place.item.role == Role::Awaited) {
         for operator in places.iter().filter(|it| it.chain == awaited.chain && it.item.template().is_some()) {
             order.link_items(operator.id, awaited.id, &reports);
@@ -27,7 +28,8 @@ fn await_operators(order: &mut Order, places: &[Place]) {
 }
 
 fn add_barriers(order: &mut Order, component: usize, places: &[Place]) {
-    let part = wait(Because::RunLevel, "this is in that run level").with(Strength::Convention);
+    let part =
+        wait(Because::RunLevel, "a run level is finished only when all of its objects are").with(Strength::Convention);
     let follows = wait(Because::RunLevel, "an upgrade finishes each run level before the next");
     let stages: Vec<&[Place]> = places.chunk_by(|a, b| a.stage == b.stage).collect();
     let mut previous: Option<StepId> = None;

@@ -10,8 +10,8 @@ pub(super) fn order(order: &mut Order) {
     if plan.apis.preferred(&SCC).is_none() && plan.items.of_kind(&SCC).next().is_none() {
         return;
     }
-    let admits = wait(Because::Admission, "its pods may be admitted under this").with(Strength::Firm);
-    let grants = wait(Because::Rights, "this lets its pods use an SCC").with(Strength::Firm);
+    let admits = wait(Because::Admission, "the pods may need the SCC to be admitted").with(Strength::Firm);
+    let grants = wait(Because::Rights, "the pods need permission to use an SCC").with(Strength::Firm);
     for (id, item, template) in plan.items.workloads() {
         for grant in scc::scc_grants(plan, item, template) {
             for (scc, _) in plan.items.of_kind(&SCC).filter(|(_, scc)| grant.scc == "*" || scc.key.name == grant.scc) {

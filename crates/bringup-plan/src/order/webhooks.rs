@@ -32,7 +32,7 @@ pub(super) fn order(order: &mut Order, writes: &Writes) -> Vec<Exposed> {
             for webhook in webhooks.iter().filter(|webhook| writes.reaches(write, webhook)) {
                 if !Apis::is_builtin(&resource.kind) || webhook.is_opt_in() {
                     let through =
-                        wait(Because::Webhook, format!("it must go through the webhook `{}`", webhook.name()));
+                        wait(Because::Webhook, format!("the object must go through the webhook `{}`", webhook.name()));
                     let strength = if webhook.fails_closed() { Strength::Firm } else { Strength::Hint };
                     order.link_to_item(step, *id, &through.with(strength));
                 }
@@ -70,23 +70,27 @@ pub(super) fn protect(order: &mut Order, all: Vec<Exposed>) {
         let mut blocks_itself = None;
         for step in steps {
             if needed.contains(&step) {
-                let first =
-                    wait(Because::Webhook, "the webhook needs this in order to answer, and would refuse it until then");
+                let first = wait(
+                    Because::Webhook,
+                    "the webhook's backend needs the object, which the webhook would refuse until the backend is up",
+                );
                 order.link(step, webhook, &first.until(Milestone::PodsCreated).with(Strength::Firm));
                 blocks_itself = blocks_itself
                     .or(order.graph[step].item().filter(|item| providers::is_backend_of(plan, *item, configuration)));
                 continue;
             }
             if is_registered {
-                let after =
-                    wait(Because::Webhook, "this webhook is registered already, and refuses it until it answers");
+                let after = wait(
+                    Because::Webhook,
+                    "the webhook is registered already, and refuses the object until its backend is up",
+                );
                 order.link(webhook, step, &after.with(Strength::Hint));
             } else {
                 order.graph[step].avoids.push(webhook);
                 if !has_known_backend {
                     let first = wait(
                         Because::Webhook,
-                        "this may start the webhook's backend, and would be refused without one",
+                        "the workload may start the webhook's backend, and would be refused until that is up",
                     );
                     order.link(step, webhook, &first.until(Milestone::PodsCreated).with(Strength::Hint));
                 }

@@ -159,7 +159,7 @@ impl PlanData {
             Action::FinishHooks(event) => format!("the {} hooks of {component}", event.name()),
             Action::AwaitKind { kind, version } => format!("the kind {kind} ({version})"),
             Action::Barrier { level } => format!("run level {level} of {component}"),
-            Action::Resolve => format!("the turn of {component}"),
+            Action::Resolve => format!("the rendering of {component}"),
             Action::Finish => format!("component {component}"),
         }
     }

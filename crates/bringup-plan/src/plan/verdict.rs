@@ -82,9 +82,11 @@ impl fmt::Display for Keep {
         match self {
             Self::Policy => f.write_str("marked `helm.sh/resource-policy: keep`"),
             Self::NotPurged(purge) => write!(f, "deleted only with `--purge {}`", purge.name()),
-            Self::MayHoldKey => f.write_str("made by a hook and may hold a key, so deleted only with `--purge claims`"),
+            Self::MayHoldKey => {
+                f.write_str("created by a hook and may hold a key, so deleted only with `--purge claims`")
+            }
             Self::ProtectedKind => f.write_str("of a kind that is never deleted for a hook or a replacement"),
-            Self::OtherStack(name) => write!(f, "also shipped by the stack {name}"),
+            Self::OtherStack(name) => write!(f, "also part of the stack {name}"),
             Self::OtherOwner(name) => write!(f, "owned by {name}"),
             Self::Holds(key) => write!(f, "needed by {key}, which stays"),
             Self::HasDependents => f.write_str("the owner of live objects"),

@@ -65,7 +65,7 @@ pub(super) fn add(plan: &mut PlanData) {
             uses.iter().map(|it| plan.items[it.item].owner()).collect::<BTreeSet<_>>().into_iter().collect();
         item.resource = plan.apis.preferred(&kinds::RESOURCE_QUOTA).cloned();
         if plan.live(&item).is_none() {
-            plan.findings.push(finding.help("bringup adds this quota, which has no cap"));
+            plan.findings.push(finding.help("bringup adds this quota, which sets no limit"));
         }
         plan.items.push(item);
     }

@@ -27,7 +27,7 @@ impl Mend {
 }
 
 pub(crate) fn switched_off(mut finding: Finding, severity: Severity) -> Finding {
-    finding.withdraw_remedy(severity, "mend it in the source, or switch this remedy back on");
+    finding.withdraw_remedy(severity, "fix it in the source, or turn this remedy back on");
     finding
 }
 

@@ -32,7 +32,7 @@ pub(super) fn find(object: &Object) -> Vec<Mend> {
     let Some(first) = removed.first() else { return Vec::new() };
     let finding = PLACEHOLDER_CA_BUNDLE.remedy(format!("{} has a placeholder for its CA bundle", object.key));
     vec![Mend {
-        finding: finding.mended_at(object, first, "left out, for its injector to fill"),
+        finding: finding.mended_at(object, first, "left out, so that the CA injector can fill it in"),
         removed,
         replaced: Vec::new(),
         otherwise,

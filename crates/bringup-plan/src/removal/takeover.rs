@@ -15,10 +15,11 @@ pub(super) fn report(plan: &PlanData) -> Option<Finding> {
     }
     let mut recorded = plan.items.iter().filter(|(_, item)| item.role == Role::Ordinary && own.lists(&item.key));
     let (_, differing) = recorded.find(|(_, it)| plan.live(it).is_some_and(|live| !covers(live, &it.content())))?;
-    let note = format!("{} is not as this environment has it", differing.key);
+    let note = format!("{} differs from what this environment defines", differing.key);
     if plan.options.deletes {
         return Some(unrecorded(plan.inventories.installation.as_ref()?).note(note));
     }
-    let finding = AMBIGUOUS_INSTALLATION.warning("the stack's inventory has no environment yet, and gets this one");
+    let finding = AMBIGUOUS_INSTALLATION
+        .warning("the stack's inventory records no environment yet, so this run records the current one");
     Some(finding.note(note).help("if another environment installed it, apply that one first"))
 }

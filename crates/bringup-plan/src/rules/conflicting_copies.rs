@@ -50,8 +50,8 @@ pub(crate) fn merge(first: &mut Item, others: Vec<Item>, stack: &Stack, facts: &
         } else {
             let pattern = pattern_for(key);
             CONFLICTING_COPIES
-                .error(format!("`{ours}` and `{theirs}` both ship {key}, and their copies differ in `{path}`"))
-                .help(format!("choose one by giving that component alone `owns: [{pattern}]`"))
+                .error(format!("`{ours}` and `{theirs}` both define {key}, and their copies differ in `{path}`"))
+                .help(format!("add `owns: [{pattern}]` to the one component whose copy should be used"))
         };
         finding.at(winner, &path, format!("in `{ours}`")).at(rival, &path, format!("in `{theirs}`"))
     });

@@ -25,7 +25,10 @@ pub(crate) fn report(plan: &PlanData) -> Vec<Finding> {
     }
     let finding = |((own, other), steps): ((usize, usize), Vec<_>)| {
         let (component, needed) = (&plan.stack.components[own], &plan.stack.components[other].name);
-        let message = format!("`{}` is told to wait for `{needed}`, which needs a part of it first", component.name);
+        let message = format!(
+            "`{0}` is declared to wait for `{needed}`, but `{needed}` needs objects from `{0}`",
+            component.name
+        );
         let entry = component.needs.iter().find(|entry| entry.value == *needed);
         let mut finding = CONTRADICTED_NEEDS.warning(message).label(entry.map(|entry| entry.span.clone()), "");
         let onward = steps.into_iter().flat_map(|step| graph.edges_from(step));
@@ -36,7 +39,7 @@ pub(crate) fn report(plan: &PlanData) -> Vec<Finding> {
         }
         finding
             .in_component(&component.name)
-            .help("bringup lets that part go first; remove the entry, or turn it round")
+            .help("bringup applies those objects first; remove this dependency, or reverse it")
     };
     early.into_iter().map(finding).collect()
 }

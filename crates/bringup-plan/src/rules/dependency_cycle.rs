@@ -17,7 +17,7 @@ bringup_model::rule! {
 
 /// The plan has the graph's steps, and `cycle` has its edges in the order of time.
 pub(crate) fn report(plan: &PlanData, cycle: &[Edge]) -> Finding {
-    let mut finding = DEPENDENCY_CYCLE.error("these wait for each other, so none can start");
+    let mut finding = DEPENDENCY_CYCLE.error("these steps wait for each other in a cycle, so none can start");
     for edge in cycle.iter().rev() {
         finding =
             finding.note(format!("{} waits for {}: {}", plan.describe(edge.to), plan.describe(edge.from), edge.reason));
@@ -28,7 +28,7 @@ pub(crate) fn report(plan: &PlanData, cycle: &[Edge]) -> Finding {
                 let entry = component.needs.iter().find(|entry| entry.value == *needed);
                 finding
                     .label(entry.map(|entry| entry.span.clone()), "")
-                    .help("remove a `needs` entry that is in the circle")
+                    .help("remove one of the `needs` entries in the cycle")
             }
             (_, Some(item)) => finding.at(&plan.items[item], "", ""),
             _ => finding,

@@ -46,7 +46,7 @@ pub(crate) fn report(plan: &PlanData, item: &Item, fields: &[Owned], manager: &s
             .mended_at(item, &fields.first()?.path, "left as it is in the cluster");
         Some(match plan.uses_remedy(&FIELD_OWNED_BY_CONTROLLER) {
             true if severity == Severity::Remedy => finding,
-            true => finding.help("to set it all the same, list the object under the component's `owns`"),
+            true => finding.help("to set the field anyway, list the object under the component's `owns`"),
             false => switched_off(finding, Severity::Error),
         })
     };

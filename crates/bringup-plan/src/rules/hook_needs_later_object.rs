@@ -51,7 +51,7 @@ pub(crate) fn report(plan: &PlanData) -> Vec<Finding> {
             format!("the hook {} needs {}, which {deployer} would create only afterwards", hook.key, quoted_list(keys));
         let finding = HOOK_NEEDS_LATER_OBJECT.remedy(message).at(hook, "metadata.annotations[helm.sh/hook]", "");
         if plan.uses_remedy(&HOOK_NEEDS_LATER_OBJECT) {
-            finding.help("bringup applies that first")
+            finding.help("bringup applies what the hook needs before it runs the hook")
         } else {
             switched_off(finding, Severity::Error)
         }

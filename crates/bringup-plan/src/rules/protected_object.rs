@@ -21,17 +21,16 @@ bringup_model::rule! {
 pub(crate) fn report(object: &Object, intent: Intent, reason: &Keep) -> Finding {
     let key = &object.key;
     let finding = match (intent, reason) {
-        (Intent::Tombstone, _) => {
-            PROTECTED_OBJECT.warning(format!("{key} stays despite its tombstone: it is {reason}"))
-        }
+        (Intent::Tombstone, _) => PROTECTED_OBJECT
+            .warning(format!("{key} is marked for deletion by a tombstone, but is kept: it is {reason}")),
         (Intent::ReplaceHook, Keep::OtherOwner(owner)) => return owned_by_another_tool::report_hook(object, owner),
         _ => PROTECTED_OBJECT.error(format!("{key} would have to be deleted and created again, but it is {reason}")),
     };
     let finding = finding.at(object, "", "");
     match reason {
-        Keep::Policy if intent == Intent::Tombstone => finding.help("remove the annotation if it may go"),
-        Keep::Policy => finding.help(format!("if it may go, pass `--recreate {}`", pattern_for(key))),
-        Keep::OtherOwner(_) | Keep::OtherStack(_) => finding.help("if it may go, pass `--adopt`"),
+        Keep::Policy if intent == Intent::Tombstone => finding.help("to allow the deletion, remove the annotation"),
+        Keep::Policy => finding.help(format!("to allow the deletion, pass `--recreate {}`", pattern_for(key))),
+        Keep::OtherOwner(_) | Keep::OtherStack(_) => finding.help("to allow the deletion, pass `--adopt`"),
         _ => finding,
     }
 }

@@ -20,5 +20,5 @@ pub(crate) fn report(component: &Component, newest: &Value) -> Option<Finding> {
     let (name, since) = (newest.label("name")?, newest.text_or_empty("metadata.creationTimestamp"));
     let message = format!("revision {} of the release `{name}` has been `{status}` since {since}", revision_of(newest));
     let finding = RELEASE_PENDING.warning(message).in_component(&component.name).label(component.declared.clone(), "");
-    Some(finding.help("make sure that no Helm is at work on it; bringup writes the next revision"))
+    Some(finding.help("make sure that no Helm operation is still running on it; bringup writes the next revision"))
 }

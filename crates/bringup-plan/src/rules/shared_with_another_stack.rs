@@ -17,7 +17,7 @@ bringup_model::rule! {
 
 pub(crate) fn report(item: &Item, stack: &Installation) -> Finding {
     SHARED_WITH_ANOTHER_STACK
-        .warning(format!("{} changes, and the stack {stack} ships it too", item.key))
+        .warning(format!("{} would change, but is also part of the stack {stack}", item.key))
         .at(item, "", "")
         .help("make the same change there, or take it out of one stack")
 }

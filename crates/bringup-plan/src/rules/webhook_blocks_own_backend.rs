@@ -17,8 +17,8 @@ bringup_model::rule! {
 
 pub(crate) fn report(configuration: &Item, backend: &Item) -> Finding {
     WEBHOOK_BLOCKS_OWN_BACKEND
-        .warning(format!("{} would refuse {}, which serves it", configuration.key, backend.key))
+        .warning(format!("{} would refuse its own backend, {}", configuration.key, backend.key))
         .at(configuration, "webhooks", "")
-        .note("the backend is started first, but it couldn't come back after losing all its pods")
-        .help("leave the backend's namespace out with a `namespaceSelector`")
+        .note("bringup starts the backend first, but it couldn't recover if it ever lost all its pods")
+        .help("exclude the backend's namespace with a `namespaceSelector`")
 }

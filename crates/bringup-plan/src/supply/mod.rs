@@ -53,9 +53,9 @@ impl<'a> Suppliers<'a> {
         let unfollowed =
             unfollowed.map(|it| Supplier::other(format!("{} may supply it, and was not followed", it.object.key)));
         deferred
-            .map(|it| Supplier::other(format!("what `{}` does is known only at its turn", it.name)))
+            .map(|it| Supplier::other(format!("what `{}` installs is known only during the install", it.name)))
             .chain(
-                operators.map(|(id, it)| Supplier::item(id, format!("the operator of {} may yet supply it", it.key))),
+                operators.map(|(id, it)| Supplier::item(id, format!("the operator of {} may still create it", it.key))),
             )
             .chain(unfollowed)
             .collect()

@@ -30,11 +30,9 @@ impl Suppliers<'_> {
         });
         changers
             .map(|(id, it)| Supplier::item(id, format!("{} may change the nodes", it.key)))
-            .chain(
-                rules.map(|(id, it)| {
-                    Supplier::item(id, format!("{} names `{key}`, and may put it on the nodes", it.key))
-                }),
-            )
+            .chain(rules.map(|(id, it)| {
+                Supplier::item(id, format!("{} mentions `{key}`, and may set it on the nodes", it.key))
+            }))
             .chain(self.of_anything())
             .collect()
     }
@@ -74,7 +72,7 @@ impl Suppliers<'_> {
         let shipped = plan.items.workloads().filter(|(.., it)| plan.knowledge.autoscalers.program.runs_in(it.spec));
         let live = autoscaler_in(&plan.facts.store, &plan.apis, &plan.knowledge).map(|evidence| (None, evidence));
         let all = live.into_iter().chain(shipped.map(|(id, item, _)| (Some(id), item.key.to_string())));
-        all.map(|(item, it)| Supplier { item, reason: format!("an autoscaler may yet add a node that fits ({it})") })
+        all.map(|(item, it)| Supplier { item, reason: format!("an autoscaler may still add a node that fits ({it})") })
             .collect()
     }
 
@@ -110,5 +108,5 @@ pub fn autoscaler_in(store: &Store, apis: &Apis, knowledge: &Knowledge) -> Optio
 /// Why the default scheduler's rules may not hold for a pod.
 pub fn other_scheduler(pod_spec: &Value) -> Option<String> {
     let name = pod_spec.text("schedulerName").filter(|name| *name != "default-scheduler")?;
-    Some(format!("the scheduler `{name}` may judge otherwise, or bring a node of its own"))
+    Some(format!("the scheduler `{name}` may decide differently, or provision a node itself"))
 }

@@ -40,7 +40,7 @@ fn by_rights(suppliers: Suppliers, target: &ObjectKey, user: ItemId) -> impl Ite
         *id != user && (is_near || !suppliers.is_known_operator(maker))
     };
     let makers = suppliers.empowered(verbs, &target.kind, Some(&target.name)).into_iter().filter(is_likely);
-    makers.map(move |(id, it)| Supplier::item(id, format!("{} has the right to {act} it, and may do so", it.key)))
+    makers.map(move |(id, it)| Supplier::item(id, format!("{} has permission to {act} it, and may do so", it.key)))
 }
 
 /// An operator is told the name of what it should make, or derives that from the name of its custom resource.
@@ -57,7 +57,7 @@ fn by_name(plan: &PlanData, target: &ObjectKey, user: ItemId) -> impl Iterator<I
         let fields = if is_builtin { ["metadata.annotations", "spec.tls"] } else { ["metadata.name", "spec"] };
         let is_beside = item.namespace().is_none() || item.namespace() == target.namespace();
         let reason = if fields.iter().any(|field| holds_text(item.at(field), &|text| text == target.name)) {
-            format!("{} names it too, and an operator may create it for that", item.key)
+            format!("{} also refers to it, so an operator may create it", item.key)
         } else if is_unknown && is_beside && words.contains(&format!("-{}-", item.key.name)) {
             format!("it is named after {}, whose operator may create it", item.key)
         } else {
@@ -78,7 +78,7 @@ fn by_copy(plan: &PlanData, target: &ObjectKey) -> impl Iterator<Item = Supplier
 fn in_cluster(plan: &PlanData, target: &ObjectKey) -> impl Iterator<Item = Supplier> {
     let producers = nodes::equippers(plan)
         .filter(|(_, live)| products(live, &plan.knowledge, &plan.apis).iter().any(|it| it.is_met_by(target)))
-        .map(|(_, live)| format!("the cluster's {} makes it once it is ready", ObjectKey::of(live)));
+        .map(|(_, live)| format!("the cluster's {} creates it once it is ready", ObjectKey::of(live)));
     let groups = plan.knowledge.suppliers.get(&target.kind.to_string()).into_iter().flatten();
     let operators = groups
         .filter(|group| plan.facts.apis.iter().any(|api| glob(group, &api.kind.group)))

@@ -67,7 +67,7 @@ impl Failures {
 pub(super) fn tell_of_crash(run: &mut Run, step: StepId, cause: &Cause, log: &[String]) {
     let knowledge = &run.schedule.plan.knowledge;
     let finding = cause.finding(Severity::Note, run.schedule.component_name(step), log, knowledge);
-    let waited = "it is waited for, since a later try may succeed";
+    let waited = "bringup keeps waiting, since a retry may succeed";
     let finding = if finding.help == cause.help { finding.help(waited) } else { finding.note(waited) };
     run.tell(run.locate(step, finding, "metadata.name"));
 }
@@ -95,7 +95,8 @@ fn explained(run: &Run, planned: &Planned, cause: &Cause, log: &[String]) -> Fin
         finding = finding.note(format!("{} {}", run.schedule.describe(step), failure_of(run, step).predicate()));
         let unread: BTreeSet<_> = run.view.unreadable_kinds().collect();
         if !unread.is_empty() {
-            finding = finding.note(format!("this may not be all, since {} couldn't be read", quoted_list(unread)));
+            finding =
+                finding.note(format!("there may be other causes, since {} couldn't be read", quoted_list(unread)));
         }
     }
     // The line to mend is in the last object of the chain that the stack ships.

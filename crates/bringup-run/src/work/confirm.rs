@@ -77,7 +77,12 @@ pub(super) fn on_reread(run: &mut Run, step: StepId, reply: Result<Reply, ApiErr
         Err(error) => {
             let finding =
                 REQUEST_FAILED.error(format!("couldn't read the stack's objects for the last check: {error}"));
-            run.fail(step, [finding.help("all was written and was ready; run it again to confirm that it still is")]);
+            run.fail(
+                step,
+                [finding.help(
+                    "every object was applied and became ready; run the command again to confirm that they still are",
+                )],
+            );
         }
     }
 }

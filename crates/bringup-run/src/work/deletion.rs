@@ -50,7 +50,7 @@ pub(super) fn conclude(run: &mut Run, step: StepId, reply: Result<Reply, ApiErro
             super::examine(run, step);
         }
         Ok(Reply::Deleted(Deleted::Kept(reason))) => {
-            let finding = NOT_DELETED.warning(format!("{} stays after all: {reason}", deletion.key));
+            let finding = NOT_DELETED.warning(format!("{} was not deleted after all: {reason}", deletion.key));
             let finding = finding.note("it has changed since the plan was made");
             run.tell(finding.about(deletion.key).in_component(deletion.component));
             run.become_ready(step);
@@ -121,7 +121,7 @@ pub(super) fn examine(run: &mut Run, step: StepId) {
         let told = run.summary.findings.iter().filter(|it| it.rule.name == DELETION_STUCK.name).count();
         let all = told + run.steps.active().filter(|other| run.steps[*other].state.wait().is_some()).count();
         let mut finding = stuck(deletion, &terminating, run.timeout_of(step));
-        finding.notes.extend((all > STUCK_SHOWN).then(|| format!("{} are stuck in all", count(all, "object"))));
+        finding.notes.extend((all > STUCK_SHOWN).then(|| format!("{} are stuck in total", count(all, "object"))));
         run.fail(step, Some(finding).filter(|_| told < STUCK_SHOWN));
     }
 }
@@ -147,7 +147,7 @@ fn stuck(Deletion { key, component, .. }: Deletion, live: &Value, waited: Durati
         .fold(finding, |finding, condition| finding.note(condition.text_or_empty("message")))
         .about(key)
         .in_component(component)
-        .help("get the finalizer's controller to run, then run this again; bringup strips no finalizer")
+        .help("get the finalizer's controller running, then run this command again; bringup never removes finalizers")
 }
 
 /// Waits for the pods of the workloads that these steps have deleted.

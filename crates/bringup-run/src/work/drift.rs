@@ -35,7 +35,7 @@ pub(crate) fn undoing(plan: &Plan, item: &Item, tracked: &Tracked) -> Option<Str
     });
     let (taker, path) = undone.or_else(|| restored_field(item, before?, written, latest))?;
     let who = taker.map_or("something".to_owned(), |name| format!("`{name}`"));
-    Some(format!("{who} has changed `{path}` during the run, so it is no longer as the stack wants it"))
+    Some(format!("{who} has changed `{path}` during the run, so the object no longer matches the stack"))
 }
 
 /// A field that the write removed, and that is back with its old value.

@@ -108,7 +108,7 @@ pub(super) fn is_worth_discovering(run: &mut Run, planned: &Planned, kind: &Grou
         return true;
     }
     let mut finding = KIND_NEVER_SERVED
-        .error(format!("{} didn't come: {}", run.schedule.describe(step), arrival.reason))
+        .error(format!("{} never became available: {}", run.schedule.describe(step), arrival.reason))
         .help("check the object's `apiVersion` and `kind`, or list the kind under the operator's `provides`");
     if let Some((_, user)) = plan.items.of_kind(kind).find(|(_, item)| item.version() == version) {
         finding = finding.at(user, "apiVersion", "");

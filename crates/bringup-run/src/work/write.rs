@@ -103,6 +103,6 @@ pub(super) fn track(run: &mut Run, planned: &Planned, Written { key, outcome, ob
 
 pub(super) fn on_occupied(run: &mut Run, step: StepId, finalizers: &[String]) {
     let by = if finalizers.is_empty() { String::new() } else { format!(", and waits for {}", quoted_list(finalizers)) };
-    let error = ApiError::new(409, format!("its predecessor is still being deleted{by}"));
+    let error = ApiError::new(409, format!("the previous object of this name is still being deleted{by}"));
     super::on_refused(run, step, &error, Some(run.timeout_of(step)));
 }

@@ -123,9 +123,11 @@ impl<'a> Follower<'a> {
             let counterpart = self.counterpart(&object, parts);
             let mut reading = match counterpart {
                 Some(_) => Reading::default(),
-                None if is_last => {
-                    Reading::failed(not_followed(&object, "", "there are too many deployments, or too deep"))
-                }
+                None if is_last => Reading::failed(not_followed(
+                    &object,
+                    "",
+                    "there are too many deployments, or they are nested too deeply",
+                )),
                 None => self.read(&object, &world),
             };
             let mut components = Vec::from_iter(counterpart);

@@ -65,7 +65,7 @@ fn explain(finding: Finding, deployment: &Object, is_doubtful: bool) -> Finding 
     let why = if is_download && (!is_denied_by_source(&finding.message) || finding.message.contains(STAND_IN)) {
         "its chart could not be downloaded"
     } else if is_doubtful && finding.rule.name == RENDER_FAILED.name {
-        "it doesn't render without what only the cluster has"
+        "it can't be rendered without data that only the cluster has"
     } else if finding.labels.is_empty() {
         return finding.at(deployment, "", "");
     } else {
@@ -116,7 +116,7 @@ fn merged(findings: Vec<Finding>) -> Vec<Finding> {
     }
     let noted = |(finding, others): (Finding, usize)| match others {
         0 => finding,
-        _ => finding.note(format!("the same holds for {}", count(others, "other deployment"))),
+        _ => finding.note(format!("this also applies to {}", count(others, "other deployment"))),
     };
     all.into_iter().map(noted).collect()
 }

@@ -59,8 +59,10 @@ impl UnusedKeys {
     pub(super) fn report(self, file: Field<'_>) {
         let Some(first) = self.0.values().min_by_key(|span| span.range.start) else { return };
         let keys: Vec<&str> = self.0.keys().map(String::as_str).collect();
-        let finding = IGNORED_KEY.note(format!("bringup has no use for `{}`", keys.join("`, `")));
-        file.report(finding.label(first.clone(), "").note("it orders, waits, validates and upgrades in its own way"));
+        let finding = IGNORED_KEY.note(format!("bringup doesn't use `{}`", keys.join("`, `")));
+        file.report(
+            finding.label(first.clone(), "").note("bringup handles ordering, waiting, validation and upgrades itself"),
+        );
     }
 }
 

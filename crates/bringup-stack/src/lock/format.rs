@@ -30,7 +30,7 @@ pub(super) fn read(source: &Arc<Source>) -> Result<BTreeMap<(String, Request), S
         let finding = finding.label(version.span(), "");
         let is_newer = version.node.to_value().is_u64();
         return Err(if is_newer {
-            finding.help("a newer bringup wrote it: upgrade this one")
+            finding.help("a newer version of bringup wrote it; upgrade bringup")
         } else {
             invalid(finding)
         }

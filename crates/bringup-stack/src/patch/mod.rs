@@ -114,7 +114,7 @@ fn operation(field: Field<'_>) -> Option<Spanned<json_patch::PatchOperation>> {
     op?.choice(OPERATIONS).and(path?.text())?;
     match serde_json::from_value(field.node.to_value()) {
         Ok(operation) => Some(field.spanned(operation)),
-        Err(error) => field.refuse(format!("this is no JSON patch operation: {error}")),
+        Err(error) => field.refuse(format!("this is not a JSON patch operation: {error}")),
     }
 }
 

@@ -13,7 +13,7 @@ bringup_model::rule! {
 
 pub(crate) fn report(what: &str, found: &str, expected: Span) -> Finding {
     DIGEST_MISMATCH
-        .error(format!("{what} is not what was pinned"))
+        .error(format!("{what} doesn't match its pinned digest"))
         .label(expected, "")
         .note(format!("its digest is `{found}`"))
 }

@@ -35,6 +35,6 @@ pub(crate) fn damaged(place: Span, complaint: &str) -> Finding {
 }
 
 pub(crate) fn field(object: &Object, path: &FieldPath) -> Finding {
-    let message = format!("`{path}` of {} holds ciphertext from SOPS, without the file that it is from", object.key);
+    let message = format!("`{path}` of {} holds SOPS ciphertext that was copied out of its encrypted file", object.key);
     ENCRYPTED_INPUT.error(message).at(object, path, "").help(HELP)
 }

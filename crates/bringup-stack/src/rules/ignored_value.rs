@@ -122,7 +122,7 @@ fn report(trial: &Trial, path: &FieldPath, defaults: &Value) -> Finding {
             trial.renderer.release.metadata.text_or_empty("name")
         ))
         .label(trial.renderer.place_of_value(path), "")
-        .note("its objects are the same without it")
+        .note("the chart renders the same objects without this value")
         .help(help.unwrap_or_else(|| "remove it, or look for its name in this version's `values.yaml`".to_owned()))
 }
 

@@ -33,6 +33,6 @@ pub(crate) fn merge(mut findings: Vec<Finding>) -> Vec<Finding> {
         findings.extract_if(position + 1.., |it| is_own(it)).filter_map(|it| file(&it)).collect();
     let first = &mut findings[position];
     others.retain(|name| Some(name) != file(first).as_ref());
-    first.notes.extend((!others.is_empty()).then(|| format!("the same holds for {}", quoted_list(others))));
+    first.notes.extend((!others.is_empty()).then(|| format!("this also applies to {}", quoted_list(others))));
     findings
 }

@@ -16,5 +16,5 @@ pub(crate) fn report(name: &str, span: Span, cause: &str) -> Finding {
     SECRET_UNAVAILABLE
         .error(format!("the secret `{name}` has no value: {cause}"))
         .label(span, "")
-        .help(format!("where the real value doesn't matter, pass `--set {name}=stand-in`"))
+        .help(format!("if the real value doesn't matter, pass a placeholder with `--set {name}=stand-in`"))
 }

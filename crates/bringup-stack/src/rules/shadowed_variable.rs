@@ -13,7 +13,7 @@ bringup_model::rule! {
 
 pub(crate) fn report(component: &str, name: &str, own: &Span, outer: &Span) -> Finding {
     SHADOWED_VARIABLE
-        .error(format!("the variable `{name}` of `{component}` hides the stack's"))
+        .error(format!("the variable `{name}` of `{component}` hides the stack variable of the same name"))
         .in_component(component)
         .label(own.clone(), "the component's")
         .label(outer.clone(), "the stack's")

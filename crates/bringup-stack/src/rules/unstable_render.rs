@@ -34,7 +34,7 @@ pub(crate) fn check(trial: &Trial, target: &RenderContext) -> Option<Finding> {
         UNSTABLE_RENDER.finding(severity, message).about(object.key.clone()).label(trial.renderer.span.clone(), "");
     if !others.is_empty() {
         let others = others.iter().map(|(object, path)| format!("{} {path}", object.key));
-        finding = finding.note(format!("the same holds for {}", quoted_list(others)));
+        finding = finding.note(format!("this also applies to {}", quoted_list(others)));
     }
     if calls_lookup {
         finding = finding.note("the chart calls `lookup`, which finds nothing under Argo CD");

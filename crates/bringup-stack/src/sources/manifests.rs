@@ -114,7 +114,9 @@ fn walk(
     if is_chart || kustomize::is_in(&place.path) {
         let (what, key) = if is_chart { ("a chart", "helm") } else { ("a kustomization", "kustomize") };
         let fault = place.fault(format!("`{}` is {what}, not plain manifests", place.name()));
-        return Err(fault.help(format!("give it a `-f` of its own, or a component with `{key}`")).into());
+        return Err(fault
+            .help(format!("pass that folder with its own `-f` instead of its parent, or make it a `{key}` component"))
+            .into());
     }
     let is_wanted = |child: &Place| child.has_extension(&["yaml", "yml", "json", "j2"]) || child.path.is_dir();
     let children: Vec<Place> = place.children()?.into_iter().filter(is_wanted).collect();

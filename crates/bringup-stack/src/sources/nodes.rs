@@ -77,7 +77,8 @@ impl NodesSpec {
         if File::open(&self.mapping.path).and_then(|mut it| it.read_exact(&mut start)).is_ok()
             && WORKBOOKS.contains(&start)
         {
-            let finding = INVALID_MAPPING.error(format!("`{}` is a workbook, and no CSV file", self.mapping.name()));
+            let finding =
+                INVALID_MAPPING.error(format!("`{}` is a spreadsheet workbook, not a CSV file", self.mapping.name()));
             return Err(finding.label(self.mapping.span.clone(), "").help("save its sheet as CSV in UTF-8").into());
         }
         self.mapping.read().map_err(|fault| Finding { rule: &INVALID_MAPPING, ..*fault }.into())

@@ -64,7 +64,8 @@ impl Playbook {
         };
         for name in &self.nodes {
             if find(name).is_none() {
-                let finding = INVALID_STACK_FILE.error(format!("`{}` is no enabled `openchami` component", name.value));
+                let finding =
+                    INVALID_STACK_FILE.error(format!("`{}` is not an enabled `openchami` component", name.value));
                 return Err(finding.label(name.span.clone(), "").into());
             }
             needs.extend(needs.iter().all(|need| need.value != name.value).then(|| name.clone()));
@@ -114,7 +115,8 @@ impl Playbook {
             opaque_vars: awaited.into_iter().map(|(name, _)| name.clone()).collect(),
         };
         if self.path.is_dir() {
-            let finding = INVALID_STACK_FILE.error("this is a folder, and a component runs a playbook");
+            let finding =
+                INVALID_STACK_FILE.error("this is a folder, but an `ansible` component needs a playbook file");
             return Err(finding.label(self.span.clone(), "").help("write a playbook that lists the role").into());
         }
         let analysis = analyse(&request).map_err(|fault| fault.label(self.span.clone(), "run from here"))?;

@@ -42,7 +42,10 @@ pub(super) fn with_included(source: &Arc<Source>, findings: &mut Vec<Finding>) -
         for field in child(top, "include").into_iter().flat_map(Field::items) {
             if field.span().text().contains("${{") {
                 let finding = INVALID_STACK_FILE.error("a path under `include` can't hold an expression");
-                return Err(finding.label(field.span(), "").help("switch components with `enabled`").into());
+                return Err(finding
+                    .label(field.span(), "")
+                    .help("turn components on or off with `enabled` instead")
+                    .into());
             }
             let Some(place) = field.place() else { continue };
             if seen.insert(place.path.canonicalize().map_err(|error| place.unreadable(&error))?) {

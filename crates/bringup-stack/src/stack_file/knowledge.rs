@@ -12,7 +12,8 @@ use crate::{Inputs, LoadError, Loader, Secrecy, rules};
 /// A stack with its `knowledge` and `readiness`. Variables and secrets are worked out only if those two use one.
 pub fn read_knowledge(inputs: &Inputs, tools: &Tools) -> Result<Stack, LoadError> {
     let Some(source) = detect(inputs)?.stack_file else {
-        let finding = rules::invalid_option::INVALID_OPTION.error("only a stack file has knowledge, and this is none");
+        let finding = rules::invalid_option::INVALID_OPTION
+            .error("this is not a stack file, and only a stack file can have `knowledge`");
         return Err(LoadError::option(finding.help("name the stack file, which lists other files under `knowledge`")));
     };
     let mut root = parse(&source, &mut Vec::new())?;

@@ -118,7 +118,7 @@ impl Variables {
         if replaced.is_none() && !(may_add && is_identifier(name)) {
             let settable = self.definitions.keys().filter(|slot| !matches!(slot, Slot::Output { .. }));
             let names: Vec<String> = settable.map(Slot::to_string).collect();
-            let finding = refuse(format!("`--set` names `{name}`, which is no variable of this stack"));
+            let finding = refuse(format!("`--set` names `{name}`, which is not a variable of this stack"));
             return Err(LoadError::option(suggest(finding, name, names.iter().map(String::as_str))));
         }
         let source = Source::new("--set", text);

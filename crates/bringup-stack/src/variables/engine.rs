@@ -102,8 +102,8 @@ pub(super) fn text(value: &Value) -> Result<String, Error> {
     match value {
         Value::String(text) => Ok(text.clone()),
         Value::Bool(_) | Value::Number(_) => Ok(value.to_string()),
-        Value::Null => Err(invalid("null can't be part of a text; use `| default(..., true)`")),
-        _ => Err(invalid("a list or a map can't be part of a text; use `| tojson`, `| toyaml` or `| join`")),
+        Value::Null => Err(invalid("null can't be inserted into a string; use `| default(..., true)`")),
+        _ => Err(invalid("a list or a map can't be inserted into a string; use `| tojson`, `| toyaml` or `| join`")),
     }
 }
 

@@ -189,19 +189,23 @@ impl Variables {
             return self.undefined(&path, code.scope, context).label(place.unwrap_or_else(|| code.mention(&path)), "");
         }
         let finding = match error.kind() {
-            ErrorKind::OutOfFuel => INVALID_EXPRESSION.error("this takes more work than a template may"),
+            ErrorKind::OutOfFuel => INVALID_EXPRESSION.error("this template exceeds the limit on evaluation steps"),
             ErrorKind::UndefinedError => UNDEFINED_VARIABLE.error("this value is undefined"),
             ErrorKind::InvalidOperation if !detail.is_empty() => INVALID_EXPRESSION.error(detail),
             ErrorKind::UnknownFilter
                 if ["indent", "to_yaml", "to_nice_yaml"].iter().any(|name| detail.contains(name)) =>
             {
-                INVALID_EXPRESSION.error(detail).help("leave it out: a list, a map or a long text fits in as it is")
+                INVALID_EXPRESSION
+                    .error(detail)
+                    .help("remove the filter: lists, maps and multi-line strings are inserted correctly without it")
             }
             ErrorKind::UnknownFilter if detail.contains("quote") => {
-                INVALID_EXPRESSION.error(detail).help("leave it out: a value needs no quoting")
+                INVALID_EXPRESSION.error(detail).help("remove the filter: values don't need quoting")
             }
             ErrorKind::UnknownFilter | ErrorKind::UnknownTest | ErrorKind::UnknownFunction if !detail.is_empty() => {
-                INVALID_EXPRESSION.error(detail).help("check its spelling: Ansible's and Helm's own are not available")
+                INVALID_EXPRESSION
+                    .error(detail)
+                    .help("check its spelling; Ansible's and Helm's own filters and functions are not available")
             }
             kind if detail.is_empty() => INVALID_EXPRESSION.error(kind.to_string()),
             kind => INVALID_EXPRESSION.error(format!("{kind}: {detail}")),
@@ -230,7 +234,7 @@ impl Variables {
         let elsewhere = self.definitions.keys().find(|slot| slot.name() == name && slot.scope() != scope);
         finding.help = match (name.rsplit_once('.'), elsewhere) {
             (Some(_), _) if self.was_overridden(name, scope) => Some(format!(
-                "an override replaces all of `{root}`, so repeat this key there, or make it a variable of its own"
+                "an override replaces all of `{root}`; repeat this key in the override, or make it a separate variable"
             )),
             (Some((parent, key)), _) => did_you_mean(key, context.entries(parent).map(|(key, _)| key.as_str())),
             (None, Some(Slot::Own { component, .. })) => {

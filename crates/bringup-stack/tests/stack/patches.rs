@@ -75,7 +75,7 @@ fn a_patch_that_would_do_nothing_or_harm_is_an_error() {
             "target: Widget, json: {op: remove, path: /spec/absent}",
             "patch-failed bringup.yaml:7: the patch doesn't fit Widget widget",
         ),
-        ("target: Widget, json: {op: add, path: spec}", "no JSON patch operation"),
+        ("target: Widget, json: {op: add, path: spec}", "not a JSON patch operation"),
         ("target: Widget, merge: {metadata: null}", "it leaves no"),
         ("target: Widget", "one of `merge`, `json`, `remove` is missing"),
     ] {

@@ -82,7 +82,7 @@ components:
             "unknown-key bringup.yaml:2: unknown key `nmae` (did you mean `name`?)",
             "unknown-key bringup.yaml:5: unknown key `namespce` (did you mean `namespace`?)",
             "unknown-key bringup.yaml:6: unknown key `chrt` (did you mean `chart`?)",
-            "invalid-stack-file bringup.yaml:9 bringup.yaml:8: `manifests` and `kustomize` exclude each other",
+            "invalid-stack-file bringup.yaml:9 bringup.yaml:8: `manifests` and `kustomize` can't be used together",
             "invalid-stack-file bringup.yaml:10: there is no component `aa` (did you mean `a`?)",
             "invalid-stack-file bringup.yaml:11: `timeout` must be a duration, such as `30s`, `15m` or `1h30m`",
             "invalid-stack-file bringup.yaml:12 bringup.yaml:4: two components are named `a`",

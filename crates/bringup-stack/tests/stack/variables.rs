@@ -110,7 +110,7 @@ fn a_bad_variable_is_explained_once() {
         ("a: ${{ [1, drivr] }}", "`drivr` is undefined"),
         ("a: ${{ driver.versoin }}", "`driver.versoin` is undefined (did you mean `version`?)"),
         ("a: ${{ b }}\n  b: ${{ a }}", "`a` depends on itself: a reads b reads a"),
-        ("a: x ${{ driver }}", "a list or a map can't be part of a text"),
+        ("a: x ${{ driver }}", "a list or a map can't be inserted into a string"),
         ("a: ${{ driver", "`${{` is never closed"),
         ("a: ${{ 1 + }}", "syntax error"),
         ("a: ${{ outputs }}", "by its full name"),

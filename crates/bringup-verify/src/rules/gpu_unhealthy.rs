@@ -68,7 +68,7 @@ pub(crate) fn find(device: &Value, widest_link: Option<u32>) -> Vec<Finding> {
             ));
         }
         (Some(own), Some(most), _) if own < most => {
-            all.push(GPU_UNHEALTHY.warning(format!("has GPUs on {own} PCIe lanes that could use {most}")));
+            all.push(GPU_UNHEALTHY.warning(format!("has GPUs that use {own} PCIe lanes, but support {most}")));
         }
         _ => {}
     }

@@ -24,7 +24,7 @@ pub(crate) fn of_domain(label: &str, fault: DomainFault) -> Finding {
             .help("look at their switch first, and only then at the nodes"),
         DomainFault::Unclear => SLOW_LINK
             .error(format!(
-                "the nodes with `{label}` don't work with others, and it can't be told on whose side the fault is"
+                "the nodes with `{label}` don't work with others, and the tests can't tell which side is at fault"
             ))
             .help("look at the links between the switches"),
     }

@@ -17,17 +17,17 @@ bringup_model::rule! {
 
 pub(crate) fn within(own: f64, usual: f64) -> Finding {
     SLOW_NODE
-        .error(format!("reaches {} among its own GPUs, and similar nodes {}", rate(own), rate(usual)))
+        .error(format!("reaches {} among its own GPUs, while similar nodes reach {}", rate(own), rate(usual)))
         .help("look at `nvidia-smi nvlink --status` and Fabric Manager's log there")
 }
 
 pub(crate) fn between(own: Option<f64>, usual: Option<f64>, floor: Option<f64>) -> Finding {
     let message = match (own, usual, floor) {
         (Some(own), _, Some(floor)) if own < floor => {
-            format!("reaches {} with a good node, under the floor of {}", rate(own), rate(floor))
+            format!("reaches {} with a good node, below the minimum of {}", rate(own), rate(floor))
         }
         (Some(own), Some(usual), _) => {
-            format!("reaches {} with a good node, and similar nodes {}", rate(own), rate(usual))
+            format!("reaches {} with a good node, while similar nodes reach {}", rate(own), rate(usual))
         }
         _ => "fails its all-reduce with every partner, also with a good one".to_owned(),
     };
@@ -36,12 +36,12 @@ pub(crate) fn between(own: Option<f64>, usual: Option<f64>, floor: Option<f64>) 
 
 pub(crate) fn all_under(floor: f64) -> Finding {
     SLOW_NODE
-        .error(format!("stays under the floor of {} with every partner", rate(floor)))
+        .error(format!("stays below the minimum of {} with every partner", rate(floor)))
         .help("no similar node does better, so look at what they share: the transport, the settings, the switches")
 }
 
 pub(crate) fn majority(usual: f64, best: f64) -> Finding {
     SLOW_NODE
-        .warning(format!("most nodes reach {}, and some similar ones {}", rate(usual), rate(best)))
-        .help("the majority may share a fault; `--min-bandwidth` fails each node that has it")
+        .warning(format!("most nodes reach {}, while some similar ones reach {}", rate(usual), rate(best)))
+        .help("most nodes may have the same fault; set `--min-bandwidth` to fail every node that is too slow")
 }

@@ -18,7 +18,7 @@ bringup_model::rule! {
 
 pub(crate) fn find(node: &Node, reading: &Reading) -> Option<Finding> {
     if reading.is_over_tcp() && (!node.rdma.is_empty() || reading.rdma_ports > 0) {
-        return Some(WRONG_TRANSPORT.error("has RDMA, and NCCL uses TCP").help(if node.rdma.is_empty() {
+        return Some(WRONG_TRANSPORT.error("has RDMA, but NCCL uses TCP").help(if node.rdma.is_empty() {
             "it offers no RDMA resource: install a device plugin for its adapters, or name its resource under `verify.resources`"
         } else {
             "check that its RDMA ports are up, and that the image has the libraries for this fabric"

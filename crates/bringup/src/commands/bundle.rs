@@ -120,9 +120,9 @@ fn in_repository(path: &Path) -> Result<String, Failure> {
         Component::CurDir => Ok(text),
         Component::Normal(name) => Ok(format!("{text}/{}", name.display())),
         _ => {
-            let finding =
-                INVALID_OPTION.error(format!("`{}` is no path from the root of a repository", path.display()));
-            Err(Failure::cannot_run(finding.help("say with `--path` where in its Git repository the bundle will be")))
+            let finding = INVALID_OPTION
+                .error(format!("`{}` is not a path relative to the root of a repository", path.display()));
+            Err(Failure::cannot_run(finding.help("use `--path` to give the bundle's location in its Git repository")))
         }
     })
 }

@@ -111,7 +111,7 @@ impl Init {
             target.get_or_insert_with(|| platform.to_owned());
         }
         let target = target.ok_or_else(|| {
-            let finding = INVALID_OPTION.error("there is no cluster to tell the platform");
+            let finding = INVALID_OPTION.error("there is no cluster to detect the platform from");
             Failure::cannot_run(finding.help("name it with `--target`, or pass a `--snapshot`"))
         })?;
         let wishes = Wishes {
@@ -184,6 +184,6 @@ fn describe(platform: &str, survey: &Survey, facts: &Facts) -> String {
         return format!("{found}, whose nodes can't be read. Pass `--gpu` and `--os`, and add their taints by hand.");
     }
     let models = if survey.models.is_empty() { "no known model".to_owned() } else { survey.models.join(", ") };
-    let os = survey.os.as_deref().unwrap_or("a system that the catalog doesn't know");
+    let os = survey.os.as_deref().unwrap_or("an operating system that the catalog doesn't know");
     format!("{found}, with {} ({models}) on {os}.", count(survey.gpu_nodes, "GPU node"))
 }

@@ -15,7 +15,9 @@ pub(super) fn show(analyses: &[Analysis], name: Option<&str>, printer: &Printer)
         (_, Some(name)) if shown.is_empty() => {
             let help = did_you_mean(name, all().map(|(known, _)| known.as_str()));
             let finding = UNKNOWN_NAME.error(format!("nothing writes or reads `{name}`"));
-            return Err(Failure::cannot_run(finding.help(help.as_deref().unwrap_or("without a name, all are listed"))));
+            return Err(Failure::cannot_run(
+                finding.help(help.as_deref().unwrap_or("leave out the name to list all variables")),
+            ));
         }
         (Format::Text, Some(_)) => shown.iter().for_each(|(name, usage)| printer.data(&history(name, usage))),
         (Format::Text, None) => {
@@ -52,8 +54,10 @@ fn history(name: &str, usage: &Usage) -> String {
         [] => format!("  {}: not reached", read.span),
         outcomes => format!("  {}: {}", read.span, outcomes.iter().map(outcome).collect::<Vec<_>>().join("; ")),
     });
-    let mut lines =
-        vec![format!("`{name}` has {}, from the weakest kind to the strongest:", count(usage.writes.len(), "write"))];
+    let mut lines = vec![format!(
+        "`{name}` has {}, from the lowest precedence to the highest:",
+        count(usage.writes.len(), "write")
+    )];
     lines.extend(usage.writes.iter().enumerate().map(write));
     lines.push(format!("and {}, each with the write that wins:", count(usage.reads.len(), "read")));
     lines.extend(reads);

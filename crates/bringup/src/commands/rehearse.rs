@@ -72,7 +72,7 @@ impl Rehearse {
         drop(preview);
         printer.say(&format!("Starting a throwaway {target} cluster"));
         if Target::deserialize(json!(target)).is_err() {
-            printer.say("Of this platform only the APIs are imitated. `bringup check --target` judges the rest");
+            printer.say("Only this platform's APIs are simulated. `bringup check --target` checks the rest");
         }
         let sandbox = Sandbox::start(&sources.tools, options)
             .await
@@ -183,8 +183,8 @@ fn leave_out_what_cannot_run(Draft { stack, knowledge, .. }: &mut Draft) {
 /// They speak of the real cluster, and these nodes are invented.
 fn leave_out_requirements(stack: &mut Stack) {
     if let Some(first) = std::mem::take(&mut stack.requires).into_values().next() {
-        let finding = NOT_REHEARSED.note("`requires` is not judged on invented nodes").label(first.span, "");
-        stack.findings.push(finding.help("`bringup check` judges it on a cluster or a snapshot"));
+        let finding = NOT_REHEARSED.note("`requires` is not checked on simulated nodes").label(first.span, "");
+        stack.findings.push(finding.help("run `bringup check` against a cluster or a snapshot to check it"));
     }
 }
 

@@ -108,7 +108,10 @@ impl Vendor {
             count(images.len(), "image")
         ));
         if !programs.is_empty() && !self.programs {
-            printer.say(&format!("The site needs {} on its PATH. `--programs` copies them too", quoted_list(programs)));
+            printer.say(&format!(
+                "The offline site needs {} on its PATH. Pass `--programs` to copy them too",
+                quoted_list(programs)
+            ));
         }
         Ok(())
     }

@@ -60,7 +60,7 @@ impl Why {
             // A half-written file that happens to be in the folder must not keep anyone from a stuck cluster.
             Err(_) if self.settings.file.is_none() => {
                 printer.say(&format!(
-                    "Going on without the knowledge in `{STACK_FILE}`. `-f {STACK_FILE}` shows its error"
+                    "Continuing without the knowledge in `{STACK_FILE}`. Pass `-f {STACK_FILE}` to see its error"
                 ));
                 Ok(Knowledge::builtin())
             }

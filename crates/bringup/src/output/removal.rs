@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 pub(super) fn dependents(doomed: &Doomed) -> Option<String> {
     let others = doomed.dependents.filter(|number| *number > 0).map(|number| count(number, "other object"));
     let all: Vec<String> = doomed.takes.iter().map(ObjectKey::to_string).chain(others).collect();
-    (!all.is_empty()).then(|| format!("{} with it", all.join(", ")))
+    (!all.is_empty()).then(|| format!("{} deleted with it", all.join(", ")))
 }
 
 /// The gate's verdict on the live object that an item begins by deleting.
@@ -23,7 +23,7 @@ pub(super) fn replacement(plan: &Plan, id: ItemId) -> Vec<String> {
         Some(Verdict::Keep(reason)) => vec![format!("not deleted: {reason}")],
         Some(Verdict::Delete(Consequences { taken, spared, .. })) => {
             let anew = (item.role != Role::Tombstone).then(|| "delete and create".to_owned());
-            let taken = taken.iter().map(|key| format!("{key} goes with it"));
+            let taken = taken.iter().map(|key| format!("{key} is deleted with it"));
             anew.into_iter().chain(taken).chain(spared.iter().map(|it| format!("{} stays", it.key))).collect()
         }
     }

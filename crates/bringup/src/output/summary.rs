@@ -15,7 +15,7 @@ const NEGLIGIBLE: f64 = 0.02;
 pub(super) fn of_findings(findings: &[Finding]) -> String {
     let of = |severity| findings.iter().filter(|finding| finding.severity == severity).count();
     let remedies = of(Severity::Remedy);
-    let mended = if remedies == 0 { String::new() } else { format!(", {remedies} mended by bringup") };
+    let mended = if remedies == 0 { String::new() } else { format!(", {remedies} fixed by bringup") };
     let gaps = findings.iter().filter(|finding| is_not_followed(finding)).count();
     let gaps = if gaps == 0 { String::new() } else { format!(" ({gaps} not followed)") };
     format!("{}, {}{gaps}{mended}", count(of(Severity::Error), "error"), count(of(Severity::Warning), "warning"))
@@ -58,9 +58,9 @@ pub(super) fn of_rollback(summary: &Summary, elapsed: Duration, exit: Option<Exi
     if summary.is_complete {
         let is_idle = summary.outcomes.keys().all(|outcome| *outcome == Outcome::Unchanged);
         lines.push(String::from(if is_idle {
-            "The cluster was at that revision already. `--to` names another"
+            "The cluster was at that revision already. Use `--to` to choose another"
         } else {
-            "Rolled back. Revert the stack's files too, or the next apply brings the change again"
+            "Rolled back. Revert the stack's files too, or the next apply will make the same change again"
         }));
     }
     lines

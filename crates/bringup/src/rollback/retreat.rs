@@ -102,7 +102,7 @@ impl Retreat<'_> {
         let stack = baseline::deployed_releases(self.plan, |it| self.goes_back(it));
         if stack.components.is_empty() {
             let finding = NO_SUCH_REVISION
-                .error("a stack without a name can go back only to a deployed Helm release, and has none");
+                .error("a stack without a name can only be rolled back to a deployed Helm release, and there is none");
             return Err(Failure::of_input(vec![
                 finding.help("give it a name with `--name`, so that its revisions are recorded"),
             ]));

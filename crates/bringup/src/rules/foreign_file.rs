@@ -17,6 +17,10 @@ bringup_model::rule! {
 
 pub(crate) fn report(folder: &Path, files: &[impl Display]) -> Finding {
     FOREIGN_FILE
-        .error(format!("`{}` has {}, which bringup didn't write like that", folder.display(), quoted_list(files)))
-        .help("move that away, or name another folder with `--out`")
+        .error(format!(
+            "`{}` has {}, which bringup didn't write or which was edited since",
+            folder.display(),
+            quoted_list(files)
+        ))
+        .help("move those files away, or name another folder with `--out`")
 }

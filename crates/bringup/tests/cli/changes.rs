@@ -103,7 +103,7 @@ async fn nothing_is_written_or_deleted_on_a_refused_read() {
     is_stopped("apply --only chart", "the Helm release demo/chart");
     stack(project, "demo", &[("other", &[config_map("demo/other")])]);
     is_stopped("apply --yes --only accounts", "ServiceAccount demo/a0");
-    is_stopped("apply --yes --only chart", "a Helm release that is to go");
+    is_stopped("apply --yes --only chart", "a Helm release that is to be removed");
 
     // Neither nodes nor namespaces are needed, and gets do for a list.
     allow_only(

@@ -42,9 +42,12 @@ fn helmfiles_levels_are_held_against_kinds_and_webhooks() {
         .never_says("`widgets` needs");
     check([&[], &[], &["guard"]])
         .exits(0)
-        .says("`widgets` needs `guard`, but may start beside it")
+        .says("`widgets` needs `guard`, but may be installed at the same time")
         .says("webhook `guard.example.test`");
-    check([&["widgets"], &[], &[]]).exits(1).says("but goes before it").says("its kind is defined by this CRD");
+    check([&["widgets"], &[], &[]])
+        .exits(1)
+        .says("but is installed before it")
+        .says("a custom resource needs the CRD that defines its kind");
 }
 
 #[test]
@@ -95,7 +98,7 @@ fn bundles_pass_until_their_order_is_taken_out() {
     project
         .run("check --offline --for argocd -f argo/root.yaml")
         .exits(1)
-        .says("needs Application argocd/guard, but goes before it");
+        .says("needs Application argocd/guard, but is installed before it");
 }
 
 #[test]

@@ -84,7 +84,7 @@ allow: [{finding: missing-reference, reason: the install is to find it}]\n",
     assert_eq!(line_of(&project, &image), "image: example.test/typo:1");
     assert!(notes.starts_with("component typo → Deployment a/typo → ReplicaSet typo-"), "{notes}");
     assert!(notes.contains(" pods) → container main") && notes.contains("code = NotFound"), "{notes}");
-    assert!(notes.contains("it also stops StatefulSet a/second"), "{notes}");
+    assert!(notes.contains("this also blocks StatefulSet a/second"), "{notes}");
 
     let crashes = Value::from(findings(&ran, "crash-loop")).to_string();
     assert!(

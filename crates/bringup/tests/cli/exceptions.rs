@@ -245,7 +245,7 @@ fn a_subscription_waits_for_a_neighbour_that_fails() {
         |objects: &[Value]| project.manifests("in.yaml", objects).run("check -f in.yaml --snapshot cluster.json");
     check(&[subscription("new")])
         .says("warning[unresolvable-neighbour]")
-        .says("while Subscription default/old can't be");
+        .says("as long as it can't resolve Subscription default/old");
     check(&[subscription("new"), subscription("old")]).never_says("unresolvable-neighbour");
 }
 

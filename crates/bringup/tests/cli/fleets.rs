@@ -68,7 +68,7 @@ fn files_that_disagree_are_an_error_at_both_places() {
     let project = project();
     for (more, words) in [
         ("vars: {zone: east}", "conflicting-variable"),
-        ("scheduling: {imageMirror: other.test}", "two files give `imageMirror`"),
+        ("scheduling: {imageMirror: other.test}", "two files set `imageMirror`"),
         ("components: [{name: web, manifests: a.yaml}]", "two components are named `web`"),
     ] {
         stack(&project, more)

@@ -89,7 +89,7 @@ fn folders_are_built_with_the_kustomizations_edits_and_late_variables() {
     loose("in ${zoen}");
     project.run(CHECK).exits(0).says("`postBuild` has no value for `zoen`");
     loose("${a.b}");
-    project.run(CHECK).exits(1).says("`${a.b}` is no variable");
+    project.run(CHECK).exits(1).says("`${a.b}` is not a valid variable");
 }
 
 #[test]
@@ -236,5 +236,9 @@ async fn a_plan_shows_what_flux_would_change_and_prune() {
     let a = a.with("data.zone", "${zone}");
     plan(&[a.clone(), config_map("team/b"), kept]).exits(0).says("3 unchanged").never_says("owned-by");
     let ran = plan(&[a.with("data", json!({"zone": "${zone}"}))]);
-    ran.exits(3).says("- data.old").says("prune   ConfigMap team/b").says("marked for Flux").never_says("data.zone");
+    ran.exits(3)
+        .says("- data.old")
+        .says("prune   ConfigMap team/b")
+        .says("marked so that Flux doesn't prune it")
+        .never_says("data.zone");
 }

@@ -84,7 +84,7 @@ async fn a_stateful_set_keeps_its_claims_unless_they_are_purged(sandbox: &Sandbo
     project
         .run("delete -y --purge claims")
         .exits(0)
-        .says("StatefulSet set/db, and PersistentVolumeClaim set/data-db-0 with it");
+        .says("StatefulSet set/db, and PersistentVolumeClaim set/data-db-0 deleted with it");
     await_end(sandbox, &data).await;
 }
 

@@ -144,7 +144,7 @@ fn every_key_that_is_not_carried_over_is_named_at_its_line() {
          - {name: c, chart: ./echo, kubeContext: west}\n",
     );
     let ran = project.run("check -f helmfile.yaml");
-    ran.exits(1).says("no use for `cleanupOnFail`").says("ignores `password`").never_says("hunter2");
+    ran.exits(1).says("doesn't use `cleanupOnFail`").says("ignores `password`").never_says("hunter2");
     for (words, line) in
         [("`postRenderer`", 6), ("`hooks`", 7), ("did you mean `namespace`", 8), ("`ref+`", 9), ("clusters", 11)]
     {

@@ -32,7 +32,7 @@ fn a_described_platform_serves_its_apis() {
 #[test]
 fn a_described_platform_is_rehearsed_with_its_apis() {
     let project = Project::offline();
-    with_own_platform(&project).run("rehearse --target acme").exits(0).says("only the APIs are imitated");
+    with_own_platform(&project).run("rehearse --target acme").exits(0).says("Only this platform's APIs are simulated");
 }
 
 #[tokio::test]

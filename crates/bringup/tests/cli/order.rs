@@ -106,7 +106,8 @@ fn a_cycle_is_reported_with_the_reason_of_each_edge() {
     let ran = project.run("check");
     ran.exits(1).says("error[dependency-cycle]").says("`kinds` needs `use` (bringup.yaml:4)");
     ran.says(
-        "Widget default/first waits for CustomResourceDefinition widgets.example.test: its kind is defined by this CRD",
+        "Widget default/first waits for CustomResourceDefinition widgets.example.test: \
+         a custom resource needs the CRD that defines its kind",
     );
 }
 

@@ -166,7 +166,7 @@ fn the_name_that_is_proposed_for_a_late_admission_crd_mends_it() {
             .exits(1)
             .says("error[late-admission-crd]")
             .says("ServiceAccount default/first")
-            .says("blocks all that follows");
+            .says("blocks all later ones");
         with(&proposal(&blamed)).exits(0).never_says("late-admission-crd");
     }
     for_cvo(&[("00_a_space", namespace("a")), ("03_b_quotas", quota_crd())]).exits(0).never_says("late-admission-crd");
@@ -176,7 +176,7 @@ fn the_name_that_is_proposed_for_a_late_admission_crd_mends_it() {
 fn a_resource_before_its_crd_is_judged_by_the_orders_that_it_would_deadlock() {
     let with = |user: &str, name: &str| for_cvo(&[(user, custom("Widget", "default/first")), (name, crd("Widget"))]);
     for (user, late, words) in [
-        ("10_web_01_widget", "30_api_01_widgets", "the update that brings them deadlocks"),
+        ("10_web_01_widget", "30_api_01_widgets", "the update that adds both objects deadlocks"),
         ("10_web_00_a", "30_api_01_widgets", "at level 10, and its CRD at level 30"),
         ("10_web_01_widget", "10_web_02_widgets", "neither an install nor an update"),
     ] {

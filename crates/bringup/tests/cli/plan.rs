@@ -47,7 +47,11 @@ fn a_plan_for_a_fresh_cluster_has_the_order_its_reasons_and_the_remedies() {
     assert!(plan.items("criticalPath").iter().any(|id| step(id)["subject"] == "Deployment system/guard"));
     assert_eq!((plan.number("summary.create"), plan.number("summary.remedies")), (Some(10), Some(1)));
 
-    project.run("plan --offline --graph").exits(0).says("after operator").says("its kind is defined by this CRD");
+    project
+        .run("plan --offline --graph")
+        .exits(0)
+        .says("after operator")
+        .says("a custom resource needs the CRD that defines its kind");
     project
         .run("plan --offline --graph mermaid")
         .exits(0)
@@ -103,7 +107,8 @@ fn in_a_browser_boxes_open_into_objects_and_arrows_into_reasons() {
     assert_eq!((boxes.len(), browser.count(".box.critical")), (3, 2));
     assert_ne!(browser.style(".box.critical rect", "stroke"), browser.style(".box:not(.critical) rect", "stroke"));
 
-    let reason = "waits for CustomResourceDefinition widgets.example.test: its kind is defined by this CRD";
+    let reason = "waits for CustomResourceDefinition widgets.example.test: \
+                  a custom resource needs the CRD that defines its kind";
     let before = browser.shown_text();
     assert!(!before.contains(reason) && !before.contains(MARKUP), "{before}");
     browser.click(".arrow .head");
@@ -138,7 +143,7 @@ async fn a_plan_hides_a_secret_that_was_rotated_dropped_or_transformed_and_a_sna
 
     project.run("snapshot cluster.json").exits(0);
     let ran = stack("plain", 2).run("plan --snapshot cluster.json --set key=hunter2");
-    ran.exits(0).says("example.test/app:2").says("too little of it").never_says("data.key");
+    ran.exits(0).says("example.test/app:2").says("only part of this object").never_says("data.key");
 }
 
 #[tokio::test]

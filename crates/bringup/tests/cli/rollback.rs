@@ -183,7 +183,7 @@ async fn a_crd_loses_nothing_and_what_was_adopted_stays(sandbox: &Sandbox) {
     project
         .run("rollback -y")
         .exits(0)
-        .says("widgets.example.test stays as it is, since it would lose `spec.b`")
+        .says("widgets.example.test is not rolled back, since it would lose `spec.b`")
         .says("adopted");
     assert_eq!(find(sandbox, &custom("Widget", "three/kept")).await.unwrap().at("spec.b"), "data");
     assert!(find(sandbox, &crd("Gadget")).await.unwrap()["spec"].to_string().contains("\"b\""));

@@ -133,7 +133,7 @@ fn ciphertext_that_cannot_be_decrypted_is_never_installed() {
         ("manifests: edited.yaml", "MAC mismatch"),
         ("helm: {chart: app}, vars: [env/app.env]", "as dotenv"),
         ("helm: {chart: app, values: env/token}", "as binary"),
-        (&format!("helm: {{chart: app, values: {{token: '{CIPHERTEXT}'}}}}"), "without the file"),
+        (&format!("helm: {{chart: app, values: {{token: '{CIPHERTEXT}'}}}}"), "copied out of its encrypted file"),
     ] {
         stack(&project, component);
         let ran = project.run("render");

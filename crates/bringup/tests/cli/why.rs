@@ -75,13 +75,13 @@ async fn refused_pods_are_explained_and_the_printed_quota_mends_them() {
             "failed quota: budget: must specify requests.cpu",
             "ServiceAccount default/runner doesn't exist",
             "RuntimeClass nvidia doesn't exist",
-            "error[pod-unschedulable]: no node takes the pods of Deployment default/train",
+            "error[pod-unschedulable]: no node can run the pods of Deployment default/train",
             "3 nodes had Insufficient nvidia.com/gpu",
         ],
     )
     .exits(1);
 
-    let ran = until_it_says(&project, "why -n demo -o json", &["it also stops DaemonSet demo/critical"]);
+    let ran = until_it_says(&project, "why -n demo -o json", &["this also blocks DaemonSet demo/critical"]);
     let document = ran.exits(1).json().remove(0);
     let [finding] = document.items("findings") else { panic!("{document:#}") };
     assert_eq!(finding["name"], "critical-pod-without-quota");

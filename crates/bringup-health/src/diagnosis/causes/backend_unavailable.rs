@@ -139,7 +139,7 @@ impl<'a> Walk<'a> {
             let backends = if workloads.is_empty() { &pods } else { &workloads };
             backends.iter().for_each(|backend| _ = walk.follow(backend));
             if backends.is_empty() && walk.scene.store.covers(&kinds::DEPLOYMENT, namespace) {
-                let message = format!("nothing runs behind {}", ObjectKey::of(service));
+                let message = format!("no pod is running behind {}", ObjectKey::of(service));
                 let supply = walk.supply(Need::Kinds(&["Deployment", "DaemonSet", "StatefulSet", "Pod"], namespace));
                 let cause = Cause::new(&BACKEND_UNAVAILABLE, service, if_absent, message)
                     .note(format!("no pod or running workload has the labels `{selector}`"))

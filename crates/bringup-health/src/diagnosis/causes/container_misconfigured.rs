@@ -92,13 +92,13 @@ fn lacks_key(walk: &mut Walk, source: &ObjectKey, key: &str, said: &str) {
     if let Presence::Present(object) = walk.get(source) {
         let keys = || object.entries("data").chain(object.entries("binaryData")).map(|(key, _)| key.as_str());
         if keys().any(|known| known == key) {
-            cause = cause.reprieved("it has one now");
+            cause = cause.reprieved("the key exists now");
         } else if let Some(hint) = did_you_mean(key, keys()) {
             cause = cause.help(hint);
         }
     }
     if let Some(producer) = missing_object::producer_of(walk, source).filter(|producer| walk.is_unready(producer)) {
-        cause = cause.reprieved(format!("{} is still to fill it", ObjectKey::of(producer)));
+        cause = cause.reprieved(format!("{} may still add the key", ObjectKey::of(producer)));
     }
     let cause = missing_object::unless_made(walk, cause, source);
     walk.report(cause);

@@ -65,8 +65,8 @@ fn inspect<'a>(walk: &mut Walk<'a>, object: &'a Value) {
             let message = format!("the deletion of {key} waits for the finalizer {}", quoted_list(&finalizers));
             Cause::new(&DELETION_STUCK, &key, if is_overdue { Outlook::Final } else { Outlook::MayHeal }, message).help(
                 format!(
-                    "bring back the controller that removes it; or, if nothing is left to clean up, run \
-                 `kubectl patch {}/{}{scope} --type=merge -p '{{\"metadata\":{{\"finalizers\":null}}}}'`",
+                    "restore the controller that removes the finalizer; or, if nothing is left to clean up, run \
+                     `kubectl patch {}/{}{scope} --type=merge -p '{{\"metadata\":{{\"finalizers\":null}}}}'`",
                     key.kind.to_string().to_lowercase(),
                     key.name,
                 ),

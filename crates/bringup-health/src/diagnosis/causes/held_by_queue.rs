@@ -33,8 +33,8 @@ fn inspect<'a>(walk: &mut Walk<'a>, object: &'a Value) {
     let (subject, reason) = (ObjectKey::of(walk.workload()), queue::reason(entry));
     if !reason.is_empty() {
         let outlook = if never_fits { Outlook::MayHeal } else { Outlook::Progress };
-        let cause = Cause::new(&HELD_BY_QUEUE, &subject, outlook, format!("its queue holds {subject}: {reason}"))
-            .help("wait for room, ask for less, or raise the queue's quota");
+        let cause = Cause::new(&HELD_BY_QUEUE, &subject, outlook, format!("{subject} is held by its queue: {reason}"))
+            .help("wait for capacity, request fewer resources, or raise the queue's quota");
         walk.through(entry, |walk| walk.report(cause));
     }
 }

@@ -49,11 +49,13 @@ fn inspect<'a>(walk: &mut Walk<'a>, record: &'a Value) {
     let release = format!("{name} -n {}", record.namespace().unwrap_or_default());
     let help = match status {
         "pending-install" => {
-            format!("if no Helm is at work on it, run `helm uninstall {release}` and install it again")
+            format!("if no Helm operation is still running, run `helm uninstall {release}` and install it again")
         }
-        "pending-upgrade" | "pending-rollback" => format!("if no Helm is at work on it, run `helm rollback {release}`"),
-        "uninstalling" => format!("if no Helm is at work on it, run `helm uninstall {release}` again"),
-        "failed" => format!("see `helm history {release}` for the reason, and upgrade it again once that is mended"),
+        "pending-upgrade" | "pending-rollback" => {
+            format!("if no Helm operation is still running, run `helm rollback {release}`")
+        }
+        "uninstalling" => format!("if no Helm operation is still running, run `helm uninstall {release}` again"),
+        "failed" => format!("see `helm history {release}` for the reason, fix it, and upgrade the release again"),
         _ => return,
     };
     let is_settled = status == "failed" || walk.since(record, "metadata.creationTimestamp") >= ABANDONED_AFTER;

@@ -132,9 +132,11 @@ fn describe(failure: Failure, image: &str) -> Cause {
         Failure::Passing | Failure::Unknown => {
             (Outlook::MayHeal, "couldn't be pulled yet", "check that the nodes reach the registry")
         }
-        Failure::WrongPlatform => {
-            (Outlook::Final, "has no build for the node's platform", "use one that has, or keep the pod off such nodes")
-        }
+        Failure::WrongPlatform => (
+            Outlook::Final,
+            "has no build for the node's platform",
+            "use an image built for that platform, or keep the pod off those nodes",
+        ),
         Failure::NotFound => (Outlook::Final, "was not found", "correct its name or tag, or push it"),
         Failure::Denied => {
             (Outlook::Final, "needs a login, or doesn't exist", "check its name, and the pod's `imagePullSecrets`")
@@ -142,14 +144,16 @@ fn describe(failure: Failure, image: &str) -> Cause {
         Failure::Unreachable => (
             Outlook::Final,
             "is in a registry that the node can't find or doesn't trust",
-            "check the registry's name, and what the nodes trust",
+            "check the registry's name, and that the nodes trust its certificate",
         ),
         Failure::InvalidName => {
             (Outlook::Final, "has an invalid name", "correct it; an empty value in a chart is the usual reason")
         }
-        Failure::NeverPulled => {
-            (Outlook::Final, "isn't on the node, and may not be pulled", "load it there, or change `imagePullPolicy`")
-        }
+        Failure::NeverPulled => (
+            Outlook::Final,
+            "isn't on the node, and may not be pulled",
+            "load the image onto the node, or change `imagePullPolicy`",
+        ),
     };
     let cause = Cause::new(
         &IMAGE_PULL_FAILED,

@@ -41,11 +41,14 @@ fn inspect<'a>(walk: &mut Walk<'a>, pod: &'a Value) {
             continue;
         };
         let workload = ObjectKey::of(walk.workload());
-        let message = format!("its {} keeps killing {} of {workload}", name.to_lowercase(), container.title());
+        let message = format!("the {} keeps killing {} of {workload}", name.to_lowercase(), container.title());
         let outlook = if container.restarts() >= KILLS { Outlook::Final } else { Outlook::MayHeal };
         let restarts = count(container.restarts().try_into().unwrap_or_default(), "restart");
         let cause = Cause::new(&KILLED_BY_PROBE, container.subject(walk.workload()), outlook, message)
-            .note(format!("the probe gives it about {} s, and it has had {restarts}", allowed.end.as_secs()))
+            .note(format!(
+                "the probe allows the container about {} s, and it has had {restarts}",
+                allowed.end.as_secs()
+            ))
             .says("the kubelet", said)
             .with_log(pod, container.name, !container.status.has("state.terminated"))
             .at(Spot::Container(field))

@@ -81,14 +81,14 @@ pub(super) fn report(walk: &mut Walk, key: &ObjectKey, speaker: &str, words: &st
         .help(format!("create the {}, or correct the name", key.kind.kind));
     if matches!(walk.get(key), Presence::Present(_)) {
         cause.message = format!("{key} didn't exist at the last attempt");
-        cause = cause.reprieved("it does now").help("wait for the next attempt, or restart the rollout");
+        cause = cause.reprieved("it exists now").help("wait for the next attempt, or restart the rollout");
     } else if is_always_there(key) {
-        cause = cause.reprieved("the cluster makes it by itself");
+        cause = cause.reprieved("Kubernetes creates it automatically");
     } else if let Some(producer) = producer_of(walk, key) {
         if walk.is_unready(producer) && walk.follow(producer).is_some() {
             return;
         }
-        cause = cause.reprieved(format!("{} should make it", ObjectKey::of(producer)));
+        cause = cause.reprieved(format!("{} should create it", ObjectKey::of(producer)));
     }
     // Without the right to look, there are only the words, and they outlast their cause.
     if matches!(walk.get(key), Presence::Unknown) {

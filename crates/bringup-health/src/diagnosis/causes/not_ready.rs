@@ -72,7 +72,7 @@ fn starting<'a>(walk: &Walk<'a>, pod: &'a Value) -> Cause {
         return of_container(container, format!("{} of {subject} {state}", container.title()))
             .with_log(pod, container.name, false)
             .at(Spot::Container(probe))
-            .help("wait if its log shows progress; if not, start from its probe");
+            .help("wait if its log shows progress; otherwise find out why its probe fails");
     }
     let is_closed = |gate: &&str| !pod.holds(gate);
     let gate = pod.items("spec.readinessGates").iter().filter_map(|gate| gate.text("conditionType")).find(is_closed);

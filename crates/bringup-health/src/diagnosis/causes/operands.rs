@@ -88,7 +88,7 @@ fn of_daemon_set<'a>(walk: &mut Walk<'a>, object: &Value, rule: &DaemonSetRule, 
             count(outdated.try_into().unwrap_or_default(), "old pod")
         );
         Cause::new(&OLD_POD_BLOCKS_ROLLOUT, set, Outlook::Final, message)
-            .note("its operator is told not to replace them")
+            .note("the operator is configured not to replace these pods")
             .help("drain each node and delete its pod, or switch the operator's automatic upgrade on")
             .after(BENEFIT_OF_DOUBT)
     } else if wanted == 0 && rule.need_nodes {
@@ -154,7 +154,7 @@ pub(super) fn follow_operator<'a>(walk: &mut Walk<'a>, object: &'a Value) {
             &OPERATOR_ABSENT,
             Subject::Kind(kind.clone()),
             Outlook::MayHeal,
-            format!("no running `{name}` was found to act on the kind {}", kind.kind),
+            format!("no running `{name}` was found to reconcile the kind {}", kind.kind),
         );
         walk.report(cause.help(format!("install {name}, or scale it up")));
     }

@@ -46,8 +46,11 @@ fn inspect<'a>(walk: &mut Walk<'a>, pod: &'a Value) {
         let message = format!("the {resource} limit of {subject} is too low for its pods to start");
         let mut cause = Cause::new(&POD_SETUP_FAILED, &subject, Outlook::Final, message).says("the kubelet", said);
         cause.container = starving.map(|(name, _)| name.to_owned());
-        return walk
-            .report(cause.at(Spot::Container("resources.limits")).help("raise it, and mind that `m` is not `Mi`"));
+        return walk.report(
+            cause
+                .at(Spot::Container("resources.limits"))
+                .help("raise the limit; note that `m` means thousandths of a byte, and `Mi` mebibytes"),
+        );
     }
     let runtime = between(said, "no runtime for \"", "\"").or(between(said, "failed to find runtime handler ", " "));
     let cause = if let Some(runtime) = runtime {
@@ -88,6 +91,6 @@ fn inspect<'a>(walk: &mut Walk<'a>, pod: &'a Value) {
     let is_recent =
         last_seen(event).is_some_and(|seen| walk.scene.now.duration_since(seen).unsigned_abs() < BENEFIT_OF_DOUBT / 2);
     let is_confirmed = is_recent || (event.number("count") > Some(1) && !supply.is_possible);
-    let cause = if is_confirmed { cause } else { cause.reprieved("the kubelet hasn't said so lately") };
+    let cause = if is_confirmed { cause } else { cause.reprieved("the kubelet hasn't reported this error recently") };
     walk.report(cause.says("the kubelet", said).unless(supply, last_seen(event)));
 }

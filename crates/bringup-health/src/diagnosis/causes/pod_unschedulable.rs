@@ -61,7 +61,7 @@ fn inspect<'a>(walk: &mut Walk<'a>, pod: &'a Value) {
         return;
     }
     let pods = if subject.kind == kinds::POD { "" } else { "the pods of " };
-    let cause = Cause::new(&POD_UNSCHEDULABLE, &subject, Outlook::Final, format!("no node takes {pods}{subject}"));
+    let cause = Cause::new(&POD_UNSCHEDULABLE, &subject, Outlook::Final, format!("no node can run {pods}{subject}"));
     let cause = by_nodes(walk, cause.says("the scheduler", said), &demand, &nodes);
     let cause = unless_autoscaled(walk, cause, pod);
     walk.report(cause);
@@ -104,9 +104,12 @@ fn by_nodes<'a>(walk: &mut Walk<'a>, mut cause: Cause, demand: &Demand<'a>, node
         obstacles.extend(demand.shortages(node, &neighbours));
         let relief: Vec<_> = obstacles.iter().map(|it| relief(walk, it, node, nodes)).collect();
         if relief.iter().all(|it| it.coming.is_some()) {
-            let reason = relief.into_iter().find_map(|it| it.coming).map(|what| format!("{what} is still to come"));
+            let reason = relief
+                .into_iter()
+                .find_map(|it| it.coming)
+                .map(|what| format!("the pod may just be waiting for {what}"));
             return cause
-                .reprieved(reason.unwrap_or_else(|| "a node might take it once other pods are gone".to_owned()));
+                .reprieved(reason.unwrap_or_else(|| "it might fit on a node once other pods are gone".to_owned()));
         } else if relief.iter().all(|it| it.coming.is_some() || it.is_possible) {
             cause = cause.after(BENEFIT_OF_DOUBT);
         }
@@ -174,11 +177,11 @@ fn relief(walk: &Walk, obstacle: &Obstacle, node: &Value, nodes: &[&Value]) -> S
         Supply { is_possible: supply.is_possible && nodes.iter().all(|node| node.label(key).is_none()), ..supply }
     };
     match obstacle {
-        Obstacle::Cordoned => passing(format!("the uncordoning of `{}`", node.name())),
+        Obstacle::Cordoned => passing(format!("`{}` to be uncordoned", node.name())),
         Obstacle::Taint(taint) => {
             let key = taint.text_or_empty("key");
             if walk.scene.knowledge.is_passing_taint(taint) {
-                passing(format!("the end of the taint `{key}`"))
+                passing(format!("the taint `{key}` to be removed"))
             } else {
                 walk.supply(Need::NoTaint(key))
             }
@@ -193,7 +196,7 @@ fn relief(walk: &Walk, obstacle: &Obstacle, node: &Value, nodes: &[&Value]) -> S
                 && !offers(node, resource)
                 && node.at("status.capacity").get(resource).is_some() =>
         {
-            passing(format!("the return of `{resource}`"))
+            passing(format!("`{resource}` to become allocatable again"))
         }
         Obstacle::Lacks { resource, .. } if is_extended(resource) => {
             let supply = walk.supply(Need::NodeResource(resource));
@@ -211,7 +214,7 @@ fn advise(cause: Cause, obstacle: &Obstacle) -> Cause {
         }
         Obstacle::Lacks { resource, .. } => (
             Spot::Container("resources"),
-            format!("ask for less `{resource}` or for fewer pods, or add nodes that have it"),
+            format!("request less `{resource}`, run fewer pods, or add nodes that have it"),
         ),
         Obstacle::HostPort { .. } => {
             (Spot::Container("ports"), "use another port, or keep the two on different nodes".to_owned())

@@ -43,13 +43,14 @@ fn plugin(refusal: Refusal) -> Option<Plugin> {
             "pod security",
             &["Namespace"],
             "securityContext",
-            "drop what the level forbids, or have the namespace's label `pod-security.kubernetes.io/enforce` changed",
+            "remove the settings that the level forbids, or have the namespace's label \
+             `pod-security.kubernetes.io/enforce` changed",
         ),
         Refusal::SecurityContextConstraints => (
             "every security context constraint",
             &["SecurityContextConstraints", "ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding"],
             "securityContext",
-            "drop what they forbid, or have the service account granted one that fits",
+            "remove the forbidden settings, or have the service account granted an SCC that allows them",
         ),
         Refusal::QuotaNeedsRequests => (
             "a quota",
@@ -57,14 +58,16 @@ fn plugin(refusal: Refusal) -> Option<Plugin> {
             "resources",
             "set these resources on every container, or give the namespace a LimitRange with defaults",
         ),
-        Refusal::QuotaExceeded => ("a quota", LIMITS, "resources", "ask for less, or have the quota raised"),
+        Refusal::QuotaExceeded => {
+            ("a quota", LIMITS, "resources", "request fewer resources, or ask an administrator to raise the quota")
+        }
         Refusal::NoCoveringQuota => {
-            ("the lack of a quota", LIMITS, "resources", "add a ResourceQuota that covers these")
+            ("the lack of a quota", LIMITS, "resources", "add a ResourceQuota that covers these pods")
         }
         Refusal::LimitRange => {
             ("a limit range", LIMITS, "resources", "keep the resources within the namespace's LimitRange")
         }
-        Refusal::Invalid => ("validation", LIMITS, "name", "mend the field that the server names"),
+        Refusal::Invalid => ("validation", LIMITS, "name", "fix the field that the API server names"),
         _ => return None,
     })
 }
@@ -114,10 +117,10 @@ fn refused<'a>(walk: &mut Walk<'a>, workload: &'a Value, words: &str, attempted:
     if let Refusal::WebhookDown(name) = refusal
         && let Some(configuration) = backend_unavailable::served_only_by(walk, name, workload)
     {
-        let message = format!("{configuration} refuses the pods of {subject}, which should serve it");
+        let message = format!("{configuration} refuses the pods of its own backend, {subject}");
         let cause = Cause::new(&WEBHOOK_BLOCKS_OWN_BACKEND, &configuration, Outlook::Final, message)
             .says("the API server", words)
-            .help("leave the backend's namespace out with a `namespaceSelector`, or delete the webhook until it runs");
+            .help("exclude their namespace with a `namespaceSelector`, or delete the webhook until the backend runs");
         return walk.report(cause.unless(walk.supply(Need::Kinds(WEBHOOKS, None)), attempted));
     }
     if backend_unavailable::follow_webhook(walk, words) {
@@ -199,5 +202,6 @@ fn room_to_come(walk: &mut Walk, namespace: Option<&str>, words: &str) -> Option
     let may_leave = |pod: &&Value| {
         pod.is_terminating() || (is_live(pod) && (pod.at("spec.restartPolicy") != "Always" || !pod.holds("Ready")))
     };
-    (fits(false) && walk.list(&kinds::POD, namespace).iter().any(may_leave)).then_some("other pods may make room")
+    (fits(false) && walk.list(&kinds::POD, namespace).iter().any(may_leave))
+        .then_some("other pods may finish and free some of the quota")
 }

@@ -87,8 +87,8 @@ pub(super) fn of_workload<'a>(walk: &mut Walk<'a>, workload: &'a Value, pods: &[
         .at(Spot::Pod(lasting.map_or(&["volumes", "containers"], |(_, fields)| fields)))
         .help(match (last.reason, is_pods_fault) {
             ("Evicted", true) => "raise that limit, or have the pod write less",
-            ("Evicted", false) => "give the pod requests that cover what it uses, or relieve the node",
-            _ => "change the pod as the kubelet asks, or the kubelet's settings",
+            ("Evicted", false) => "give the pod requests that cover what it uses, or free up resources on the node",
+            _ => "change the pod as the kubelet's message says, or change the kubelet's settings",
         });
     // With no kind, this says only when the workload itself was written.
     let mut supply = walk.supply(Need::Kinds(&[], None));

@@ -24,7 +24,7 @@ pub(super) static INSPECTOR: Inspector = Inspector { subjects: Subjects::Unready
 fn inspect<'a>(walk: &mut Walk<'a>, object: &'a Value) {
     if let Verdict::Failed(words) = walk.verdict() {
         let cause = Cause::new(&STATUS_FAILED, object, Outlook::Final, format!("{} has failed", ObjectKey::of(object)));
-        walk.report(cause.says("its status", words).help("fix what its status names, since waiting changes nothing"));
+        walk.report(cause.says("its status", words).help("fix the error in its status; waiting won't help"));
     }
 }
 
@@ -32,5 +32,5 @@ fn inspect<'a>(walk: &mut Walk<'a>, object: &'a Value) {
 pub(super) fn report_trouble(walk: &mut Walk, object: &Value) {
     let message = format!("the operator of {} reports an error: {}", ObjectKey::of(object), summary(object));
     let cause = Cause::new(&STATUS_FAILED, object, Outlook::MayHeal, message);
-    walk.report(cause.help("fix what its status names; the operator tries again by itself"));
+    walk.report(cause.help("fix the error in its status; the operator retries automatically"));
 }

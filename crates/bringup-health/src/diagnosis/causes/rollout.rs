@@ -87,7 +87,7 @@ fn old_pod<'a>(walk: &mut Walk<'a>, workload: &'a Value, pod: &'a Value) {
     let message = format!("a broken pod of an earlier revision blocks the rollout of {}", ObjectKey::of(workload));
     let mut cause =
         Cause::new(&OLD_POD_BLOCKS_ROLLOUT, workload, broken.outlook, message).note(broken.summary()).help(format!(
-            "run `kubectl delete pod {} -n {}`, and it is made again from the current template",
+            "run `kubectl delete pod {} -n {}`, so that the pod is recreated from the current template",
             pod.name(),
             pod.namespace().unwrap_or_default()
         ));

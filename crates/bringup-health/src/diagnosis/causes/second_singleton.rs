@@ -38,7 +38,7 @@ fn inspect<'a>(walk: &mut Walk<'a>, object: &'a Value) {
             format!("{} is ignored, since its operator acts on {}", ObjectKey::of(object), ObjectKey::of(heeded));
         walk.report(
             Cause::new(&IGNORED_FOR_OLDER_OBJECT, object, Outlook::Final, message)
-                .help("give it that name, or delete that one"),
+                .help("give this object the older one's name, or delete the older one"),
         );
     }
 }

@@ -98,7 +98,7 @@ fn a_webhook_that_is_down_leads_to_its_backend() {
         "Internal error occurred: failed calling webhook \"m.example\": no endpoints available for service \"guard\"",
     );
     cluster.extend([configuration, object("v1", "Service", "guard", "spec: {selector: {app: backend}}")]);
-    assert_eq!(cause(&cluster).message, "nothing runs behind Service demo/guard");
+    assert_eq!(cause(&cluster).message, "no pod is running behind Service demo/guard");
     let found = with(cluster, &[workload("DaemonSet", "backend", ""), owned(crashing("b", 6, LATELY), "backend")]);
     assert_eq!(names(&found), ["set", "hooks", "guard", "backend", "b"]);
 }

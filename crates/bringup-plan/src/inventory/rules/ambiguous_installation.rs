@@ -38,13 +38,13 @@ pub(crate) fn moved(namespace: &str, siblings: &[Stored]) -> Finding {
     AMBIGUOUS_INSTALLATION
         .error(format!("the context's default namespace is `{namespace}`, and the stack was installed with another"))
         .note(format!("it is installed as {}", choices(siblings.iter())))
-        .help(format!("pass that `-n` to go on with it, or `-n {namespace}` for a second installation beside it"))
+        .help(format!("pass that `-n` to use the existing installation, or `-n {namespace}` to create a second one"))
 }
 
 pub fn not_in_namespace(namespace: &str, stored: &Stored) -> Finding {
     AMBIGUOUS_INSTALLATION
         .error(format!("the stack {} has nothing in the namespace `{namespace}`", stored.installation))
-        .help("its files name all its namespaces, so leave `-n` out if it is the one that you mean")
+        .help("the stack's files set every namespace, so leave `-n` out if you mean this installation")
 }
 
 pub(crate) fn unrecorded(installation: &Installation) -> Finding {

@@ -21,7 +21,7 @@ pub(in crate::olm) fn report(item: &Item, plan: &Value, objections: Vec<String>)
     let finding = UNWANTED_INSTALL_PLAN
         .error(format!("bringup won't approve the InstallPlan `{}`, which {} needs", plan.name(), item.key))
         .at(item, "spec.startingCSV", "")
-        .help(format!("if all of it is wanted: {}", approving_command(plan.namespace(), plan.name())));
+        .help(format!("if you want everything in the plan, run: {}", approving_command(plan.namespace(), plan.name())));
     objections.into_iter().fold(finding, Finding::note)
 }
 

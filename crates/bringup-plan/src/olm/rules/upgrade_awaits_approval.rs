@@ -22,5 +22,5 @@ pub fn report(item: &Item, live: &Value, next: &str) -> Finding {
     UPGRADE_AWAITS_APPROVAL
         .note(format!("`{installed}` stays installed, until `startingCSV: {next}` asks for the upgrade"))
         .at(item, "spec.installPlanApproval", "")
-        .help(format!("to take it without changing the stack: {command}"))
+        .help(format!("to upgrade without changing the stack, run: {command}"))
 }

@@ -100,9 +100,9 @@ fn set_parameters(context: &mut Context, source: &Value, values: &mut Values, fi
                 let items = text.strip_prefix('{').and_then(|rest| rest.strip_suffix('}'));
                 items.map_or_else(|| scalar(&text), |items| items.split_terminator(',').map(scalar).collect())
             };
-            values
-                .set(name, value)
-                .ok_or_else(|| context.not_followed(&field, &format!("`{name}` is no path into values")))?;
+            values.set(name, value).ok_or_else(|| {
+                context.not_followed(&field, &format!("`{name}` is not a valid path to a chart value"))
+            })?;
         }
     }
     Ok(())

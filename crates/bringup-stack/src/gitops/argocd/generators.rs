@@ -29,7 +29,7 @@ pub(super) fn parameters(
         "matrix" => matrix(context, templates, settings, field)?,
         "merge" => merged(context, templates, settings, field)?,
         other => {
-            return Err(context.not_followed(field, &format!("its `{other}` generator asks a cluster or a service")));
+            return Err(context.not_followed(field, &format!("its `{other}` generator queries a cluster or a service")));
         }
     };
     let selector = Selector::of(&generator["selector"]);

@@ -19,7 +19,10 @@ pub(super) fn read(context: &mut Context) -> Result<(), LoadError> {
     let mut names = std::collections::BTreeSet::new();
     let Some(twice) = context.reading.generated.iter().find(|it| !names.insert(&it.key)) else { return Ok(()) };
     let finding = RENDER_FAILED.error(format!("{} makes {} more than once", set.key, twice.key));
-    Err(finding.at(set, "spec.template.metadata.name", "").help("put into the name what tells them apart").into())
+    Err(finding
+        .at(set, "spec.template.metadata.name", "")
+        .help("add a parameter to the name that makes each one unique")
+        .into())
 }
 
 fn generate(context: &mut Context, generator: &Value, field: &str) -> Result<(), LoadError> {

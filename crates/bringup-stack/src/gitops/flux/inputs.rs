@@ -106,7 +106,7 @@ pub(super) fn values(context: &mut Context) -> Result<Values, LoadError> {
     for (path, value, field) in settings {
         values
             .set(path, value)
-            .ok_or_else(|| context.not_followed(&field, &format!("`{path}` is no path into values")))?;
+            .ok_or_else(|| context.not_followed(&field, &format!("`{path}` is not a valid path to a chart value")))?;
     }
     values.may_hold_secret |= context.services.sops.secrets.is_in(&values.merged.to_string());
     Ok(values)

@@ -61,8 +61,8 @@ pub(super) fn translate(
     let reader = Reader::new(source);
     let top = reader.field("the recipe", &root);
     if let Some(kind) = text_at(top, "kind").filter(|kind| kind.value != "RecipeResult") {
-        let finding = INVALID_IMPORT.error(format!("a `{}` is only a part of a recipe", kind.value));
-        return Err(finding.label(kind.span, "").help("make the whole with `aicr recipe`").into());
+        let finding = INVALID_IMPORT.error(format!("a `{}` is only a fragment of a recipe", kind.value));
+        return Err(finding.label(kind.span, "").help("generate the complete recipe with `aicr recipe`").into());
     }
     let mut unused = UnusedKeys::default();
     RECIPE.report_keys(top, &mut unused);

@@ -38,7 +38,7 @@ impl Chart {
     /// Its files are named after the chart, since they are in no folder of the user's.
     pub(super) fn of_archive(name: &str, archive: &[u8]) -> Result<Self, Fault> {
         let mut budget = Budget::default();
-        let unusable = |error| CHART_UNAVAILABLE.error(format!("`{name}` is no usable chart: {error}"));
+        let unusable = |error| CHART_UNAVAILABLE.error(format!("`{name}` is not a usable chart: {error}"));
         let mut chart = Self::new(name.to_owned(), unpack(archive, &mut budget).map_err(unusable)?, &mut budget, 0)?;
         chart.relabel("");
         Ok(chart)
@@ -64,7 +64,7 @@ impl Chart {
     }
 
     fn new(label: String, all: Files, budget: &mut Budget, depth: usize) -> Result<Self, Fault> {
-        let unusable = |cause: String| CHART_UNAVAILABLE.error(format!("`{label}` is no usable chart: {cause}"));
+        let unusable = |cause: String| CHART_UNAVAILABLE.error(format!("`{label}` is not a usable chart: {cause}"));
         if depth > MAX_DEPTH {
             return Err(unusable(format!("its subcharts are nested more than {MAX_DEPTH} deep")).into());
         }

@@ -136,8 +136,7 @@ impl Remote {
                 .error(message)
                 .help("check the chart's name, version and repository, and Helm's login to it");
             if self.repository.is_none() && !self.chart.contains("://") {
-                finding =
-                    finding.note("there is no such folder, so it was taken for a chart of one of Helm's repositories");
+                finding = finding.note("there is no such folder, so the name was looked up in Helm's repositories");
             }
             finding
         })?;

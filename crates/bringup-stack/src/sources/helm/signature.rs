@@ -88,7 +88,7 @@ impl Signer {
     ) -> Result<(), LoadError> {
         let Self::Cosign { key_file, flags } = self else { return self.verify_archive(archive, tools) };
         let digest = log.lines().find_map(|line| line.strip_prefix("Digest: "));
-        let digest = digest.ok_or_else(|| refusal("Helm didn't tell the digest of what it pulled"))?;
+        let digest = digest.ok_or_else(|| refusal("Helm didn't report the digest of the chart that it pulled"))?;
         let (folder, name) = chart.trim_start_matches(OCI).rsplit_once('/').unwrap_or_default();
         let name = name.split([':', '@']).next().unwrap_or_default();
         let mut command = Command::new(tools.locate(Tool::Cosign)?);

@@ -47,7 +47,7 @@ impl Substitution {
             unknown.extend(names);
         }
         if !unknown.is_empty() {
-            let note = format!("stand-ins take the place of {}", quoted_list(unknown));
+            let note = format!("placeholders are used for {}", quoted_list(unknown));
             made.findings.extend(self.unread.iter().map(|finding| finding.clone().note(&note)));
         }
         if errors.is_empty() { Ok(made) } else { Err(LoadError::Input(errors)) }
@@ -62,7 +62,7 @@ fn undefined(object: &Object, names: &BTreeSet<String>) -> Finding {
     UNDEFINED_VARIABLE
         .warning(format!("`postBuild` has no value for {} in {}", quoted_list(names), object.key))
         .at(object, "", "")
-        .note("Flux refuses the whole Kustomization if its substitutions are strict, and else leaves the place empty")
+        .note("with strict substitution Flux fails the whole Kustomization; otherwise it substitutes an empty string")
         .help(format!("define it; {}", escape_help()))
 }
 
@@ -93,7 +93,8 @@ impl Expansion<'_> {
             if let Some(inside) = after.strip_prefix('{') {
                 rest = inside;
                 let shown = || inside.split_inclusive(['}', '\n']).next().unwrap_or_default().trim_end();
-                out += &self.expression(&mut rest).ok_or_else(|| format!("`${{{}` is no variable", shown()))?;
+                out +=
+                    &self.expression(&mut rest).ok_or_else(|| format!("`${{{}` is not a valid variable", shown()))?;
             } else {
                 out.push('$');
                 rest = after.strip_prefix('$').unwrap_or(after);

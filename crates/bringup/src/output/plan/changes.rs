@@ -123,7 +123,7 @@ fn entry(plan: &Plan, id: ItemId) -> Entry<'_> {
     let (planned, fields) = (if is_spared { Planned::Keep } else { Planned::of(item) }, plan.changed_fields(item));
     let mut remarks: Vec<String> = item.events.iter().map(|event| format!("{} hook", event.name())).collect();
     if planned == Planned::Change && plan.facts.source == FactSource::Snapshot {
-        remarks.push("the snapshot has too little of it to compare it whole".to_owned());
+        remarks.push("the snapshot holds only part of this object, so it can't be compared in full".to_owned());
     } else if planned == Planned::Change && fields.is_empty() {
         remarks.push("written again, with no change to its fields".to_owned());
     }

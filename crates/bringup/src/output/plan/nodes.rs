@@ -41,7 +41,7 @@ pub(super) fn tally(preview: &Preview) -> String {
         words.push(format!("{} unchanged", count(preview.unchanged, "node")));
     }
     if preview.changes.is_empty() && preview.writes > 0 {
-        words.push(format!("{} to put right", count(preview.writes, "other record")));
+        words.push(format!("{} to correct", count(preview.writes, "other record")));
     }
     format!("{}{}", words.join(", "), if preview.is_live { "" } else { ", if OpenCHAMI has none yet" })
 }

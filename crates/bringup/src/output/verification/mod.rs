@@ -24,7 +24,7 @@ fn title_of(step: Step) -> &'static str {
     match step {
         Step::Nodes => "each node",
         Step::Pairs(Round::First) => "pairs",
-        Step::Pairs(Round::Second) => "suspects with good nodes",
+        Step::Pairs(Round::Second) => "suspect nodes paired with good ones",
         Step::Pairs(Round::Across) => "pairs across racks",
         Step::All => "all good nodes",
     }

@@ -22,7 +22,7 @@ fn a_bad_token_is_found_before_the_first_write_and_never_shown() {
     }
     site.edit("token: ${{ token }}", "token: written-in-the-file\n      colour: red");
     site.project.run("check").exits(1).says("colour").never_says("written-in-the-file");
-    site.edit("token: written-in-the-file\n      colour: red", "").run("apply").exits(2).says("SMD wants a token");
+    site.edit("token: written-in-the-file\n      colour: red", "").run("apply").exits(2).says("SMD requires a token");
     assert_eq!(site.gateway.take_writes(), [""; 0]);
 }
 

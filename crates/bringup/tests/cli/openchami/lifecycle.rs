@@ -134,7 +134,7 @@ fn a_file_that_cannot_be_read_whole_removes_nothing() {
         (Vec::new(), "has no header row"),
         (super::HEADER.into(), "lists no server"),
         (whole.replace("10.0.0.3", "10.0.0.300").into(), "nodes.csv:4:"),
-        (b"PK\x03\x04\xff\xfe".into(), "is a workbook"),
+        (b"PK\x03\x04\xff\xfe".into(), "is a spreadsheet workbook"),
         ([whole.as_bytes(), b"# M\xfcller"].concat(), "is not UTF-8"),
     ] {
         site.project.file("nodes.csv", text).run("apply --yes").exits(1).says("invalid-mapping").says(cause);
