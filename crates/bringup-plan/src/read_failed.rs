@@ -10,17 +10,16 @@ use crate::rules::unusable_inventory::UNUSABLE_INVENTORY;
 use crate::{Change, FactSource, Item, KindSource, PlanData, Query, release};
 
 bringup_model::rule! {
-    /// The cluster didn't answer a read on which the run depends.
+    /// bringup couldn't read something from the cluster that the run depends on.
     ///
     /// ## Why it matters
-    /// What can't be read is not absent. Taking it so would overwrite someone else's object, run a chart's install hooks
-    /// on an upgrade, or leave objects behind after `delete`. So `apply` and `delete` stop before their first write, and
-    /// `allow` doesn't change that. `check` and `plan` warn, since the install may have other credentials, and they show
-    /// an unread object as a new one.
+    /// Assuming that an unreadable object doesn't exist could overwrite someone else's object, rerun install hooks, or
+    /// leave objects behind. So `apply` and `delete` stop before changing anything, even with `allow`. `check` and
+    /// `plan` only warn, and show the object as new.
     ///
     /// ## What to do
-    /// Have the right to read granted, or repair the API that doesn't answer. `--only` leaves other components unread,
-    /// and `--no-prune` what has left the stack.
+    /// Get permission to read the object, or repair the API that isn't responding. `--only` avoids reading other
+    /// components, and `--no-prune` avoids reading objects that were removed from the stack.
     pub READ_FAILED = "read-failed"
 }
 
@@ -36,7 +35,7 @@ pub fn find(plan: &PlanData) -> Vec<Finding> {
     }
     let report = |(reason, mut unread): (&str, BTreeSet<String>)| {
         let first = unread.pop_first().unwrap_or_default();
-        let others = (!unread.is_empty()).then(|| format!("the same holds for {}", quoted_list(unread)));
+        let others = (!unread.is_empty()).then(|| format!("this also applies to {}", quoted_list(unread)));
         let mut finding = READ_FAILED.error(format!("{first} can't be read")).note(reason);
         finding.notes.extend(others);
         finding.help("nothing is written or deleted until it can be")
@@ -75,7 +74,7 @@ fn of_releases(plan: &PlanData) -> Unread<'_> {
     });
     let departing = wanted_releases(plan).into_iter().filter(|_| !plan.options.keeps_leftovers).filter_map(|query| {
         let namespace = query.namespace.as_deref().unwrap_or_default();
-        records(&format!("the history of a Helm release that is to go from {namespace}"), &query)
+        records(&format!("the history of a Helm release that is to be removed from {namespace}"), &query)
     });
     own.chain(departing).collect()
 }
@@ -87,7 +86,7 @@ fn of_inventories(plan: &PlanData) -> Option<Finding> {
     let matters = plan.stack.name.is_some() || !plan.removal.is_empty() || plan.items.iter().any(|(_, it)| touches(it));
     let error = plan.facts.unread.get(&inventory::query(namespace)).filter(|_| matters)?;
     let finding = UNUSABLE_INVENTORY.error(format!("the inventories in `{namespace}` can't be read"));
-    Some(finding.note(&error.message).help("`--state-namespace` names a namespace in which you may write"))
+    Some(finding.note(&error.message).help("use `--state-namespace` to name a namespace that you can write to"))
 }
 
 fn of_removal(plan: &PlanData) -> Unread<'_> {

@@ -8,11 +8,12 @@ bringup_model::rule! {
     /// A task reads the result of one that was skipped.
     ///
     /// ## Why it matters
-    /// `register` stores a result even when its task is skipped, also under a skipped block or `import_tasks`. That result has
-    /// `skipped` and `changed` and nothing of the module's, and it replaces whatever had the name before. `is defined` is true of it.
+    /// `register` stores a result even when its task is skipped. That result has none of the module's fields, such as
+    /// `stdout`, and it overwrites any earlier value of the variable. `is defined` is still true for it.
     ///
     /// ## What to do
-    /// Give each task a name of its own to register. Guard the read with the same `when`, or with `is not skipped`.
+    /// Register each task's result under its own name. Guard the task that uses it with the same `when`, or with
+    /// `is not skipped`.
     pub SKIPPED_REGISTER = "ansible-skipped-register"
 }
 
@@ -29,7 +30,7 @@ pub(crate) fn read_of_skipped(eval: &mut Eval<'_>, site: &Site, key: &str, resul
         .label(result.register.key.clone(), "registered even when skipped")
         .label(condition.clone(), "skipped unless this holds")
         .label(replaced.as_ref().map(|(_, earlier)| earlier.key.clone()), "this result is lost")
-        .help("guard the read with the same condition or `is not skipped`, and give each `register` its own name")
+        .help("guard this task with the same condition or `is not skipped`, and give each `register` its own name")
         .unless_shown(eval.outer_span(site), "reached from here");
     let earlier = earlier_cause(eval, FindingKey::of(&SKIPPED_REGISTER, result.register.place), &result.register);
     eval.world.findings.add_after(earlier, eval.world.steps, result.register.place, finding);

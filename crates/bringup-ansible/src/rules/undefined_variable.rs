@@ -19,19 +19,17 @@ use crate::variables::{Definition, FactWrite, Layer};
 use crate::world::World;
 
 bringup_model::rule! {
-    /// A task reads a name that nothing has defined for it, on every path or on some.
+    /// A task uses a variable that is undefined, either always or under some conditions.
     ///
     /// ## Why it matters
-    /// The task fails, often long into a run. In a task's title it doesn't fail, and prints an error in place of the value.
-    /// The usual causes are a `set_fact` under a `when`, a role that this playbook doesn't run, a role or a play whose
-    /// variables have gone out of scope, and `gather_facts: false`.
+    /// The task fails, often long into a run. The usual causes are a `set_fact` under a `when`, a role that this
+    /// playbook doesn't run, variables that have gone out of scope, and `gather_facts: false`.
     ///
-    /// A read is not reported behind `default` or `is defined`, under the same condition as the write, or after a `fail` or
-    /// an `assert` that demands the name. Where an inventory or a role is absent, the project's other files decide: it is a
-    /// warning if they define the name only in a role or a task that is out of scope, or never define or describe it.
+    /// If the inventory or a role isn't available to the check, this is only a warning.
     ///
     /// ## What to do
-    /// Define it on every path, or guard the read. If it comes from `-e` or an inventory, give the same to `bringup check`.
+    /// Define the variable in all cases, or guard its use with `default` or `is defined`. If it comes from `-e` or an
+    /// inventory, pass the same to `bringup check`.
     pub UNDEFINED_VARIABLE = "ansible-undefined-variable"
 }
 
@@ -275,20 +273,22 @@ fn judge(world: &World, it: &Use, defined: Option<&Rc<Definition>>, meant: Optio
     if *is_open {
         return None;
     }
-    let place = if it.is_title { "in this title".to_owned() } else { format!("on `{host}`") };
+    let place = if it.is_title { "in this task's title".to_owned() } else { format!("on `{host}`") };
     let finding = undefined(format!("`{name}` is undefined {place}"));
     Some(match defined {
         _ if is_gathered_fact(name) => {
             finding.help("this host's facts were never gathered: turn on `gather_facts`, or run `setup`")
         }
         Some(_) if is_loop_variable && it.is_title => {
-            finding.help("a title is templated once, outside the loop: use `loop_control.label`")
+            finding.help("a task's title is templated once, outside the loop; use `loop_control.label` instead")
         }
-        _ if &**name == "item" => finding.help("this task is in no loop, and an item doesn't outlast its own"),
+        _ if &**name == "item" => {
+            finding.help("this task has no loop, and a loop variable exists only inside its own loop")
+        }
         Some(definition) => finding.defined(definition, why_unseen(definition.layer, it.absence.is_through_hostvars)),
-        None => {
-            finding.help(format!("define it, guard the read with `default`, or pass `-e {name}=VALUE` if the run does"))
-        }
+        None => finding.help(format!(
+            "define it, give it a `default`, or pass `-e {name}=VALUE` if you pass that to `ansible-playbook`"
+        )),
     })
 }
 
@@ -303,7 +303,7 @@ fn is_reader(definition: &Definition, site: &Site) -> bool {
 
 fn why_unseen(layer: Layer, is_through_hostvars: bool) -> &'static str {
     match layer {
-        Layer::SetFact | Layer::Register | Layer::IncludeVars => "set here, which hasn't run by then",
+        Layer::SetFact | Layer::Register | Layer::IncludeVars => "set here, but this task hasn't run yet",
         Layer::GroupVar | Layer::HostVar => "defined here, for other hosts",
         _ if is_through_hostvars => "defined here, which `hostvars` doesn't show",
         _ => "defined here, which is out of scope",

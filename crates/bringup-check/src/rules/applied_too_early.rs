@@ -10,12 +10,12 @@ use crate::forecast::Forecast;
 use crate::{Deployer, Purpose};
 
 bringup_model::rule! {
-    /// Another deployer would write an object before its CRD, its namespace or its webhook is ready.
+    /// Another deployment tool would apply an object before its CRD, its namespace or its webhook is ready.
     ///
     /// ## Why it matters
     /// kubectl and Helm look up every kind before they write anything, so a custom resource fails with "no matches for
-    /// kind" even if its CRD comes first in the same file or in the same chart's templates. Neither waits for a webhook.
-    /// bringup orders these itself, so only `check --for` reports this. Each component counts as one run of the deployer.
+    /// kind" even if its CRD comes first in the same file or chart. Neither waits for a webhook. bringup orders these
+    /// objects itself, so only `check --for` reports this.
     ///
     /// ## What to do
     /// Install in two steps, and wait between them. In a chart, move the CRD to `crds/`. In Argo CD, use sync waves.
@@ -73,7 +73,7 @@ fn check(forecast: &Forecast, findings: &mut Findings) {
                     "{} must go through {}, and nothing waits until that webhook answers",
                     item.key, webhook.key
                 ))
-                .note("the write ends in \"failed calling webhook\", or slips past it")
+                .note("the request either fails with \"failed calling webhook\" or bypasses the webhook")
                 .help("apply it in a later step");
             findings.add_by_cause(webhook.key.to_string(), *id, "", finding);
         }
@@ -121,10 +121,13 @@ fn check_kind(plan: &Plan, findings: &mut Findings, deployer: Deployer, id: Item
     if !is_fine {
         let finding = APPLIED_TOO_EARLY
             .error(format!("{} would be applied before {source} is established", item.key))
-            .note(format!("that ends in: no matches for kind \"{}\"", item.key.kind.kind))
+            .note(format!("the request fails with: no matches for kind \"{}\"", item.key.kind.kind))
             .help(help);
         let doubt = (component != item.owner()).then(|| {
-            format!("it comes from `{}`, and nothing says that this goes first", plan.stack.components[component].name)
+            format!(
+                "it comes from `{}`, which is not declared to be installed first",
+                plan.stack.components[component].name
+            )
         });
         findings.add_by_cause(
             format!("{} {component} {}", item.owner(), item.key.kind.group),

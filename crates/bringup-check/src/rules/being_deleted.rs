@@ -10,12 +10,12 @@ bringup_model::rule! {
     /// An object of the stack, its namespace or its CRD is still terminating from an earlier deletion.
     ///
     /// ## Why it matters
-    /// A terminating namespace or CRD refuses new objects, and any other object vanishes after the write. Where nothing
-    /// holds the deletion up, this is a warning: bringup waits for it, and then creates the object anew.
+    /// A terminating namespace or CRD refuses new objects, and any other terminating object disappears after it is
+    /// applied. If nothing blocks the deletion, this is a warning: bringup waits, and then recreates the object.
     ///
     /// ## What to do
-    /// Bring back the controller that the finalizer belongs to, so that it can finish. Remove a finalizer by hand only
-    /// if you have cleaned up what it stands for.
+    /// Restore the controller that owns the finalizer, so that it can finish. Remove a finalizer by hand only if you
+    /// have cleaned up the resources that it protects.
     pub BEING_DELETED = "being-deleted"
 }
 
@@ -71,5 +71,5 @@ fn judge(forecast: &Forecast, dying: &Value) -> Finding {
     let since = dying.text_or_empty("metadata.deletionTimestamp");
     let finding = BEING_DELETED.error(format!("{key} is Terminating: its deletion began at {since}"));
     let finding = Finding { notes, ..finding }.help("let the deletion finish first");
-    warn_if(finding, will_return.then(|| "nothing seems to hold the deletion up".to_owned()))
+    warn_if(finding, will_return.then(|| "nothing seems to be blocking the deletion".to_owned()))
 }

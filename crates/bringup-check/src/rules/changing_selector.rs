@@ -11,7 +11,8 @@ bringup_model::rule! {
     /// A selector is immutable. The install works, and every upgrade is then refused.
     ///
     /// ## What to do
-    /// Keep the label on the pod template, and take it out of `spec.selector` before the first install.
+    /// Keep the label on the pod template, and remove it from `spec.selector` before the first install. Changing the
+    /// selector later means recreating the workload.
     pub CHANGING_SELECTOR = "changing-selector"
 }
 
@@ -27,7 +28,7 @@ fn check(forecast: &Forecast, findings: &mut Findings) {
                     "the immutable selector of {} has `{label}`, which an upgrade changes",
                     workload.item.key
                 ))
-                .help("take the label out of the selector");
+                .help("remove the label from the selector before the first install; it can't be removed later");
             let path = FieldPath::from("spec.selector.matchLabels").key(label);
             findings.add_by_cause(workload.item.owner().to_string(), workload.id, path, finding);
         }

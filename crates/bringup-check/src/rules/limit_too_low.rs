@@ -8,8 +8,8 @@ bringup_model::rule! {
     /// A container's limit of memory or of ephemeral storage is too low for any process to start.
     ///
     /// ## Why it matters
-    /// The API server takes `128m`, which is 128 thousandths of a byte, and `128`, which is 128 bytes. The kubelet then
-    /// says that it can't mount a volume, or that the container was killed before it began.
+    /// The API server accepts `128m`, which is 128 thousandths of a byte, and `128`, which is 128 bytes. The kubelet
+    /// then says that it can't mount a volume, or that the container was killed before it began.
     ///
     /// ## What to do
     /// Give the limit its unit, as in `128Mi`.
@@ -23,8 +23,8 @@ fn check(forecast: &Forecast, findings: &mut Findings) {
         for (path, container) in workload.template.containers() {
             let Some((resource, limit)) = starving_limit(container) else { continue };
             let text = limit.as_str().map_or_else(|| limit.to_string(), str::to_owned);
-            let finding =
-                LIMIT_TOO_LOW.error(format!("no container of {} can run in `{text}` of {resource}", workload.item.key));
+            let finding = LIMIT_TOO_LOW
+                .error(format!("no container of {} can run with a limit of `{text}` of {resource}", workload.item.key));
             let finding = match text.strip_suffix('m') {
                 Some(number) => finding.note("`m` stands for millibytes").help(format!("write `{number}Mi`")),
                 None if limit.is_number() || text.parse::<f64>().is_ok() => finding

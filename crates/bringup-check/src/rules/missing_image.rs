@@ -14,9 +14,9 @@ bringup_model::rule! {
     /// A registry doesn't have an image, or has no build of it for the nodes' architecture.
     ///
     /// ## Why it matters
-    /// It would show only when a node pulls it, which for the GPU driver is after all else is installed. The GPU operator
-    /// adds the nodes' system to the driver's tag, and not every such pair exists. Only `check --images` asks the registries.
-    /// A refused login is a warning, since the nodes may have logins that you don't.
+    /// Otherwise you would find out only when a node pulls the image, which for the GPU driver is at the end of the
+    /// install. Only `check --images` queries the registries. A refused login is a warning, since the nodes may have
+    /// credentials that you don't.
     ///
     /// ## What to do
     /// Correct the name or the tag, push the image to your mirror, or log in with `docker login`.
@@ -96,7 +96,7 @@ impl<'a> Pulls<'a> {
                         pulls.all.push(Pull { names, architectures, place: place.clone() });
                     } else {
                         let message =
-                            format!("the tag that the operator makes of `{image}` depends on nodes that aren't known");
+                            format!("the operator derives the tag of `{image}` from the nodes, which aren't known");
                         pulls.untold.push(NOT_CHECKED.note(message).at(place.item, &place.path, ""));
                     }
                 }
@@ -146,7 +146,7 @@ impl Pull<'_> {
                     if lacking.len() == self.architectures.len() { Severity::Error } else { Severity::Warning };
                 let problem =
                     format!("has no build for {}, but only for {}", quoted_list(lacking), quoted_list(builds));
-                (severity, problem, "use one that has, or keep its pods off such nodes")
+                (severity, problem, "use an image built for that architecture, or keep its pods off those nodes")
             }
             Lookup::Found(_) | Lookup::Unanswered(_) => return None,
         };

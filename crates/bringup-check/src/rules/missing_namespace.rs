@@ -11,8 +11,8 @@ bringup_model::rule! {
     /// Objects go into a namespace that neither the cluster nor the stack has.
     ///
     /// ## Why it matters
-    /// The API server refuses each of them. bringup creates a component's own `namespace`, and no other, since a
-    /// misspelt name would otherwise scatter the stack.
+    /// The API server refuses these objects. bringup creates only a component's own `namespace`, so that a typo doesn't
+    /// create a new one.
     ///
     /// ## What to do
     /// Add the Namespace to the stack, or make it the component's `namespace`.
@@ -45,7 +45,7 @@ fn check(forecast: &Forecast, findings: &mut Findings) {
             makers.filter(|(_, maker)| maker.namespace() != Some(name) && !forecast.is_known_operator(maker));
         let doubt = elsewhere
             .next()
-            .map(|(_, maker)| format!("{} has the right to create it", maker.key))
+            .map(|(_, maker)| format!("{} has permission to create it", maker.key))
             .or_else(|| forecast.opaque_part());
         let help = did_you_mean(name, forecast.objects(&kinds::NAMESPACE, None).into_iter().map(Json::name));
         let finding = MISSING_NAMESPACE

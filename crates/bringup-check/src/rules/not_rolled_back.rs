@@ -5,15 +5,15 @@ use serde_json::Value;
 use super::crd_loses_data::losses;
 
 bringup_model::rule! {
-    /// A rollback leaves something as it is, or can't bring back what was there.
+    /// A rollback skips something, or can't restore it.
     ///
     /// ## Why it matters
-    /// A CRD stays as it is if the older one lacks any of its versions or fields, since objects would lose that data. A
-    /// volume can't shrink, a deleted claim comes back empty, and OLM doesn't downgrade an operator. What a playbook or an
-    /// upgrade hook has done, such as a database's migration, is not undone.
+    /// A CRD isn't rolled back if that would remove versions or fields, since objects would lose data. A volume can't
+    /// shrink, a deleted claim comes back empty, and OLM doesn't downgrade an operator. The effects of a playbook or an
+    /// upgrade hook, such as a database migration, are not undone.
     ///
     /// ## What to do
-    /// Make sure that the older version copes with what stays. If it doesn't, undo that by hand.
+    /// Make sure that the older version works with what remains. If it doesn't, undo that change by hand.
     pub NOT_ROLLED_BACK = "not-rolled-back"
 }
 
@@ -46,7 +46,7 @@ pub fn hold_back(stack: &mut Stack, facts: &Facts) {
 fn hold_back_object(object: &mut Object, live: Option<&Value>) -> Option<String> {
     let key = object.key.clone();
     let Some(live) = live else {
-        return object.is(&kinds::CLAIM).then(|| format!("{key} is gone, and comes back without its data"));
+        return object.is(&kinds::CLAIM).then(|| format!("{key} was deleted, and is recreated without its data"));
     };
     if object.is(&kinds::CRD) {
         let lost = Some(losses(live, &object.body)).filter(|lost| !lost.is_empty())?;
@@ -57,7 +57,7 @@ fn hold_back_object(object: &mut Object, live: Option<&Value>) -> Option<String>
         object.body["apiVersion"] = live["apiVersion"].clone();
         object.body["spec"] = live["spec"].clone();
         FieldPath::from("spec.conversion.webhook.clientConfig.caBundle").remove(&mut object.body);
-        Some(format!("{key} stays as it is, since it would lose {}", lost.join(", and ")))
+        Some(format!("{key} is not rolled back, since it would lose {}", lost.join(", and ")))
     } else if object.is(&kinds::CLAIM) {
         let path = FieldPath::from("spec.resources.requests.storage");
         let (size, own) = (path.find(live), path.find_mut(&mut object.body)?);

@@ -11,12 +11,12 @@ use crate::findings::Findings;
 use crate::forecast::Forecast;
 
 bringup_model::rule! {
-    /// A pod asks for more than any security context constraint (SCC) that its service account may use allows.
+    /// None of the security context constraints (SCCs) available to a pod's service account allows the pod.
     ///
     /// ## Why it matters
-    /// OpenShift gives every pod `restricted-v2`, which allows no access to the host and no fixed user ID. The Deployment
-    /// or DaemonSet is accepted, and its pods are then refused. An administrator's own dry run of the pod passes, on the
-    /// administrator's rights.
+    /// OpenShift gives every pod `restricted-v2`, which allows no host access and no fixed user ID. The Deployment or
+    /// DaemonSet is accepted, and its pods are then refused. An administrator's own dry run passes, because it uses the
+    /// administrator's SCCs.
     ///
     /// ## What to do
     /// Remove what the pod doesn't need: without `runAsUser` and `fsGroup`, OpenShift assigns them. Otherwise grant an SCC
@@ -66,8 +66,10 @@ fn judge(plan: &Plan, item: &Item, template: PodTemplate) -> Option<Finding> {
     let mut finding = POD_WITHOUT_SCC
         .finding(if doubt.is_some() { Severity::Warning } else { Severity::Error }, message)
         .at(item, &first.path, "")
-        .note(format!("they ask for {}", asked.join(", ")));
-    finding.notes.extend((!granted.is_empty()).then(|| format!("it may use {}", quoted_list(&granted))));
+        .note(format!("the pods ask for {}", asked.join(", ")));
+    finding
+        .notes
+        .extend((!granted.is_empty()).then(|| format!("the service account may use {}", quoted_list(&granted))));
     finding.notes.extend(doubt.map(str::to_owned));
     let fitting = policy
         .stock
@@ -75,10 +77,12 @@ fn judge(plan: &Plan, item: &Item, template: PodTemplate) -> Option<Finding> {
         .filter(|name| is_tried(&&name.as_str()))
         .find(|name| sccs.iter().filter(admits).any(|scc| scc.name() == *name));
     Some(match fitting {
-        Some(scc) => finding.help(format!("remove that, or grant `{scc}`")).manifest(&binding(scc, account, &key.name)),
-        None => {
-            finding.help(format!("remove that, or bind the ClusterRole `{ROLE_PREFIX}NAME` of an SCC that allows it"))
-        }
+        Some(scc) => finding
+            .help(format!("remove those settings from the pod, or grant the SCC `{scc}`"))
+            .manifest(&binding(scc, account, &key.name)),
+        None => finding.help(format!(
+            "remove those settings, or bind the ClusterRole `{ROLE_PREFIX}NAME` of an SCC that allows them"
+        )),
     })
 }
 
@@ -95,7 +99,7 @@ fn doubt(plan: &Plan, item: &Item, template: PodTemplate, is_read: bool) -> Opti
     if plan.facts.source != FactSource::Live || !is_read || !queries(item.namespace()).all(is_covered) {
         Some("the cluster's own SCCs and grants weren't read")
     } else if plan.items.active().any(may_grant) {
-        Some("an operator or a job of the stack may yet grant one")
+        Some("an operator or a Job in the stack may still grant an SCC")
     } else {
         (!template.starts_pods()).then_some("the install itself starts none of these pods")
     }

@@ -10,15 +10,15 @@ use crate::forecast::Forecast;
 use crate::pod_security::{ENFORCE, Standard};
 
 bringup_model::rule! {
-    /// A Kyverno policy or a Gatekeeper constraint is enforced, and some pods couldn't be held against it.
+    /// A Kyverno policy or a Gatekeeper constraint is enforced, and some pods couldn't be checked against it.
     ///
     /// ## Why it matters
-    /// bringup learns such a policy's verdict only from a dry run. There is none for a policy that the stack brings, for
-    /// a namespace that is still to come, or for the pods that an operator starts. This is a warning if those pods
-    /// use the host or are privileged, which the usual policies forbid, and otherwise a note.
+    /// bringup can test such policies only with a dry run. That isn't possible if the policy or the namespace doesn't
+    /// exist yet, or for pods that an operator creates. This is a warning if the pods are privileged or access the
+    /// host, which most policies forbid, and otherwise a note.
     ///
     /// ## What to do
-    /// Check that the policies leave out the namespaces of the GPU and network operators. Then allow this finding.
+    /// Check that the policies exempt the namespaces of the GPU and network operators. Then allow this finding.
     pub POLICY_NOT_EVALUATED = "policy-not-evaluated"
 }
 
@@ -68,13 +68,13 @@ fn check(forecast: &Forecast, findings: &mut Findings) {
     }
     let privileged: BTreeSet<_> = unjudged.iter().filter(|(_, is_so)| *is_so).map(|(item, _)| &item.key).collect();
     let names = quoted_list(policies.iter().map(|policy| ObjectKey::of(policy)));
-    let message = format!("the pods of {} weren't held against {names}", count(unjudged.len(), "object"));
+    let message = format!("the pods of {} weren't checked against {names}", count(unjudged.len(), "object"));
     findings.add(if privileged.is_empty() {
         POLICY_NOT_EVALUATED.finding(Severity::Note, message)
     } else {
         POLICY_NOT_EVALUATED
             .warning(message)
-            .note(format!("those of {} are privileged or use the host", quoted_list(privileged)))
-            .help("check that the policies leave these out")
+            .note(format!("the pods of {} are privileged or access the host", quoted_list(privileged)))
+            .help("check that the policies exempt these pods")
     });
 }

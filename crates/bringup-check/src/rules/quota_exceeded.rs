@@ -14,12 +14,12 @@ bringup_model::rule! {
     /// The stack needs more than a ResourceQuota has left.
     ///
     /// ## Why it matters
-    /// A dry run admits each object alone. Together, the last pods are refused with "exceeded quota", and their workload
-    /// never becomes ready. bringup adds up replicas, a DaemonSet's nodes, claims and object counts, less what the
-    /// workloads that it replaces use now. It then tries the extra pod of a rolling update, and each Job.
+    /// Each object passes a dry run on its own, but together they exceed the quota. The last pods are refused with
+    /// "exceeded quota", and their workload never becomes ready. bringup's total includes Jobs and the extra pod of a
+    /// rolling update.
     ///
     /// ## What to do
-    /// Ask for less, or have the quota raised. bringup never raises one.
+    /// Request fewer resources, or have the quota raised. bringup never raises a quota.
     pub QUOTA_EXCEEDED = "quota-exceeded"
 }
 
@@ -140,7 +140,7 @@ fn check(forecast: &Forecast, findings: &mut Findings) {
             takers.sort_by_key(|it| std::cmp::Reverse(share(it)));
             let shares = takers.iter().map(|it| format!("{}: {}", forecast.plan.items[it.id].key, share(it)));
             let finding = finding(quota, "the stack", &before, &more)
-                .note(format!("of `{name}`, it is for {}", quoted_list(shares)));
+                .note(format!("`{name}` is requested by {}", quoted_list(shares)));
             if let Some(largest) = takers.first() {
                 add_at(forecast, findings, largest.id, quota, finding);
             }
@@ -180,7 +180,7 @@ fn finding(quota: &Value, who: &str, used: &Amounts, more: &Amounts) -> Finding 
         finding = finding
             .note(format!("exceeded quota for `{name}`: requested {requested}, used {used}, limited to {limited}"));
     }
-    finding.help("ask for less, or have the quota raised")
+    finding.help("request fewer resources, or ask an administrator to raise the quota")
 }
 
 fn add_at(forecast: &Forecast, findings: &mut Findings, id: ItemId, quota: &Value, finding: Finding) {

@@ -13,7 +13,7 @@ bringup_model::rule! {
     /// accepted. A limit counts as a request, and a LimitRange's defaults count as both.
     ///
     /// ## What to do
-    /// Give each container the requests or limits that are named, or add a LimitRange with defaults. bringup invents none.
+    /// Give each container the requests or limits that are named, or add a LimitRange with defaults.
     pub QUOTA_NEEDS_REQUESTS = "quota-needs-requests"
 }
 
@@ -32,7 +32,7 @@ fn check(forecast: &Forecast, findings: &mut Findings) {
             let (key, names) = (ObjectKey::of(quota), quoted_list(unstated.iter().map(|(name, _)| name)));
             let finding = QUOTA_NEEDS_REQUESTS
                 .error(format!("the pods of {} must specify {names}, which {key} caps", workload.item.key))
-                .note(format!("the containers without: {}", quoted_list(containers)))
+                .note(format!("the containers that lack them: {}", quoted_list(containers)))
                 .help("give each container those `resources`, or add a LimitRange with defaults");
             let place = workload
                 .template

@@ -12,9 +12,9 @@ bringup_model::rule! {
     /// An operator's settings don't fit the platform, or need a component that isn't there.
     ///
     /// ## Why it matters
-    /// Every object is accepted, and the nodes never offer their GPUs. The container toolkit has to know where k3s, RKE2,
-    /// k0s or MicroK8s keeps containerd, RDMA needs the OFED driver, and the GPU operator finds its nodes by NFD's labels.
-    /// These cases are data, under `pitfalls` in bringup's knowledge, and a stack can add its own.
+    /// Every object is accepted, but the nodes never offer their GPUs. For example, the container toolkit has to know
+    /// where k3s keeps containerd, and RDMA needs the OFED driver. A stack can add its own checks under `pitfalls` in
+    /// its `knowledge`.
     ///
     /// ## What to do
     /// Set the value that is named. If your nodes are set up otherwise, allow this finding.
@@ -83,7 +83,10 @@ fn check(forecast: &Forecast, findings: &mut Findings) {
                     .help("add Node Feature Discovery (NFD) to the stack");
                 findings.add_by_cause(domain.to_owned(), id, "", finding);
             } else if needs_nodes(forecast, item) && stays_absent(forecast, label) {
-                let message = format!("{} is never ready without a node that has `{label}`, and none has", item.key);
+                let message = format!(
+                    "{} can't become ready without a node labelled `{label}`, and there is no such node",
+                    item.key
+                );
                 findings.add_at(
                     id,
                     "",

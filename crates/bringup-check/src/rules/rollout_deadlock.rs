@@ -8,11 +8,12 @@ use crate::findings::{Findings, warn_if};
 use crate::forecast::Forecast;
 
 bringup_model::rule! {
-    /// A rolling update has to start a new pod before it stops an old one, and the old ones take all the room.
+    /// A rolling update must start a new pod before it stops an old one, but the new pod can't be scheduled.
     ///
     /// ## Why it matters
-    /// `maxUnavailable` defaults to 25%, rounded down: none, for up to three replicas. If anti-affinity, a host port or
-    /// GPUs leave no place for one more pod, the update waits for ever. A first install works, and gets a warning.
+    /// `maxUnavailable` defaults to 25% rounded down, which is 0 for up to three replicas. If anti-affinity, a host
+    /// port or GPUs leave no room for an extra pod, the update waits for ever. A first install works, so it gets only a
+    /// warning.
     ///
     /// ## What to do
     /// Set `maxUnavailable: 1`, or the strategy `Recreate`.
@@ -69,8 +70,8 @@ pub(crate) fn check(forecast: &Forecast, findings: &mut Findings, workload: &Wor
         Some(_) => return,
     };
     let finding = finding
-        .note("its `maxUnavailable` comes to 0, so no old pod makes way, and the new one stays Pending")
-        .help("let one old pod go first")
+        .note("its `maxUnavailable` works out to 0, so no old pod is stopped and the new one stays Pending")
+        .help("allow one old pod to stop before its replacement starts")
         .manifest(&json!({"strategy": {"rollingUpdate": {"maxUnavailable": 1}}}));
     findings.add_at(
         workload.id,

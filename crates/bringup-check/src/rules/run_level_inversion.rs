@@ -7,12 +7,12 @@ use bringup_plan::Plan;
 use bringup_plan::payload::Place;
 
 bringup_model::rule! {
-    /// An object of a payload comes before its CRD or its namespace.
+    /// An object in an OpenShift release payload comes before its CRD or its namespace.
     ///
     /// ## Why it matters
-    /// A first install starts all levels at once and retries, so an object at an earlier level than its CRD gets through.
-    /// An update finishes each level before the next, and so waits for ever. Files of one level and component always go
-    /// in order, and so does what lies on either side of a Job: there the install hangs too.
+    /// A first install starts all run levels at once and retries, so it usually succeeds. An update finishes each level
+    /// before the next, so it waits for ever. A first install hangs too if both files are in the same level and
+    /// component, or have a Job between them.
     ///
     /// ## What to do
     /// Rename the CRD's or the namespace's file as proposed, or move the object to a later level.
@@ -66,11 +66,13 @@ fn report(plan: &Plan, places: &[Place], needed: &Place, users: &[(Deadlock, usi
         Deadlock::OnUpdate if plan.live(needed.item).is_some() => (
             Severity::Warning,
             levels,
-            "this cluster has it already, but the update of one that doesn't would deadlock",
+            "this cluster has it already, but an update would deadlock on a cluster that doesn't",
         ),
-        Deadlock::OnUpdate => {
-            (Severity::Error, levels, "an install gets through by retries, but the update that brings them deadlocks")
-        }
+        Deadlock::OnUpdate => (
+            Severity::Error,
+            levels,
+            "an install succeeds after retries, but the update that adds both objects deadlocks",
+        ),
         Deadlock::Never => (
             Severity::Note,
             format!("{key} and its {what} are in different components of level {}", user.stage_name()),
@@ -83,7 +85,7 @@ fn report(plan: &Plan, places: &[Place], needed: &Place, users: &[(Deadlock, usi
         .at(needed.item, "", "it needs this")
         .note(effect);
     if users.len() > 1 {
-        finding = finding.note(format!("so it is with {}", count(users.len() - 1, "other object")));
+        finding = finding.note(format!("this also applies to {}", count(users.len() - 1, "other object")));
     }
     Some(match deadlock {
         Deadlock::Never => finding,

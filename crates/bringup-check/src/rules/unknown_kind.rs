@@ -16,8 +16,8 @@ bringup_model::rule! {
     /// the CRD as it runs, this is a warning.
     ///
     /// ## What to do
-    /// Add the component that ships the CRD, or turn the object off in its chart's values. If a component registers the
-    /// kind at run time, say so, and bringup waits for it:
+    /// Add the component that contains the CRD, or turn the object off in its chart's values. If a component registers
+    /// the kind at run time, say so, and bringup waits for it:
     ///
     /// ```yaml
     /// - name: operator
@@ -97,6 +97,6 @@ pub(super) fn possible_crd_source(forecast: &Forecast, item: &Item) -> Option<St
             || !has_known_source && (names_group() || !forecast.is_known_operator(maker))
     });
     let reason =
-        likely.map(|(_, maker)| format!("{} has the right to create CRDs, and may register this one", maker.key));
+        likely.map(|(_, maker)| format!("{} has permission to create CRDs, and may register this one", maker.key));
     reason.or_else(|| forecast.opaque_part())
 }

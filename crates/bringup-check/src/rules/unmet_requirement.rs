@@ -9,12 +9,12 @@ use crate::findings::{Findings, warn_if};
 use crate::forecast::Forecast;
 
 bringup_model::rule! {
-    /// The cluster is not what the stack's `requires` says that it must be.
+    /// The cluster doesn't meet the stack's `requires`.
     ///
     /// ## Why it matters
-    /// A driver that is built for one system and kernel fails on another, a quarter of an hour into the install. The
-    /// system, kernel and GPU model are those of each GPU node, or of all nodes while none is known to have a GPU. The
-    /// GPU count is the whole cluster's, and is judged once every GPU node tells its own.
+    /// A driver that is built for one OS and kernel fails on another, late in the install. The OS, kernel and GPU model
+    /// are checked on each GPU node, or on all nodes if none is known to have a GPU. The GPU count is the total for the
+    /// cluster.
     ///
     /// ## What to do
     /// Use a stack that was made for this cluster, or widen the requirement.
@@ -48,10 +48,10 @@ fn check(forecast: &Forecast, findings: &mut Findings) {
         let wanted = &constraint.value;
         let finding = if meets(key, "1", wanted).is_none() {
             UNMET_REQUIREMENT
-                .error(format!("`{wanted}` is no constraint"))
+                .error(format!("`{wanted}` is not a valid constraint"))
                 .help("write a value, or `>=`, `<=`, `>`, `<`, `==` or `!=` and a version")
         } else if facts.is_empty() {
-            NOT_CHECKED.note(format!("no node tells its `{key}` yet, so `{wanted}` wasn't checked"))
+            NOT_CHECKED.note(format!("no node reports its `{key}` yet, so `{wanted}` wasn't checked"))
         } else {
             let Some((fact, names)) = facts.iter().find(|(fact, _)| meets(key, fact, wanted) == Some(false)) else {
                 continue;

@@ -1,7 +1,7 @@
 use bringup_model::{Finding, Span};
 
 bringup_model::rule! {
-    /// The kubeconfig leads to another cluster than the one that the stack, or its environment, pins.
+    /// The kubeconfig points to a different cluster from the one that the stack or its environment is pinned to.
     ///
     /// ## Why it matters
     /// The current context is easily the wrong one. `apply` and `delete` refuse before they change anything, and no flag
@@ -15,7 +15,7 @@ bringup_model::rule! {
 
 pub(crate) fn report(pin: &Span, what: &str, pinned: &str, found: &str) -> Finding {
     WRONG_CLUSTER
-        .error(format!("the stack is pinned to the {what} `{pinned}`, and this is `{found}`"))
+        .error(format!("the stack is pinned to the {what} `{pinned}`, but the current one is `{found}`"))
         .label(pin.clone(), "")
         .help("choose its cluster with `--context`, or another `--env`")
 }

@@ -7,7 +7,8 @@ use crate::mapping::{Column, Row};
 use crate::records::Records;
 
 bringup_model::rule! {
-    /// A node has a second interface in SMD, or is still in the group of another role, and bringup made neither.
+    /// A node has a second interface in SMD, or is still in another role's group, and bringup didn't create that
+    /// record.
     ///
     /// ## Why it matters
     /// boot-service copies the nodes from SMD every few minutes, and takes whichever interface is listed last as the one that
@@ -25,7 +26,7 @@ pub(crate) fn check(fleet: &Fleet, xnames: &[String], records: &Records) -> Vec<
     for (mac, interface) in &records.interfaces {
         if let Some(row) = rows.get(&interface.component).filter(|row| row.server.admin_mac != *mac) {
             let message = format!(
-                "`{}` also has the interface `{mac}`, which boot-service may take for the one that boots",
+                "`{}` also has the interface `{mac}`, which boot-service may mistake for the boot interface",
                 row.server.hostname
             );
             findings.push(NODE_HAS_LEFTOVERS.warning(message).label(row.span(Column::AdminMac), ""));

@@ -55,7 +55,7 @@ pub(super) fn order(order: &mut Order) {
             for (earlier, _) in hooks[..position].iter().filter(|(_, earlier)| !may_go_together(earlier, item)) {
                 order.link(*earlier, *hook, &by_weight);
             }
-            order.link(*hook, finish, &wait(Because::Part, "this is one of those hooks"));
+            order.link(*hook, finish, &wait(Because::Part, "every hook of the event has to finish"));
         }
         if event.precedes_objects() {
             before_objects(order, component, event, finish);

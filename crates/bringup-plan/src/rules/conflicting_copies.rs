@@ -6,11 +6,11 @@ use crate::item::RELEASE_NAME;
 use crate::{Facts, Item};
 
 bringup_model::rule! {
-    /// One object is shipped twice, with different content.
+    /// The stack defines the same object twice, with different content.
     ///
     /// ## Why it matters
-    /// Only one copy can be in the cluster, and which one would depend on timing. Identical copies are fine: they are one
-    /// object. Within one chart this is a warning, and the copy that Helm would use wins.
+    /// Only one copy can be in the cluster, and which one would depend on timing. Identical copies are fine. Within one
+    /// chart this is a warning, and bringup uses the copy that Helm would use.
     ///
     /// ## What to do
     /// Give the component whose copy you want an `owns` list, or turn the other copy off in its chart's values.
@@ -50,8 +50,8 @@ pub(crate) fn merge(first: &mut Item, others: Vec<Item>, stack: &Stack, facts: &
         } else {
             let pattern = pattern_for(key);
             CONFLICTING_COPIES
-                .error(format!("`{ours}` and `{theirs}` both ship {key}, and their copies differ in `{path}`"))
-                .help(format!("choose one by giving that component alone `owns: [{pattern}]`"))
+                .error(format!("`{ours}` and `{theirs}` both define {key}, and their copies differ in `{path}`"))
+                .help(format!("add `owns: [{pattern}]` to the one component whose copy should be used"))
         };
         finding.at(winner, &path, format!("in `{ours}`")).at(rival, &path, format!("in `{theirs}`"))
     });

@@ -8,11 +8,11 @@ bringup_model::rule! {
     /// The order in a helmfile, a bundle or a recipe contradicts what the objects need.
     ///
     /// ## Why it matters
-    /// One release is told to wait for another that can't become ready without it. bringup lets the objects that are
-    /// needed go first, and keeps the rest of the order. The original deployer may fail on a fresh cluster.
+    /// One release is declared to wait for a second, but the second needs objects from the first. bringup applies those
+    /// objects early and keeps the rest of the order. The original tool may fail on a fresh cluster.
     ///
     /// ## What to do
-    /// Remove the entry, or turn it round.
+    /// Remove the dependency, or reverse it.
     pub CONTRADICTED_NEEDS = "contradicted-needs"
 }
 
@@ -25,7 +25,10 @@ pub(crate) fn report(plan: &PlanData) -> Vec<Finding> {
     }
     let finding = |((own, other), steps): ((usize, usize), Vec<_>)| {
         let (component, needed) = (&plan.stack.components[own], &plan.stack.components[other].name);
-        let message = format!("`{}` is told to wait for `{needed}`, which needs a part of it first", component.name);
+        let message = format!(
+            "`{0}` is declared to wait for `{needed}`, but `{needed}` needs objects from `{0}`",
+            component.name
+        );
         let entry = component.needs.iter().find(|entry| entry.value == *needed);
         let mut finding = CONTRADICTED_NEEDS.warning(message).label(entry.map(|entry| entry.span.clone()), "");
         let onward = steps.into_iter().flat_map(|step| graph.edges_from(step));
@@ -36,7 +39,7 @@ pub(crate) fn report(plan: &PlanData) -> Vec<Finding> {
         }
         finding
             .in_component(&component.name)
-            .help("bringup lets that part go first; remove the entry, or turn it round")
+            .help("bringup applies those objects first; remove this dependency, or reverse it")
     };
     early.into_iter().map(finding).collect()
 }

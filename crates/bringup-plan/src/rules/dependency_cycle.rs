@@ -3,21 +3,21 @@ use bringup_model::Finding;
 use crate::{Because, Edge, PlanData};
 
 bringup_model::rule! {
-    /// Objects or components wait for each other in a circle.
+    /// Objects or components depend on each other in a cycle.
     ///
     /// ## Why it matters
-    /// None of them could start. bringup lets conventions and guesses give way first, so each edge that is listed is a
-    /// real requirement or a `needs` entry.
+    /// None of them can start. bringup has already dropped any optional ordering, so each dependency that is listed is
+    /// a real requirement or a `needs` entry.
     ///
     /// ## What to do
-    /// Remove a `needs` entry that is in the circle: the objects already say what they depend on. Otherwise move one
-    /// object to another component, or mark one reference `optional`.
+    /// Remove a `needs` entry from the cycle, since bringup infers most dependencies from the objects. Otherwise move
+    /// one object to another component, or mark one reference `optional`.
     pub DEPENDENCY_CYCLE = "dependency-cycle"
 }
 
 /// The plan has the graph's steps, and `cycle` has its edges in the order of time.
 pub(crate) fn report(plan: &PlanData, cycle: &[Edge]) -> Finding {
-    let mut finding = DEPENDENCY_CYCLE.error("these wait for each other, so none can start");
+    let mut finding = DEPENDENCY_CYCLE.error("these steps wait for each other in a cycle, so none can start");
     for edge in cycle.iter().rev() {
         finding =
             finding.note(format!("{} waits for {}: {}", plan.describe(edge.to), plan.describe(edge.from), edge.reason));
@@ -28,7 +28,7 @@ pub(crate) fn report(plan: &PlanData, cycle: &[Edge]) -> Finding {
                 let entry = component.needs.iter().find(|entry| entry.value == *needed);
                 finding
                     .label(entry.map(|entry| entry.span.clone()), "")
-                    .help("remove a `needs` entry that is in the circle")
+                    .help("remove one of the `needs` entries in the cycle")
             }
             (_, Some(item)) => finding.at(&plan.items[item], "", ""),
             _ => finding,

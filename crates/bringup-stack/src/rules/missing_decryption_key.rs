@@ -6,8 +6,8 @@ bringup_model::rule! {
     /// SOPS has no key for an encrypted file.
     ///
     /// ## Why it matters
-    /// The stack can't be rendered without the file's values. `lock`, `vendor` and the commands with `--for flux` or
-    /// `--for argocd` go on with stand-ins, and for them this is a note.
+    /// The stack can't be rendered without the file's values. `lock`, `vendor` and commands with `--for flux` or
+    /// `--for argocd` continue with placeholders, and report only a note.
     ///
     /// ## What to do
     /// Give `sops` a key in any of its own ways, such as `SOPS_AGE_KEY_FILE` or a login to the key service. An encrypted
@@ -33,6 +33,6 @@ pub(crate) fn merge(mut findings: Vec<Finding>) -> Vec<Finding> {
         findings.extract_if(position + 1.., |it| is_own(it)).filter_map(|it| file(&it)).collect();
     let first = &mut findings[position];
     others.retain(|name| Some(name) != file(first).as_ref());
-    first.notes.extend((!others.is_empty()).then(|| format!("the same holds for {}", quoted_list(others))));
+    first.notes.extend((!others.is_empty()).then(|| format!("this also applies to {}", quoted_list(others))));
     findings
 }

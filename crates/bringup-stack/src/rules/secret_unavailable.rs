@@ -8,7 +8,7 @@ bringup_model::rule! {
     ///
     /// ## What to do
     /// Export the variable, or run the command yourself to see why it fails. Where no real secret is needed, as for
-    /// `check` in CI, give a stand-in with `--set`.
+    /// `check` in CI, pass a placeholder with `--set`.
     pub SECRET_UNAVAILABLE = "secret-unavailable"
 }
 
@@ -16,5 +16,5 @@ pub(crate) fn report(name: &str, span: Span, cause: &str) -> Finding {
     SECRET_UNAVAILABLE
         .error(format!("the secret `{name}` has no value: {cause}"))
         .label(span, "")
-        .help(format!("where the real value doesn't matter, pass `--set {name}=stand-in`"))
+        .help(format!("if the real value doesn't matter, pass a placeholder with `--set {name}=stand-in`"))
 }

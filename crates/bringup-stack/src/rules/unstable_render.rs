@@ -4,7 +4,7 @@ use crate::RenderContext;
 use crate::sources::helm::Trial;
 
 bringup_model::rule! {
-    /// A chart makes up a value anew each time it is rendered, such as a password, a certificate or a time.
+    /// A chart generates a new value each time it is rendered, such as a password, a certificate or a timestamp.
     ///
     /// ## Why it matters
     /// Every apply changes the object, runs the upgrade hooks and may restart pods. A database keeps its first password,
@@ -34,7 +34,7 @@ pub(crate) fn check(trial: &Trial, target: &RenderContext) -> Option<Finding> {
         UNSTABLE_RENDER.finding(severity, message).about(object.key.clone()).label(trial.renderer.span.clone(), "");
     if !others.is_empty() {
         let others = others.iter().map(|(object, path)| format!("{} {path}", object.key));
-        finding = finding.note(format!("the same holds for {}", quoted_list(others)));
+        finding = finding.note(format!("this also applies to {}", quoted_list(others)));
     }
     if calls_lookup {
         finding = finding.note("the chart calls `lookup`, which finds nothing under Argo CD");

@@ -17,7 +17,7 @@ use crate::pipeline::interruption;
 use crate::prepare::{Draft, Site, Sources};
 use crate::rules::{not_rehearsed::NOT_REHEARSED, sandbox_failed};
 
-/// Applies to a throwaway local control plane that behaves like the target
+/// Tries the install on a temporary local control plane that simulates the target cluster
 #[derive(Args)]
 #[command(after_help = "Examples:
   bringup rehearse
@@ -28,7 +28,7 @@ pub(crate) struct Rehearse {
     /// stack's `target`, or generic]
     #[arg(long, value_name = "PLATFORM")]
     target: Option<String>,
-    /// Rebuilds the nodes, quotas and policies that `bringup snapshot` saved
+    /// Recreates the nodes, quotas and policies from a `bringup snapshot` file
     #[arg(long, value_name = "FILE", conflicts_with_all = ["target", "cpu_nodes", "gpu_nodes"])]
     snapshot: Option<PathBuf>,
     /// Leaves the control plane up, with a kubeconfig, until Ctrl-C
@@ -72,7 +72,7 @@ impl Rehearse {
         drop(preview);
         printer.say(&format!("Starting a throwaway {target} cluster"));
         if Target::deserialize(json!(target)).is_err() {
-            printer.say("Of this platform only the APIs are imitated. `bringup check --target` judges the rest");
+            printer.say("Only this platform's APIs are simulated. `bringup check --target` checks the rest");
         }
         let sandbox = Sandbox::start(&sources.tools, options)
             .await
@@ -183,8 +183,8 @@ fn leave_out_what_cannot_run(Draft { stack, knowledge, .. }: &mut Draft) {
 /// They speak of the real cluster, and these nodes are invented.
 fn leave_out_requirements(stack: &mut Stack) {
     if let Some(first) = std::mem::take(&mut stack.requires).into_values().next() {
-        let finding = NOT_REHEARSED.note("`requires` is not judged on invented nodes").label(first.span, "");
-        stack.findings.push(finding.help("`bringup check` judges it on a cluster or a snapshot"));
+        let finding = NOT_REHEARSED.note("`requires` is not checked on simulated nodes").label(first.span, "");
+        stack.findings.push(finding.help("run `bringup check` against a cluster or a snapshot to check it"));
     }
 }
 

@@ -20,7 +20,7 @@ Examples:
   bringup why deploy/cert-manager-webhook -n cert-manager
   bringup why certificate/serving -f stacks/prod.yaml -o json")]
 pub(crate) struct Why {
-    /// One object, with its kind as kubectl takes it [default: all that is unhealthy]
+    /// The object to explain, written as for kubectl [default: everything that is unhealthy]
     #[arg(value_name = "KIND/NAME", value_parser = subject)]
     subject: Option<(String, String)>,
     /// Looks in this namespace [default: the context's, or all if that is `default` and no object is named]
@@ -60,7 +60,7 @@ impl Why {
             // A half-written file that happens to be in the folder must not keep anyone from a stuck cluster.
             Err(_) if self.settings.file.is_none() => {
                 printer.say(&format!(
-                    "Going on without the knowledge in `{STACK_FILE}`. `-f {STACK_FILE}` shows its error"
+                    "Continuing without the knowledge in `{STACK_FILE}`. Pass `-f {STACK_FILE}` to see its error"
                 ));
                 Ok(Knowledge::builtin())
             }

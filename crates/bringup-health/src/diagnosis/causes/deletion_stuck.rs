@@ -12,10 +12,9 @@ bringup_model::rule! {
     /// An object was deleted, but doesn't go away.
     ///
     /// ## Why it matters
-    /// An object stays until a controller has removed each of its finalizers, and its namespace and its CRD wait for it.
-    /// If the controller was removed first, they wait for ever, and nothing new can be created in them. One unavailable
-    /// APIService stops the deletion of every namespace. bringup never strips a finalizer, and deletes nothing that comes
-    /// later in the order, so the controller keeps running and keeps its rights.
+    /// An object stays until controllers have removed all its finalizers, and it blocks the deletion of its namespace
+    /// and its CRD. If the controller was uninstalled first, that never happens. An unavailable APIService also blocks
+    /// the deletion of every namespace. bringup never removes a finalizer, and stops before it deletes the controller.
     ///
     /// ## What to do
     /// Bring the controller back and let it finish. Remove a finalizer by hand only if what it guards, such as a cloud
@@ -66,8 +65,8 @@ fn inspect<'a>(walk: &mut Walk<'a>, object: &'a Value) {
             let message = format!("the deletion of {key} waits for the finalizer {}", quoted_list(&finalizers));
             Cause::new(&DELETION_STUCK, &key, if is_overdue { Outlook::Final } else { Outlook::MayHeal }, message).help(
                 format!(
-                    "bring back the controller that removes it; or, if nothing is left to clean up, run \
-                 `kubectl patch {}/{}{scope} --type=merge -p '{{\"metadata\":{{\"finalizers\":null}}}}'`",
+                    "restore the controller that removes the finalizer; or, if nothing is left to clean up, run \
+                     `kubectl patch {}/{}{scope} --type=merge -p '{{\"metadata\":{{\"finalizers\":null}}}}'`",
                     key.kind.to_string().to_lowercase(),
                     key.name,
                 ),

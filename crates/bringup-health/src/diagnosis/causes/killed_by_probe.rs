@@ -10,11 +10,11 @@ use crate::diagnosis::{Cause, Outlook};
 use crate::pods::Container;
 
 bringup_model::rule! {
-    /// A probe has the kubelet kill a container before it is ready, each time that it runs.
+    /// A failing probe makes the kubelet kill a container each time, before it becomes ready.
     ///
     /// ## Why it matters
-    /// A driver's build starts anew after each restart, so one that outlasts its startup probe never ends. The runs are
-    /// long, and the pod never shows `CrashLoopBackOff`. It is final from the second time.
+    /// A driver build starts over after each restart, so it never finishes if it takes longer than the startup probe
+    /// allows. Because each attempt runs for a long time, the pod never shows `CrashLoopBackOff`.
     ///
     /// ## What to do
     /// If the log shows progress, raise the probe's `failureThreshold`. If not, check what the probe asks for.
@@ -41,11 +41,14 @@ fn inspect<'a>(walk: &mut Walk<'a>, pod: &'a Value) {
             continue;
         };
         let workload = ObjectKey::of(walk.workload());
-        let message = format!("its {} keeps killing {} of {workload}", name.to_lowercase(), container.title());
+        let message = format!("the {} keeps killing {} of {workload}", name.to_lowercase(), container.title());
         let outlook = if container.restarts() >= KILLS { Outlook::Final } else { Outlook::MayHeal };
         let restarts = count(container.restarts().try_into().unwrap_or_default(), "restart");
         let cause = Cause::new(&KILLED_BY_PROBE, container.subject(walk.workload()), outlook, message)
-            .note(format!("the probe gives it about {} s, and it has had {restarts}", allowed.end.as_secs()))
+            .note(format!(
+                "the probe allows the container about {} s, and it has had {restarts}",
+                allowed.end.as_secs()
+            ))
             .says("the kubelet", said)
             .with_log(pod, container.name, !container.status.has("state.terminated"))
             .at(Spot::Container(field))

@@ -12,12 +12,11 @@ bringup_model::rule! {
     /// The kubelet rejects or evicts a workload's pods.
     ///
     /// ## Why it matters
-    /// Each such pod is replaced by another that fares the same, so the newest one always looks as if it were starting.
-    /// It is final at once if the pod itself asks for what the node forbids or outgrows its own limit, and otherwise
-    /// from the third pod.
+    /// Each rejected pod is replaced by another that fails the same way, so the workload always looks as if it were
+    /// just starting.
     ///
     /// ## What to do
-    /// Act on the kubelet's words. A sysctl that isn't safe must be in the kubelet's `allowedUnsafeSysctls`.
+    /// Fix what the kubelet's message says. An unsafe sysctl must be in the kubelet's `allowedUnsafeSysctls`.
     PODS_REJECTED = "pods-rejected"
 }
 
@@ -88,8 +87,8 @@ pub(super) fn of_workload<'a>(walk: &mut Walk<'a>, workload: &'a Value, pods: &[
         .at(Spot::Pod(lasting.map_or(&["volumes", "containers"], |(_, fields)| fields)))
         .help(match (last.reason, is_pods_fault) {
             ("Evicted", true) => "raise that limit, or have the pod write less",
-            ("Evicted", false) => "give the pod requests that cover what it uses, or relieve the node",
-            _ => "change the pod as the kubelet asks, or the kubelet's settings",
+            ("Evicted", false) => "give the pod requests that cover what it uses, or free up resources on the node",
+            _ => "change the pod as the kubelet's message says, or change the kubelet's settings",
         });
     // With no kind, this says only when the workload itself was written.
     let mut supply = walk.supply(Need::Kinds(&[], None));

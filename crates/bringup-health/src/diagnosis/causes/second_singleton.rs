@@ -10,10 +10,10 @@ bringup_model::rule! {
     /// An operator acts on only one object of a kind, and the cluster has an older one.
     ///
     /// ## Why it matters
-    /// The GPU operator passes over a second ClusterPolicy without writing any status to it, so it is waited for in vain.
+    /// The GPU operator ignores a second ClusterPolicy and writes no status to it, so it never becomes ready.
     ///
     /// ## What to do
-    /// Give it the older one's name, so that it updates that one, or delete the older one.
+    /// Give your object the older one's name, so that it updates that object, or delete the older one.
     IGNORED_FOR_OLDER_OBJECT = "ignored-for-older-object"
 }
 
@@ -38,7 +38,7 @@ fn inspect<'a>(walk: &mut Walk<'a>, object: &'a Value) {
             format!("{} is ignored, since its operator acts on {}", ObjectKey::of(object), ObjectKey::of(heeded));
         walk.report(
             Cause::new(&IGNORED_FOR_OLDER_OBJECT, object, Outlook::Final, message)
-                .help("give it that name, or delete that one"),
+                .help("give this object the older one's name, or delete the older one"),
         );
     }
 }

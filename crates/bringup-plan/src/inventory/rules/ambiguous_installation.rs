@@ -6,13 +6,12 @@ bringup_model::rule! {
     /// It isn't clear which of a stack's installations the command means.
     ///
     /// ## Why it matters
-    /// A stack can be on a cluster several times: once for each environment, and once for each default namespace. To
-    /// guess could move, change or delete the wrong one. A default namespace that comes from the kubeconfig's context
-    /// never starts a second installation, since it changes without anyone meaning to move a stack.
+    /// A stack can be installed several times on one cluster: once for each environment and default namespace. Guessing
+    /// could change or delete the wrong installation, so bringup stops.
     ///
     /// ## What to do
-    /// Pass the `--env` and the `-n` of the installation that you mean. If its inventory has no environment yet, run
-    /// `apply` with the environment that installed it, which records that.
+    /// Pass the `--env` and `-n` of the installation that you mean. If its inventory records no environment yet, run
+    /// `apply` once with the environment that installed it.
     pub AMBIGUOUS_INSTALLATION = "ambiguous-installation"
 }
 
@@ -39,13 +38,13 @@ pub(crate) fn moved(namespace: &str, siblings: &[Stored]) -> Finding {
     AMBIGUOUS_INSTALLATION
         .error(format!("the context's default namespace is `{namespace}`, and the stack was installed with another"))
         .note(format!("it is installed as {}", choices(siblings.iter())))
-        .help(format!("pass that `-n` to go on with it, or `-n {namespace}` for a second installation beside it"))
+        .help(format!("pass that `-n` to use the existing installation, or `-n {namespace}` to create a second one"))
 }
 
 pub fn not_in_namespace(namespace: &str, stored: &Stored) -> Finding {
     AMBIGUOUS_INSTALLATION
         .error(format!("the stack {} has nothing in the namespace `{namespace}`", stored.installation))
-        .help("its files name all its namespaces, so leave `-n` out if it is the one that you mean")
+        .help("the stack's files set every namespace, so leave `-n` out if you mean this installation")
 }
 
 pub(crate) fn unrecorded(installation: &Installation) -> Finding {
