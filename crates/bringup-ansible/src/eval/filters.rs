@@ -92,7 +92,7 @@ impl Eval<'_> {
         let unknown = |value: &Value| Value::unknown((name, value.id(), given.id()), result_shape(name));
         if is_wrong_shape_for(name, value) {
             let origin = self.origin(subject);
-            rules::wrong_shape(self, site, &format!("doesn't fit the filter `{name}`"), value, origin.as_ref());
+            rules::unfit(self, site, &format!("the filter `{name}`"), value, origin.as_ref());
             return unknown(value).widened();
         }
         let uses_all = name.starts_with("to_") || result_shape(name) == Shape::Text;

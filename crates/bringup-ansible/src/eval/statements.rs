@@ -159,13 +159,7 @@ impl Eval<'_> {
         let is_words = value.as_str().is_some_and(|text| text.len() > 1) || matches!(value, Value::Partial(_));
         let is_unpacked = names.len() > 1 && matches!(value, Value::Map(_)) && !value.is_placeholder();
         if is_words || is_unpacked || matches!(value.shape(), Shape::Number | Shape::Bool | Shape::Null) {
-            rules::wrong_shape(
-                self,
-                &template.site(over.range.clone()),
-                "doesn't fit this `for`",
-                value,
-                origin.as_ref(),
-            );
+            rules::unfit(self, &template.site(over.range.clone()), "this `for`", value, origin.as_ref());
         }
         let known = members(value).filter(|items| !items.is_empty());
         let is_complete =

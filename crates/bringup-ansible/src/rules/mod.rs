@@ -25,7 +25,7 @@ pub(crate) use missing_file::check_missing;
 pub(crate) use not_analysed::summary;
 pub(crate) use resource_before_crd::{Operators, check_kubernetes_task, is_kubernetes_module};
 pub(crate) use self_reference::self_reference;
-pub(crate) use shape_mismatch::{check_compared_result, check_condition, check_loop, missing_key, wrong_shape};
+pub(crate) use shape_mismatch::{check_compared_result, check_condition, check_loop, missing_key, unfit, wrong_shape};
 pub(crate) use shared_loop_variable::check_shared_variable;
 pub(crate) use skipped_register::{check_replaced_result, read_of_skipped};
 pub(crate) use stale_fact::check_retry;

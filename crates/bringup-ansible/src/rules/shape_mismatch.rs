@@ -80,10 +80,16 @@ pub(crate) fn missing_key(eval: &mut Eval<'_>, site: &Site, key: &str, found: &V
 /// `complaint` follows "is a list, and".
 pub(crate) fn wrong_shape(eval: &mut Eval<'_>, site: &Site, complaint: &str, found: &Value, origin: Option<&Origin>) {
     let Some(severity) = failure_severity(eval, found, origin, false) else { return };
-    // Going through a string's letters is wrong, but doesn't fail.
-    let severity =
-        if found.shape() == Shape::Text && complaint.starts_with("doesn't fit") { Severity::Warning } else { severity };
     let message = format!("{} is {}, and {complaint}", subject(origin), found.shape().described());
+    report(eval, site, severity, message, origin, None);
+}
+
+/// `usage` follows "doesn't fit".
+pub(crate) fn unfit(eval: &mut Eval<'_>, site: &Site, usage: &str, found: &Value, origin: Option<&Origin>) {
+    let Some(severity) = failure_severity(eval, found, origin, false) else { return };
+    // Going through a string's letters is wrong, but doesn't fail.
+    let severity = if found.shape() == Shape::Text { Severity::Warning } else { severity };
+    let message = format!("{} is {}, and doesn't fit {usage}", subject(origin), found.shape().described());
     report(eval, site, severity, message, origin, None);
 }
 
@@ -126,6 +132,6 @@ pub(crate) fn check_condition(eval: &mut Eval<'_>, condition: &Value, value: &Va
     if let (Value::Lazy(template), true) = (condition, is_word) {
         let winner = eval.reads.last().and_then(|read| read.winner.as_ref());
         let origin = winner.map(|it| Rc::clone(&it.definition));
-        wrong_shape(eval, &template.whole(), "doesn't fit a condition without `| bool`", value, origin.as_ref());
+        unfit(eval, &template.whole(), "a condition without `| bool`", value, origin.as_ref());
     }
 }

@@ -18,7 +18,7 @@ pub(super) fn order(order: &mut Order) {
         let parts = order.component_steps[index].clone();
         let finish = order.add_step(Action::Finish, index);
         parts.into_iter().for_each(|part| {
-            order.link(part, finish, &wait(Because::Part, "a component is ready only when all of its objects are"))
+            order.link(part, finish, &wait(Because::Part, "a component is ready only when all of its objects are"));
         });
         finishes[index] = Some(finish);
     }

@@ -209,9 +209,10 @@ fn relief(walk: &Walk, obstacle: &Obstacle, node: &Value, nodes: &[&Value]) -> S
 
 fn advise(cause: Cause, obstacle: &Obstacle) -> Cause {
     let (spot, help) = match obstacle {
-        Obstacle::Taint(taint) => {
-            (Spot::Pod(&["tolerations", "containers"]), format!("add the toleration `{}`", toleration_for(taint)))
-        }
+        Obstacle::Taint(taint) => (
+            Spot::Pod(&["tolerations", "containers"]),
+            format!("add the toleration `{}`, or add a node without that taint", toleration_for(taint)),
+        ),
         Obstacle::Lacks { resource, .. } => (
             Spot::Container("resources"),
             format!("request less `{resource}`, run fewer pods, or add nodes that have it"),
@@ -238,6 +239,11 @@ fn unless_autoscaled(walk: &mut Walk, cause: Cause, pod: &Value) -> Cause {
     let cause = if other_scheduler(&pod["spec"]).is_some() { cause.after(BENEFIT_OF_DOUBT) } else { cause };
     let Scene { store, apis, knowledge, .. } = walk.scene;
     knowledge.autoscalers.statuses().for_each(|key| _ = walk.get(&key));
+    // An autoscaler adds no node for its own pods, so only another one that keeps a status could.
+    let has_status = knowledge.autoscalers.statuses().any(|key| store.get(&key).is_some());
+    if knowledge.autoscalers.program.runs_in(&pod["spec"]) && !has_status {
+        return cause.after(BENEFIT_OF_DOUBT);
+    }
     if autoscaler_in(store, apis, knowledge).is_none() {
         return cause.unless(walk.supply(Need::Autoscaler), None);
     }

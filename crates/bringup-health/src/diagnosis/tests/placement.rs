@@ -49,6 +49,16 @@ fn an_autoscaler_is_waited_for_until_it_declines() {
 }
 
 #[test]
+fn an_autoscaler_adds_no_node_for_itself() {
+    let mut managed = node("gpu", "nvidia.com/gpu", 8);
+    managed["metadata"]["labels"]["karpenter.sh/nodepool"] = "gpu".into();
+    let mut own = wanting("p", 0);
+    assert_eq!(cause(&[own.clone(), managed.clone()]).outlook, MayHeal);
+    own["spec"]["containers"][0]["image"] = "r.example/karpenter/controller:1".into();
+    assert_eq!(cause(&[own, managed]).outlook, Final);
+}
+
+#[test]
 fn missing_gpus_lead_to_the_plugin_that_would_offer_them() {
     let mut plugin = workload("DaemonSet", "plugin", "");
     plugin["spec"]["template"]["spec"] = json!({"containers": [{"image": "r.example/k8s-device-plugin:1"}]});
