@@ -78,9 +78,8 @@ impl Project {
                 break;
             } else if metadata.is_file() && metadata.len() <= MAX_FILE_BYTES {
                 count += 1;
-                if let Some(source) =
-                    std::fs::read(&path).ok().and_then(|it| Source::decode(files.name(&path), &it).ok())
-                {
+                let bytes = std::fs::read(&path).ok().filter(|it| may_be_text(it));
+                if let Some(source) = bytes.and_then(|it| Source::decode(files.name(&path), &it).ok()) {
                     project.read(&source, &kind_of(&path, &source.text));
                 }
             }
@@ -127,23 +126,31 @@ impl Project {
                     && (before.is_empty() || before.ends_with(['"', '\'', '^']));
                 if is_prose || is_written {
                     // A single word is in some sentence by chance.
-                    self.entry(name).is_described |= name.contains('_');
+                    self.update(name, |it| it.is_described |= name.contains('_'));
                 } else if let Some(home) = home {
                     if home != Home::Nested && name.contains('_') {
                         self.defined.push(name.to_owned());
                     }
-                    self.entry(name).definitions.push((home, source.span(start + from..start + rest)));
+                    self.update(name, |it| it.definitions.push((home, source.span(start + from..start + rest))));
                 } else {
-                    let mentions = self.entry(name);
-                    (mentions.is_read, mentions.is_optional) = (true, mentions.is_optional || is_guard(after));
+                    self.update(name, |it| (it.is_read, it.is_optional) = (true, it.is_optional || is_guard(after)));
                 }
             }
         }
     }
 
-    fn entry(&mut self, name: &str) -> &mut Mentions {
-        self.names.entry(name.to_owned()).or_default()
+    fn update(&mut self, name: &str, change: impl FnOnce(&mut Mentions)) {
+        match self.names.get_mut(name) {
+            Some(mentions) => change(mentions),
+            None => change(self.names.entry(name.to_owned()).or_default()),
+        }
     }
+}
+
+/// Decoding goes on to the end of a picture before it refuses it, which can take as long as the whole check.
+fn may_be_text(bytes: &[u8]) -> bool {
+    let is_utf_16 = matches!(bytes, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]);
+    is_utf_16 || str::from_utf8(bytes).is_ok()
 }
 
 fn kind_of(path: &Path, text: &str) -> FileKind {
