@@ -108,15 +108,22 @@ fn with_unset_facts_joined(mut findings: Vec<Finding>) -> Vec<Finding> {
 
 pub(crate) trait PointAt {
     fn defined(self, definition: &Definition, text: impl Into<String>) -> Self;
+    /// A line that may hold a credential is named and not quoted.
+    fn defined_at(self, key: &Span, text: impl Into<String>) -> Self;
     fn unless_shown(self, span: Option<Span>, text: &str) -> Self;
 }
 
 impl PointAt for Finding {
-    /// A line that may hold a credential is named and not quoted.
     fn defined(self, definition: &Definition, text: impl Into<String>) -> Self {
-        let key = &definition.key;
-        let may_be_secret = definition.layer == Layer::ExtraVar || is_secret_name(&key.source.text[key.first_line()]);
-        if definition.written.is_some() && may_be_secret {
+        match definition.written {
+            None => self.label(definition.key.clone(), text),
+            Some(_) if definition.layer == Layer::ExtraVar => self.note(format!("{}: {}", definition.key, text.into())),
+            Some(_) => self.defined_at(&definition.key, text),
+        }
+    }
+
+    fn defined_at(self, key: &Span, text: impl Into<String>) -> Self {
+        if is_secret_name(&key.source.text[key.first_line()]) {
             return self.note(format!("{key}: {}", text.into()));
         }
         self.label(key.clone(), text)

@@ -7,7 +7,7 @@ use crate::eval::{gathered_facts, is_gathered_fact};
 use crate::findings::PointAt;
 use crate::project::Project;
 use crate::value::Name;
-use crate::variables::{Definition, FactWrite, Layer, is_secret_name};
+use crate::variables::{Definition, FactWrite, Layer};
 
 bringup_model::rule! {
     /// A variable is undefined, but one with a very similar name is defined.
@@ -37,9 +37,10 @@ fn is_within(name: &str, other: &str, slips: usize) -> bool {
             .collect::<String>()
             .replace(|c: char| c.is_ascii_digit(), "")
     };
-    let differs_in_case = name.replace('_', "").eq_ignore_ascii_case(&other.replace('_', ""));
-    let distance = strsim::osa_distance(name, other);
-    differs_in_case || (name.len() >= 5 && distance <= slips && letters(name) != letters(other))
+    let is_near =
+        || name.chars().count().abs_diff(other.chars().count()) <= slips && strsim::osa_distance(name, other) <= slips;
+    let [bare, other_bare] = [name, other].map(|it| it.bytes().filter(|c| *c != b'_').map(|c| c.to_ascii_lowercase()));
+    bare.eq(other_bare) || (name.len() >= 5 && is_near() && letters(name) != letters(other))
 }
 
 /// A fact that nothing reads, set before one of nearly its name in the same file: it was meant as that one's first value.
@@ -57,7 +58,7 @@ pub(super) fn misspelt_initializer<'d>(
 }
 
 /// The definition that was most likely meant: a few letters away, or with a word more or less.
-pub(super) fn likely<'d>(name: &str, definitions: &'d [Rc<Definition>]) -> Option<&'d Rc<Definition>> {
+pub(super) fn likely<'d>(name: &str, defined: &BTreeMap<&str, &'d Rc<Definition>>) -> Option<&'d Rc<Definition>> {
     let extends = |long: &str, short: &str| {
         let rest = long
             .strip_prefix(short)
@@ -65,7 +66,7 @@ pub(super) fn likely<'d>(name: &str, definitions: &'d [Rc<Definition>]) -> Optio
             .or_else(|| long.strip_suffix(short)?.strip_suffix('_'));
         short.len() > long.len() / 2 && rest.is_some_and(|word| !word.contains('_'))
     };
-    let names = || definitions.iter().map(|definition| &*definition.name);
+    let names = || defined.keys().copied();
     let by_word = || names().find(|other| extends(name, other) || extends(other, name));
     let is_near =
         |other: &&str| name.len() > 3 && strsim::osa_distance(name, other) <= 3 && !has_another_word(name, other);
@@ -73,7 +74,7 @@ pub(super) fn likely<'d>(name: &str, definitions: &'d [Rc<Definition>]) -> Optio
         .find(|other| is_typo(name, other))
         .or_else(by_word)
         .or_else(|| closest(name, names().filter(is_near)))?;
-    definitions.iter().find(|definition| &*definition.name == meant)
+    defined.get(meant).copied()
 }
 
 /// Whether a word differs in most of its letters, as `old` does from `new`. Such names mean different things.
@@ -107,12 +108,9 @@ fn is_close(name: &str, other: &str) -> bool {
 
 /// Whether it is the other without one of its words, of which there must be enough to tell.
 fn lacks_a_word(name: &str, other: &str) -> bool {
-    let words: Vec<_> = other.split('_').collect();
-    let without = |at: usize| [&words[..at], &words[at + 1..]].concat().join("_");
-    name.len() < other.len()
-        && words.len() >= 4
-        && name.split('_').count() + 1 == words.len()
-        && (0..words.len()).any(|at| without(at) == name)
+    let (words, others) = (|| name.split('_'), || other.split('_'));
+    let differs_at = || words().zip(others()).take_while(|(a, b)| a == b).count();
+    name.len() < other.len() && words().skip(differs_at()).eq(others().skip(differs_at() + 1)) && others().count() >= 4
 }
 
 /// The names of the project's, or of Ansible's, that may have been meant, the likeliest first.
@@ -132,14 +130,13 @@ pub(super) fn unread_twins<'d>(
     read: &BTreeSet<Name>,
     defined: &BTreeMap<&str, &'d Rc<Definition>>,
 ) -> Vec<(&'d Definition, &'d Definition)> {
-    let used: Vec<_> = read.iter().filter_map(|name| defined.get(&**name)).collect();
-    let twin = |unread: &&'d Rc<Definition>| {
+    let used: Vec<&Definition> = read.iter().filter_map(|name| defined.get(&**name).copied()).map(Rc::as_ref).collect();
+    let twin = |unread: &'d Definition| {
         // Side by side in one file, the two are more likely a pair.
-        let is_meant =
-            |it: &&&&Rc<Definition>| it.key.source.name != unread.key.source.name && is_close(&unread.name, &it.name);
-        Some((&***unread, &****used.iter().find(is_meant)?))
+        let is_apart = |other: &Definition| other.key.source.name != unread.key.source.name;
+        Some((unread, *used.iter().find(|it| is_apart(it) && is_close(&unread.name, &it.name))?))
     };
-    unread.iter().filter(|it| it.layer != Layer::Register && it.name.len() > 8).filter_map(twin).collect()
+    unread.iter().filter(|it| it.layer != Layer::Register && it.name.len() > 8).filter_map(|it| twin(it)).collect()
 }
 
 pub(super) fn of_unread(unread: &Definition, meant: &Definition) -> Finding {
@@ -157,19 +154,10 @@ pub(super) fn check_fact(name: &str, read: Span) -> Option<Finding> {
     Some(of_names(Severity::Warning, name, read, &format!("ansible_{meant}"), None))
 }
 
-/// A line that may hold a credential is named and not quoted.
-pub(super) fn point_at(finding: Finding, key: &Span, text: &str) -> Finding {
-    if is_secret_name(&key.source.text[key.first_line()]) {
-        finding.note(format!("{key}: {text}"))
-    } else {
-        finding.label(key.clone(), text)
-    }
-}
-
 pub(super) fn of_names(severity: Severity, name: &str, read: Span, meant: &str, key: Option<&Span>) -> Finding {
     let finding = MISSPELT_VARIABLE.finding(severity, format!("`{name}` is undefined, and `{meant}` is defined"));
     let finding = finding.label(read, "read here").help(format!("did you mean `{meant}`?"));
-    key.into_iter().fold(finding, |finding, key| point_at(finding, key, "a similar name"))
+    key.into_iter().fold(finding, |finding, key| finding.defined_at(key, "a similar name"))
 }
 
 pub(super) fn finding(severity: Severity, name: &str, read: Span, meant: &Definition) -> Finding {

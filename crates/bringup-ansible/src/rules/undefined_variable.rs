@@ -82,29 +82,21 @@ pub(crate) struct Unresolved {
 }
 
 pub(crate) fn note_absent(eval: &mut Eval<'_>, site: &Site, absence: &Absence) {
-    if foreign_template::owner(&absence.name, site).is_none()
-        && !eval.world.unresolved.glimpsed.contains_key(&absence.name)
-    {
-        eval.world
-            .unresolved
-            .glimpsed
-            .insert(Rc::clone(&absence.name), (site.clone(), absence.clone(), eval.world.steps));
+    let (name, step, owner) = (&absence.name, eval.world.steps, foreign_template::owner(&absence.name, site));
+    if owner.is_none() {
+        eval.world.unresolved.glimpsed.entry(Rc::clone(name)).or_insert_with(|| (site.clone(), absence.clone(), step));
     }
     if !eval.is_observed() {
         return;
     }
     if absence.is_open && eval.task.is_some_and(|task| matches!(task.action, Action::Assert { .. })) {
-        eval.world.unresolved.demanded.insert(Rc::clone(&absence.name));
+        eval.world.unresolved.demanded.insert(Rc::clone(name));
     }
-    if let Some(tool) = foreign_template::owner(&absence.name, site).filter(|_| eval.is_plausible()) {
+    if let Some(tool) = owner.filter(|_| eval.is_plausible()) {
         let finding = foreign_template::finding(Severity::Warning, site, foreign_template::phrase(site), tool);
-        eval.report((site.template.id, &absence.name), site, finding);
+        eval.report((site.template.id, name), site, finding);
     } else if !absence.is_opaque {
-        eval.world
-            .unresolved
-            .absent
-            .entry(Rc::clone(&absence.name))
-            .or_insert_with(|| (site.clone(), eval.world.steps));
+        eval.world.unresolved.absent.entry(Rc::clone(name)).or_insert_with(|| (site.clone(), step));
     }
 }
 
@@ -152,8 +144,8 @@ pub(crate) fn report_unresolved(world: &mut World) {
     for definition in &definitions {
         by_name.entry(&definition.name).or_insert(definition);
     }
-    let distinct: Vec<Rc<Definition>> = by_name.values().map(|definition| Rc::clone(definition)).collect();
-    let unread: Vec<_> = distinct.iter().filter(|it| !read.contains(&it.name) && it.layer != Layer::LoopVar).collect();
+    let unread: Vec<_> =
+        by_name.values().copied().filter(|it| !read.contains(&it.name) && it.layer != Layer::LoopVar).collect();
     let slip = |name: &str| {
         unread
             .iter()
@@ -173,7 +165,7 @@ pub(crate) fn report_unresolved(world: &mut World) {
         let is_sure = !it.absence.is_open && !it.absence.is_opaque;
         let meant = match defined {
             None if is_sure && !is_gathered_fact(name) => {
-                misspelt_variable::likely(name, &distinct).filter(|meant| !is_reader(meant, &it.site))
+                misspelt_variable::likely(name, &by_name).filter(|meant| !is_reader(meant, &it.site))
             }
             None if !it.absence.is_opaque => slip(name),
             Some(_) => misspelt_variable::misspelt_initializer(&it.absence.skipped, &unread),

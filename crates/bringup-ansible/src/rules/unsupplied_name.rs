@@ -5,6 +5,7 @@ use bringup_model::{Finding, Severity, Span};
 use super::misspelt_variable::{self, Likeness};
 use super::undefined_variable::{Absence, UNDEFINED_VARIABLE};
 use crate::coverage::GapKind;
+use crate::findings::PointAt;
 use crate::jinja::Site;
 use crate::project::{Home, Project};
 use crate::variables::is_secret_name;
@@ -79,7 +80,7 @@ impl Case<'_> {
             let finding =
                 self.undefined(format!("`{name}` is a variable of the role `{role}`, which isn't loaded here"));
             let help = "load the role in this play first, or move the variable to `group_vars`";
-            return Some(misspelt_variable::point_at(finding, span, "defined here").help(help));
+            return Some(finding.defined_at(span, "defined here").help(help));
         }
         // What wasn't followed may lead to a file that was never read.
         let may_have_run = |(home, span): &&(Home, Span)| {
@@ -93,11 +94,7 @@ impl Case<'_> {
         let span =
             homes.iter().map(|(_, span)| span).min_by_key(|it| it.source.name != site.template.span.source.name)?;
         let finding = self.undefined(format!("`{name}` is undefined here, and only other tasks define it"));
-        let finding = misspelt_variable::point_at(
-            finding,
-            span,
-            "defined here, in a task that hasn't run yet or is out of scope",
-        );
+        let finding = finding.defined_at(span, "defined here, in a task that hasn't run yet or is out of scope");
         Some(finding.help("define it for this task too"))
     }
 
