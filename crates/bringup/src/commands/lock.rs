@@ -1,7 +1,4 @@
-use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::path::PathBuf;
 
 use bringup_model::count;
 use bringup_stack::rules::stale_lock_file::STALE_LOCK_FILE;
@@ -12,6 +9,7 @@ use tokio::task::block_in_place;
 
 use crate::failure::Failure;
 use crate::output::{Format, OutputFlag, Printer};
+use crate::whole_file::{self, USUAL_MODE};
 
 /// Pins each chart's version and digest in bringup.lock, for all environments
 #[derive(Args)]
@@ -49,7 +47,8 @@ impl Lock {
         }
         let writes = is_due && !self.dry_run;
         if writes {
-            replace(&lock.path, &lock.text).map_err(|error| Failure::cannot_write(&lock.path, &error))?;
+            whole_file::write(&lock.path, lock.text.as_bytes(), USUAL_MODE)
+                .map_err(|error| Failure::cannot_write(&lock.path, &error))?;
         }
         if printer.format() != Format::Text {
             let side = |side: &Option<(String, String)>| {
@@ -82,12 +81,4 @@ fn line(Move { chart, before, after }: &Move) -> String {
         (None, Some((new, _))) => format!("{chart}: added at {new}"),
         (_, None) => format!("{chart}: removed"),
     }
-}
-
-/// Whole or not at all.
-fn replace(path: &Path, text: &str) -> io::Result<()> {
-    let folder = Path::new(".").join(path.parent().unwrap_or(Path::new("")));
-    let mut file = tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o666)).tempfile_in(folder)?;
-    file.write_all(text.as_bytes())?;
-    file.persist(path).map(drop).map_err(|failure| failure.error)
 }
