@@ -5,11 +5,12 @@ use std::time::{Duration, Instant};
 use bringup_cluster::{Access, Cluster};
 use bringup_model::{Component, Deferral, count};
 use bringup_plan::{Facts, Plan};
+use bringup_run::{Event, Status, Summary};
 use serde_json::json;
 
 use crate::arguments::PlanFlags;
 use crate::failure::{Exit, Failure, fails};
-use crate::output::Printer;
+use crate::output::{Printer, shapes};
 use crate::pipeline::{interruptible, work_on};
 use crate::prepare::{Site, Sources};
 
@@ -95,24 +96,24 @@ pub(crate) async fn run(
 ) -> Result<(), Failure> {
     let (started, names) = (Instant::now(), order.iter().map(|it| &it.name).collect::<Vec<_>>());
     printer.event("started", json!({"context": null, "server": null, "components": names, "objects": 0}));
-    let tell = |name: &str, status: &str, done: u8| {
-        printer.event(
-            "component",
-            json!({"component": name, "status": status, "waitsFor": null, "done": done, "total": 1}),
-        );
+    let tell = |component: &Component, status: Status| {
+        let done = usize::from(status == Status::Ready);
+        let (name, fields) =
+            shapes::event(&Event::Component { component: component.name.clone(), status, done, total: 1 });
+        printer.event(name, fields);
     };
-    let (mut failure, mut held_back) = (None, Vec::new());
+    let (mut failure, mut summary) = (None, Summary::default());
     for component in order {
         if failure.is_some() {
-            tell(&component.name, "held-back", 0);
-            held_back.push(&component.name);
+            tell(component, Status::HeldBack);
+            summary.held_back.insert(component.name.clone(), Vec::new());
             continue;
         }
-        tell(&component.name, "working", 0);
+        tell(component, Status::Working);
         failure = run_one(sources, component, timeout, printer).await.err();
         let findings = failure.iter().flat_map(|it| it.findings.clone());
         findings.for_each(|finding| printer.aside(&finding.in_component(&component.name)));
-        tell(&component.name, if failure.is_some() { "failed" } else { "ready" }, failure.is_none().into());
+        tell(component, if failure.is_some() { Status::Failed } else { Status::Ready });
     }
     let exit = failure.map(|it| it.exit);
     let outcome = match exit {
@@ -121,10 +122,6 @@ pub(crate) async fn run(
         Some(_) => "Failed".to_owned(),
     };
     printer.say(&format!("{outcome} after {:.1}s", started.elapsed().as_secs_f64()));
-    let code = exit.map_or(0, |exit| exit as u8);
-    printer.event(
-        "finished",
-        json!({"exitCode": code, "revision": null, "outcomes": {}, "heldBack": held_back, "criticalPath": []}),
-    );
+    printer.event("finished", shapes::report(&summary, exit.map_or(0, |exit| exit as u8)));
     exit.map_or(Ok(()), |exit| Err(Failure::told(exit)))
 }

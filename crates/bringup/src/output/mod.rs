@@ -10,7 +10,7 @@ mod plan;
 mod progress;
 pub(crate) mod removal;
 mod sarif;
-mod shapes;
+pub(crate) mod shapes;
 mod stdout;
 mod summary;
 mod table;

@@ -39,7 +39,7 @@ pub(super) fn findings(findings: &[Finding]) -> Value {
 }
 
 /// An event's name and its other fields.
-pub(super) fn event(event: &Event) -> (&'static str, Value) {
+pub(crate) fn event(event: &Event) -> (&'static str, Value) {
     match event {
         Event::Locked { holder } => ("locked", json!({"holder": holder})),
         Event::Applied { component, object, outcome } => {
@@ -66,7 +66,7 @@ pub(super) fn event(event: &Event) -> (&'static str, Value) {
     }
 }
 
-pub(super) fn report(summary: &Summary, exit_code: u8) -> Value {
+pub(crate) fn report(summary: &Summary, exit_code: u8) -> Value {
     let span = |span: &Interval| json!({"component": span.component, "subject": span.subject, "started": seconds(span.started), "ended": seconds(span.ended)});
     json!({
         "exitCode": exit_code,
