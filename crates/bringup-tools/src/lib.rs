@@ -133,6 +133,12 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_program_without_a_pin_is_asked_for_on_path() {
+        let error = Error { tool: Tool::Git, source: Tools::quiet().cached(Tool::Git).unwrap_err() };
+        assert!(matches!(error.source, FetchError::NoBuild) && error.to_string().contains("PATH"), "{error:?}");
+    }
+
+    #[test]
     fn the_first_program_that_runs_and_is_new_enough_is_taken() {
         let root = tempfile::tempdir().unwrap();
         let etcds =
