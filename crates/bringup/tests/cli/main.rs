@@ -37,6 +37,7 @@ mod import;
 mod init;
 mod input;
 mod installations;
+mod interface;
 mod knowledge;
 mod limits;
 mod locking;
