@@ -76,9 +76,9 @@ impl Project {
             } else if count == MAX_FILES {
                 project.is_partial = true;
                 break;
-            } else if metadata.is_file() && metadata.len() <= MAX_FILE_BYTES {
+            } else if metadata.is_file() && metadata.len() <= MAX_FILE_BYTES && !is_picture(&path) {
                 count += 1;
-                let bytes = std::fs::read(&path).ok().filter(|it| may_be_text(it));
+                let bytes = std::fs::read(&path).ok();
                 if let Some(source) = bytes.and_then(|it| Source::decode(files.name(&path), &it).ok()) {
                     project.read(&source, &kind_of(&path, &source.text));
                 }
@@ -147,10 +147,9 @@ impl Project {
     }
 }
 
-/// Decoding goes on to the end of a picture before it refuses it, which can take as long as the whole check.
-fn may_be_text(bytes: &[u8]) -> bool {
-    let is_utf_16 = matches!(bytes, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]);
-    is_utf_16 || str::from_utf8(bytes).is_ok()
+/// A project's manual may have so many that reading them takes as long as the whole check.
+fn is_picture(path: &Path) -> bool {
+    path.extension().is_some_and(|own| ["png", "jpg", "jpeg", "gif"].iter().any(|it| own.eq_ignore_ascii_case(it)))
 }
 
 fn kind_of(path: &Path, text: &str) -> FileKind {

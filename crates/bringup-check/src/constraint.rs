@@ -48,8 +48,11 @@ pub(crate) fn fact_of(knowledge: &Knowledge, key: &str, node: &Value) -> Option<
     let labelled = knowledge.node_fact(key, node).map(str::to_owned);
     let image = node.text("status.nodeInfo.osImage");
     match key {
-        "os" => Some([labelled.as_deref(), image].into_iter().flatten().collect::<Vec<_>>().join(" "))
-            .filter(|it| !it.is_empty()),
+        "os" => {
+            let is_new = |name: &&str| image.is_none_or(|image| !image.to_lowercase().starts_with(&format!("{name} ")));
+            let names: Vec<_> = [labelled.as_deref().filter(is_new), image].into_iter().flatten().collect();
+            (!names.is_empty()).then(|| names.join(" "))
+        }
         "osVersion" => labelled.or_else(|| Some(image?.split(' ').find(|word| !numbers(word).is_empty())?.to_owned())),
         "kernel" => node.text("status.nodeInfo.kernelVersion").map(str::to_owned),
         "containerd" => {

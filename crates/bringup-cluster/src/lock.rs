@@ -77,14 +77,14 @@ impl Lock {
             if let (Some(current), Some(holder)) = (&current, holder.filter(|it| *it != lease.holder && !has_died(it)))
             {
                 if unchanged.is_none() {
-                    (self.events)(Event::Locked { holder: holder.to_owned() });
+                    (self.events)(Event::Locked { holder: readable(holder) });
                 }
                 unchanged.take_if(|(spec, _)| *spec != current["spec"]);
                 let (_, since) = unchanged.get_or_insert_with(|| (current["spec"].clone(), Instant::now()));
                 let duration = current["spec"]["leaseDurationSeconds"].as_u64().unwrap_or(LEASE_SECONDS);
                 if since.elapsed().as_secs() < duration {
                     if started.elapsed() >= self.patience {
-                        let finding = LOCK_HELD.error(format!("another run holds the lock: {holder}"));
+                        let finding = LOCK_HELD.error(format!("another run holds the lock: {}", readable(holder)));
                         return Err(finding.help("wait for it, with a longer `--lock-timeout` if you like").into());
                     }
                     sleep(POLL_EVERY).await;
@@ -216,9 +216,18 @@ pub(crate) fn user() -> String {
 }
 
 fn identity() -> String {
-    let user = user();
+    let host = std::fs::read_to_string("/proc/sys/kernel/hostname").map(|name| format!(" on {}", name.trim()));
+    let user = user() + &host.unwrap_or_default();
     let since = Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ");
     format!("{user} since {since} ({}) process {}", process_table().unwrap_or_default(), std::process::id())
+}
+
+/// Without the process table, which says nothing to people.
+fn readable(holder: &str) -> String {
+    match holder.split_once(" (").zip(holder.rsplit_once(") process ")) {
+        Some(((who, _), (_, process))) => format!("{who}, process {process}"),
+        None => holder.to_owned(),
+    }
 }
 
 /// A run that was killed on this very machine needn't be waited out.

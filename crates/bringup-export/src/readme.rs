@@ -24,7 +24,9 @@ pub(crate) fn of(layout: &Layout, format: &BundleFormat, findings: &[Finding]) -
     }
     _ = write!(out, "\n{}", format.manual());
     let remedies = plan.findings.iter().filter(|it| it.severity == bringup_model::Severity::Remedy);
-    for (title, listed) in [("Particular to this stack", Vec::from_iter(findings)), ("Mended", remedies.collect())] {
+    for (title, listed) in
+        [("Particular to this stack", Vec::from_iter(findings)), ("Fixed by bringup", remedies.collect())]
+    {
         if !listed.is_empty() {
             _ = write!(out, "\n## {title}\n\n");
         }

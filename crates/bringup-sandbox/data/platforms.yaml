@@ -16,6 +16,7 @@ gke:
     cloud.google.com/gke-accelerator: nvidia-h100-80gb
     cloud.google.com/gke-gpu: "true"
     node.kubernetes.io/instance-type: a3-highgpu-8g
+  os_label: cloud.google.com/gke-os-distribution
   node_info: {kubeletVersion: v1.34.3-gke.1000000, kernelVersion: 6.8.0-1036-gke}
   provider_id: gce://sandbox/us-central1-a/
   admission_plugins: [ExtendedResourceToleration]

@@ -25,6 +25,8 @@ pub enum Target {
 pub(crate) struct Platform {
     pub(crate) labels: Map<String, Value>,
     pub(crate) gpu_labels: Map<String, Value>,
+    /// The label that names a node's operating system.
+    pub(crate) os_label: Option<String>,
     pub(crate) node_info: Map<String, Value>,
     pub(crate) provider_id: Option<String>,
     pub(crate) admission_plugins: Vec<String>,

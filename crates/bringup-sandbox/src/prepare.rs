@@ -37,6 +37,16 @@ impl Options {
         Ok(())
     }
 
+    /// Labels the invented GPU nodes with the operating system that a stack requires, where the platform has such a label.
+    pub fn assume_os(&mut self, name: &str) {
+        let platform = self.target.platform();
+        if let Some(key) = platform.os_label.as_ref().filter(|key| is_label(key, name) && platform.labels[*key] != name)
+            && !self.has_snapshot()
+        {
+            self.gpu_extras.labels.insert(key.clone(), name.into());
+        }
+    }
+
     fn make_room_for(&mut self, pod: &Value) {
         let limits = pod.items("containers").iter().flat_map(|container| container.entries("resources.limits"));
         let devices: Vec<_> =
@@ -120,6 +130,19 @@ mod tests {
         };
         assert_eq!(extras(Vec::new()), json!([{"pool": "system"}, {"pool": "gpu"}, {"rdma/ib": "1k"}]));
         assert_eq!(extras(vec![json!({"kind": "Node"})]), json!([{}, {}, {}]));
+    }
+
+    #[test]
+    fn gpu_nodes_are_labelled_with_the_required_system() {
+        let labels = |target, name| {
+            let mut options = Options { target, ..Options::default() };
+            options.assume_os(name);
+            json!(options.gpu_extras.labels)
+        };
+        assert_eq!(labels(Target::Gke, "cos"), json!({"cloud.google.com/gke-os-distribution": "cos"}));
+        for (target, name) in [(Target::Gke, "ubuntu"), (Target::Gke, "!= cos"), (Target::OpenShift, "rhcos")] {
+            assert_eq!(labels(target, name), json!({}));
+        }
     }
 
     #[test]

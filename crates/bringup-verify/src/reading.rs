@@ -84,6 +84,9 @@ impl PodLog {
         });
         match knowledge.signature_in(said.into_iter().chain(self.lines.iter().map(String::as_str))) {
             Some(found) => found.explain(finding),
+            None if self.lines.is_empty() && finding.help.is_none() => {
+                finding.help("check that `kubectl logs` works for pods on this node")
+            }
             None => finding,
         }
     }

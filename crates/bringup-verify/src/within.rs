@@ -30,7 +30,9 @@ pub(crate) async fn test<'n, 'a>(
         let log = match outcome {
             Outcome::Ran(mut logs) if !logs.is_empty() => logs.swap_remove(0),
             Outcome::Blocked(cause) => {
-                unstarted.push((node, because(NOT_VERIFIED.error("can't start its test"), *cause)));
+                let finding = because(NOT_VERIFIED.error("can't start its test"), *cause);
+                unstarted
+                    .push((node, finding.note("`--image` or `verify.image` chooses the image that the test runs")));
                 continue;
             }
             _ => {

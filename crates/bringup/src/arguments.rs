@@ -108,7 +108,7 @@ pub(crate) struct InstallationFlags {
 #[command(next_help_heading = "Planning")]
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag of the command line")]
 pub(crate) struct PlanFlags {
-    /// Limits the command to these components
+    /// Limits the command to these components, separated by commas
     #[arg(long, value_name = "COMPONENT", value_delimiter = ',')]
     only: Vec<String>,
     /// Turns off a remedy (an automatic fix) by name, or all of them with `all`

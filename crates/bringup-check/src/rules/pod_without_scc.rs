@@ -78,7 +78,7 @@ fn judge(plan: &Plan, item: &Item, template: PodTemplate) -> Option<Finding> {
         .find(|name| sccs.iter().filter(admits).any(|scc| scc.name() == *name));
     Some(match fitting {
         Some(scc) => finding
-            .help(format!("remove those settings from the pod, or grant the SCC `{scc}`"))
+            .help(format!("remove those settings from the pod, or grant `{scc}` with this binding"))
             .manifest(&binding(scc, account, &key.name)),
         None => finding.help(format!(
             "remove those settings, or bind the ClusterRole `{ROLE_PREFIX}NAME` of an SCC that allows them"

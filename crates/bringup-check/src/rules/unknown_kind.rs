@@ -67,6 +67,9 @@ fn judge(forecast: &Forecast, item: &Item) -> Finding {
         possible_crd_source(forecast, item)
     };
     let help = slip.unwrap_or_else(|| match plan.knowledge.operator_of(kind) {
+        Some((operator, _)) if plan.stack.gitops.is_some() => {
+            format!("add {operator} and its CRDs to the repository, unless it is among what couldn't be followed")
+        }
         Some((operator, _)) => format!("add {operator} and its CRDs to the stack, or turn this object off"),
         None => "add its CRD to the stack, or list the kind under the `provides` of the component that registers it"
             .to_owned(),

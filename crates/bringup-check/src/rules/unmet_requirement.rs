@@ -56,15 +56,24 @@ fn check(forecast: &Forecast, findings: &mut Findings) {
             let Some((fact, names)) = facts.iter().find(|(fact, _)| meets(key, fact, wanted) == Some(false)) else {
                 continue;
             };
-            let holder =
-                if names.is_empty() { "the cluster".to_owned() } else { format!("the node {}", quoted_list(names)) };
+            let holder = match names.len() {
+                0 => "the cluster has".to_owned(),
+                1 => format!("the node {} has", quoted_list(names)),
+                _ => format!("the nodes {} have", quoted_list(names)),
+            };
+            let help = match key.as_str() {
+                "os" => {
+                    "the driver's settings depend on it, so write the stack for these nodes with `bringup init --os`"
+                }
+                _ => "use a stack that was made for this cluster, or widen the requirement",
+            };
             let doubt = (key == "gpuCount" || gpu_nodes.is_empty() && key != "kubernetes")
                 .then(|| forecast.autoscaler())
                 .flatten();
             warn_if(
                 UNMET_REQUIREMENT
-                    .error(format!("the stack requires `{key}` to be `{wanted}`, but {holder} has `{fact}`"))
-                    .help("use a stack that was made for this cluster, or widen the requirement"),
+                    .error(format!("the stack requires `{key}` to be `{wanted}`, but {holder} `{fact}`"))
+                    .help(help),
                 doubt,
             )
         };

@@ -85,7 +85,10 @@ fn unexplained(run: &Run, step: StepId) -> Finding {
         Failure::TimedOut { reason: Some(reason), .. } => format!(": {reason}"),
         _ => String::new(),
     };
-    run.locate(step, NOT_READY.error(format!("{} {}{because}", run.schedule.describe(step), failure.predicate())), "")
+    let mut finding = NOT_READY.error(format!("{} {}{because}", run.schedule.describe(step), failure.predicate()));
+    finding.help = matches!(failure, Failure::TimedOut { .. })
+        .then(|| "look for the cause with `bringup why`, or pass a longer `--timeout` if it is only slow".to_owned());
+    run.locate(step, finding, "")
 }
 
 fn explained(run: &Run, planned: &Planned, cause: &Cause, log: &[String]) -> Finding {

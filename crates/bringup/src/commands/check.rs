@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 
 use bringup_check::rules::missing_image::Pulls;
+use bringup_model::image::Lookup;
 use bringup_model::{Finding, count, quoted_list};
 use bringup_stack::declared_environments;
 use bringup_tools::registry;
@@ -122,7 +123,8 @@ impl Check {
         if self.images {
             let pulls = Pulls::of(&plan);
             let lookups = block_in_place(|| registry::look_up(&Vec::from_iter(pulls.names())));
-            printer.say(&format!("Looked up {}", count(lookups.len(), "image")));
+            let answered = lookups.values().filter(|it| !matches!(it, Lookup::Unanswered(_))).count();
+            printer.say(&format!("Looked up {answered} of {}", count(lookups.len(), "image")));
             findings.extend(pulls.judge(&lookups));
         }
         let plan = graded(plan, findings, self.deployer.purpose());

@@ -119,6 +119,9 @@ impl Rehearse {
                 });
             }
         }
+        if let Some(first) = stack.requires.get("os").and_then(|it| it.value.split("||").next()) {
+            options.assume_os(first.trim());
+        }
         options
             .prepare_for(objects().map(|object| &object.body))
             .map_err(|error| Failure::cannot_run(sandbox_failed::report(&error)))?;

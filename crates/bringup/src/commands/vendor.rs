@@ -107,9 +107,10 @@ impl Vendor {
             list.display(),
             count(images.len(), "image")
         ));
+        printer.say("The image that `bringup verify` runs is listed only if the stack file sets `verify.image`");
         if !programs.is_empty() && !self.programs {
             printer.say(&format!(
-                "The offline site needs {} on its PATH. Pass `--programs` to copy them too",
+                "The offline site needs {} on its PATH, unless you pass `--programs`",
                 quoted_list(programs)
             ));
         }
@@ -141,6 +142,7 @@ impl Vendor {
         let plan = sources.draft(&site).await?.plan(options);
         let (pulls, mentioned) = (Pulls::of(&plan), plan.mentioned_images());
         let names = pulls.names().into_iter().chain(mentioned.keys().map(String::as_str));
+        let names = names.chain(plan.stack.verify.image.as_deref());
         let pairs: Vec<_> =
             names.filter(|it| !is_in_mirror(&rules, it)).map(|it| (in_full(it), mirrored(&rules, it))).collect();
         let unmirrored: Vec<_> =

@@ -73,7 +73,9 @@ impl Progress {
             return self.printer.event(name, fields);
         }
         match event {
-            Event::Locked { holder } => self.printer.say(&format!("Waiting for the lock, which is held by {holder}")),
+            Event::Locked { holder } => self.printer.say(&format!(
+                "Waiting for the lock, which is held by {holder}. If that run has died, the lock expires within 30 s"
+            )),
             // A note of the run may carry a log, which no later command would show.
             Event::Finding(finding) if !finding.notes.is_empty() => self.printer.in_full(finding),
             Event::Finding(finding) => self.printer.aside(finding),
@@ -138,7 +140,10 @@ pub(super) fn style(mark: &str) -> ProgressStyle {
 fn words(status: &Status) -> String {
     match status {
         Status::Working => "applying".to_owned(),
-        Status::Waiting { subject, reason } => format!("waiting for {subject}: {reason}"),
+        Status::Waiting { subject, reason } => match reason.strip_prefix(&format!("{subject} ")) {
+            Some(rest) => format!("waiting for {subject}: it {rest}"),
+            None => format!("waiting for {subject}: {reason}"),
+        },
         Status::Ready => "ready".to_owned(),
         Status::Failed => "failed".to_owned(),
         Status::HeldBack => "held back".to_owned(),

@@ -101,9 +101,11 @@ fn hooks_that_only_give_access_wait_for_each_other_only_by_weight() {
     let mut heavy = account("a-heavy");
     heavy["metadata"]["annotations"]["helm.sh/hook-weight"] = "1".into();
     let hooks = [heavy, account("e"), account("d"), hook(job("default/c"), "pre-install"), account("b"), account("a")];
-    let order = rendered(Project::offline().manifests("in.yaml", &hooks), "-f in.yaml");
-    let names: Vec<_> = order.iter().filter_map(|it| it.rsplit('/').next()).collect();
-    assert_eq!(names, ["b", "a", "c", "e", "d", "a-heavy"]);
+    let plan = Project::offline().manifests("in.yaml", &hooks).run("plan -o json -f in.yaml").exits(0).json().remove(0);
+    let step = |name: &str| plan.items("steps").iter().find(|it| it.at("object.name") == name).unwrap();
+    let waits = |later, earlier| step(later).items("waitsFor").iter().any(|it| it["step"] == step(earlier)["id"]);
+    assert!(!waits("b", "a") && !waits("e", "d"));
+    assert!(waits("c", "a") && waits("c", "b") && waits("d", "c") && waits("e", "c") && waits("a-heavy", "e"));
 }
 
 #[test]

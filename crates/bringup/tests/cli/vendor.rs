@@ -71,3 +71,14 @@ fn a_vendored_stack_renders_the_same_with_no_server_and_no_cache() {
     site.shell("for chart in here/vendor/*.tgz; do echo >> $chart; done", &[]).exits(0);
     run("render -f here").exits(1).says("digest-mismatch");
 }
+
+#[test]
+fn the_image_of_verify_is_listed_if_the_stack_names_it() {
+    let project = Project::offline();
+    let stack =
+        "version: 1\nname: a\nverify: {image: 'example.test/torch:1'}\ncomponents: [{name: a, manifests: a.yaml}]";
+    project.manifests("a.yaml", &[config_map("a")]).file("bringup.yaml", stack);
+    project.run("vendor --out out --mirror mirror.test").exits(0);
+    let images = fs::read_to_string(project.path("out/images.txt")).unwrap();
+    assert_eq!(images, "example.test/torch:1 mirror.test/torch:1\n");
+}

@@ -134,7 +134,7 @@ impl Remote {
             }
             let mut finding = CHART_UNAVAILABLE
                 .error(message)
-                .help("check the chart's name, version and repository, and Helm's login to it");
+                .help("check the chart's name, version and repository, Helm's login, and the network or proxy. A site without a network needs `bringup vendor`");
             if self.repository.is_none() && !self.chart.contains("://") {
                 finding = finding.note("there is no such folder, so the name was looked up in Helm's repositories");
             }

@@ -105,7 +105,7 @@ impl Listing<'_> {
         let left = entries.iter().filter(|entry| entry.item.is_none() && entry.planned != Planned::Prune);
         section("No longer in the stack:", left.map(|entry| format!("  {}", head(entry))).collect());
         let remedies = plan.findings.iter().filter(|finding| finding.severity == Severity::Remedy);
-        section("Mended:", remedies.map(|it| format!("  {} [{}]", it.message, it.rule.name)).collect());
+        section("Fixed by bringup:", remedies.map(|it| format!("  {} [{}]", it.message, it.rule.name)).collect());
         let link = |(step, why): (_, String)| {
             format!("  {}{}{why}", plan.describe(step), if why.is_empty() { "" } else { ": " })
         };
