@@ -56,7 +56,7 @@ impl<'a> Call<'a> {
 }
 
 impl Cluster {
-    /// How many reads or dry runs to have open at once. Over HTTP/1.1 each takes a connection.
+    /// How many requests to have open at once. Over HTTP/1.1 each takes a connection.
     pub(crate) fn parallelism(&self) -> usize {
         if self.session.is_multiplexed() { 256 } else { 32 }
     }
