@@ -12,6 +12,8 @@ use crate::{Change, PlanData};
 const WRITE: Duration = Duration::from_millis(20);
 const CRD: Duration = Duration::from_millis(200);
 const POD_START: Duration = Duration::from_secs(10);
+/// An operator that sets up nodes starts its DaemonSets one after another, and one of them may build a driver.
+const NODE_SETUP: Duration = Duration::from_mins(1);
 /// Longer than any chain of guessed costs.
 const FAVOUR: Duration = Duration::from_hours(24);
 
@@ -49,6 +51,8 @@ fn cost(plan: &PlanData, step: &Step) -> Duration {
         POD_START
     } else if Apis::is_builtin(kind) || is_ready_when_stored(&item.body, &plan.knowledge, plan.crd(kind)) {
         WRITE
+    } else if plan.knowledge.kind(kind).and_then(|facts| facts.ready.as_ref()?.daemon_sets()).is_some() {
+        NODE_SETUP
     } else if plan.knowledge.kind(kind).is_some_and(|facts| facts.operand_priority_class.is_some()) {
         POD_START
     } else {

@@ -164,3 +164,21 @@ fn the_quota_for_critical_pods_counts_hooks_and_operands_and_only_where_it_is_ne
     assert_eq!(Vec::from_iter(quotas("gke")), ["gpu", "tools"]);
     assert!(quotas("eks").is_empty());
 }
+
+#[test]
+fn an_operator_that_sets_up_nodes_goes_before_a_chain_of_ordinary_pods() {
+    let hooks = (1..4).map(|it| hook(job(&format!("demo/step-{it}")), "pre-install"));
+    let project = Project::offline();
+    project.chart("chart", &hooks.collect::<Vec<_>>());
+    let operator =
+        deployment("demo/gpu-operator").with_pod("containers[0].image", "nvcr.io/nvidia/gpu-operator:v25.3.0");
+    project.manifests("gpu.yaml", &[namespace("demo"), operator, object("nvidia.com/v1", "ClusterPolicy", "policy")]);
+    project.file(
+        "bringup.yaml",
+        "version: 1\ncomponents: [{name: a, helm: {chart: ./chart}}, {name: gpu, manifests: gpu.yaml}]",
+    );
+    let plan = project.run("plan -o json").json().remove(0);
+    let last = plan.items("criticalPath").last().unwrap();
+    let step = plan.items("steps").iter().find(|step| step["id"] == *last).unwrap();
+    assert_eq!(step["component"], "gpu", "{plan:#}");
+}
