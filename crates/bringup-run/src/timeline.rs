@@ -44,8 +44,8 @@ fn critical_path(run: &Run) -> Vec<Interval> {
         let edges = run.schedule.plan.graph.edges_into(step);
         let edges = edges.filter(|edge| edge.gate == Gate::Start || milestone == Milestone::Ready);
         current = edges.filter_map(|edge| reached(edge.from, edge.reaches)).max();
-        let started = current.map_or(Duration::ZERO, |(since, ..)| since);
-        path.extend(interval(run, step).map(|whole| Interval { started, ended, ..whole }));
+        let free = current.map_or(Duration::ZERO, |(since, ..)| since);
+        path.extend(interval(run, step).map(|whole| Interval { started: whole.started.max(free), ended, ..whole }));
     }
     path.reverse();
     path

@@ -44,7 +44,10 @@ pub(super) fn of_install(summary: &Summary, elapsed: Duration, exit: Option<Exit
     let shares = summary.critical_path.iter().map(|span| (span.ended.saturating_sub(span.started), &span.subject));
     let mut shown = shares.filter(|(share, _)| *share >= summary.elapsed.mul_f64(NEGLIGIBLE)).peekable();
     if exit.is_none() && summary.elapsed >= Duration::from_secs(1) && shown.peek().is_some() {
-        lines.push("Critical path (the slowest chain of steps, without the checks before and after):".to_owned());
+        lines.push(
+            "Critical path (the slowest chain of steps, without the checks and the time spent in the queue):"
+                .to_owned(),
+        );
         lines.extend(shown.map(|(share, subject)| format!("  {:5.1} s  {subject}", share.as_secs_f64())));
     }
     lines

@@ -60,6 +60,8 @@ impl Printer {
         unlisted.for_each(|finding| self.aside(finding));
         if plan.stack.gitops.is_some() {
             self.say(&summary::of_findings(&plan.findings));
+        } else if plan.has_errors() {
+            self.say("`bringup apply` would write nothing, because of the errors above");
         }
     }
 
