@@ -1,5 +1,6 @@
 //! Writes a translation out as a stack file.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -33,6 +34,7 @@ pub fn translate(inputs: &Inputs, folder: &Path, tools: &Tools) -> Result<Starte
         let mut stack = head(inputs, &it.findings);
         stack["components"] = it.components.into();
         return Ok(Starter {
+            unused: BTreeSet::new(),
             text: layout::document(&escaped(stack)),
             companions: it.companions,
             findings: it.findings,
@@ -62,7 +64,12 @@ pub fn translate(inputs: &Inputs, folder: &Path, tools: &Tools) -> Result<Starte
     let mut companions = Vec::new();
     let components = translation.entries.iter().map(|entry| component(entry, folder, &mut companions));
     stack["components"] = components.collect();
-    Ok(Starter { text: layout::document(&escaped(stack)), companions, findings: translation.findings })
+    Ok(Starter {
+        text: layout::document(&escaped(stack)),
+        companions,
+        unused: BTreeSet::new(),
+        findings: translation.findings,
+    })
 }
 
 fn head(inputs: &Inputs, findings: &[Finding]) -> Value {

@@ -88,9 +88,16 @@ impl Catalog {
         survey.adapt(&mut stack);
         let listing: Value = components.into_values().collect();
         files.retain(|path, _| mentions(&listing, path));
+        let all = self.layers.iter().flat_map(|layer| &layer.files).map(|(path, _)| path.clone());
+        let unused = all.filter(|path| !mentions(&listing, path)).collect();
         stack["components"] = listing;
         stack[COMMENT] = notes.join("\n").into();
-        Ok(Starter { text: layout::document(&stack), companions: files.into_iter().collect(), findings: Vec::new() })
+        Ok(Starter {
+            text: layout::document(&stack),
+            companions: files.into_iter().collect(),
+            unused,
+            findings: Vec::new(),
+        })
     }
 
     fn select<'a>(&'a self, wishes: &'a Wishes, survey: &'a Survey) -> Result<Selection<'a>, LoadError> {

@@ -174,6 +174,9 @@ impl Init {
             written.map_err(|error| Failure::cannot_write(path, &error))?;
             printer.say(&format!("Wrote {}", path.display()));
         }
+        for path in starter.unused.iter().map(|path| self.folder().join(path)).filter(|path| path.exists()) {
+            printer.say(&format!("Left {} as it is. The new stack file doesn't use it", path.display()));
+        }
         Ok(())
     }
 }

@@ -67,9 +67,12 @@ impl Vendor {
         let tools = printer.tools();
         let Vendored { files, environments, programs, mut findings } =
             block_in_place(|| bringup_stack::vendor(&input.inputs(), &tools, &self.out, self.mirror.as_deref()))?;
-        let mut images = BTreeSet::new();
+        let (mut images, mut names_verify_image) = (BTreeSet::new(), true);
         for environment in environments {
-            self.add_images(&InputFlags { environment, ..input.clone() }, &mut images, &mut findings, printer).await?;
+            let mut sources =
+                Sources::open_with(&InputFlags { environment, ..input.clone() }, Secrecy::IfAvailable, printer)?;
+            names_verify_image &= sources.loader.settings().verify.image.is_some();
+            self.add_images(&mut sources, &mut images, &mut findings).await?;
         }
         let mut said = BTreeSet::new();
         findings.retain(|finding| said.insert(finding.message.clone()));
@@ -107,7 +110,11 @@ impl Vendor {
             list.display(),
             count(images.len(), "image")
         ));
-        printer.say("The image that `bringup verify` runs is listed only if the stack file sets `verify.image`");
+        if !names_verify_image {
+            printer.say(
+                "The image that `bringup verify` runs is not listed. To list it, set `verify.image` in the stack file",
+            );
+        }
         if !programs.is_empty() && !self.programs {
             printer.say(&format!(
                 "The offline site needs {} on its PATH, unless you pass `--programs`",
@@ -120,12 +127,10 @@ impl Vendor {
     /// Adds each image as its source names it, with its name in the mirror.
     async fn add_images(
         &self,
-        input: &InputFlags,
+        sources: &mut Sources,
         images: &mut BTreeSet<(String, Option<String>)>,
         findings: &mut Vec<Finding>,
-        printer: &Printer,
     ) -> Result<(), Failure> {
-        let mut sources = Sources::open_with(input, Secrecy::IfAvailable, printer)?;
         let mut rules = sources.loader.settings().image_mirror.clone();
         rules.extend(self.mirror.iter().map(|mirror| (ANY_REGISTRY.to_owned(), mirror.clone())));
         let site = match &self.snapshot {

@@ -46,7 +46,7 @@ fn a_vendored_stack_renders_the_same_with_no_server_and_no_cache() {
 
     let vendor = "vendor -f site --out out --mirror mirror.test --programs";
     project.run(&format!("{vendor} --strict")).exits(1).says("the image `busybox:1.36` is not mirrored");
-    project.run(vendor).exits(0).never_says("cannot-vendor");
+    project.run(vendor).exits(0).never_says("cannot-vendor").says("`bringup verify` runs is not listed");
     let images =
         "docker.io/library/busybox:1.36 mirror.test/library/busybox:1.36\nexample.test/web:1 mirror.test/web:1\n";
     assert_eq!(fs::read_to_string(project.path("out/images.txt")).unwrap(), images);
@@ -78,7 +78,7 @@ fn the_image_of_verify_is_listed_if_the_stack_names_it() {
     let stack =
         "version: 1\nname: a\nverify: {image: 'example.test/torch:1'}\ncomponents: [{name: a, manifests: a.yaml}]";
     project.manifests("a.yaml", &[config_map("a")]).file("bringup.yaml", stack);
-    project.run("vendor --out out --mirror mirror.test").exits(0);
+    project.run("vendor --out out --mirror mirror.test").exits(0).never_says("is not listed");
     let images = fs::read_to_string(project.path("out/images.txt")).unwrap();
     assert_eq!(images, "example.test/torch:1 mirror.test/torch:1\n");
 }
