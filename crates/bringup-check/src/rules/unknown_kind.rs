@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use bringup_model::{Finding, Json, did_you_mean, kinds};
-use bringup_plan::{Item, KindSource};
+use bringup_plan::{Item, ItemId, KindSource};
 
 use super::Check;
 use super::{unavailable_api, unserved_api};
@@ -91,15 +91,20 @@ fn judge(forecast: &Forecast, item: &Item) -> Finding {
 pub(super) fn possible_crd_source(forecast: &Forecast, item: &Item) -> Option<String> {
     let (plan, group) = (forecast.plan, &item.key.kind.group);
     let has_known_source = plan.knowledge.operator_of(&item.key.kind).is_some();
-    let mut able = forecast.empowered("create", &kinds::CRD).into_iter();
-    let likely = able.find(|(id, maker)| {
+    let able = forecast.empowered("create", &kinds::CRD);
+    let is_tied = |(id, maker): &&(ItemId, &Item)| {
         let names_group =
             || plan.grants.rules(&plan.items, *id).iter().any(|rule| rule.texts("apiGroups").any(|it| it == group));
         let is_job = maker.template().is_some_and(|it| it.runs_to_completion());
-        is_job && maker.owner() == item.owner()
-            || !has_known_source && (names_group() || !forecast.is_known_operator(maker))
+        is_job && maker.owner() == item.owner() || !has_known_source && names_group()
+    };
+    let tied = able
+        .iter()
+        .find(is_tied)
+        .map(|(_, it)| format!("{} has permission to create CRDs, and may register this one", it.key));
+    let unknown = || able.iter().find(|(_, maker)| !has_known_source && !forecast.is_known_operator(maker));
+    let reason = tied.or_else(|| {
+        Some(format!("{} has permission to create any CRD, though nothing ties it to this one", unknown()?.1.key))
     });
-    let reason =
-        likely.map(|(_, maker)| format!("{} has permission to create CRDs, and may register this one", maker.key));
     reason.or_else(|| forecast.opaque_part())
 }

@@ -147,17 +147,16 @@ impl Install<'_> {
             plan.graph.edges_into(self.step).chain(plan.graph.yielded.iter().filter(|edge| edge.to == self.step));
         let earlier: Vec<StepId> = edges.map(|edge| edge.from).collect();
         let component = plan.graph[self.step].component;
-        self.of_steps(|step| match plan.graph[step].item() {
-            Some(id) => {
-                let item = &plan.items[id];
-                earlier.contains(&step)
-                    || near.contains(&id)
-                    || item.components.contains(&component)
-                    || item.namespace() == pod.namespace()
-                    || item.is(&kinds::CRD)
-            }
+        let close = self.of_steps(|step| {
+            let is_close =
+                |id| earlier.contains(&step) || near.contains(&id) || plan.items[id].components.contains(&component);
+            plan.graph[step].item().is_some_and(is_close)
+        });
+        let remote = self.of_steps(|step| match plan.item_at(step) {
+            Some(item) => item.namespace() == pod.namespace() || item.is(&kinds::CRD),
             None => matches!(plan.graph[step].action, Action::AwaitKind { .. }),
-        })
+        });
+        close.and(Supply { coming: remote.coming.map(|_| "other components' objects".to_owned()), ..remote })
     }
 
     fn of_nodes(&self, gives: impl Fn(&NodeSupply) -> bool) -> Supply {

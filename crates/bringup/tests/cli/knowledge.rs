@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use bringup_check::{Answers, Purpose};
-use bringup_health::diagnosis::{Install, Outlook, Scene, Standing, diagnose};
+use bringup_health::diagnosis::{Install, Need, Outlook, Prospects, Scene, Standing, diagnose};
 use bringup_health::readiness::Verdict;
 use bringup_knowledge::Knowledge;
 use bringup_model::{Component, Finding, Object, Origin, Severity, Source, Spanned, Stack, kinds};
@@ -131,6 +131,56 @@ fn the_run_waits_for_a_secret_exactly_if_the_check_says_that_it_may_come() {
         let plan = plan(&[&[app.clone(), account, namespace("demo")][..], &others].concat(), &[], json!({}));
         assert_eq!(severity(&plan, "missing-reference") == Severity::Warning, may_come, "{others:?}");
         assert_eq!(patience(&plan, &pod) > Duration::from_secs(30), may_come, "{others:?}");
+    }
+}
+
+#[test]
+fn an_unknown_kind_is_put_down_to_the_workload_whose_rights_name_its_group() {
+    let rules = json!([
+        {"apiGroups": ["apiextensions.k8s.io"], "resources": ["customresourcedefinitions"], "verbs": ["create"]},
+        {"apiGroups": ["example.test"], "resources": ["gadgets"], "verbs": ["get"]},
+    ]);
+    let running_as = |account| deployment(&format!("demo/{account}")).with_pod("serviceAccountName", account);
+    let stranger = [custom("Widget", "demo/one"), running_as("admin"), binding("cluster-admin", "admin")];
+    let role = object("rbac.authorization.k8s.io/v1", "ClusterRole", "maker").with("rules", rules);
+    let maker = [running_as("maker"), binding("maker", "maker"), role];
+    let notes = |objects: &[Value]| {
+        let findings = bringup_check::judge(&plan(objects, &[], json!({})), &Answers::default(), Purpose::Apply);
+        findings.iter().find(|it| it.rule.name == "unknown-kind").unwrap().notes.join("\n")
+    };
+    assert!(notes(&stranger).contains("demo/admin has permission to create any CRD, though nothing ties it"));
+    assert!(notes(&[stranger, maker].concat()).contains("demo/maker has permission to create CRDs"));
+}
+
+#[test]
+fn a_crashing_pod_is_said_to_wait_for_an_object_only_if_that_is_close_to_it() {
+    let (app, widgets) = (deployment("demo/app"), crd("Widget"));
+    let plan_of = |is_own: bool| {
+        let component = |name: &str, bodies: &[&Value]| Component {
+            name: name.to_owned(),
+            objects: bodies.iter().map(|it| Object::new((*it).clone(), Origin::Generated)).collect(),
+            ..Component::default()
+        };
+        let components = if is_own {
+            vec![component("a", &[&app, &widgets])]
+        } else {
+            vec![component("a", &[&app]), component("b", &[&widgets])]
+        };
+        Plan::new(
+            Stack { components, ..Stack::default() },
+            Facts::assumed(None, None),
+            Knowledge::builtin(),
+            Options::default(),
+        )
+    };
+    for (is_own, expected) in
+        [(true, "CustomResourceDefinition widgets.example.test"), (false, "other components' objects")]
+    {
+        let plan = plan_of(is_own);
+        let step = plan.graph.ids().find(|step| plan.item_at(*step).is_some_and(|it| it.key.name == "app")).unwrap();
+        let install =
+            Install { plan: &plan, step, written: None, standings: &vec![Standing::UnderWay; plan.graph.steps.len()] };
+        assert_eq!(install.supply(Need::Surroundings(&object("v1", "Pod", "demo/app-1"))).coming.unwrap(), expected);
     }
 }
 
