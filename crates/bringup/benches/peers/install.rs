@@ -44,12 +44,11 @@ pub(crate) async fn compare(tools: &Tools, stack: &str, helmfile: &str, argument
         ));
         let (near_trip, near) = *nearest.get_or_insert((round_trip, ours));
         if round_trip > near_trip {
-            let [first, again, check] = [0, 1, 2].map(|it| {
+            // The first install's round trips pass while it waits for pods, so its time doesn't tell their number.
+            let [again, check] = [1, 2].map(|it| {
                 ours[it].time.saturating_sub(near[it].time).div_duration_f64(round_trip.saturating_sub(near_trip))
             });
-            notes.push(format!(
-                "round trips in a row: {first:.0} in the first install, {again:.0} again, {check:.0} in `check`"
-            ));
+            notes.push(format!("round trips in a row: {again:.0} in an unchanged run, {check:.0} in `check`"));
         }
     }
     notes.iter().for_each(|note| println!("| {note} |"));
