@@ -9,6 +9,7 @@ use bringup_plan::{DryRun, Facts, Query, Server, UncheckedPlan};
 use futures_util::{StreamExt, stream};
 use serde_json::Value;
 
+use crate::api::PARALLEL_RELAYED;
 use crate::{ApiReply, Cluster, Write};
 
 impl Server for Cluster {
@@ -27,18 +28,13 @@ impl Server for Cluster {
             (position, self.apply(&apply.resource, &apply.body, &write).await)
         };
         let requests: Vec<_> = applies.iter().enumerate().map(send).collect();
-        let mut replies: Vec<_> = stream::iter(requests).buffer_unordered(self.parallel_dry_runs()).collect().await;
+        let mut replies: Vec<_> = stream::iter(requests).buffer_unordered(PARALLEL_RELAYED).collect().await;
         replies.sort_by_key(|(position, _)| *position);
         replies.into_iter().map(|(_, reply)| self.verdict(reply)).collect()
     }
 }
 
 impl Cluster {
-    /// Each passes the cluster's webhooks, and a small one that is flooded would time out and seem to be down.
-    fn parallel_dry_runs(&self) -> usize {
-        self.parallelism().min(32)
-    }
-
     /// An answer may call for more facts, and a fact for more questions, so this goes on until neither does.
     pub async fn consult(&self, plan: &mut UncheckedPlan) -> Result<Answers, Fault> {
         let mut answers = Answers::of(plan);
@@ -53,7 +49,7 @@ impl Cluster {
                 return Ok(answers);
             }
             let asked = questions.into_iter().map(|question| async { (self.ask(&question).await, question.subject) });
-            let mut replies = stream::iter(asked.collect::<Vec<_>>()).buffer_unordered(self.parallel_dry_runs());
+            let mut replies = stream::iter(asked.collect::<Vec<_>>()).buffer_unordered(PARALLEL_RELAYED);
             while let Some((answer, subject)) = replies.next().await {
                 answers.given.insert(subject, answer?);
             }

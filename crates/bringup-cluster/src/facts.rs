@@ -1,6 +1,6 @@
 //! Reads what the planner wants to know.
 
-use bringup_model::{ApiError, Fault, Json, Refusal, kinds};
+use bringup_model::{ApiError, ApiResource, Fault, Json, Refusal, kinds};
 use bringup_plan::{CRITICAL_CLASSES, FactSource, Facts, Query};
 use futures_util::{StreamExt, stream};
 use http::Method;
@@ -27,13 +27,15 @@ impl Cluster {
 
     /// What may not be read stays unknown, and is listed in `facts.unread`. A kind that isn't served has no objects.
     pub async fn read(&self, queries: Vec<Query>, facts: &mut Facts) -> Result<(), Fault> {
-        let known = &*facts;
         let is_new =
-            |query: &Query| query.is_filtered() || !known.store.covers(&query.kind, query.namespace.as_deref());
-        let asked = queries.into_iter().filter(is_new).map(|query| async { (self.answer(&query, known).await, query) });
-        let answers: Vec<_> =
-            stream::iter(asked.collect::<Vec<_>>()).buffer_unordered(self.parallelism()).collect().await;
-        for (answer, query) in answers {
+            |query: &Query| query.is_filtered() || !facts.store.covers(&query.kind, query.namespace.as_deref());
+        let asked = queries.into_iter().filter(is_new).map(|query| {
+            let resource = resource_for(&query, facts);
+            async move { (async { self.answer(resource?.as_ref(), &query).await }.await, query) }
+        });
+        // Each answer is recorded as it comes, since that is when most objects shrink to text.
+        let mut answers = stream::iter(asked.collect::<Vec<_>>()).buffer_unordered(self.parallelism());
+        while let Some((answer, query)) = answers.next().await {
             match answer {
                 Err(error) if error.is_fatal() => return Err(self.fault(&error, "read the cluster")),
                 answer => facts.record(&query, answer),
@@ -42,14 +44,8 @@ impl Cluster {
         Ok(())
     }
 
-    async fn answer(&self, query: &Query, facts: &Facts) -> Result<Vec<Value>, ApiError> {
-        let in_version = query.version.as_ref().and_then(|version| facts.apis.find(&query.kind, version));
-        let Some(resource) = in_version.or_else(|| facts.apis.preferred(&query.kind)) else {
-            let is_its_api = |api: &&String| api.split_once('/').is_some_and(|(group, _)| group == query.kind.group);
-            let stale = facts.unavailable_apis.iter().find(is_its_api);
-            return stale
-                .map_or(Ok(Vec::new()), |api| Err(ApiError::new(503, format!("the API {api} doesn't answer"))));
-        };
+    async fn answer(&self, resource: Option<&ApiResource>, query: &Query) -> Result<Vec<Value>, ApiError> {
+        let Some(resource) = resource else { return Ok(Vec::new()) };
         match query.name.as_ref().filter(|_| !query.is_filtered()) {
             Some(name) => {
                 Ok(self.get(resource, &query.kind.named(query.namespace.as_deref(), name)).await?.into_iter().collect())
@@ -76,5 +72,16 @@ impl Cluster {
             Err(error) => (error.class() == Refusal::NoCoveringQuota).then_some(true),
         };
         read
+    }
+}
+
+/// `None` for a kind that isn't served.
+fn resource_for(query: &Query, facts: &Facts) -> Result<Option<ApiResource>, ApiError> {
+    let in_version = query.version.as_ref().and_then(|version| facts.apis.find(&query.kind, version));
+    let resource = in_version.or_else(|| facts.apis.preferred(&query.kind));
+    let is_its_api = |api: &&String| api.split_once('/').is_some_and(|(group, _)| group == query.kind.group);
+    match facts.unavailable_apis.iter().find(is_its_api).filter(|_| resource.is_none()) {
+        Some(api) => Err(ApiError::new(503, format!("the API {api} doesn't answer"))),
+        None => Ok(resource.cloned()),
     }
 }

@@ -94,9 +94,7 @@ pub(crate) async fn close(
 ) -> Result<Option<u32>, Error> {
     let Some(name) = &plan.inventories.name else { return Ok(None) };
     let secrets = builtin(&kinds::SECRET);
-    let content = history::content_query(&cluster.state_namespace, name);
-    let (history, earlier_parts) = tokio::join!(read(cluster, name), cluster.list_metadata(&secrets, &content));
-    let mut history = history?;
+    let mut history = read(cluster, name).await?;
     let opened = match state {
         RevisionState::Open(None) if plan.options.deletes => return Ok(None),
         RevisionState::Open(number) => number,
@@ -105,7 +103,9 @@ pub(crate) async fn close(
     };
     let source = plan.clone();
     let packing = tokio::task::spawn_blocking(move || (history.close(&source, opened, &outcome, &user()), history));
-    let (recording, mut history) = packing.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
+    let content = history::content_query(&cluster.state_namespace, name);
+    let (packed, earlier_parts) = tokio::join!(packing, cluster.list_metadata(&secrets, &content));
+    let (recording, mut history) = packed.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
     let number = store(cluster, recording).await?;
     for old in history.forget_old() {
         cluster.delete(&secrets, &history.key(old.number), None).await?;

@@ -60,7 +60,7 @@ impl Lock {
             && !matches!(facts.presence(&lease.key), Presence::Unknown)
             && seen.is_none_or(|it| it.text("spec.holderIdentity").is_none())
         {
-            match lease.take(seen, facts.namespace(&cluster.state_namespace)).await {
+            match lease.take(seen.map(|it| &**it), facts.namespace(&cluster.state_namespace)).await {
                 Ok(()) => {
                     self.keep_renewing();
                     return Ok(false);

@@ -12,9 +12,10 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout};
 
+use crate::api::PARALLEL_RELAYED;
 use crate::api::{Watches, builtin};
 use crate::logs::log_path;
-use crate::reader::{PARALLEL_READS, Reader, explain_all};
+use crate::reader::{Reader, explain_all};
 use crate::{Cluster, Write};
 
 const TICK: Duration = Duration::from_millis(200);
@@ -69,7 +70,7 @@ impl<'a> Trials<'a> {
     async fn remove(&self, jobs: impl Iterator<Item = ObjectKey>) -> Result<(), ApiError> {
         let resource = &builtin(&kinds::JOB);
         let remove = |key| async move { self.cluster.delete(resource, &key, None).await.map(drop) };
-        stream::iter(jobs.map(remove)).buffer_unordered(PARALLEL_READS).try_collect().await
+        stream::iter(jobs.map(remove)).buffer_unordered(PARALLEL_RELAYED).try_collect().await
     }
 
     async fn start(&self, trial: &Trial) -> Result<(), ApiError> {
@@ -97,7 +98,7 @@ impl<'a> Trials<'a> {
     }
 
     async fn collect(&self, pods: &[&Value]) -> Outcome {
-        Outcome::Ran(stream::iter(pods.iter().map(|pod| self.log_of(pod))).buffered(PARALLEL_READS).collect().await)
+        Outcome::Ran(stream::iter(pods.iter().map(|pod| self.log_of(pod))).buffered(PARALLEL_RELAYED).collect().await)
     }
 }
 
@@ -134,7 +135,7 @@ impl Site for Trials<'_> {
         (self.on_progress)(step, 0, trials.len());
         let mut watches = Watches::new(self.cluster.clone());
         watches.follow(&builtin(&kinds::POD), self.query(&kinds::POD));
-        let starts = stream::iter(trials.iter().map(|trial| self.start(trial))).buffer_unordered(PARALLEL_READS);
+        let starts = stream::iter(trials.iter().map(|trial| self.start(trial))).buffer_unordered(PARALLEL_RELAYED);
         starts.try_collect::<()>().await.map_err(fault)?;
 
         let (began, mut next_look, mut pods) = (Instant::now(), FIRST_LOOK, Pods::new());
@@ -166,7 +167,7 @@ impl Site for Trials<'_> {
                     }
                 })
             });
-            let ended: BTreeMap<_, _> = stream::iter(due).buffer_unordered(PARALLEL_READS).collect().await;
+            let ended: BTreeMap<_, _> = stream::iter(due).buffer_unordered(PARALLEL_RELAYED).collect().await;
             if !ended.is_empty() {
                 self.remove(ended.keys().map(key)).await.map_err(fault)?;
                 open.retain(|index, _| !ended.contains_key(index));

@@ -14,8 +14,9 @@ use futures_util::{StreamExt, stream};
 use serde_json::Value;
 
 use crate::Cluster;
+use crate::api::PARALLEL_RELAYED;
 use crate::api::apis_of;
-use crate::reader::{PARALLEL_READS, Reader, explain_all};
+use crate::reader::{Reader, explain_all};
 use crate::rules::not_inspected::NOT_INSPECTED;
 
 #[derive(Clone, Debug, Default)]
@@ -45,7 +46,7 @@ impl Cluster {
             diagnosis
         };
         let logs: Vec<_> = diagnosis.causes.iter().map(|cause| self.log_of(cause.log.as_ref())).collect();
-        let logs: Vec<_> = stream::iter(logs).buffered(PARALLEL_READS).collect().await;
+        let logs: Vec<_> = stream::iter(logs).buffered(PARALLEL_RELAYED).collect().await;
         for (cause, log) in diagnosis.causes.iter().zip(logs) {
             let is_down = cause.log.as_ref().is_some_and(|log| !log.is_running);
             let is_final = cause.outlook == Outlook::Final || is_down && knowledge.is_hopeless(&log);

@@ -1,11 +1,10 @@
 //! Writes one object.
 
 use std::borrow::Cow;
-use std::sync::Arc;
 
 use bringup_model::{ApiError, ApiResource, Json, ObjectKey, Refusal, kinds};
 use bringup_plan::gate::{Deleted, Deletion, Intent};
-use bringup_plan::{Change, FORMER_MANAGERS, Item, Plan, fields};
+use bringup_plan::{Change, FORMER_MANAGERS, Item, Live, Plan, fields};
 use bringup_run::{ObjectWrite, Outcome, Reply, Written};
 use serde_json::{Value, json};
 
@@ -85,7 +84,7 @@ impl Writer<'_> {
             _ if live.map(version) == Some(version(&reply.body)) => Outcome::Unchanged,
             _ => Outcome::Configured,
         };
-        Ok(Reply::Written(Written { key: ObjectKey::of(&reply.body), outcome, object: Some(Arc::new(reply.body)) }))
+        Ok(Reply::Written(Written { key: ObjectKey::of(&reply.body), outcome, object: Some(Live::new(reply.body)) }))
     }
 
     fn deletion(&self, item: &Item, intent: Intent, uid: Option<&str>) -> Deletion {

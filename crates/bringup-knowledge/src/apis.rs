@@ -9,11 +9,8 @@ impl ApiFacts {
     pub fn resources(&self) -> impl Iterator<Item = ApiResource> {
         let (group, version) = self.api_version.split_once('/').unwrap_or(("", &self.api_version));
         let scoped = self.kinds.iter().map(|it| (it, true)).chain(self.cluster_kinds.iter().map(|it| (it, false)));
-        scoped.map(move |((kind, plural), namespaced)| ApiResource {
-            kind: GroupKind::new(group, kind),
-            version: version.to_owned(),
-            plural: plural.clone(),
-            namespaced,
+        scoped.map(move |((kind, plural), namespaced)| {
+            ApiResource::new(GroupKind::new(group, kind), version, plural, namespaced)
         })
     }
 

@@ -1,6 +1,8 @@
 //! Which kinds a cluster serves, and where.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Deref;
+use std::sync::{Arc, LazyLock};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -8,9 +10,13 @@ use serde_json::Value;
 use crate::schema::BUILTIN;
 use crate::{GroupKind, Json};
 
-/// One version of one kind.
+/// One version of one kind. All the objects of a plan that have it share one copy.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct ApiResource {
+#[serde(transparent)]
+pub struct ApiResource(Arc<ResourceParts>);
+
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct ResourceParts {
     #[serde(flatten)]
     pub kind: GroupKind,
     pub version: String,
@@ -18,7 +24,19 @@ pub struct ApiResource {
     pub namespaced: bool,
 }
 
+impl Deref for ApiResource {
+    type Target = ResourceParts;
+
+    fn deref(&self) -> &ResourceParts {
+        &self.0
+    }
+}
+
 impl ApiResource {
+    pub fn new(kind: GroupKind, version: &str, plural: &str, namespaced: bool) -> Self {
+        Self(Arc::new(ResourceParts { kind, version: version.to_owned(), plural: plural.to_owned(), namespaced }))
+    }
+
     pub fn api_version(&self) -> String {
         if self.kind.group.is_empty() { self.version.clone() } else { format!("{}/{}", self.kind.group, self.version) }
     }
@@ -27,12 +45,9 @@ impl ApiResource {
     pub fn of_crd(crd: &Value) -> Vec<Self> {
         let mut versions: Vec<_> = crd.items("spec.versions").iter().filter(|entry| entry.is_true("served")).collect();
         versions.sort_by_key(|entry| !entry.is_true("storage"));
-        let resource = |entry: &Value| Self {
-            kind: GroupKind::defined_by(crd),
-            version: entry.text_or_empty("name").to_owned(),
-            plural: crd.text_or_empty("spec.names.plural").to_owned(),
-            namespaced: crd.at("spec.scope") != "Cluster",
-        };
+        let (plural, namespaced) = (crd.text_or_empty("spec.names.plural"), crd.at("spec.scope") != "Cluster");
+        let resource =
+            |entry: &Value| Self::new(GroupKind::defined_by(crd), entry.text_or_empty("name"), plural, namespaced);
         versions.into_iter().map(resource).collect()
     }
 }
@@ -46,15 +61,14 @@ impl Apis {
     pub fn builtin() -> Self {
         let resource = |(api_version, kind, plural, namespaced, _): &(String, String, String, bool, String)| {
             let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
-            let kind = GroupKind::new(group, kind);
-            ApiResource { kind, version: version.to_owned(), plural: plural.clone(), namespaced: *namespaced }
+            ApiResource::new(GroupKind::new(group, kind), version, plural, *namespaced)
         };
         BUILTIN.kinds.iter().rev().map(resource).collect()
     }
 
     pub fn is_builtin(kind: &GroupKind) -> bool {
-        let group_of = |api_version: &'static str| api_version.split_once('/').map_or("", |(group, _)| group);
-        BUILTIN.kinds.iter().any(|entry| entry.1 == kind.kind && group_of(&entry.0) == kind.group)
+        static STOCK: LazyLock<Apis> = LazyLock::new(Apis::builtin);
+        STOCK.0.contains_key(kind)
     }
 
     pub fn add(&mut self, resource: ApiResource) {

@@ -71,6 +71,14 @@ pub trait Json {
 
 impl Json for Value {
     fn at(&self, path: &str) -> &Value {
-        path.split_terminator('.').fold(self, |value, key| &value[key])
+        path.split_terminator(['.']).fold(self, field)
+    }
+}
+
+/// Most maps are small, and a look at each key is faster than the hash of one.
+fn field<'a>(value: &'a Value, key: &str) -> &'a Value {
+    match value {
+        Value::Object(map) if map.len() <= 16 => map.iter().find(|it| it.0 == key).map_or(&Value::Null, |it| it.1),
+        _ => &value[key],
     }
 }

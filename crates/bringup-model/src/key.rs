@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::fmt;
 use std::hash::{Hash, Hasher};
+use std::ops::Deref;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -43,7 +45,7 @@ impl GroupKind {
     }
 
     pub fn named(&self, namespace: Option<&str>, name: &str) -> ObjectKey {
-        ObjectKey { kind: self.clone(), namespace: namespace.map(str::to_owned), name: name.to_owned() }
+        ObjectKey::new(self.clone(), namespace, name)
     }
 
     /// A ServiceAccount, a role or a binding. None of them does anything until a pod uses it.
@@ -90,8 +92,13 @@ impl fmt::Display for GroupKind {
     }
 }
 
+/// A run has a dozen indexes of its objects, which all share one copy of each key.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct ObjectKey {
+#[serde(transparent)]
+pub struct ObjectKey(Arc<KeyParts>);
+
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct KeyParts {
     #[serde(flatten)]
     pub kind: GroupKind,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -99,9 +106,21 @@ pub struct ObjectKey {
     pub name: String,
 }
 
+impl Deref for ObjectKey {
+    type Target = KeyParts;
+
+    fn deref(&self) -> &KeyParts {
+        &self.0
+    }
+}
+
 impl ObjectKey {
+    pub fn new(kind: GroupKind, namespace: Option<&str>, name: &str) -> Self {
+        Self(Arc::new(KeyParts { kind, namespace: namespace.map(str::to_owned), name: name.to_owned() }))
+    }
+
     pub fn of(object: &Value) -> Self {
-        GroupKind::of(object).named(object.namespace(), object.name())
+        Self::new(GroupKind::of(object), object.namespace(), object.name())
     }
 
     pub fn namespace(&self) -> Option<&str> {

@@ -80,5 +80,5 @@ impl Json for Object {
 /// An object that has only a `generateName` goes by that prefix until it is created.
 fn key_of(body: &Value) -> ObjectKey {
     let name = body.text("metadata.name").or(body.text("metadata.generateName")).unwrap_or_default();
-    GroupKind::of(body).named(body.namespace(), name)
+    ObjectKey::new(GroupKind::of(body), body.namespace(), name)
 }

@@ -85,7 +85,7 @@ pub(crate) fn plan(mut stack: Stack, mut facts: Facts, knowledge: Knowledge, opt
 }
 
 fn gather(stack: &mut Stack, facts: &Facts, apis: &Apis, findings: &mut Vec<Finding>) -> Items {
-    let mut all: Vec<Item> = Vec::new();
+    let mut all: Vec<Item> = Vec::with_capacity(stack.components.iter().map(|it| it.objects.len() + 1).sum());
     let mut positions: BTreeMap<ObjectKey, usize> = BTreeMap::new();
     // The order of components means nothing, so it mustn't decide who owns a shared object.
     let mut by_name: Vec<usize> = (0..stack.components.len()).collect();

@@ -40,7 +40,7 @@ pub struct FieldChange {
 
 /// By the server's dry run. Where there was none, the fields that the item sets are compared, and those that were applied before.
 pub(crate) fn changed_fields(plan: &PlanData, item: &Item) -> Vec<FieldChange> {
-    let Some(live) = plan.live(item).filter(|_| matches!(item.change, Change::Update | Change::Replace)) else {
+    let Some(live) = matches!(item.change, Change::Update | Change::Replace).then(|| plan.live(item)).flatten() else {
         return Vec::new();
     };
     let component = &plan.stack.components[item.owner()];

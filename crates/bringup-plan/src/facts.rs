@@ -6,7 +6,7 @@ use bringup_knowledge::{Knowledge, Platform, apis_of};
 use bringup_model::{ApiError, Apis, Component, Json, ObjectKey, Schema, Version, kinds};
 use serde_json::Value;
 
-use crate::{Presence, Query, Store};
+use crate::{Live, Presence, Query, Store};
 
 /// Where the lock and the inventories live, unless the user names another namespace.
 pub const STATE_NAMESPACE: &str = "bringup-system";
@@ -110,7 +110,7 @@ impl Facts {
     }
 
     /// The object, or that none was found, or why the server didn't say.
-    pub fn read(&self, key: &ObjectKey) -> Result<Option<&Value>, &ApiError> {
+    pub fn read(&self, key: &ObjectKey) -> Result<Option<&Live>, &ApiError> {
         match self.presence(key) {
             Presence::Present(object) => Ok(Some(object)),
             Presence::Absent => Ok(None),

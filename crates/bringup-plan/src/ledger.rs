@@ -34,7 +34,7 @@ fn current_inventory(plan: &PlanData) -> Inventory {
             Some(Entry { releases, empty_inputs, reads_secret: component.reads_secret, ..Entry::default() });
     }
     for (_, item) in plan.items.iter().filter(|(_, item)| is_recorded(plan, item)) {
-        let shared_with = plan.live(item).filter(|_| item.is_foreign).and_then(ReleaseName::on);
+        let shared_with = item.is_foreign.then(|| ReleaseName::on(plan.live(item)?)).flatten();
         for component in &item.components {
             let Some(entry) = &mut entries[*component] else { continue };
             let keys = if item.hook().is_some() { &mut entry.hooks } else { &mut entry.objects };

@@ -9,7 +9,7 @@ use crate::fields::Manager;
 use crate::inventory::{Installation, MANAGED, Mark, ReleaseName};
 use crate::item::RELEASE_NAME;
 use crate::options::Purge;
-use crate::{FactSource, Item, PlanData, release};
+use crate::{FactSource, Item, Live, PlanData, release};
 
 #[derive(Debug)]
 pub(crate) struct Owner {
@@ -40,9 +40,7 @@ pub(crate) fn is_claimed(plan: &PlanData, component: &str, key: &ObjectKey) -> b
 
 /// Who has an object that the stack ships. `None` if the stack does.
 pub(crate) fn owner(plan: &PlanData, item: &Item, live: &Value) -> Option<Owner> {
-    // Nearly every object is where it was, which spares a search of all components for each.
-    let entry = plan.inventories.own.components.get(&plan.stack.components[item.owner()].name);
-    let is_recorded = entry.is_some_and(|it| it.lists(&item.key)) || plan.inventories.own.lists(&item.key);
+    let is_recorded = plan.inventories.records(&item.key);
     if let Some(stack) = plan.inventories.other_with(&item.key) {
         return (!is_recorded).then(|| Owner::marked(format!("the stack {stack}")));
     }
@@ -59,7 +57,7 @@ pub(crate) fn owner(plan: &PlanData, item: &Item, live: &Value) -> Option<Owner>
 /// Who has an object that is about to be deleted, if not the stack. Someone may have marked it, or made another of its
 /// name, so the inventory alone proves nothing.
 pub(crate) fn holder(plan: &PlanData, key: &ObjectKey, live: &Value) -> Option<Owner> {
-    let is_recorded = plan.inventories.own.lists(key);
+    let is_recorded = plan.inventories.records(key);
     let is_shipped = |key: &str| {
         !key.starts_with("meta.helm.sh/") && Manager::all_of(live).any(|it| is_our_manager(it) && it.set_mark(key))
     };
@@ -215,8 +213,8 @@ pub(crate) fn find_foreign_releases(plan: &mut PlanData) {
 /// The mark with which an item is compared. It is the live one wherever that will do, so that a mark alone is no reason
 /// to write. A write that is due anyway brings the current one.
 pub(crate) fn mark_for(plan: &PlanData, item: &Item, current: &str) -> Option<String> {
-    let is_taken = |live: &&Value| is_claimed(plan, &item.component, &item.key) && owner(plan, item, live).is_some();
-    match plan.live(item).filter(|live| !is_taken(live)) {
+    let is_taken = |live: &Value| is_claimed(plan, &item.component, &item.key) && owner(plan, item, live).is_some();
+    match plan.facts.store.live(&item.key).map(Live::peek).filter(|live| !is_taken(live)) {
         Some(live) => live.annotation(MANAGED).or(item.release.is_none().then_some(current)).map(str::to_owned),
         None => Some(current.to_owned()),
     }

@@ -212,7 +212,8 @@ pub(crate) fn node_supplies(plan: &PlanData) -> Vec<NodeSupply<'_>> {
     let mut supplies = Vec::new();
     for (id, item) in plan.items.active().filter(|(_, item)| item.hook().is_none()) {
         let by_kind = plan.knowledge.kind(&item.key.kind).map(|facts| (&facts.node_labels, &facts.node_resources));
-        let operators = plan.knowledge.operators.values().filter(|operator| is_instance(operator, item));
+        let may_run_one = item.is(&SUBSCRIPTION) || item.template().is_some();
+        let operators = plan.knowledge.operators.values().filter(|it| may_run_one && is_instance(it, item));
         let all = by_kind.into_iter().chain(operators.map(|facts| (&facts.node_labels, &facts.node_resources)));
         let giving = all.filter(|(labels, resources)| !labels.is_empty() || !resources.is_empty());
         supplies.extend(giving.map(|(labels, resources)| NodeSupply { item: id, labels, resources }));

@@ -65,7 +65,7 @@ pub(crate) fn compare(plan: &mut PlanData) {
             attempted_hooks: failed
                 .flatten()
                 .filter(|it| it.hook().is_some())
-                .map(|it| (it.key.kind, it.key.name))
+                .map(|it| (it.key.kind.clone(), it.key.name.clone()))
                 .collect(),
             first_deployed: history.newest.as_ref().and_then(|it| it.text("info.first_deployed")).map(str::to_owned),
             labels: labels.map(|(key, value)| (key.clone(), value.clone())).collect(),

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::change::{self, Doubt, Effects};
 use crate::dry_run::{DryRun, Effect, Server};
-use crate::{Change, FactSource, Item, ItemId, PlanData, ownership};
+use crate::{Change, FactSource, Item, ItemId, Live, PlanData, ownership};
 
 /// For the items from position `first` on.
 pub(crate) async fn changes(plan: &mut PlanData, first: usize, server: &impl Server) -> Result<(), Fault> {
@@ -57,7 +57,8 @@ fn assess(plan: &mut PlanData, open: &mut BTreeMap<ItemId, Effects>) -> Vec<(Ite
     let mut doubts = Vec::new();
     open.retain(|id, effects| {
         let item = &plan.items[*id];
-        match change::assess(plan, item, plan.live(item), *effects) {
+        let live = plan.facts.store.live(&item.key).map(Live::peek);
+        match change::assess(plan, item, live.as_deref(), *effects) {
             Ok(assessment) => {
                 let findings = follow(&mut plan.items[*id], assessment);
                 plan.findings.extend(findings);

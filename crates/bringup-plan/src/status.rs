@@ -29,12 +29,19 @@ pub fn has_status(crd: &Value, object: &Value) -> bool {
         || Schema::of_crd(crd, version).is_some_and(|schema| schema.node.has("properties.status"))
 }
 
+/// A built-in kind that no rule waits for.
+pub fn is_plain_kind(kind: &GroupKind, knowledge: &Knowledge) -> bool {
+    Apis::is_builtin(kind)
+        && !WAITED_FOR.contains(&&*kind.kind)
+        && knowledge.kind(kind).is_none_or(|it| it.ready.is_none())
+}
+
 /// Whether there is nothing to wait for once the server has the object.
 pub fn is_ready_when_stored(object: &Value, knowledge: &Knowledge, crd: Option<&Value>) -> bool {
     let kind = GroupKind::of(object);
     match knowledge.kind(&kind).and_then(|facts| facts.ready.as_ref()) {
         Some(rule) => rule.stored,
-        None if Apis::is_builtin(&kind) => !WAITED_FOR.contains(&&*kind.kind),
+        None if Apis::is_builtin(&kind) => is_plain_kind(&kind, knowledge),
         None => crd.is_some_and(|crd| !has_status(crd, object)),
     }
 }

@@ -6,6 +6,8 @@ use std::sync::Arc;
 use bringup_model::{GroupKind, Json, ObjectKey, Selector};
 use serde_json::Value;
 
+use crate::Live;
+
 pub static PACKAGE_MANIFEST: GroupKind = GroupKind::known("packages.operators.coreos.com", "PackageManifest");
 
 /// Something to read from a cluster.
@@ -60,7 +62,7 @@ impl Query {
 
 #[derive(Clone, Copy, Debug)]
 pub enum Presence<'a> {
-    Present(&'a Value),
+    Present(&'a Live),
     Absent,
     /// It wasn't read: there is no cluster, or no right to read it.
     Unknown,
@@ -68,7 +70,7 @@ pub enum Presence<'a> {
 
 #[derive(Clone, Debug, Default)]
 pub struct Store {
-    objects: BTreeMap<ObjectKey, Arc<Value>>,
+    objects: BTreeMap<ObjectKey, Arc<Live>>,
     /// Kind, namespace and name, where `None` stands for all.
     covered: BTreeSet<(GroupKind, Option<String>, Option<String>)>,
 }
@@ -88,7 +90,8 @@ impl Store {
     }
 
     pub fn insert(&mut self, object: Value) {
-        self.objects.insert(distinct_key(&object), Arc::new(object));
+        let object = Live::new(object);
+        self.objects.insert(distinct_key(&object), object);
     }
 
     pub fn remove(&mut self, key: &ObjectKey) {
@@ -96,17 +99,22 @@ impl Store {
     }
 
     pub fn get(&self, key: &ObjectKey) -> Option<&Value> {
+        self.live(key).map(|live| &**live)
+    }
+
+    /// As [`Store::get`], and leaves an inert object as text.
+    pub fn live(&self, key: &ObjectKey) -> Option<&Live> {
         self.objects.get(key).map(Arc::as_ref)
     }
 
-    pub fn shared(&self, key: &ObjectKey) -> Option<Arc<Value>> {
+    pub fn shared(&self, key: &ObjectKey) -> Option<Arc<Live>> {
         self.objects.get(key).cloned()
     }
 
     pub fn presence(&self, key: &ObjectKey) -> Presence<'_> {
         let was_asked_for =
             || self.covered.contains(&(key.kind.clone(), key.namespace.clone(), Some(key.name.clone())));
-        match self.get(key) {
+        match self.live(key) {
             Some(object) => Presence::Present(object),
             None if self.covers(&key.kind, key.namespace()) || was_asked_for() => Presence::Absent,
             None => Presence::Unknown,
@@ -122,14 +130,23 @@ impl Store {
 
     /// What is known of a kind, in one namespace or in all.
     pub fn list<'a>(&'a self, kind: &GroupKind, namespace: Option<&str>) -> impl Iterator<Item = &'a Value> + use<'a> {
-        self.range(kind, namespace).map(|(_, object)| object.as_ref())
+        self.list_live(kind, namespace).map(|live| &**live)
+    }
+
+    /// As [`Store::list`], and leaves inert objects as text.
+    pub fn list_live<'a>(
+        &'a self,
+        kind: &GroupKind,
+        namespace: Option<&str>,
+    ) -> impl Iterator<Item = &'a Live> + use<'a> {
+        self.range(kind, namespace).map(|(_, live)| live.as_ref())
     }
 
     pub fn select<'a>(&'a self, kind: &GroupKind, namespace: Option<&str>, selector: &Selector) -> Vec<&'a Value> {
         self.list(kind, namespace).filter(|object| selector.matches(&object["metadata"]["labels"])).collect()
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (&ObjectKey, &Value)> {
+    pub fn iter(&self) -> impl Iterator<Item = (&ObjectKey, &Live)> {
         self.objects.iter().map(|(key, object)| (key, object.as_ref()))
     }
 
@@ -137,7 +154,7 @@ impl Store {
         &'a self,
         kind: &GroupKind,
         namespace: Option<&str>,
-    ) -> impl Iterator<Item = (&'a ObjectKey, &'a Arc<Value>)> + use<'a> {
+    ) -> impl Iterator<Item = (&'a ObjectKey, &'a Arc<Live>)> + use<'a> {
         let first = kind.named(namespace, "");
         self.objects.range(first.clone()..).take_while(move |(key, _)| {
             key.kind == first.kind && (first.namespace.is_none() || key.namespace == first.namespace)
@@ -146,12 +163,12 @@ impl Store {
 }
 
 /// The package server lists a package once for each catalog that has it, all under one name.
-fn distinct_key(object: &Value) -> ObjectKey {
-    let mut key = ObjectKey::of(object);
-    if key.kind == PACKAGE_MANIFEST {
-        let [namespace, name] =
-            ["status.catalogSourceNamespace", "status.catalogSource"].map(|it| object.text_or_empty(it));
-        key.name = format!("{} in {namespace}/{name}", key.name);
+fn distinct_key(object: &Live) -> ObjectKey {
+    let key = &object.key;
+    if key.kind != PACKAGE_MANIFEST {
+        return key.clone();
     }
-    key
+    let [namespace, name] =
+        ["status.catalogSourceNamespace", "status.catalogSource"].map(|it| object.text_or_empty(it));
+    key.kind.named(key.namespace(), &format!("{} in {namespace}/{name}", key.name))
 }

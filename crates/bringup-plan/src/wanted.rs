@@ -86,7 +86,7 @@ pub(crate) fn batched(keys: BTreeMap<ObjectKey, Option<&str>>, facts: &Facts) ->
         }
         let version = version.filter(|version| preferred.is_some_and(|resource| resource.version != *version));
         let all = Query { version: version.map(str::to_owned), ..Query::all(&key.kind, key.namespace()) };
-        groups.entry(all).or_default().push(key.name);
+        groups.entry(all).or_default().push(key.name.clone());
     }
     let requests = |(all, names): (Query, Vec<String>)| {
         let list_from = if all.kind == kinds::SECRET { LIST_SECRETS_FROM } else { LIST_FROM };

@@ -87,7 +87,7 @@ impl<'a> Webhook<'a> {
 
 impl Request<'_> {
     pub fn variables(self) -> Value {
-        let ApiResource { kind, version, plural, .. } = self.resource;
+        let (kind, version, plural) = (&self.resource.kind, &self.resource.version, &self.resource.plural);
         json!({"object": self.object, "request": {
             "operation": self.operation,
             "name": self.object.name(),

@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use bringup_model::{Json, ObjectKey, kinds};
-use bringup_plan::{Plan, Query, StepId};
-use serde_json::Value;
+use bringup_model::{ObjectKey, kinds};
+use bringup_plan::{Live, Plan, Query, StepId};
 
 use crate::diagnoser::Diagnoser;
 use crate::event::Summary;
@@ -116,7 +115,7 @@ impl Engine {
 }
 
 fn observe(run: &mut Run, observation: Observation) {
-    let see = |run: &mut Run, key: &ObjectKey, object: &Arc<Value>, is_gone| {
+    let see = |run: &mut Run, key: &ObjectKey, object: &Arc<Live>, is_gone| {
         run.view.on_event(key, run.now);
         run.steps.visit_objects(&Query::one(key), |tracked| tracked.see(object, is_gone));
     };
@@ -125,7 +124,7 @@ fn observe(run: &mut Run, observation: Observation) {
             run.view.on_listed(&query, objects, run.now);
             run.steps.visit_objects(&query, |tracked| {
                 let listed = run.view.store.shared(&tracked.key);
-                let uid = |object: Option<&Arc<Value>>| object.map(|it| it.at("metadata.uid").clone());
+                let uid = |object: Option<&Arc<Live>>| object.map(|it| it.uid.clone());
                 if !query.is_filtered() && uid(listed.as_ref()) != uid(tracked.latest.as_ref()) {
                     tracked.miss(&version);
                 }
@@ -141,7 +140,7 @@ fn observe(run: &mut Run, observation: Observation) {
         Observation::Deleted(object) => {
             let key = ObjectKey::of(&object);
             run.view.store.remove(&key);
-            let object = Arc::new(object);
+            let object = Live::new(object);
             see(run, &key, &object, true);
             run.view.last_states.extend((key.kind == kinds::JOB).then_some((key, object)));
         }

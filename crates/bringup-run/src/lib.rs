@@ -22,6 +22,6 @@ mod work;
 pub use engine::Engine;
 pub use event::{Event, Interval, Outcome, Status, Summary};
 pub use protocol::{
-    Effect, Goal, Input, LastSeen, ObjectWrite, Observation, Replan, Reply, Request, RevisionState, Settings, Ticket,
-    Time, Written,
+    Effect, Input, LastSeen, ObjectWrite, Observation, Replan, Reply, Request, RevisionState, Settings, Ticket, Time,
+    Written,
 };

@@ -10,7 +10,7 @@ use bringup_plan::gate::{Deleted, Deletion};
 use bringup_plan::inventory::{Inventory, ReleaseName};
 use bringup_plan::unfinished::UnfinishedHooks;
 use bringup_plan::webhook::Probe;
-use bringup_plan::{ItemId, Plan, Query, history};
+use bringup_plan::{ItemId, Live, Plan, Query, history};
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -37,8 +37,8 @@ impl Settings {
     /// How many requests may be outstanding so that the server has about this many to work on. The others are on their way.
     pub(crate) fn in_flight_for(&self, at_the_server: usize) -> usize {
         const USUAL_WORK_MS: u128 = 40;
-        at_the_server * (1..4).take_while(|it| it * USUAL_WORK_MS <= self.round_trip.as_millis()).count()
-            + at_the_server
+        let on_their_way = (self.round_trip.as_millis() / USUAL_WORK_MS).min(3) as usize;
+        at_the_server * (1 + on_their_way)
     }
 }
 
@@ -59,7 +59,7 @@ pub enum Effect {
     /// Lists the query and then watches it, in place of any earlier watch on it. A refused list is tried again each second.
     Watch(ApiResource, Query),
     /// Watches one object from the version that is known already, which saves reading it again.
-    WatchFrom(ApiResource, Arc<Value>),
+    WatchFrom(ApiResource, Arc<Live>),
     /// Tells only that some CRD has changed, since they are too large to read.
     WatchCrds,
     Unwatch(Query),
@@ -130,7 +130,6 @@ pub enum Request {
     /// Work on a component that is no Kubernetes object, to be ended at the timeout. [`Reply::External`].
     External {
         component: String,
-        goal: Goal,
         timeout: Duration,
     },
 }
@@ -165,12 +164,6 @@ pub struct LastSeen {
     pub resource_version: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Goal {
-    Present,
-    Absent,
-}
-
 #[derive(Debug)]
 pub enum Reply {
     Done,
@@ -199,7 +192,7 @@ pub enum Reply {
 pub struct Written {
     pub key: ObjectKey,
     pub outcome: Outcome,
-    pub object: Option<Arc<Value>>,
+    pub object: Option<Arc<Live>>,
 }
 
 #[derive(Debug)]

@@ -6,8 +6,7 @@ use std::time::Duration;
 
 use bringup_health::readiness::Count;
 use bringup_model::{Json, ObjectKey};
-use bringup_plan::Milestone;
-use serde_json::Value;
+use bringup_plan::{Live, Milestone};
 
 use crate::event::Outcome;
 use crate::protocol::Time;
@@ -98,11 +97,11 @@ pub(crate) struct Tracked {
     pub(crate) outcome: Outcome,
     pub(crate) written_at: Time,
     /// As it was before the run, if the run has changed it.
-    pub(crate) before: Option<Arc<Value>>,
+    pub(crate) before: Option<Arc<Live>>,
     /// As the server answered the write, or as it was found if it needed none.
-    pub(crate) written: Option<Arc<Value>>,
+    pub(crate) written: Option<Arc<Live>>,
     /// As last seen, and never older than the write.
-    pub(crate) latest: Option<Arc<Value>>,
+    pub(crate) latest: Option<Arc<Live>>,
     pub(crate) is_gone: bool,
 }
 
@@ -188,17 +187,16 @@ impl StepProgress {
         self.object.as_ref().filter(|it| it.outcome != Outcome::Unchanged).map(|it| it.written_at)
     }
 
-    pub(crate) fn latest(&self) -> Option<&Arc<Value>> {
+    pub(crate) fn latest(&self) -> Option<&Arc<Live>> {
         self.object.as_ref()?.latest.as_ref()
     }
 }
 
 impl Tracked {
     /// Takes a state of its object, unless that is older than the one it has. A watch may lag behind our own write.
-    pub(crate) fn see(&mut self, object: &Arc<Value>, is_gone: bool) {
+    pub(crate) fn see(&mut self, object: &Arc<Live>, is_gone: bool) {
         let is_newer = self.latest.as_ref().is_none_or(|known| {
-            (object.at("metadata.uid") == known.at("metadata.uid") || self.is_gone && version(object).is_some())
-                && version(object) >= version(known)
+            (object.uid == known.uid || self.is_gone && version(object).is_some()) && version(object) >= version(known)
         });
         if is_newer {
             (self.latest, self.is_gone) = (Some(object.clone()), is_gone);
@@ -206,7 +204,7 @@ impl Tracked {
     }
 
     /// Takes what a read has just found, unless a watch has since brought something newer.
-    pub(crate) fn take_fresh(&mut self, object: Option<&Arc<Value>>) {
+    pub(crate) fn take_fresh(&mut self, object: Option<&Arc<Live>>) {
         self.is_gone |= object.is_none();
         if let Some(object) = object.filter(|it| version(it) >= self.latest.as_deref().and_then(version)) {
             (self.latest, self.is_gone) = (Some(object.clone()), false);
@@ -219,17 +217,22 @@ impl Tracked {
         self.is_gone |= known.is_some() && list_version.parse().ok() >= known;
     }
 
+    pub(crate) fn is_as_written(&self) -> bool {
+        let both = self.written.as_ref().zip(self.latest.as_ref());
+        !self.is_gone && both.is_some_and(|(written, latest)| written.resource_version == latest.resource_version)
+    }
+
     /// Whether the run has changed what an object that was there already asks of its controller.
     pub(crate) fn is_respecified(&self) -> bool {
-        let generation = |object: &Option<Arc<Value>>| object.as_ref()?.number("metadata.generation");
+        let generation = |object: &Option<Arc<Live>>| object.as_ref()?.number("metadata.generation");
         self.before.is_some() && generation(&self.before) != generation(&self.written)
     }
 
     pub(crate) fn uid(&self) -> Option<&str> {
-        self.written.as_ref()?.text("metadata.uid")
+        self.written.as_ref().map(|it| &*it.uid).filter(|uid| !uid.is_empty())
     }
 }
 
-pub(crate) fn version(object: &Value) -> Option<u128> {
-    object.text("metadata.resourceVersion")?.parse().ok()
+pub(crate) fn version(object: &Live) -> Option<u128> {
+    object.resource_version.parse().ok()
 }

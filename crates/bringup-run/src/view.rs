@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bringup_model::{ApiError, ApiResource, GroupKind, Json, ObjectKey};
-use bringup_plan::{Query, Store};
+use bringup_plan::{Live, Query, Store};
 use serde_json::Value;
 
 use crate::protocol::{Effect, Time};
@@ -23,7 +23,7 @@ pub(crate) struct View {
     /// Kinds that have appeared during the run, by kind and version.
     pub(crate) discovered: BTreeMap<(GroupKind, String), ApiResource>,
     /// The last states of the Jobs that were seen to be deleted.
-    pub(crate) last_states: BTreeMap<ObjectKey, Arc<Value>>,
+    pub(crate) last_states: BTreeMap<ObjectKey, Arc<Live>>,
     /// When objects were last seen with another generation or status than before.
     changes: BTreeMap<ObjectKey, Time>,
     pub(crate) effects: Vec<Effect>,
@@ -61,7 +61,7 @@ impl View {
     }
 
     /// Keeps the store current for one object, which is known as of now.
-    pub(crate) fn follow_from(&mut self, resource: &ApiResource, object: &Arc<Value>, now: Time) {
+    pub(crate) fn follow_from(&mut self, resource: &ApiResource, object: &Arc<Live>, now: Time) {
         self.watches.entry(Query::one(&ObjectKey::of(object))).or_insert_with(|| {
             self.effects.push(Effect::WatchFrom(resource.clone(), object.clone()));
             Watch::new(resource, now)

@@ -40,7 +40,8 @@ fn check(forecast: &Forecast, findings: &mut Findings) {
     for (id, item) in plan.items.active().filter(|(_, item)| item.role != Role::Awaited) {
         let namespace = item.namespace().and_then(|name| plan.facts.store.get(&kinds::NAMESPACE.named(None, name)));
         let crd = item.resource.as_ref().map(|it| kinds::CRD.named(None, &format!("{}.{}", it.plural, it.kind.group)));
-        let around = [namespace, crd.and_then(|key| plan.facts.store.get(&key)), plan.live(item)];
+        let own = plan.facts.store.live(&item.key).filter(|it| !it.is_inert());
+        let around = [namespace, crd.and_then(|key| plan.facts.store.get(&key)), own.map(|it| &**it)];
         if let Some(dying) = around.into_iter().flatten().find(|it| it.is_terminating()) {
             findings.add_by_cause(ObjectKey::of(dying).to_string(), id, "", judge(forecast, dying));
         }

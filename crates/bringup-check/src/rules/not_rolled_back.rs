@@ -1,5 +1,5 @@
 use bringup_model::{FieldPath, Finding, Json, Object, Quantity, Role, Stack, kinds};
-use bringup_plan::{Facts, SUBSCRIPTION, fields};
+use bringup_plan::{Facts, Live, SUBSCRIPTION, fields};
 use serde_json::Value;
 
 use super::crd_loses_data::losses;
@@ -25,7 +25,8 @@ pub fn external(name: &str) -> Finding {
 pub fn hold_back(stack: &mut Stack, facts: &Facts) {
     for component in &mut stack.components {
         for object in component.objects.iter_mut().filter(|it| it.role != Role::Tombstone) {
-            let message = facts.read(&object.key).ok().and_then(|live| hold_back_object(object, live));
+            let message =
+                facts.read(&object.key).ok().and_then(|live| hold_back_object(object, live.map(Live::peek).as_deref()));
             let finding = |it| NOT_ROLLED_BACK.warning(it).about(object.key.clone()).in_component(&component.name);
             stack.findings.extend(message.map(finding));
         }

@@ -41,6 +41,6 @@ pub(crate) fn find(plan: &Plan, item: &Item) -> Option<Finding> {
 pub(crate) fn offered_elsewhere(plan: &Plan, item: &Item) -> Option<String> {
     let name = item.text_or_empty("spec.name");
     let same = Package::all(&plan.facts.store).filter(|package| package.name() == name);
-    let catalogs: BTreeSet<String> = same.map(|package| package.catalog().name).collect();
+    let catalogs: BTreeSet<String> = same.map(|package| package.catalog().name.clone()).collect();
     (!catalogs.is_empty()).then(|| format!("`{name}` is in {}", quoted_list(catalogs)))
 }

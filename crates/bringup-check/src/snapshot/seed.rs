@@ -14,7 +14,7 @@ pub fn seed(facts: &Facts, stack: &Stack, knowledge: &Knowledge) -> Vec<Value> {
     let shipped: BTreeSet<_> = objects().map(|object| &object.key).collect();
     let named: BTreeSet<_> = objects()
         .flat_map(|it| references(&it.body, knowledge, &facts.apis))
-        .map(|it| (it.target.kind, it.target.name))
+        .map(|it| (it.target.kind.clone(), it.target.name.clone()))
         .collect();
     let is_rebuilt = |key: &ObjectKey| match &*key.kind.kind {
         "Namespace" => true,
@@ -25,5 +25,5 @@ pub fn seed(facts: &Facts, stack: &Stack, knowledge: &Knowledge) -> Vec<Value> {
         "Service" | "DaemonSet" | "Deployment" | "StatefulSet" | "PersistentVolume" => false,
         _ => Apis::is_builtin(&key.kind),
     };
-    facts.store.iter().filter(|(key, _)| is_rebuilt(key)).map(|(_, object)| object.clone()).collect()
+    facts.store.iter().filter(|(key, _)| is_rebuilt(key)).map(|(_, object)| object.peek().into_owned()).collect()
 }

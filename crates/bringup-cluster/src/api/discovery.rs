@@ -36,11 +36,8 @@ impl Cluster {
                 reply => reply?.body,
             };
         let is_it = |resource: &&Value| resource["kind"] == *kind.kind && !resource.text_or_empty("name").contains('/');
-        Ok(listed.items("resources").iter().find(is_it).map(|resource| ApiResource {
-            kind: kind.clone(),
-            version: version.to_owned(),
-            plural: resource.text_or_empty("name").to_owned(),
-            namespaced: resource.is_true("namespaced"),
+        Ok(listed.items("resources").iter().find(is_it).map(|resource| {
+            ApiResource::new(kind.clone(), version, resource.text_or_empty("name"), resource.is_true("namespaced"))
         }))
     }
 }
@@ -52,12 +49,13 @@ pub(crate) fn apis_of(groups: &[Value]) -> (Apis, Vec<String>) {
             let name = version.text_or_empty("version");
             unavailable.extend((version["freshness"] == "Stale").then(|| format!("{}/{name}", group.name())));
             for resource in version.items("resources").iter().filter(|it| it.text("responseKind.kind").is_some()) {
-                apis.add(ApiResource {
-                    kind: GroupKind::new(group.name(), resource.text_or_empty("responseKind.kind")),
-                    version: name.to_owned(),
-                    plural: resource.text_or_empty("resource").to_owned(),
-                    namespaced: resource["scope"] == "Namespaced",
-                });
+                let kind = GroupKind::new(group.name(), resource.text_or_empty("responseKind.kind"));
+                apis.add(ApiResource::new(
+                    kind,
+                    name,
+                    resource.text_or_empty("resource"),
+                    resource["scope"] == "Namespaced",
+                ));
             }
         }
     }

@@ -62,15 +62,6 @@ pub(super) fn selection(resource: &ApiResource, query: &Query) -> String {
     format!("{}?{}", collection(resource, query.namespace.as_deref()), given.collect::<String>())
 }
 
-/// A parser can't know how large a map or a list will be, and leaves a third of their memory spare.
-fn tight(value: Value) -> Value {
-    match value {
-        Value::Object(fields) => fields.into_iter().map(|(key, value)| (key, tight(value))).collect(),
-        Value::Array(items) => items.into_iter().map(tight).collect::<Box<[_]>>().into_vec().into(),
-        scalar => scalar,
-    }
-}
-
 fn absent_is_none<T>(result: Result<T, ApiError>) -> Result<Option<T>, ApiError> {
     result.map(Some).or_else(|error| if error.is_not_found() { Ok(None) } else { Err(error) })
 }
@@ -116,7 +107,7 @@ impl Cluster {
                 if let Some(fields) = item.as_object_mut() {
                     fields.insert("apiVersion".to_owned(), resource.api_version().into());
                     fields.insert("kind".to_owned(), resource.kind.kind.as_ref().into());
-                    all.push(tight(item));
+                    all.push(item);
                 }
             }
             match page.text("metadata.continue") {

@@ -67,7 +67,7 @@ pub(super) async fn perform(
         }
         Request::Reread(objects) => reread::changes(cluster, objects).await.map(Reply::Reread),
         Request::ReadLogs(logs) => Ok(Reply::Logs(join_all(logs.iter().map(|log| cluster.log_of(log.as_ref()))).await)),
-        Request::External { component, timeout, .. } => {
+        Request::External { component, timeout } => {
             cluster.await_tenure().await.map_err(|error| cluster.fault(&error, "keep the lock"))?;
             return Ok(Completed::Handoff(Handoff::External { ticket, component, timeout }));
         }

@@ -15,8 +15,8 @@ use std::time::Duration;
 
 use bringup_knowledge::Knowledge;
 use bringup_model::{Apis, GroupKind, Json, kinds};
-use bringup_plan::status::is_behind;
-use bringup_plan::{Query, Store, payload};
+use bringup_plan::status::{is_behind, is_plain_kind};
+use bringup_plan::{Live, Query, Store, payload};
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -61,6 +61,11 @@ pub struct Context<'a> {
     pub settle: Duration,
     /// For how long the caller has seen an object with its present generation and status.
     pub unchanged_for: &'a dyn Fn(&Value) -> Duration,
+}
+
+/// Whether [`judge`] would find it ready and it has nothing [`related`], which this tells without reading it.
+pub fn is_plainly_ready(object: &Live, knowledge: &Knowledge) -> bool {
+    object.is_inert() && is_plain_kind(&object.key.kind, knowledge)
 }
 
 pub fn judge(object: &Value, context: &Context) -> Verdict {

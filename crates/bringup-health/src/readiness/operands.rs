@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use bringup_knowledge::{DaemonSetRule, KindFacts, Knowledge, ReadyRule};
-use bringup_model::{Apis, GroupKind, Json, ObjectKey, count, kinds};
+use bringup_model::{Apis, GroupKind, Json, count, kinds};
 use bringup_plan::status::{busy_nodes, explain};
 use bringup_plan::{Query, Store};
 use serde_json::Value;
@@ -46,8 +46,8 @@ pub(super) fn objection(object: &Value, context: &Context) -> Option<Verdict> {
     let operands = of(object, context.knowledge, context.related);
     for operand in &operands {
         if let Verdict::Pending(words) = workloads::judge(operand, context) {
-            let ObjectKey { kind, name, .. } = ObjectKey::of(operand);
-            return Some(Verdict::Pending(format!("its {} `{name}` isn't ready: {words}", kind.kind)));
+            let (kind, name) = (operand.text_or_empty("kind"), operand.name());
+            return Some(Verdict::Pending(format!("its {kind} `{name}` isn't ready: {words}")));
         }
     }
     let rule = rule_of(object, context.knowledge)?;

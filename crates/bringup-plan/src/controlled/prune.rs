@@ -93,7 +93,7 @@ fn parse_id(id: &str) -> Option<ObjectKey> {
 fn judge(plan: &mut PlanData, holder: &Holder, key: ObjectKey) -> Option<Holder> {
     let component = holder.component.clone();
     let (reason, release) = match plan.facts.read(&key) {
-        Ok(live) => (objection(holder, plan.facts.store.get(&holder.key)?, live?), live.and_then(release_of)),
+        Ok(live) => (objection(holder, plan.facts.store.get(&holder.key)?, live?), live.and_then(|it| release_of(it))),
         Err(error) => (Some(Keep::Unreadable(error.message.clone())), None),
     };
     if let Some(reason) = reason {

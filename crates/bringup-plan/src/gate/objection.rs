@@ -33,7 +33,7 @@ pub(super) fn to_deleting(case: &Case) -> Option<Keep> {
 pub(super) fn to_losing(case: &Case, key: &ObjectKey, live: &Value) -> Option<Keep> {
     let taken_over = || {
         let holder =
-            ownership::holder(case.plan, key, live).filter(|it| it.is_marked && case.plan.inventories.own.lists(key));
+            ownership::holder(case.plan, key, live).filter(|it| it.is_marked && case.plan.inventories.records(key));
         holder.map(|it| Keep::OtherOwner(it.name))
     };
     of_other_stack(case, key, live)
@@ -85,7 +85,7 @@ fn of_owner_to_hook(case: &Case) -> Option<Keep> {
     if let Some(other) = plan.inventories.others.iter().find(|it| it.inventory.lists(key)) {
         // Installations side by side may each run a hook of one name, and the mark tells whose turn it was last.
         let is_hook_there = !other.inventory.components.values().any(|entry| entry.objects.contains(key));
-        return match (is_hook_there, ownership::bears_own_mark(plan, live), plan.inventories.own.lists(key)) {
+        return match (is_hook_there, ownership::bears_own_mark(plan, live), plan.inventories.records(key)) {
             (true, true, _) => None,
             (true, false, true) => Some(Keep::OtherStack(other.installation.to_string())),
             _ => Some(Keep::OtherOwner(format!("the stack {}", other.installation))),

@@ -33,7 +33,7 @@ impl Graph {
         for (number, points) in kosaraju_scc(&self.timeline()).into_iter().enumerate() {
             points.into_iter().for_each(|point| tangle[point.index()] = number);
         }
-        let mut kept: Vec<Edge> = Vec::new();
+        let mut kept: Vec<Edge> = Vec::with_capacity(self.edges.len());
         let mut tangled: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
         let mut cycles: BTreeMap<usize, Vec<Edge>> = BTreeMap::new();
         for edge in std::mem::take(&mut self.edges) {

@@ -7,7 +7,7 @@ use bringup_model::{Component, Json, Object, ObjectKey, Origin, Release, Role, S
 use super::content::Content;
 use super::restore::drop_needs_of_others;
 use crate::inventory::{Entry, ReleaseName};
-use crate::{Facts, PlanData, Query, fields, release, wanted};
+use crate::{Facts, Live, PlanData, Query, fields, release, wanted};
 
 /// The inventory's components, and those whose Helm release someone else may have installed.
 fn entries(plan: &PlanData) -> BTreeMap<String, Entry> {
@@ -62,7 +62,7 @@ pub fn deployed_releases(plan: &PlanData, is_wanted: impl Fn(&Component) -> bool
 
 fn with_objects(mut component: Component, entry: &Entry, facts: &Facts) -> Option<Component> {
     let live = |key: &ObjectKey, role: Role| {
-        let object = |live| Object { role, ..Object::new(fields::as_written(live), Origin::Generated) };
+        let object = |live: &Live| Object { role, ..Object::new(fields::as_written(&live.peek()), Origin::Generated) };
         facts.read(key).ok().map(|live| live.map(object))
     };
     if entry.releases.is_empty() {

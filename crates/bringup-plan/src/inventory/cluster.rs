@@ -1,6 +1,6 @@
 //! The inventories of a cluster, and which of them is the run's own.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bringup_model::{Apis, DefaultNamespace, Fault, Finding, Json, ObjectKey, Stack, kinds};
 use serde_json::Value;
@@ -38,20 +38,23 @@ impl Stored {
 
 /// A snapshot has the names of ConfigMaps, and none of their data.
 fn config_maps<'a>(facts: &'a Facts, namespace: Option<&str>) -> impl Iterator<Item = (InventoryName, &'a Value)> {
-    let all = facts.store.list(&kinds::CONFIG_MAP, namespace).filter(|_| facts.source == FactSource::Live);
-    all.filter_map(|stored| Some((InventoryName::of(stored)?, stored)))
+    let all = facts.store.list_live(&kinds::CONFIG_MAP, namespace).filter(|_| facts.source == FactSource::Live);
+    all.filter_map(|stored| Some((InventoryName::of(stored)?, &**stored)))
 }
 
 /// As they were before the run.
 #[derive(Clone, Debug, Default)]
 pub struct Inventories {
     pub own: Inventory,
+    own_keys: BTreeSet<ObjectKey>,
     /// Where the run's inventory is, or will be. A stack without a name has none.
     pub name: Option<InventoryName>,
     /// What the run records itself as.
     pub installation: Option<Installation>,
     /// Those of other stacks, and of this stack's other installations.
     pub others: Vec<Stored>,
+    /// For each object that one of those lists, the position of the first that does.
+    listed_by_others: BTreeMap<ObjectKey, usize>,
     /// Those of other state namespaces, each with its namespace, if [`wanted_elsewhere`] called for them.
     elsewhere: Vec<(String, Stored)>,
     pub(crate) mark: Option<Mark>,
@@ -83,7 +86,7 @@ impl Inventories {
                 (Err(fault), None) => all.faults.push(*fault),
             }
         }
-        let Some(name) = &stack.name else { return all };
+        let Some(name) = &stack.name else { return all.indexed() };
         let run = Invocation { stack, items, default_namespace: &facts.default_namespace, adopts: selection.adopts };
         let chosen = match selection.choice {
             Choice::ByFiles => run.choose(&siblings),
@@ -112,7 +115,15 @@ impl Inventories {
         all.mark = Some(Mark::new(&installation, namespace));
         all.installation = Some(installation);
         all.others.append(&mut siblings);
-        all
+        all.indexed()
+    }
+
+    fn indexed(mut self) -> Self {
+        self.own_keys = self.own.keys().cloned().collect();
+        for (position, other) in self.others.iter().enumerate().rev() {
+            self.listed_by_others.extend(other.inventory.keys().map(|key| (key.clone(), position)));
+        }
+        self
     }
 
     /// The value of [`MANAGED`] on what this run writes.
@@ -121,8 +132,13 @@ impl Inventories {
     }
 
     /// Another installation that ships the object.
+    /// Whether the run's own inventory lists it.
+    pub(crate) fn records(&self, key: &ObjectKey) -> bool {
+        self.own_keys.contains(key)
+    }
+
     pub fn other_with(&self, key: &ObjectKey) -> Option<&Installation> {
-        self.others.iter().find(|other| other.inventory.lists(key)).map(|it| &it.installation)
+        self.listed_by_others.get(key).map(|position| &self.others[*position].installation)
     }
 
     pub fn other_with_release(&self, release: &ReleaseName) -> Option<&Installation> {
@@ -144,11 +160,13 @@ pub(crate) fn wanted_elsewhere(stack: &Stack, facts: &Facts) -> Option<Query> {
         Some(mark) => mark == UNNAMED,
         None => Manager::all_of(live).any(|manager| manager.name == "helm"),
     };
-    let keys = stack.components.iter().flat_map(|it| &it.objects).map(|object| &object.key);
-    let mut anonymous = keys.filter(|key| facts.store.get(key).is_some_and(is_anonymous)).peekable();
-    anonymous.peek()?;
     let at_hand = config_maps(facts, Some(&facts.state_namespace));
     let at_hand: Vec<_> = at_hand.filter_map(|(name, it)| Stored::decode(name, it, &facts.apis).ok()).collect();
-    let is_unlisted = anonymous.any(|key| !at_hand.iter().any(|it| it.inventory.lists(key)));
+    let listed: BTreeSet<_> = at_hand.iter().flat_map(|it| it.inventory.keys()).collect();
+    let keys = stack.components.iter().flat_map(|it| &it.objects).map(|object| &object.key);
+    let is_unlisted = keys
+        .filter(|key| !listed.contains(key))
+        .filter_map(|key| facts.store.live(key))
+        .any(|it| is_anonymous(&it.peek()));
     is_unlisted.then(|| Query { namespace: None, ..query("") })
 }

@@ -10,12 +10,13 @@ use serde_json::{Value, json};
 
 use super::Inventory;
 use super::rules::unusable_inventory::UNUSABLE_INVENTORY;
-use crate::Query;
 use crate::packing::{gunzip, gzip};
+use crate::{Live, Query};
 
 const VERSION: u64 = 1;
 /// Its value is an [`InventoryName`].
 const LABEL: &str = "bringup/inventory";
+const PREFIX: &str = "bringup.";
 const KEY: &str = "inventory.json.gz";
 /// What a ConfigMap may hold, less room for the version.
 const MAX_BYTES: usize = (1 << 20) - 64;
@@ -30,8 +31,9 @@ pub struct InventoryName(String);
 
 impl InventoryName {
     /// A copy under another name, such as a backup, is no inventory.
-    pub(super) fn of(stored: &Value) -> Option<Self> {
-        stored.label(LABEL).map(|name| Self(name.to_owned())).filter(|name| name.key("").name == stored.name())
+    pub(super) fn of(stored: &Live) -> Option<Self> {
+        let name = stored.key.name.strip_prefix(PREFIX)?;
+        (stored.label(LABEL) == Some(name)).then(|| Self(name.to_owned()))
     }
 
     pub(crate) fn all_for(stack: &str) -> impl Iterator<Item = Self> {
@@ -44,7 +46,7 @@ impl InventoryName {
     }
 
     pub fn key(&self, namespace: &str) -> ObjectKey {
-        kinds::CONFIG_MAP.named(Some(namespace), &format!("bringup.{self}"))
+        kinds::CONFIG_MAP.named(Some(namespace), &format!("{PREFIX}{self}"))
     }
 }
 

@@ -106,6 +106,10 @@ impl Inventory {
         self.components.values().any(|entry| entry.lists(key))
     }
 
+    fn keys(&self) -> impl Iterator<Item = &ObjectKey> {
+        self.components.values().flat_map(|entry| entry.objects.iter().chain(&entry.hooks))
+    }
+
     pub fn has_release(&self, release: &ReleaseName) -> bool {
         self.components.values().any(|entry| entry.releases.contains(release))
     }
@@ -126,9 +130,9 @@ impl Inventory {
 
     /// An object whose kind appears only at run time is recorded with a namespace, before its scope is known.
     fn settle_scopes(&mut self, apis: &Apis) {
-        let settle = |mut key: ObjectKey| {
-            key.namespace.take_if(|_| apis.preferred(&key.kind).is_some_and(|resource| !resource.namespaced));
-            key
+        let settle = |key: ObjectKey| match apis.preferred(&key.kind) {
+            Some(resource) if !resource.namespaced => key.kind.named(None, &key.name),
+            _ => key,
         };
         for keys in self.components.values_mut().flat_map(|entry| [&mut entry.objects, &mut entry.hooks]) {
             *keys = std::mem::take(keys).into_iter().map(settle).collect();

@@ -85,11 +85,6 @@ fn guessed_resource(item: &Item) -> Option<ApiResource> {
         Some(stem) => format!("{stem}ies"),
         None => format!("{singular}{}", if singular.ends_with('s') { "es" } else { "s" }),
     };
-    let resource = ApiResource {
-        kind: item.key.kind.clone(),
-        version: item.version().to_owned(),
-        plural,
-        namespaced: item.namespace().is_some(),
-    };
+    let resource = ApiResource::new(item.key.kind.clone(), item.version(), &plural, item.namespace().is_some());
     (!Apis::is_builtin(&resource.kind)).then_some(resource)
 }

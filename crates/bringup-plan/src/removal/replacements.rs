@@ -11,8 +11,8 @@ use crate::{Change, Item, ItemId, PlanData};
 /// A hook that is only applied is a case too, since it must not write over another's object.
 fn case_of<'a>(plan: &'a PlanData, item: &'a Item, staying: &'a BTreeSet<ObjectKey>) -> Option<Case<'a>> {
     let runs = !plan.options.deletes && item.takes_part() && item.change != Change::None && item.has("metadata.name");
-    let live = plan.live(item).filter(|live| runs && !live.is_terminating())?;
-    let intent = Intent::of(item).or(item.hook().map(|_| Intent::ReplaceHook))?;
+    let intent = Intent::of(item).or(item.hook().map(|_| Intent::ReplaceHook)).filter(|_| runs)?;
+    let live = plan.live(item).filter(|live| !live.is_terminating())?;
     Some(Case { plan, intent, component: &item.component, key: &item.key, live, staying })
 }
 

@@ -13,7 +13,8 @@ pub(super) fn report(plan: &PlanData) -> Option<Finding> {
     if own.environment.is_some() || !has_rival {
         return None;
     }
-    let mut recorded = plan.items.iter().filter(|(_, item)| item.role == Role::Ordinary && own.lists(&item.key));
+    let mut recorded =
+        plan.items.iter().filter(|(_, item)| item.role == Role::Ordinary && plan.inventories.records(&item.key));
     let (_, differing) = recorded.find(|(_, it)| plan.live(it).is_some_and(|live| !covers(live, &it.content())))?;
     let note = format!("{} differs from what this environment defines", differing.key);
     if plan.options.deletes {

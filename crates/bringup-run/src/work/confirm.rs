@@ -1,9 +1,9 @@
 //! The last check, on a fresh read. What was ready early may since have fallen over, been deleted or been rolled back.
 
 use bringup_health::readiness::Verdict;
-use bringup_model::{ApiError, Finding, Json, Role};
+use bringup_model::{ApiError, Finding, Role};
 use bringup_plan::rules::installed_on_no_gpu_node::INSTALLED_ON_NO_GPU_NODE;
-use bringup_plan::{Item, Query, StepId};
+use bringup_plan::{Item, Live, Query, StepId};
 
 use super::{unverified, verdict, write};
 use crate::protocol::{LastSeen, Reply, Request, Time};
@@ -47,7 +47,7 @@ pub(super) fn start(run: &mut Run, step: StepId) {
         Some(LastSeen {
             resource: write::resource_of(run, item).or_else(|| planned.plan.apis.preferred(&item.key.kind).cloned())?,
             key: progress.object.as_ref()?.key.clone(),
-            resource_version: progress.latest()?.text_or_empty("metadata.resourceVersion").to_owned(),
+            resource_version: progress.latest()?.resource_version.to_string(),
         })
     };
     let objects = lasting(run, &schedule).into_iter().filter_map(last_seen).collect();
@@ -66,7 +66,7 @@ pub(super) fn on_reread(run: &mut Run, step: StepId, reply: Result<Reply, ApiErr
     match reply {
         Ok(Reply::Reread(changes)) => {
             for (key, object) in changes {
-                let object = object.map(std::sync::Arc::new);
+                let object = object.map(Live::new);
                 run.steps.visit_objects(&Query::one(&key), |tracked| tracked.take_fresh(object.as_ref()));
             }
             run.begin_waiting(step);

@@ -10,7 +10,7 @@ use bringup_model::{ApiError, Finding, Json, Refusal, count, kinds, quoted_list}
 use bringup_plan::gate::{Deleted, Deletion};
 use bringup_plan::rules::not_deleted::NOT_DELETED;
 use bringup_plan::webhook::Webhook;
-use bringup_plan::{PodTemplate, Query, StepId};
+use bringup_plan::{Live, PodTemplate, Query, StepId};
 use serde_json::Value;
 
 use super::hooks;
@@ -45,7 +45,7 @@ pub(super) fn conclude(run: &mut Run, step: StepId, reply: Result<Reply, ApiErro
             on_gone(run, step, deletion);
         }
         Ok(Reply::Deleted(Deleted::Terminating(live))) => {
-            track(run, step, &deletion, Some(Arc::new(live)));
+            track(run, step, &deletion, Some(Live::new(live)));
             run.begin_waiting(step);
             super::examine(run, step);
         }
@@ -60,7 +60,7 @@ pub(super) fn conclude(run: &mut Run, step: StepId, reply: Result<Reply, ApiErro
     }
 }
 
-fn track(run: &mut Run, step: StepId, deletion: &Deletion, live: Option<Arc<Value>>) {
+fn track(run: &mut Run, step: StepId, deletion: &Deletion, live: Option<Arc<Live>>) {
     let (key, before) = (deletion.key.clone(), run.schedule.plan.facts.store.shared(&deletion.key));
     let (written, is_gone) = (live.clone(), live.is_none());
     let tracked =
@@ -154,10 +154,10 @@ fn stuck(Deletion { key, component, .. }: Deletion, live: &Value, waited: Durati
 pub(super) fn await_pods(run: &mut Run, step: StepId, deletions: &[StepId]) {
     let deleted = deletions.iter().filter(|it| run.schedule.planned(**it).is_none());
     let before = deleted.filter_map(|it| run.steps[*it].object.as_ref()?.before.clone());
-    let workloads: Vec<Arc<Value>> = before.filter(|live| PodTemplate::of(live).is_some()).collect();
+    let workloads: Vec<Arc<Live>> = before.filter(|live| PodTemplate::of(live).is_some()).collect();
     let queries: BTreeSet<_> = workloads.iter().map(|it| Query::all(&kinds::POD, it.namespace())).collect();
     queries.iter().for_each(|query| run.wait_on(query));
-    let owners = PodOwners::of(workloads.iter().map(Arc::as_ref));
+    let owners = PodOwners::of(workloads.iter().map(|it| &***it));
     let has_pods = |query: &Query| {
         let mut pods = run.view.store.list(&kinds::POD, query.namespace.as_deref());
         !run.view.has_answer(query) || run.view.refusal(query).is_none() && pods.any(|pod| owners.own(pod))

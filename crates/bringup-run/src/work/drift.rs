@@ -1,6 +1,6 @@
 //! Tells whether someone has undone a write since it was made.
 
-use bringup_model::{FieldPath, Json, Role, glob};
+use bringup_model::{FieldPath, Role, glob};
 use bringup_plan::fields::{Manager, Owned, covers};
 use bringup_plan::{Item, Plan};
 use serde_json::Value;
@@ -13,11 +13,10 @@ use crate::state::Tracked;
 /// change is a controller's, which may take a field over, respell it, or drop a zero value.
 pub(crate) fn undoing(plan: &Plan, item: &Item, tracked: &Tracked) -> Option<String> {
     let (written, latest) = (tracked.written.as_deref()?, tracked.latest.as_deref()?);
-    let is_same = |field| written.at(field) == latest.at(field);
-    if is_same("metadata.resourceVersion") || !matches!(item.role, Role::Ordinary | Role::ChartCrd) {
+    if written.resource_version == latest.resource_version || !matches!(item.role, Role::Ordinary | Role::ChartCrd) {
         return None;
     }
-    if !is_same("metadata.uid") {
+    if written.uid != latest.uid {
         return (!covers(latest, &item.payload())).then(|| "something replaced it with another object".to_owned());
     }
     let ours = Manager::all_of(written).find(|it| it.name == item.manager() && it.applies)?;

@@ -23,7 +23,7 @@ pub(crate) use self::history::ready_components;
 pub(crate) use self::verdict::verdict;
 pub(crate) use self::wait::is_read_since;
 use crate::event::Event;
-use crate::protocol::{Goal, Reply, Request};
+use crate::protocol::{Reply, Request};
 use crate::retry::{CACHE_PATIENCE, patience_with};
 use crate::run::Run;
 use crate::schedule::{Planned, Work};
@@ -65,10 +65,7 @@ pub(crate) fn start(run: &mut Run, step: StepId) {
             examine(run, step);
         }
         Work::DeleteExternal(name) => {
-            run.send(
-                step,
-                Request::External { component: name.clone(), goal: Goal::Absent, timeout: run.timeout_of(step) },
-            );
+            run.send(step, Request::External { component: name.clone(), timeout: run.timeout_of(step) });
         }
     }
 }
@@ -86,7 +83,7 @@ fn start_planned(run: &mut Run, planned: &Planned) {
         Action::Barrier { .. } => run.become_ready(step),
         Action::Resolve if is_external(run, step) => {
             let component = planned.component().name.clone();
-            run.send(step, Request::External { component, goal: Goal::Present, timeout: run.timeout_of(step) });
+            run.send(step, Request::External { component, timeout: run.timeout_of(step) });
         }
         Action::Resolve => run.steps.enter(step, State::NeedsPlan),
         Action::Finish => record(run, step, planned, true),

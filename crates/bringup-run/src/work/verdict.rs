@@ -1,6 +1,5 @@
 //! Judges a step's object by all that the run has seen.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use bringup_health::readiness::{self, Context, Verdict, cluster_operator, leader};
@@ -18,12 +17,16 @@ pub(crate) fn verdict(run: &Run, planned: &Planned, item: &Item) -> Verdict {
     if !is_judged(item) {
         return Verdict::Ready;
     }
-    let (Some(tracked), Some(mut object)) = (&progress.object, progress.latest().cloned()) else {
+    let (Some(tracked), Some(live)) = (&progress.object, progress.latest()) else {
         return Verdict::Pending("it doesn't exist yet".to_owned());
     };
+    if readiness::is_plainly_ready(live, &plan.knowledge) && tracked.is_as_written() {
+        return Verdict::Ready;
+    }
+    let mut object = live.peek();
     // A Job whose time to live is zero is deleted as soon as it has finished.
     if item.is(&kinds::JOB) && object.is_terminating() {
-        FieldPath::from("metadata.deletionTimestamp").remove(Arc::make_mut(&mut object));
+        FieldPath::from("metadata.deletionTimestamp").remove(object.to_mut());
     }
     // A new release of an operator may change its DaemonSets for an object that is as it was.
     let has_daemon_sets = plan.knowledge.kind(&item.key.kind).and_then(|it| it.ready.as_ref()?.daemon_sets()).is_some();
@@ -67,9 +70,9 @@ pub(super) fn runs_once(item: &Item) -> bool {
 
 /// The other objects that the verdict reads.
 pub(super) fn related(run: &Run, planned: &Planned, item: &Item) -> Vec<Query> {
-    let live = run.steps[planned.id()].latest().filter(|_| is_judged(item));
-    let mut queries =
-        live.map(|it| readiness::related(it, &planned.plan.knowledge, &run.view.store)).unwrap_or_default();
+    let (knowledge, latest) = (&planned.plan.knowledge, run.steps[planned.id()].latest());
+    let live = latest.filter(|it| is_judged(item) && !readiness::is_plainly_ready(it, knowledge));
+    let mut queries = live.map(|it| readiness::related(it, knowledge, &run.view.store)).unwrap_or_default();
     queries.extend(restarted_operators(run, planned).flat_map(leader::related));
     queries.extend(olm::related(run, planned, item));
     queries

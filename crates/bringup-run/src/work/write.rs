@@ -86,7 +86,7 @@ pub(super) fn track(run: &mut Run, planned: &Planned, Written { key, outcome, ob
     }
     // A claim's readiness reads its class.
     if let Some(class) = object.as_deref().filter(|_| item.is(&kinds::STORAGE_CLASS)) {
-        run.view.store.insert(class.clone());
+        run.view.store.insert(class.peek().into_owned());
     }
     let before = planned.plan.facts.store.shared(&item.key).filter(|_| outcome == Outcome::Configured);
     let mut tracked =

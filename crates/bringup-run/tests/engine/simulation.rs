@@ -7,11 +7,11 @@ use std::time::Duration;
 use bringup_model::{ApiError, Finding, Json, ObjectKey};
 use bringup_plan::gate::{Deleted, Deletion, Intent};
 use bringup_plan::inventory::Inventory;
-use bringup_plan::{Action, Gate, Milestone, Options, Plan, Query, StepId, Strength};
+use bringup_plan::{Action, Gate, Live, Milestone, Options, Plan, Query, StepId, Strength};
 use bringup_run::rules::REQUEST_FAILED;
 use bringup_run::{
-    Effect, Engine, Event, Goal, Input, ObjectWrite, Observation, Outcome, Replan, Reply, Request, Settings, Summary,
-    Ticket, Time, Written,
+    Effect, Engine, Event, Input, ObjectWrite, Observation, Outcome, Replan, Reply, Request, Settings, Summary, Ticket,
+    Time, Written,
 };
 use serde_json::Value;
 
@@ -239,7 +239,7 @@ impl Running<'_> {
                     self.assert_needs_were_ready(component);
                 }
             }
-            Request::External { component, goal: Goal::Present, .. } => self.assert_needs_were_ready(component),
+            Request::External { component, .. } if !self.setup.deletes => self.assert_needs_were_ready(component),
             Request::Delete(_, Deletion { key, intent: Intent::Remove, .. }) if !self.setup.deletes => {
                 assert!(self.trace.was_well_when_read, "{key} is pruned though the stack isn't ready");
             }
@@ -379,9 +379,9 @@ impl Running<'_> {
                         .collect(),
                 )
             }
-            Request::External { component, goal, .. } => {
-                let is_broken = goal == Goal::Present && self.setup.faults.broken.contains(&component);
-                self.trace.played.extend((goal == Goal::Present).then_some(component));
+            Request::External { component, .. } => {
+                let is_broken = !self.setup.deletes && self.setup.faults.broken.contains(&component);
+                self.trace.played.extend((!self.setup.deletes).then_some(component));
                 Reply::External(if is_broken { Err(vec![REQUEST_FAILED.error("it is broken")]) } else { Ok(()) })
             }
             Request::ReadLogs(logs) => Reply::Logs(vec![vec!["no database".to_owned()]; logs.len()]),
@@ -410,7 +410,7 @@ impl Running<'_> {
         let outcome =
             before.map_or(Outcome::Created, |it| if it == object { Outcome::Unchanged } else { Outcome::Configured });
         self.trace.written.push(key.clone());
-        Ok(Reply::Written(Written { key, outcome, object: Some(Arc::new(object)) }))
+        Ok(Reply::Written(Written { key, outcome, object: Some(Live::new(object)) }))
     }
 
     fn apply(&mut self, body: Value, manager: &str) -> Value {

@@ -142,7 +142,7 @@ fn fields_of(value: &Value) -> Value {
 
 /// The status that its controller gives an object, if it has one.
 pub(crate) fn status_of(object: &Value, is_well: bool) -> Option<Value> {
-    let (kind, pods) = (ObjectKey::of(object).kind, i32::from(is_well));
+    let (kind, pods) = (bringup_model::GroupKind::of(object), i32::from(is_well));
     let condition = |kind| json!({"conditions": [{"type": kind, "status": "True"}]});
     if kind == kinds::DEPLOYMENT {
         let generation = object.at("metadata.generation");

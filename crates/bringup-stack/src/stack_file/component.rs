@@ -163,7 +163,7 @@ fn provided(field: Field<'_>) -> Option<(Spanned<Provided>, Option<ApiResource>)
         [_] => return field.expected("`Kind.group`, `group/version/Kind`, `Kind/name` or `Kind/namespace/name`"),
         _ => return Some((field.spanned(Provided::Object(field.pattern()?.value)), None)),
     };
-    let api = ApiResource { kind: kind.clone(), version: version.to_owned(), plural: String::new(), namespaced: true };
+    let api = ApiResource::new(kind.clone(), version, "", true);
     Some((field.spanned(Provided::Kind(kind)), Some(api)))
 }
 

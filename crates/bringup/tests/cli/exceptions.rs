@@ -23,11 +23,8 @@ fn on_cluster(objects: &[Value]) -> Project {
         ("mellanox.com", "v1alpha1", "NicClusterPolicy", false),
         ("operators.coreos.com", "v1alpha1", "Subscription", true),
     ];
-    let customs = customs.map(|(group, version, kind, namespaced)| ApiResource {
-        kind: bringup_model::GroupKind::new(group, kind),
-        version: version.to_owned(),
-        plural: kind.to_lowercase() + "s",
-        namespaced,
+    let customs = customs.map(|(group, version, kind, namespaced)| {
+        ApiResource::new(bringup_model::GroupKind::new(group, kind), version, &(kind.to_lowercase() + "s"), namespaced)
     });
     let kinds = Snapshot::wanted(&Knowledge::builtin()).into_iter().map(|(query, _)| query.kind.to_string());
     let snapshot = json!({

@@ -28,6 +28,7 @@ mod exceptions;
 mod faults;
 mod fleets;
 mod flux;
+mod footprint;
 mod fuzz;
 mod gate;
 mod helm;

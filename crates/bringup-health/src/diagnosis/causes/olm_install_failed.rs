@@ -77,5 +77,5 @@ fn runners<'a>(walk: &mut Walk<'a>, object: &Value) -> Vec<&'a Value> {
     }
     let names = object.items("spec.install.spec.deployments").iter().filter_map(|it| it.text("name"));
     let live = names.filter(|_| kind == CSV).map(|name| walk.get(&kinds::DEPLOYMENT.named(namespace, name)));
-    live.filter_map(|it| if let Presence::Present(deployment) = it { Some(deployment) } else { None }).collect()
+    live.filter_map(|it| if let Presence::Present(deployment) = it { Some(&**deployment) } else { None }).collect()
 }

@@ -116,7 +116,7 @@ fn operand_namespaces(walk: &mut Walk, object: &Value) -> BTreeSet<String> {
         let workloads = [&kinds::DEPLOYMENT, &kinds::DAEMON_SET, &kinds::STATEFUL_SET].into_iter();
         let known = workloads.flat_map(|kind| walk.scene.store.list(kind, None)).filter(|it| owns(object, it));
         let mut namespaces: BTreeSet<_> = known.filter_map(|it| Some(it.namespace()?.to_owned())).collect();
-        namespaces.extend(operators(walk, &GroupKind::of(object)).into_iter().filter_map(|key| key.namespace));
+        namespaces.extend(operators(walk, &GroupKind::of(object)).into_iter().filter_map(|key| key.namespace.clone()));
         namespaces
     }
 }

@@ -94,7 +94,7 @@ fn ask(cluster: &[Value], supply: &Supply) -> (Vec<Cause>, Vec<Query>) {
     let issuer = object("cert-manager.io/v1", "Issuer", "any", "");
     for object in cluster.iter().chain([&issuer]).filter(|it| it.has("kind")) {
         let (kind, namespaced) = (GroupKind::of(object), object.namespace().is_some());
-        apis.add(ApiResource { plural: kind.kind.to_lowercase() + "s", kind, version: "v1".into(), namespaced });
+        apis.add(ApiResource::new(kind.clone(), "v1", &(kind.kind.to_lowercase() + "s"), namespaced));
     }
     let (mut store, mut read) = (Store::default(), Vec::new());
     loop {

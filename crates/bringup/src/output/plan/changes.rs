@@ -129,7 +129,7 @@ fn entry(plan: &Plan, id: ItemId) -> Entry<'_> {
     }
     remarks.extend(replacement(plan, id));
     let component = &plan.stack.components[item.owner()].name;
-    let upgraded = plan.live(item).filter(|_| item.is(&kinds::CRD) && item.is_written());
+    let upgraded = (item.is(&kinds::CRD) && item.is_written()).then(|| plan.live(item)).flatten();
     let losses = upgraded.map(|live| losses(live, &item.body)).unwrap_or_default();
     Entry { component, object: &item.key, planned, fields, remarks, is_disruptive: false, losses, item: Some(id) }
 }
