@@ -13,6 +13,7 @@ use serde_json::Value;
 use tokio::time::timeout;
 
 use crate::Cluster;
+use crate::api::PARALLEL_RELAYED;
 
 /// A list of a kind whose conversion webhook is down is refused with "try again" for ever.
 const CUSTOM_KIND_PATIENCE: Duration = Duration::from_secs(10);
@@ -63,9 +64,7 @@ impl<'a> Reader<'a> {
 
     pub(crate) async fn read(&mut self, queries: Vec<Query>) -> Result<(), Fault> {
         let reads: Vec<_> = queries.into_iter().map(|query| async { (self.answer(&query).await, query) }).collect();
-        for (answer, query) in
-            stream::iter(reads).buffer_unordered(self.cluster.parallelism()).collect::<Vec<_>>().await
-        {
+        for (answer, query) in stream::iter(reads).buffer_unordered(PARALLEL_RELAYED).collect::<Vec<_>>().await {
             match answer {
                 Ok(objects) => {
                     self.store.record(&query, objects);

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
-use bringup_model::{Json, ObjectKey};
+use bringup_model::{Apis, Json, ObjectKey};
 use serde_json::Value;
 
 /// It reads as a [`Value`]. An inert one is compared once and seldom read again, so it is kept as text, which takes a
@@ -28,7 +28,9 @@ impl Live {
         let [uid, resource_version] =
             ["metadata.uid", "metadata.resourceVersion"].map(|field| object.text_or_empty(field).into());
         let key = ObjectKey::of(&object);
-        let form = if ["spec", "status", "metadata.deletionTimestamp"].iter().any(|field| object.has(field)) {
+        let is_active = ["spec", "status", "metadata.deletionTimestamp"].iter().any(|field| object.has(field));
+        // A custom object may hold a fraction, which needn't read back as the same number.
+        let form = if is_active || !Apis::is_builtin(&key.kind) {
             Form::Tree(Box::new(object))
         } else {
             Form::Inert {
@@ -39,7 +41,7 @@ impl Live {
         Arc::new(Self { key, uid, resource_version, form })
     }
 
-    /// Whether it has neither a `spec` nor a `status`, and isn't being deleted.
+    /// Whether it is of a built-in kind, has neither a `spec` nor a `status`, and isn't being deleted.
     pub fn is_inert(&self) -> bool {
         matches!(self.form, Form::Inert { .. })
     }
@@ -79,7 +81,8 @@ mod tests {
         let map = json!({"kind": "ConfigMap", "metadata": {"name": "a", "uid": "1"}, "data": {"z": "\"\n😀", "a": ""}});
         let mut dying = map.clone();
         dying["metadata"]["deletionTimestamp"] = "2030-01-01T00:00:00Z".into();
-        for (object, is_inert) in [(map, true), (dying, false), (json!({"status": {}}), false)] {
+        let others = [json!({"kind": "Service", "spec": {}}), json!({"kind": "Widget", "size": 1e-28}), dying];
+        for (object, is_inert) in others.map(|it| (it, false)).into_iter().chain([(map, true)]) {
             let live = Live::new(object.clone());
             assert_eq!((live.is_inert(), &*live.uid), (is_inert, object.text_or_empty("metadata.uid")));
             assert_eq!([live.peek().to_string(), live.to_string()], [object.to_string(), object.to_string()]);

@@ -29,11 +29,9 @@ pub fn has_status(crd: &Value, object: &Value) -> bool {
         || Schema::of_crd(crd, version).is_some_and(|schema| schema.node.has("properties.status"))
 }
 
-/// A built-in kind that no rule waits for.
-pub fn is_plain_kind(kind: &GroupKind, knowledge: &Knowledge) -> bool {
-    Apis::is_builtin(kind)
-        && !WAITED_FOR.contains(&&*kind.kind)
-        && knowledge.kind(kind).is_none_or(|it| it.ready.is_none())
+/// For a built-in kind.
+pub fn is_waited_for(kind: &GroupKind) -> bool {
+    WAITED_FOR.contains(&&*kind.kind)
 }
 
 /// Whether there is nothing to wait for once the server has the object.
@@ -41,7 +39,7 @@ pub fn is_ready_when_stored(object: &Value, knowledge: &Knowledge, crd: Option<&
     let kind = GroupKind::of(object);
     match knowledge.kind(&kind).and_then(|facts| facts.ready.as_ref()) {
         Some(rule) => rule.stored,
-        None if Apis::is_builtin(&kind) => is_plain_kind(&kind, knowledge),
+        None if Apis::is_builtin(&kind) => !is_waited_for(&kind),
         None => crd.is_some_and(|crd| !has_status(crd, object)),
     }
 }

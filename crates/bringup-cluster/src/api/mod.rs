@@ -23,7 +23,7 @@ pub use verbs::Write;
 pub(crate) use verbs::encode;
 pub(crate) use watch::Watches;
 
-/// For requests that the server passes on to a webhook or a kubelet. A small webhook that is flooded would time out.
+/// For requests that the server may pass on to a webhook or a kubelet. A small webhook that is flooded would time out.
 pub(crate) const PARALLEL_RELAYED: usize = 32;
 
 pub(crate) fn builtin(kind: &bringup_model::GroupKind) -> bringup_model::ApiResource {

@@ -15,7 +15,7 @@ use std::time::Duration;
 
 use bringup_knowledge::Knowledge;
 use bringup_model::{Apis, GroupKind, Json, kinds};
-use bringup_plan::status::{is_behind, is_plain_kind};
+use bringup_plan::status::{is_behind, is_waited_for};
 use bringup_plan::{Live, Query, Store, payload};
 use jiff::Timestamp;
 use serde_json::Value;
@@ -65,7 +65,9 @@ pub struct Context<'a> {
 
 /// Whether [`judge`] would find it ready and it has nothing [`related`], which this tells without reading it.
 pub fn is_plainly_ready(object: &Live, knowledge: &Knowledge) -> bool {
-    object.is_inert() && is_plain_kind(&object.key.kind, knowledge)
+    let kind = &object.key.kind;
+    let has_rule = knowledge.kind(kind).is_some_and(|facts| facts.ready.is_some() || facts.has_workloads());
+    object.is_inert() && !is_waited_for(kind) && !has_rule
 }
 
 pub fn judge(object: &Value, context: &Context) -> Verdict {

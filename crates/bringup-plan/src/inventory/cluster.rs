@@ -131,12 +131,12 @@ impl Inventories {
         self.mark.as_ref().map_or_else(|| UNNAMED.to_owned(), Mark::encode)
     }
 
-    /// Another installation that ships the object.
     /// Whether the run's own inventory lists it.
     pub(crate) fn records(&self, key: &ObjectKey) -> bool {
         self.own_keys.contains(key)
     }
 
+    /// Another installation that ships the object.
     pub fn other_with(&self, key: &ObjectKey) -> Option<&Installation> {
         self.listed_by_others.get(key).map(|position| &self.others[*position].installation)
     }

@@ -107,7 +107,7 @@ async fn admission_is_judged_as_it_will_be() {
         &["error missing-namespace"],
     );
     expect(project, &[custom("Widget", "default/a")], &["error unknown-kind"]);
-    project.run("plan -f in.yaml").exits(1).says("would write nothing");
+    project.run("plan -f in.yaml").exits(1).says("plan can't be applied");
     // Only the server knows this rule, and the namespace is still to come.
     expect(
         project,

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bringup_check::{Answers, Purpose};
+use bringup_health::readiness::is_plainly_ready;
 use bringup_knowledge::Knowledge;
-use bringup_model::{Component, Object, ObjectKey, Origin, Stack, kinds};
-use bringup_plan::{FactSource, Facts, Options, Plan, Query};
+use bringup_model::{Component, Object, ObjectKey, Origin, Source, Spanned, Stack, kinds};
+use bringup_plan::{FactSource, Facts, Live, Options, Plan, Query};
 use bringup_run::{Effect, Engine, Input, Outcome, Reply, Settings};
 use serde_json::json;
 
@@ -44,4 +45,18 @@ fn an_unchanged_run_leaves_a_config_map_as_text() {
     let summary = engine.into_summary(now);
     assert!(summary.is_complete && summary.outcomes == [(Outcome::Unchanged, 1)].into());
     assert!(matches!(plan.facts.store.live(&ObjectKey::of(&wanted)).unwrap().peek(), Cow::Owned(_)));
+}
+
+#[test]
+fn a_config_map_is_judged_in_full_if_the_stack_has_a_rule_for_its_kind() {
+    let is_plain = |facts| {
+        let value = json!({"kinds": {"ConfigMap": facts}});
+        let stack = Stack {
+            knowledge: vec![Spanned { value, span: Source::new("bringup.yaml", "").whole() }],
+            ..Stack::default()
+        };
+        is_plainly_ready(&Live::new(config_map("demo/settings")), &Knowledge::of(&stack).unwrap())
+    };
+    assert!(is_plain(json!({})));
+    assert!(!is_plain(json!({"operands": ["Deployment.apps"]})) && !is_plain(json!({"ready": {"condition": "Up"}})));
 }

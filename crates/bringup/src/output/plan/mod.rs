@@ -61,7 +61,7 @@ impl Printer {
         if plan.stack.gitops.is_some() {
             self.say(&summary::of_findings(&plan.findings));
         } else if plan.has_errors() {
-            self.say("`bringup apply` would write nothing, because of the errors above");
+            self.say("This plan can't be applied, because of the errors above");
         }
     }
 
