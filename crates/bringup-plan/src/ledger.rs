@@ -65,6 +65,7 @@ pub(crate) fn inventory_during(plan: &PlanData) -> Inventory {
         let entry = inventory.components.entry(name).or_insert_with(new);
         entry.releases.extend(current.releases);
         entry.shared_with.extend(current.shared_with);
+        inventory.adopted.extend(current.objects.iter().filter(|key| is_being_adopted(plan, key)).cloned());
         entry.objects.extend(current.objects);
         entry.hooks.extend(current.hooks);
         entry.reads_secret |= current.reads_secret;
@@ -79,6 +80,12 @@ pub(crate) fn inventory_during(plan: &PlanData) -> Inventory {
         }
     }
     inventory
+}
+
+/// What a first run finds is older than every revision, which shows a rollback that the stack didn't create it.
+fn is_being_adopted(plan: &PlanData, key: &ObjectKey) -> bool {
+    let is_first_run = plan.inventories.own.components.is_empty();
+    !is_first_run && !plan.inventories.records(key) && plan.facts.store.live(key).is_some()
 }
 
 /// Forgets what has been removed, or was left to others.
@@ -105,6 +112,7 @@ pub(crate) fn narrow(plan: &PlanData, inventory: &mut Inventory) {
             || !(entry.objects.is_empty() && entry.hooks.is_empty() && entry.releases.is_empty())
     });
     inventory.components.extend(others.components);
+    inventory.adopted.retain(|key| inventory.components.values().any(|entry| entry.lists(key)));
     remember_former_releases(plan, inventory, &current);
 }
 

@@ -35,6 +35,9 @@ pub struct Inventory {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub namespace: Option<String>,
     pub components: BTreeMap<String, Entry>,
+    /// The objects that were there already when a run after the first one listed them. A rollback leaves them.
+    #[serde(default, with = "format::grouped", skip_serializing_if = "BTreeSet::is_empty")]
+    pub adopted: BTreeSet<ObjectKey>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -92,7 +92,7 @@ impl fmt::Display for Keep {
             Self::HasDependents => f.write_str("the owner of live objects"),
             Self::Staying => f.write_str("not being deleted itself"),
             Self::Unreadable(reason) => write!(f, "unreadable: {reason}"),
-            Self::Adopted => f.write_str("older than the revision, so it was adopted and not created since"),
+            Self::Adopted => f.write_str("adopted, and a rollback deletes only what the stack created"),
             Self::EmptyInput => f.write_str("left for a run with `--allow-empty`, since an input has become empty"),
             Self::NoPrune => f.write_str("left for a run without `--no-prune`"),
             Self::NotPruned(reason) => f.write_str(reason),

@@ -94,7 +94,7 @@ impl Candidates {
             Some(Keep::NoPrune)
         } else if !plan.options.deletes && plan.stack.name.is_none() {
             Some(Keep::Unnamed)
-        } else if predates_rollback(plan, case.live) {
+        } else if is_adopted(case) {
             Some(Keep::Adopted)
         } else if self.emptied.contains(case.component) {
             Some(Keep::EmptyInput)
@@ -216,9 +216,11 @@ impl Removal {
     }
 }
 
-fn predates_rollback(plan: &PlanData, live: &Value) -> bool {
-    let began = plan.options.rollback.as_ref().and_then(|rollback| rollback.began.as_deref());
-    live.text("metadata.creationTimestamp").zip(began).is_some_and(|(created, began)| created < began)
+/// Whether a rollback would prune what the stack didn't create.
+fn is_adopted(&Case { plan, key, live, .. }: &Case) -> bool {
+    let Some(rollback) = &plan.options.rollback else { return false };
+    let ages = live.text("metadata.creationTimestamp").zip(rollback.began.as_deref());
+    plan.inventories.own.adopted.contains(key) || ages.is_some_and(|(created, began)| created < began)
 }
 
 fn keeps_keys(plan: &PlanData) -> bool {

@@ -173,10 +173,15 @@ async fn a_crd_loses_nothing_and_what_was_adopted_stays(sandbox: &Sandbox) {
     stack(&project, "three", &[("chart", &[with_fields("Widget", &["a"]), with_fields("Gadget", &["a", "b"])])])
         .run("apply")
         .exits(0);
-    let newer = [with_fields("Widget", &["a", "b"]), with_fields("Gadget", &["a"])];
-    stack(&project, "three", &[("chart", &newer), ("plain", &[config_map("theirs").with("data.a", "c")])])
-        .run("apply --adopt")
+    // This one is younger than the revision.
+    project
+        .manifests("theirs.yaml", &[config_map("three/recent")])
+        .tool(Tool::Kubectl, "create -f theirs.yaml")
         .exits(0);
+    let newer = [with_fields("Widget", &["a", "b"]), with_fields("Gadget", &["a"])];
+    let plain = [config_map("theirs").with("data.a", "c"), config_map("recent").with("data.a", "c"), config_map("own")];
+    stack(&project, "three", &[("chart", &newer), ("plain", &plain)]).run("apply --adopt").exits(0);
+    assert_writes_nothing(sandbox, || project.run("apply").exits(0).code);
     project.manifests("widget.yaml", &[custom("Widget", "three/kept").with("spec.b", "data")]);
     project.tool(Tool::Kubectl, "create -f widget.yaml").exits(0);
 
@@ -187,7 +192,9 @@ async fn a_crd_loses_nothing_and_what_was_adopted_stays(sandbox: &Sandbox) {
         .says("adopted");
     assert_eq!(find(sandbox, &custom("Widget", "three/kept")).await.unwrap().at("spec.b"), "data");
     assert!(find(sandbox, &crd("Gadget")).await.unwrap()["spec"].to_string().contains("\"b\""));
-    assert!(find(sandbox, &config_map("three/theirs")).await.is_some());
+    for (name, stays) in [("theirs", true), ("recent", true), ("own", false)] {
+        assert_eq!(find(sandbox, &config_map(&format!("three/{name}"))).await.is_some(), stays, "{name}");
+    }
     assert_writes_nothing(sandbox, || project.run("rollback").exits(0).code);
 }
 
