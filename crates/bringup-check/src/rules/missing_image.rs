@@ -1,6 +1,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
-use bringup_model::image::Lookup;
+use bringup_model::image::{Lookup, mirrored};
 use bringup_model::{Finding, Json, Severity, quoted_list};
 use bringup_plan::Plan;
 use bringup_plan::images::ImageUse;
@@ -28,7 +28,8 @@ struct Pull<'a> {
     /// Any of them will do.
     names: Vec<String>,
     architectures: BTreeSet<&'a str>,
-    place: ImageUse<'a>,
+    /// `None` for the image of `bringup verify`.
+    place: Option<ImageUse<'a>>,
 }
 
 /// The images that a plan would have pulled.
@@ -93,7 +94,7 @@ impl<'a> Pulls<'a> {
                 }
                 for (names, architectures) in sorts {
                     if let Some(names) = names {
-                        pulls.all.push(Pull { names, architectures, place: place.clone() });
+                        pulls.all.push(Pull { names, architectures, place: Some(place.clone()) });
                     } else {
                         let message =
                             format!("the operator derives the tag of `{image}` from the nodes, which aren't known");
@@ -102,6 +103,11 @@ impl<'a> Pulls<'a> {
                 }
             }
         }
+        pulls.all.extend(plan.stack.verify.image.iter().map(|image| Pull {
+            names: vec![mirrored(&plan.stack.image_mirror, image).unwrap_or_else(|| image.clone())],
+            architectures: BTreeSet::new(),
+            place: None,
+        }));
         pulls
     }
 
@@ -150,12 +156,17 @@ impl Pull<'_> {
             }
             Lookup::Found(_) | Lookup::Unanswered(_) => return None,
         };
-        let ImageUse { item, path, known } = &self.place;
+        let message = format!("the image `{name}` {problem}");
+        let Some(place @ ImageUse { item, path, known }) = &self.place else {
+            return Some(
+                MISSING_IMAGE.warning(message).note("`verify.image` names it, for `bringup verify`").help(help),
+            );
+        };
         // An operator is handed many images in its variables and flags, and may never use this one.
         let is_certain = known.is_some() || path.parent().key("image") == *path;
         let severity = if is_certain { severity } else { severity.max(Severity::Warning) };
-        let mut finding = MISSING_IMAGE.finding(severity, format!("the image `{name}` {problem}")).at(item, path, "");
-        finding.notes.extend(self.place.note().map(str::to_owned));
+        let mut finding = MISSING_IMAGE.finding(severity, message).at(item, path, "");
+        finding.notes.extend(place.note().map(str::to_owned));
         Some(finding.help(help))
     }
 }

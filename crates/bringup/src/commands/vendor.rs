@@ -147,7 +147,6 @@ impl Vendor {
         let plan = sources.draft(&site).await?.plan(options);
         let (pulls, mentioned) = (Pulls::of(&plan), plan.mentioned_images());
         let names = pulls.names().into_iter().chain(mentioned.keys().map(String::as_str));
-        let names = names.chain(plan.stack.verify.image.as_deref());
         let pairs: Vec<_> =
             names.filter(|it| !is_in_mirror(&rules, it)).map(|it| (in_full(it), mirrored(&rules, it))).collect();
         let unmirrored: Vec<_> =

@@ -65,6 +65,12 @@ fn each_image_is_looked_up_for_the_nodes_that_would_pull_it() {
     };
     let app = |image: &str| deployment("app").with_pod("containers[0].image", format!("{host}/{image}"));
 
+    for (tag, code) in [(1, 0), (2, 1)] {
+        let stack =
+            format!("version: 1\nverify: {{image: '{host}/both:{tag}'}}\ncomponents: [{{name: a, manifests: a.yaml}}]");
+        project.file("stack.yaml", stack).manifests("a.yaml", &[object("v1", "ConfigMap", "a")]);
+        project.run("check -f stack.yaml --images --strict").exits(code).says("Looked up 1 of 1");
+    }
     assert_eq!(findings(&[app("both:1")]), [""; 0]);
     assert_eq!(findings(&[app("both:2")]), ["error the image `/both:2` doesn't exist"]);
     assert_eq!(findings(&[app("both:2").with_pod("containers[0].imagePullPolicy", "Never")]), [""; 0]);
