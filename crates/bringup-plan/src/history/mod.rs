@@ -111,6 +111,11 @@ impl Revision {
             && (self.status == Status::Succeeded || self.status == Status::Failed && !only.is_empty())
     }
 
+    /// Whether its run was for this component too.
+    pub fn selects(&self, component: &str) -> bool {
+        is_selected(&self.only, component)
+    }
+
     /// The components that aren't known to be the same in both.
     pub fn differences<'a>(&'a self, other: &'a Self) -> Vec<&'a String> {
         let gone = other.components.keys().filter(|name| !self.components.contains_key(*name));

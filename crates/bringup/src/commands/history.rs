@@ -47,6 +47,10 @@ impl History {
     }
 }
 
+fn changed<'a>(revision: &'a Revision, before: &'a Revision) -> Vec<&'a String> {
+    revision.differences(before).into_iter().filter(|name| revision.selects(name)).collect()
+}
+
 fn row(revision: &Revision, before: &Revision) -> [String; 6] {
     let word = |value: Value| value.as_str().unwrap_or_default().to_owned();
     let action = match (revision.action, revision.restores) {
@@ -56,16 +60,20 @@ fn row(revision: &Revision, before: &Revision) -> [String; 6] {
     let change = |name: &&String| {
         let [old, new] = [before, revision].map(|it| it.components.get(*name));
         match [old, new].map(|entry| entry.and_then(|it| it.chart.as_ref()).map(|chart| &chart.version)) {
-            _ if new.is_none() => format!("{name} removed"),
+            _ if new.is_none() => format!("{name} (removed)"),
             [Some(old), Some(new)] if old != new => format!("{name} {old} -> {new}"),
             [None, Some(new)] => format!("{name} {new}"),
             _ => (*name).clone(),
         }
     };
-    let changed = revision.differences(before);
+    let changed = changed(revision, before);
     let more = (changed.len() > NAMED).then(|| format!("{} more", changed.len() - NAMED));
     let mut summary = changed.iter().take(NAMED).map(change).chain(more).collect::<Vec<_>>().join(", ");
-    let unready: Vec<_> = revision.components.iter().filter(|(_, it)| !it.ready).map(|(name, _)| name).collect();
+    if before.number + 1 < revision.number {
+        summary = format!("unknown without revision {}", revision.number - 1);
+    }
+    let unready = revision.components.iter().filter(|(name, it)| !it.ready && revision.selects(name));
+    let unready: Vec<_> = unready.map(|(name, _)| name).collect();
     if !unready.is_empty() && revision.status != Status::Unfinished {
         summary = format!("{summary} ({} didn't become ready)", quoted_list(unready));
     }
@@ -84,7 +92,28 @@ fn shape(revision: &Revision, before: &Revision) -> Value {
         "action": revision.action,
         "restores": revision.restores,
         "only": revision.only,
-        "changed": revision.differences(before),
+        "changed": changed(revision, before),
         "components": components.collect::<Value>(),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_row_names_only_what_its_own_run_is_known_to_have_changed() {
+        let entry = |digest| json!({"ready": true, "content": {"secrets": [], "digest": digest}});
+        let changed = |before: Value, revision: Value| {
+            let [before, revision] = [before, revision].map(|it| serde_json::from_value::<Revision>(it).unwrap());
+            row(&revision, &before)[5].clone()
+        };
+        let first = json!({"number": 1, "components": {"a": entry("1"), "b": entry("1")}});
+        let without_b = |number| json!({"number": number, "status": "succeeded", "components": {"a": entry("2")}});
+        assert_eq!(changed(first.clone(), without_b(2)), "a, b (removed)");
+        assert_eq!(changed(first.clone(), without_b(3)), "unknown without revision 2");
+        let only_a =
+            json!({"number": 2, "status": "succeeded", "only": ["a"], "components": {"a": entry("2"), "b": {}}});
+        assert_eq!(changed(first, only_a), "a");
+    }
 }
