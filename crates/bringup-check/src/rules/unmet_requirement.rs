@@ -63,7 +63,7 @@ fn check(forecast: &Forecast, findings: &mut Findings) {
             };
             let help = match key.as_str() {
                 "os" => {
-                    "the driver's settings depend on it, so write the stack for these nodes with `bringup init --os`"
+                    "the driver's settings depend on it, so run `bringup init` again with the nodes' `--os` and with `--force`, and repeat your edits"
                 }
                 _ => "use a stack that was made for this cluster, or widen the requirement",
             };

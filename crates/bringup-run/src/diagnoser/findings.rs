@@ -79,6 +79,11 @@ fn failure_of(run: &Run, step: StepId) -> &Failure {
     }
 }
 
+fn help_with(failure: &Failure) -> Option<String> {
+    matches!(failure, Failure::TimedOut { .. })
+        .then(|| "look for the cause with `bringup why`, or pass a longer `--timeout` if it is only slow".to_owned())
+}
+
 fn unexplained(run: &Run, step: StepId) -> Finding {
     let failure = failure_of(run, step);
     let because = match failure {
@@ -86,8 +91,7 @@ fn unexplained(run: &Run, step: StepId) -> Finding {
         _ => String::new(),
     };
     let mut finding = NOT_READY.error(format!("{} {}{because}", run.schedule.describe(step), failure.predicate()));
-    finding.help = matches!(failure, Failure::TimedOut { .. })
-        .then(|| "look for the cause with `bringup why`, or pass a longer `--timeout` if it is only slow".to_owned());
+    finding.help = help_with(failure);
     run.locate(step, finding, "")
 }
 
@@ -96,6 +100,7 @@ fn explained(run: &Run, planned: &Planned, cause: &Cause, log: &[String]) -> Fin
     let mut finding = cause.finding(Severity::Error, Some(&planned.component().name), log, &planned.plan.knowledge);
     if cause.outlook != Outlook::Final {
         finding = finding.note(format!("{} {}", run.schedule.describe(step), failure_of(run, step).predicate()));
+        finding.help = finding.help.or_else(|| help_with(failure_of(run, step)));
         let unread: BTreeSet<_> = run.view.unreadable_kinds().collect();
         if !unread.is_empty() {
             finding =

@@ -2,7 +2,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use bringup_knowledge::Knowledge;
-use bringup_model::{Severity, count, kinds};
+use bringup_model::{Severity, count, kinds, quoted_list};
 use bringup_plan::{Facts, Query};
 use bringup_stack::rules::invalid_option::INVALID_OPTION;
 use bringup_stack::{Catalog, Inputs, Starter, Survey, Wishes};
@@ -162,9 +162,15 @@ impl Init {
         }
         let companions = starter.companions.iter().map(|(path, text)| (self.folder().join(path), text));
         let files: Vec<_> = companions.chain([(self.out.clone(), &starter.text)]).collect();
-        if let Some((path, _)) = files.iter().find(|(path, _)| !self.force && path.symlink_metadata().is_ok()) {
-            let finding = CANNOT_WRITE.error(format!("`{}` exists already", path.display()));
-            return Err(Failure::cannot_run(finding.help("choose another place with `--out`, or pass `--force`")));
+        let paths = files.iter().rev().map(|(path, _)| path);
+        let taken: Vec<_> =
+            paths.filter(|path| !self.force && path.symlink_metadata().is_ok()).map(|it| it.display()).collect();
+        if !taken.is_empty() {
+            let verb = if taken.len() == 1 { "exists" } else { "exist" };
+            let finding = CANNOT_WRITE.error(format!("{} {verb} already", quoted_list(taken)));
+            return Err(Failure::cannot_run(
+                finding.help("choose another place with `--out`, or overwrite with `--force`"),
+            ));
         }
         for (path, text) in &files {
             let written = path

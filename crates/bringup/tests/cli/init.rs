@@ -71,6 +71,7 @@ fn no_file_is_replaced_unasked_and_none_is_written_if_one_is_in_the_way() {
     assert!(!project.path("bringup.yaml").exists() && !project.path("manifests/queues.yaml.j2").exists());
     project.run("init --target eks --smoke-test --force").exits(0);
     project.run("init --target aks --intent inference").exits(2).says("`bringup.yaml` exists");
+    project.run("init --target eks").exits(2).says("`bringup.yaml`").says("queues.yaml.j2");
     project.run("init --target eks --force").exits(0).says("Left manifests/smoke-test.yaml as it is");
     assert!(project.path("manifests/smoke-test.yaml").exists());
 }
