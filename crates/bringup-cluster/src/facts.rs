@@ -31,7 +31,7 @@ impl Cluster {
             |query: &Query| query.is_filtered() || !facts.store.covers(&query.kind, query.namespace.as_deref());
         let asked = queries.into_iter().filter(is_new).map(|query| {
             let resource = resource_for(&query, facts);
-            async move { (async { self.answer(resource?.as_ref(), &query).await }.await, query) }
+            async move { (self.answer(resource, &query).await, query) }
         });
         // Each answer is recorded as it comes, since that is when most objects shrink to text.
         let mut answers = stream::iter(asked.collect::<Vec<_>>()).buffer_unordered(self.parallelism());
@@ -44,8 +44,12 @@ impl Cluster {
         Ok(())
     }
 
-    async fn answer(&self, resource: Option<&ApiResource>, query: &Query) -> Result<Vec<Value>, ApiError> {
-        let Some(resource) = resource else { return Ok(Vec::new()) };
+    async fn answer(
+        &self,
+        resource: Result<Option<ApiResource>, ApiError>,
+        query: &Query,
+    ) -> Result<Vec<Value>, ApiError> {
+        let Some(resource) = &resource? else { return Ok(Vec::new()) };
         match query.name.as_ref().filter(|_| !query.is_filtered()) {
             Some(name) => {
                 Ok(self.get(resource, &query.kind.named(query.namespace.as_deref(), name)).await?.into_iter().collect())

@@ -94,7 +94,7 @@ impl Candidates {
             Some(Keep::NoPrune)
         } else if !plan.options.deletes && plan.stack.name.is_none() {
             Some(Keep::Unnamed)
-        } else if is_adopted(case) {
+        } else if is_spared_by_rollback(case) {
             Some(Keep::Adopted)
         } else if self.emptied.contains(case.component) {
             Some(Keep::EmptyInput)
@@ -216,8 +216,8 @@ impl Removal {
     }
 }
 
-/// Whether a rollback would prune what the stack didn't create.
-fn is_adopted(&Case { plan, key, live, .. }: &Case) -> bool {
+/// A rollback leaves what the stack didn't create.
+fn is_spared_by_rollback(&Case { plan, key, live, .. }: &Case) -> bool {
     let Some(rollback) = &plan.options.rollback else { return false };
     let ages = live.text("metadata.creationTimestamp").zip(rollback.began.as_deref());
     plan.inventories.own.adopted.contains(key) || ages.is_some_and(|(created, began)| created < began)
